@@ -1,0 +1,83 @@
+package accounts
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+
+	"hop/internal/fault"
+	"hop/store"
+)
+
+// Identity is a person for whom a single sign-on provider has vouched.
+type Identity struct {
+	// Issuer and Subject together identify the person. Names can change hands.
+	Issuer, Subject string
+	// Name and Role are given to the account at the first sign-in.
+	Name string
+	Role Role
+	// SyncAdmin lets the provider decide at every sign-in whether the user is an admin.
+	SyncAdmin bool
+}
+
+func (id Identity) key() string {
+	sum := sha256.Sum256([]byte(id.Issuer + "\x00" + id.Subject))
+	return hex.EncodeToString(sum[:])
+}
+
+// SignInIdentity starts a session for an identity that the caller has
+// verified, adding its user if need be. It never joins an identity to an
+// account that was made in another way.
+func (s *Service) SignInIdentity(ctx context.Context, id Identity, device string) (SignedIn, error) {
+	if _, err := ParseRole(string(id.Role)); err != nil {
+		return SignedIn{}, err
+	}
+	var in SignedIn
+	err := s.changeRoster(ctx, func(r *roster) ([]store.RecordWrite, error) {
+		link, err := identityTable.Get(ctx, s.store, id.key())
+		if err != nil {
+			return nil, err
+		}
+		row, err := s.account(ctx, string(link.Value))
+		if err != nil {
+			return nil, err
+		}
+		if known := row.Value.Identity == link.Key; !known || row.Value.Removed {
+			name := id.Name
+			if known {
+				name = string(row.Value.Name) // the same person, back for the same links
+			}
+			if row, err = s.claimFor(ctx, id, name, known); err != nil {
+				return nil, err
+			}
+		}
+		if id.SyncAdmin && (id.Role == Admin || row.Value.Role == Admin) {
+			row.Value.Role = id.Role
+		}
+		link.Value = row.Value.Name
+		var session store.RecordWrite
+		in, session = s.newSession(row.Value, device)
+		return []store.RecordWrite{r.put(row), identityTable.Put(link), session}, nil
+	})
+	if err != nil {
+		return SignedIn{}, err
+	}
+	return in, nil
+}
+
+func (s *Service) claimFor(ctx context.Context, id Identity, name string, adopt bool) (store.Row[account], error) {
+	owner, err := cleanName(name)
+	if err != nil {
+		return store.Row[account]{}, err
+	}
+	row, err := s.claim(ctx, owner, id.Role, adopt)
+	if !fault.Is(err, fault.Conflict) {
+		row.Value.Identity = id.key()
+		return row, err
+	}
+	if row.Value.Identity == id.key() {
+		return row, nil // made by a sign-in that ran beside this one
+	}
+	return row, fault.New(fault.Conflict,
+		"the name %q belongs to another account in hop; sign in with its password, or ask an admin", owner)
+}

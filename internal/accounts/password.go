@@ -1,0 +1,87 @@
+package accounts
+
+import (
+	"context"
+	"unicode/utf8"
+
+	"hop/internal/fault"
+	"hop/internal/password"
+	"hop/store"
+)
+
+// The bounds on a user's password, in characters.
+const (
+	MinPassword = 8
+	MaxPassword = 1000
+)
+
+func hashPassword(plain string) (string, error) {
+	if n := utf8.RuneCountInString(plain); n < MinPassword || n > MaxPassword {
+		return "", fault.New(fault.Invalid, "a password needs %d to %d characters, and this one has %d",
+			MinPassword, MaxPassword, n).In("password")
+	}
+	return password.Hash(plain), nil
+}
+
+// SetPassword gives a user a new password without asking for the old one, and
+// ends the user's sessions, except the caller's own. Only an admin may.
+func (s *Service) SetPassword(ctx context.Context, c Caller, name, plain string) error {
+	if err := c.MustBeAdmin("reset passwords"); err != nil {
+		return err
+	}
+	return s.replacePassword(ctx, c, name, plain, func(account) error { return nil })
+}
+
+// ChangePassword changes the caller's own password and ends the caller's other
+// sessions. A wrong current password gives fault.Forbidden, and should count
+// as a failed sign-in.
+func (s *Service) ChangePassword(ctx context.Context, c Caller, current, plain string) error {
+	if err := c.mustBeKnown(); err != nil {
+		return err
+	}
+	return s.replacePassword(ctx, c, string(c.Name), plain, func(a account) error {
+		if a.Password == "" {
+			return fault.New(fault.Invalid, "this account has no password; an admin can set one").In("currentPassword")
+		}
+		if !password.Check(a.Password, current) {
+			return fault.New(fault.Forbidden, "the current password is wrong").In("currentPassword")
+		}
+		return nil
+	})
+}
+
+func (s *Service) replacePassword(ctx context.Context, c Caller, name, plain string, allow func(account) error) error {
+	hash, err := hashPassword(plain)
+	if err != nil {
+		return err
+	}
+	err = s.commit(ctx, func() ([]store.RecordWrite, error) {
+		row, err := s.user(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if err := allow(row.Value); err != nil {
+			return nil, err
+		}
+		sessions, err := s.heldBy(ctx, sessionTable, row.Value)
+		if err != nil {
+			return nil, err
+		}
+		row.Value.Password = hash
+		row.Value.Epoch++
+		writes := []store.RecordWrite{accountTable.Put(row)}
+		for _, session := range sessions {
+			if session.Key == c.Credential {
+				session.Value.Epoch = row.Value.Epoch
+				writes = append(writes, sessionTable.Put(session))
+			} else {
+				writes = append(writes, sessionTable.Delete(session))
+			}
+		}
+		return writes, nil
+	})
+	if err == nil {
+		s.log.Info("set a user's password", "user", name, "by", c.Name)
+	}
+	return err
+}

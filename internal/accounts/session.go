@@ -1,0 +1,126 @@
+package accounts
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"hop/internal/fault"
+	"hop/internal/password"
+	"hop/store"
+)
+
+// SessionLife is how long a sign-in lasts.
+const SessionLife = 30 * 24 * time.Hour
+
+// Session describes a signed-in browser.
+type Session struct {
+	ID   string      `json:"id"`
+	User store.Owner `json:"user"`
+	// Device is what the sign-in said of the browser, such as "Firefox on Linux".
+	Device string `json:"device"`
+	// Current marks the session of the caller who is listing them.
+	Current    bool       `json:"current"`
+	CreatedAt  time.Time  `json:"createdAt"`
+	ExpiresAt  time.Time  `json:"expiresAt"`
+	LastUsedAt *time.Time `json:"lastUsedAt"`
+}
+
+// SignedIn is a new session with the secret for its cookie.
+type SignedIn struct {
+	Session
+	Secret string `json:"-"`
+}
+
+// SignIn starts a session for a name and password, or gives fault.Unauthorized
+// after the same work whether or not the name exists. It does not limit
+// attempts. The device is stored, so it should not be a whole user agent.
+func (s *Service) SignIn(ctx context.Context, name, plain, device string) (SignedIn, error) {
+	row, err := s.account(ctx, name)
+	if err != nil {
+		return SignedIn{}, err
+	}
+	if !password.Check(row.Value.Password, plain) || !row.Value.isUser() {
+		return SignedIn{}, fault.New(fault.Unauthorized, "the name or the password is wrong")
+	}
+	in, write := s.newSession(row.Value, device)
+	if err := s.store.Commit(ctx, store.Change{Records: []store.RecordWrite{write}}); err != nil {
+		return SignedIn{}, err
+	}
+	return in, nil
+}
+
+func (s *Service) newSession(a account, device string) (SignedIn, store.RecordWrite) {
+	row, secret := s.issue(sessionPrefix, a)
+	row.Value.Name = fmt.Sprintf("%.100s", strings.ToValidUTF8(device, ""))
+	row.Value.Epoch = a.Epoch
+	row.Expires = row.Value.CreatedAt.Add(SessionLife)
+	return SignedIn{s.session(row, row.Key), secret}, sessionTable.Put(row)
+}
+
+func (s *Service) session(row store.Row[credential], currentID string) Session {
+	return Session{
+		ID: row.Key, User: row.Value.Owner, Device: row.Value.Name, Current: row.Key == currentID,
+		CreatedAt: row.Value.CreatedAt, ExpiresAt: row.Expires, LastUsedAt: s.uses.latest(sessionKind, row),
+	}
+}
+
+// AuthenticateSession returns the caller that a session's secret stands for,
+// without an address, or fault.Unauthorized. It never writes to the store.
+func (s *Service) AuthenticateSession(ctx context.Context, secret string) (Caller, error) {
+	g, err := s.verify(ctx, sessionTable, sessionPrefix, secret)
+	if err != nil {
+		return Caller{}, err
+	}
+	if g == nil || !g.Live(s.now()) || g.Value.Epoch != g.account.Epoch {
+		return Caller{}, fault.New(fault.Unauthorized, "the session has ended; sign in again")
+	}
+	s.uses.note(store.RecordKey{Kind: sessionKind, Key: g.Key}, s.stamp())
+	return Caller{Name: g.account.Name, Role: g.account.Role, Credential: g.Key}, nil
+}
+
+// Sessions lists a user's sessions, newest first, to an admin or to that user.
+func (s *Service) Sessions(ctx context.Context, c Caller, name string) ([]Session, error) {
+	if !c.is(name) {
+		if err := c.MustBeAdmin("see another user's sessions"); err != nil {
+			return nil, err
+		}
+	}
+	user, err := s.user(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.heldBy(ctx, sessionTable, user.Value)
+	sessions := []Session{}
+	for _, row := range rows {
+		if row.Live(s.now()) && row.Value.Epoch == user.Value.Epoch {
+			sessions = append(sessions, s.session(row, c.Credential))
+		}
+	}
+	slices.SortStableFunc(sessions, func(a, b Session) int { return b.CreatedAt.Compare(a.CreatedAt) })
+	return sessions, err
+}
+
+// RevokeSession ends a session, for an admin or for its user. To sign out,
+// pass the caller's Credential.
+func (s *Service) RevokeSession(ctx context.Context, c Caller, id string) error {
+	if err := c.mustBeKnown(); err != nil {
+		return err
+	}
+	var g *grant
+	if isID(id) {
+		var err error
+		if g, err = s.grant(ctx, sessionTable, id); err != nil {
+			return err
+		}
+	}
+	switch {
+	case g == nil || c.Role != Admin && c.Name != g.account.Name:
+		return fault.New(fault.NotFound, "there is no such session; it may have ended already")
+	case !c.Role.Covers(g.account.Role):
+		return fault.New(fault.Forbidden, "a %s token cannot end a session with the role %s", c.Role, g.account.Role)
+	}
+	return s.revoke(ctx, sessionTable, id)
+}

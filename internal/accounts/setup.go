@@ -1,0 +1,86 @@
+package accounts
+
+import (
+	"context"
+	"crypto/subtle"
+
+	"hop/internal/fault"
+	"hop/store"
+)
+
+// NeedsSetup reports whether no user is an admin.
+func (s *Service) NeedsSetup(ctx context.Context) (bool, error) {
+	has, err := s.hasAdmin(ctx, "")
+	return !has && err == nil, err
+}
+
+// SetupToken returns the token that creates the first admin, or "" if a user
+// is an admin already. It is the same on every node and after a restart, and
+// must be shown only to the operator.
+func (s *Service) SetupToken(ctx context.Context) (string, error) {
+	var token string
+	err := s.changeRoster(ctx, func(r *roster) ([]store.RecordWrite, error) {
+		needed, err := s.NeedsSetup(ctx)
+		if needed && r.SetupToken == "" {
+			r.SetupToken = randomText()
+		}
+		token = r.SetupToken
+		return nil, err
+	})
+	if err != nil {
+		return "", err
+	}
+	return token, nil
+}
+
+// CheckSetupToken returns fault.Forbidden unless Setup would accept the token.
+func (s *Service) CheckSetupToken(ctx context.Context, token string) error {
+	row, err := rosterTable.Get(ctx, s.store, rosterKey)
+	if err != nil {
+		return err
+	}
+	return row.Value.admit(token)
+}
+
+func (r roster) admit(token string) error {
+	if r.SetupToken == "" || subtle.ConstantTimeCompare([]byte(r.SetupToken), []byte(token)) != 1 {
+		return fault.New(fault.Forbidden,
+			`this set-up link is wrong or has been used; sign in, or run "hop user add" on the server`)
+	}
+	return nil
+}
+
+// Setup spends the set-up token to create the first admin, and signs them in.
+func (s *Service) Setup(ctx context.Context, token, name, plain, device string) (SignedIn, error) {
+	if err := s.CheckSetupToken(ctx, token); err != nil {
+		return SignedIn{}, err
+	}
+	owner, err := cleanName(name)
+	if err != nil {
+		return SignedIn{}, err
+	}
+	hash, err := hashPassword(plain)
+	if err != nil {
+		return SignedIn{}, err
+	}
+	var in SignedIn
+	err = s.changeRoster(ctx, func(r *roster) ([]store.RecordWrite, error) {
+		if err := r.admit(token); err != nil {
+			return nil, err
+		}
+		// An admin may change every link, so adopting some gives nothing away.
+		row, err := s.claim(ctx, owner, Admin, true)
+		if err != nil {
+			return nil, err
+		}
+		row.Value.Password = hash
+		var session store.RecordWrite
+		in, session = s.newSession(row.Value, device)
+		return []store.RecordWrite{r.put(row), session}, nil
+	})
+	if err != nil {
+		return SignedIn{}, err
+	}
+	s.log.Info("set up the first admin", "user", in.User)
+	return in, nil
+}

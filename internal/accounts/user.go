@@ -1,0 +1,225 @@
+package accounts
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"hop/internal/fault"
+	"hop/store"
+)
+
+// User is a person's account.
+type User struct {
+	Name        store.Owner `json:"name"`
+	Role        Role        `json:"role"`
+	HasPassword bool        `json:"hasPassword"`
+	// SSO says that the account came from single sign-on.
+	SSO       bool      `json:"sso"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// NewUser describes a user to add.
+type NewUser struct {
+	Name string `json:"name"`
+	// Role is Member if empty.
+	Role Role `json:"role,omitempty"`
+	// Password may be empty, for a user who only has tokens.
+	Password string `json:"password,omitempty"`
+	// AdoptLinks takes over the links of a removed account of the same name.
+	AdoptLinks bool `json:"adoptLinks,omitempty"`
+}
+
+func (a account) user() User {
+	return User{Name: a.Name, Role: a.Role, HasPassword: a.Password != "", SSO: a.Identity != "", CreatedAt: a.CreatedAt}
+}
+
+// AddUser adds a user. Only an admin may.
+func (s *Service) AddUser(ctx context.Context, c Caller, in NewUser) (User, error) {
+	if err := c.MustBeAdmin("add users"); err != nil {
+		return User{}, err
+	}
+	name, err := cleanName(in.Name)
+	if err != nil {
+		return User{}, err
+	}
+	role, err := ParseRole(string(cmp.Or(in.Role, Member)))
+	if err != nil {
+		return User{}, err
+	}
+	var hash string
+	if in.Password != "" {
+		if hash, err = hashPassword(in.Password); err != nil {
+			return User{}, err
+		}
+	}
+	var row store.Row[account]
+	err = s.changeRoster(ctx, func(r *roster) ([]store.RecordWrite, error) {
+		if row, err = s.claim(ctx, name, role, in.AdoptLinks); err != nil {
+			return nil, err
+		}
+		row.Value.Password = hash
+		return []store.RecordWrite{r.put(row)}, nil
+	})
+	if err != nil {
+		return User{}, err
+	}
+	s.log.Info("added a user", "user", row.Value.Name, "role", role, "by", c.Name)
+	return row.Value.user(), nil
+}
+
+// Users lists the users by name, without service accounts. Only an admin may.
+func (s *Service) Users(ctx context.Context, c Caller) ([]User, error) {
+	if err := c.MustBeAdmin("list users"); err != nil {
+		return nil, err
+	}
+	rows, err := accountTable.List(ctx, s.store, store.RecordRange{})
+	users := []User{}
+	for _, row := range rows {
+		if row.Value.isUser() {
+			users = append(users, row.Value.user())
+		}
+	}
+	return users, err
+}
+
+// User returns one user, to an admin or to that user.
+func (s *Service) User(ctx context.Context, c Caller, name string) (User, error) {
+	if !c.is(name) {
+		if err := c.MustBeAdmin("see other users"); err != nil {
+			return User{}, err
+		}
+	}
+	row, err := s.user(ctx, name)
+	if err != nil {
+		return User{}, err
+	}
+	return row.Value.user(), nil
+}
+
+// SetRole changes a user's role, which at once caps the user's tokens too.
+// Only an admin may, and only the local caller may demote the last one.
+func (s *Service) SetRole(ctx context.Context, c Caller, name string, role Role) (User, error) {
+	if err := c.MustBeAdmin("change roles"); err != nil {
+		return User{}, err
+	}
+	if _, err := ParseRole(string(role)); err != nil {
+		return User{}, err
+	}
+	var row store.Row[account]
+	err := s.changeRoster(ctx, func(r *roster) (_ []store.RecordWrite, err error) {
+		if row, err = s.user(ctx, name); err != nil {
+			return nil, err
+		}
+		if role != Admin {
+			if err := s.keepAnAdmin(ctx, c, row.Value); err != nil {
+				return nil, err
+			}
+		}
+		row.Value.Role = role
+		return []store.RecordWrite{r.put(row)}, nil
+	})
+	if err != nil {
+		return User{}, err
+	}
+	s.log.Info("changed a user's role", "user", row.Value.Name, "role", role, "by", c.Name)
+	return row.Value.user(), nil
+}
+
+// RemoveUser removes a user or a service account, with its tokens and sessions.
+// Its links stay, under its name. Only an admin may, and only the local caller
+// may remove the last one.
+func (s *Service) RemoveUser(ctx context.Context, c Caller, name string) error {
+	if err := c.MustBeAdmin("remove users"); err != nil {
+		return err
+	}
+	err := s.changeRoster(ctx, func(r *roster) ([]store.RecordWrite, error) {
+		row, err := s.account(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		old := row.Value
+		if !old.exists() {
+			return nil, noUser(name)
+		}
+		if err := s.keepAnAdmin(ctx, c, old); err != nil {
+			return nil, err
+		}
+		row.Value = account{ID: old.ID, Name: old.Name, Service: old.Service, Identity: old.Identity, CreatedAt: old.CreatedAt, Removed: true}
+		writes := []store.RecordWrite{r.put(row)}
+		for _, table := range []store.Table[credential]{tokenTable, sessionTable} {
+			held, err := s.heldBy(ctx, table, old)
+			if err != nil {
+				return nil, err
+			}
+			for _, row := range held {
+				writes = append(writes, table.Delete(row))
+			}
+		}
+		return writes, nil
+	})
+	if err == nil {
+		s.log.Info("removed an account", "user", name, "by", c.Name)
+	}
+	return err
+}
+
+// user reads the account of a user who must exist.
+func (s *Service) user(ctx context.Context, name string) (store.Row[account], error) {
+	row, err := s.account(ctx, name)
+	if err == nil && !row.Value.isUser() {
+		err = noUser(name)
+	}
+	return row, err
+}
+
+func noUser(name string) error {
+	return fault.New(fault.NotFound, "there is no user named %.254q", name)
+}
+
+// changeRoster commits the writes of plan together with the roster, so that
+// what plan read about other users still holds at the commit.
+func (s *Service) changeRoster(ctx context.Context, plan func(*roster) ([]store.RecordWrite, error)) error {
+	return s.commit(ctx, func() ([]store.RecordWrite, error) {
+		row, err := rosterTable.Get(ctx, s.store, rosterKey)
+		if err != nil {
+			return nil, err
+		}
+		before := row.Value
+		writes, err := plan(&row.Value)
+		if err != nil || len(writes) == 0 && row.Value == before {
+			return nil, err
+		}
+		return append(writes, rosterTable.Put(row)), nil
+	})
+}
+
+// put returns the write that stores an account, and voids the set-up token if
+// the account is an admin's.
+func (r *roster) put(row store.Row[account]) store.RecordWrite {
+	if row.Value.isAdmin() {
+		r.SetupToken = ""
+	}
+	return accountTable.Put(row)
+}
+
+// keepAnAdmin refuses to let the last admin go, unless the local caller asks,
+// who can always make another.
+func (s *Service) keepAnAdmin(ctx context.Context, c Caller, leaving account) error {
+	if !leaving.isAdmin() || c.Name == LocalOwner {
+		return nil
+	}
+	other, err := s.hasAdmin(ctx, leaving.ID)
+	if err == nil && !other {
+		err = fault.New(fault.Conflict, "%q is the only admin; make another user an admin first", leaving.Name)
+	}
+	return err
+}
+
+func (s *Service) hasAdmin(ctx context.Context, exceptID string) (bool, error) {
+	rows, err := accountTable.List(ctx, s.store, store.RecordRange{})
+	return slices.ContainsFunc(rows, func(row store.Row[account]) bool {
+		return row.Value.isAdmin() && row.Value.ID != exceptID
+	}), err
+}
