@@ -1,0 +1,158 @@
+package store
+
+import (
+	"encoding/binary"
+	"fmt"
+)
+
+// A packed rollup is a version byte and four sections. Numbers and lengths are
+// unsigned varints unless a size is given.
+//
+//	counts    a length in bytes; then for each referrer and variant, in byte
+//	          order: both as length and text, a length in bytes, and rows of
+//	          Traits (4 bytes, little-endian) and a count
+//	sketch    a length in bytes, and the sketch
+//	quarters  a length in bytes; then a quarter hour (1 byte) and its clicks
+//	top       to the end: a link id (8 bytes, little-endian) and its clicks
+//
+// A name is thus written once however many rows share it, and a reader skips
+// what it does not need.
+const rollupVersion = 1
+
+// QuartersPerDay is how many Quarter buckets a Day bucket spans.
+const QuartersPerDay = 96
+
+var errBadRollup = fmt.Errorf("%w: a rollup is cut short or malformed", ErrCorrupt)
+
+// RollupView reads a packed rollup in place. It is valid as long as those bytes are.
+type RollupView struct {
+	counts, sketch, quarters, top []byte
+}
+
+// View finds the sections of a rollup. No bytes at all are an empty rollup.
+func (p PackedRollup) View() (RollupView, error) {
+	var v RollupView
+	if len(p) == 0 {
+		return v, nil
+	}
+	if p[0] != rollupVersion {
+		return v, fmt.Errorf("%w: a rollup has the unknown version %d", ErrCorrupt, p[0])
+	}
+	var ok1, ok2, ok3 bool
+	v.counts, v.top, ok1 = cutSection(p[1:])
+	v.sketch, v.top, ok2 = cutSection(v.top)
+	v.quarters, v.top, ok3 = cutSection(v.top)
+	if !ok1 || !ok2 || !ok3 || !validSketch(v.sketch) {
+		return RollupView{}, errBadRollup
+	}
+	return v, nil
+}
+
+// TraitCount is the number of visits with the same traits.
+type TraitCount struct {
+	Traits Traits
+	Count  uint64
+}
+
+// Counts calls fn with the rows of each referrer and variant. It decodes them
+// into *buffer, which it grows and the caller may use again.
+func (v *RollupView) Counts(buffer *[]TraitCount, fn func(referrer, variant []byte, rows []TraitCount)) error {
+	for rest := v.counts; len(rest) > 0; {
+		referrer, after, ok1 := cutSection(rest)
+		variant, after, ok2 := cutSection(after)
+		packed, after, ok3 := cutSection(after)
+		if rest = after; !ok1 || !ok2 || !ok3 {
+			return errBadRollup
+		}
+		rows := (*buffer)[:0]
+		for len(packed) > 4 {
+			traits, count, size := Traits(binary.LittleEndian.Uint32(packed)), uint64(packed[4]), 1
+			if count >= 0x80 {
+				count, size = binary.Uvarint(packed[4:])
+			}
+			if size <= 0 || traits>>TraitBits != 0 {
+				return errBadRollup
+			}
+			rows, packed = append(rows, TraitCount{traits, count}), packed[4+size:]
+		}
+		if *buffer = rows; len(packed) > 0 {
+			return errBadRollup
+		}
+		fn(referrer, variant, rows)
+	}
+	return nil
+}
+
+// Quarters calls fn with people's clicks in each quarter hour of a Day rollup
+// that had any.
+func (v *RollupView) Quarters(fn func(quarter int, clicks uint64)) error {
+	for rest := v.quarters; len(rest) > 0; {
+		clicks, size := binary.Uvarint(rest[1:])
+		if size <= 0 || rest[0] >= QuartersPerDay {
+			return errBadRollup
+		}
+		fn(int(rest[0]), clicks)
+		rest = rest[1+size:]
+	}
+	return nil
+}
+
+// Top calls fn for the most clicked links of one of the site's Day rollups.
+func (v *RollupView) Top(fn func(LinkClicks)) error {
+	for rest := v.top; len(rest) > 0; {
+		clicks, size := binary.Uvarint(rest[min(8, len(rest)):])
+		if size <= 0 {
+			return errBadRollup
+		}
+		fn(LinkClicks{LinkID(binary.LittleEndian.Uint64(rest)), clicks})
+		rest = rest[8+size:]
+	}
+	return nil
+}
+
+func cutSection(b []byte) (section, rest []byte, ok bool) {
+	length, size := binary.Uvarint(b)
+	if size <= 0 || length > uint64(len(b)-size) {
+		return nil, nil, false
+	}
+	end := size + int(length)
+	return b[size:end:end], b[end:], true
+}
+
+func appendSection(dst, section []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(section))), section...)
+}
+
+// AppendTo appends the packed rollup to dst. As a Quarter rollup it has
+// neither quarter hours nor top links. More can be added afterwards.
+func (b *RollupBuilder) AppendTo(dst []byte, tier Tier) PackedRollup {
+	if !b.settled {
+		b.settle()
+		b.packed = b.packed[:0]
+		for _, g := range b.groups {
+			b.section = b.section[:0]
+			for _, row := range b.rows[g.from:g.to] {
+				b.section = binary.LittleEndian.AppendUint32(b.section, uint32(row.Traits))
+				b.section = binary.AppendUvarint(b.section, row.Count)
+			}
+			b.packed = appendSection(appendSection(appendSection(b.packed, g.referrer), g.variant), b.section)
+		}
+		b.settled = true
+	}
+	dst = b.Visitors.appendTo(appendSection(append(dst, rollupVersion), b.packed))
+	if tier == Quarter {
+		return append(dst, 0)
+	}
+	b.section = b.section[:0]
+	for quarter := b.firstQuarter; quarter < b.endQuarter; quarter++ {
+		if clicks := b.quarters[quarter]; clicks > 0 {
+			b.section = binary.AppendUvarint(append(b.section, byte(quarter)), clicks)
+		}
+	}
+	dst = appendSection(dst, b.section)
+	b.settleTop()
+	for _, link := range b.top {
+		dst = binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, uint64(link.Link)), link.Clicks)
+	}
+	return dst
+}
