@@ -1,0 +1,157 @@
+package pebblestore
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"hop/store"
+)
+
+func packTally(t store.Tally) []byte {
+	return sums{int64(t.Clicks), int64(t.Bots), int64(t.Spent)}.pack()
+}
+
+func unpackTally(id store.LinkID, value []byte) (store.Tally, error) {
+	var s sums
+	err := s.add(value)
+	return store.Tally{Link: id, Clicks: uint64(s[0]), Bots: uint64(s[1]), Spent: uint64(s[2])}, err
+}
+
+func (v view) tally(id store.LinkID) (store.Tally, error) {
+	value, err := get(v, idKey(spaceTally, id))
+	if err != nil {
+		return store.Tally{}, err
+	}
+	return unpackTally(id, value)
+}
+
+// unpackBucket returns a bucket that shares the value's memory.
+func unpackBucket(key, value []byte) (store.Bucket, error) {
+	if len(key) != 14 {
+		return store.Bucket{}, damaged("the key", key)
+	}
+	slot := store.Slot(binary.BigEndian.Uint32(key[10:]))
+	return store.Bucket{Link: trailingID(key[:9]), Tier: store.Tier(key[9]), Slot: slot, Rollup: value}, nil
+}
+
+// isPurged looks a link up with a seeker of spaceInactive.
+func isPurged(inactive *pebble.Iterator, id store.LinkID) (bool, error) {
+	if !inactive.SeekPrefixGE(idKey(spaceInactive, id)) {
+		return false, readError(inactive.Error())
+	}
+	status := inactive.Value()
+	return len(status) == 1 && status[0] == statusByte(store.StatusPurged), nil
+}
+
+// addClicks merges the change's tallies and buckets, but for those of purged links.
+func (w *write) addClicks(change *store.Change) error {
+	if len(change.Tallies)+len(change.Buckets) == 0 {
+		return nil
+	}
+	inactive, err := w.seeker(spaceInactive)
+	if err != nil {
+		return err
+	}
+	defer inactive.Close()
+	changed := map[store.LinkID]store.State{}
+	for _, links := range [][]store.Link{change.Creates, change.Updates} {
+		for i := range links {
+			changed[links[i].ID] = links[i].State
+		}
+	}
+	add := func(id store.LinkID, key, value []byte) error {
+		state, ok := changed[id]
+		purged := state == store.Purged
+		if !ok {
+			if purged, err = isPurged(inactive, id); err != nil {
+				return err
+			}
+		}
+		if !purged {
+			w.merge(key, value)
+		}
+		return nil
+	}
+	for _, t := range change.Tallies {
+		if err := add(t.Link, idKey(spaceTally, t.Link), packTally(t)); err != nil {
+			return err
+		}
+	}
+	for _, b := range change.Buckets {
+		// A part that cannot be merged would fail every compaction that met it.
+		if _, err := store.MergeRollups(b.Rollup); err != nil {
+			return fmt.Errorf("a rollup of link %s: %w", b.Link, err)
+		}
+		if err := add(b.Link, bucketKey(b.Link, b.Tier, b.Slot), b.Rollup); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eraseClicks deletes key by key, because range deletions slow every read
+// until they are compacted away.
+func (w *write) eraseClicks(id store.LinkID) error {
+	w.delete(idKey(spaceTally, id))
+	return w.scan(prefixed(idKey(spaceBucket, id)...), func(key, _ []byte) error {
+		w.delete(key)
+		return nil
+	})
+}
+
+// Spend implements store.Store. A purged link has no clicks to spend.
+func (s *Store) Spend(ctx context.Context, id store.LinkID, limit uint64) (bool, error) {
+	key := idKey(spaceTally, id)
+	spent := false
+	err := s.write(ctx, []string{string(key)}, func(w *write) error {
+		tally, err := w.tally(id)
+		if err != nil || tally.Spent >= limit {
+			return err
+		}
+		inactive, err := w.seeker(spaceInactive)
+		if err != nil {
+			return err
+		}
+		defer inactive.Close()
+		if purged, err := isPurged(inactive, id); purged || err != nil {
+			return err
+		}
+		spent = true
+		w.merge(key, packTally(store.Tally{Spent: 1}))
+		return nil
+	})
+	return spent && err == nil, err
+}
+
+// Tallies implements store.Store.
+func (s *Store) Tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally, error) {
+	tallies := make([]store.Tally, len(ids))
+	err := s.view(ctx, func(v view) (err error) {
+		for i, id := range ids {
+			if tallies[i], err = v.tally(id); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return tallies, nil
+}
+
+// Rollups implements store.Store.
+func (s *Store) Rollups(ctx context.Context, r store.RollupRange, fn func(store.Bucket) error) error {
+	return s.view(ctx, func(v view) error {
+		return v.scan(span{lower: bucketKey(r.Link, r.Tier, r.From), upper: bucketKey(r.Link, r.Tier, r.To)}, func(key, value []byte) error {
+			bucket, err := unpackBucket(key, value)
+			if err != nil {
+				return err
+			}
+			return fn(bucket)
+		})
+	})
+}

@@ -1,0 +1,265 @@
+package pebblestore
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/dustin/go-humanize"
+
+	"hop/store"
+)
+
+// disk is the file system as Pebble sees it: one that never runs out of space.
+// Pebble ends the process when it cannot write its log or manifest, and spins
+// when it cannot write a table. There are three defences, in order:
+//
+//  1. Commits are refused while less than a reserve is free.
+//  2. If something else takes the reserve under a commit, a ballast file is
+//     deleted to let that commit finish.
+//  3. A write that still finds no space waits for some. Its caller is told that
+//     the outcome is unknown, and reads go on.
+type disk struct {
+	vfs.FS
+	dir     string
+	log     *slog.Logger
+	poll    time.Duration
+	closing <-chan struct{}
+	// size is 0 if the file system does not tell, and then nothing is reserved.
+	size, reserve, ballast uint64
+
+	mu      sync.Mutex
+	full    bool
+	waiting int // writes that are waiting for space
+	keeping bool
+	kept    []string
+}
+
+const ballastName = "BALLAST"
+
+var errStalled = fmt.Errorf("%w: the disk filled up during a write, which will finish when there is space", store.ErrUnavailable)
+
+func newDisk(files vfs.FS, dir string, log *slog.Logger, poll time.Duration, closing <-chan struct{}) *disk {
+	d := &disk{FS: files, dir: dir, log: log, poll: poll, closing: closing}
+	if usage, err := files.GetDiskUsage(dir); err == nil && usage.TotalBytes > 0 {
+		d.size = usage.TotalBytes
+		d.reserve = min(max(d.size/8, 2<<20), 64<<20)
+		d.ballast = min(d.reserve/8, 1<<20)
+	}
+	return d
+}
+
+func noSpace(err error) bool { return vfs.IsNoSpaceError(err) || errors.Is(err, syscall.EDQUOT) }
+
+// free returns the bytes available, and false if that is not known.
+func (d *disk) free() (uint64, bool) {
+	if d.size == 0 {
+		return 0, false
+	}
+	usage, err := d.GetDiskUsage(d.dir)
+	return usage.AvailBytes, err == nil
+}
+
+// admit returns store.ErrDiskFull unless there is room to write size bytes. It
+// logs when the disk becomes full, and when it stops being so.
+func (d *disk) admit(size int) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	free, known := d.free()
+	// Resuming takes a margin, so that a disk near the line does not flap.
+	resume := d.reserve + 2*d.ballast
+	need := d.reserve
+	if d.full {
+		need = resume
+	}
+	full := d.waiting > 0 || known && free < need
+	if full && !d.full {
+		d.log.Error("the disk is full: writes are refused until there is space, and redirects go on",
+			"dir", d.dir, "free", humanize.IBytes(free), "needed", humanize.IBytes(resume))
+	} else if !full && d.full {
+		d.log.Info("the disk has space again", "dir", d.dir, "free", humanize.IBytes(free))
+	}
+	d.full = full
+
+	// What is written goes to the log and then to a table. A small write may
+	// dip into the reserve, so that Ready agrees with what commits are told.
+	need = d.reserve/2 + 2*uint64(size)
+	switch {
+	case full && free >= resume:
+		return fmt.Errorf("%w: a write found no space, though %s is said to be free; check quotas and inodes", store.ErrDiskFull, humanize.IBytes(free))
+	case full:
+		need = max(need, resume)
+	case !known || free >= need:
+		return nil
+	}
+	return fmt.Errorf("%w: %s is free and hop needs %s; writes resume by themselves when there is space",
+		store.ErrDiskFull, humanize.IBytes(free), humanize.IBytes(need))
+}
+
+func (d *disk) stalled() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.waiting > 0
+}
+
+// await returns what done yields, or errStalled if the work is held up for space.
+func (d *disk) await(done <-chan error) error {
+	tick := time.NewTicker(d.poll)
+	defer tick.Stop()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-tick.C:
+			if len(done) == 0 && d.stalled() {
+				return errStalled
+			}
+		}
+	}
+}
+
+// restock writes the ballast if it is missing and there is room. Its bytes are
+// random because some file systems compress.
+func (d *disk) restock() {
+	path := d.PathJoin(d.dir, ballastName)
+	if info, err := d.Stat(path); err == nil && uint64(info.Size()) == d.ballast {
+		return
+	}
+	if free, _ := d.free(); free <= d.reserve+d.ballast {
+		return
+	}
+	f, err := d.FS.Create(path, vfs.WriteCategoryUnspecified)
+	if err == nil {
+		_, err = io.CopyN(f, rand.Reader, int64(d.ballast))
+		err = errors.Join(err, f.Close())
+	}
+	if err != nil {
+		d.log.Debug("cannot write the ballast", "error", err)
+	}
+}
+
+// persist repeats a write to the named file for as long as it finds no space.
+// Tables can be written again from the log, so they do not get the ballast,
+// and they give up when the store is closing.
+func (d *disk) persist(name string, write func() error) error {
+	err := write()
+	if !noSpace(err) {
+		return err
+	}
+	var giveUp <-chan struct{}
+	if isTable(name) {
+		giveUp = d.closing
+	} else {
+		_ = d.FS.Remove(d.PathJoin(d.dir, ballastName)) // it may be gone already
+		if err = write(); !noSpace(err) {
+			return err
+		}
+	}
+	d.countWaiting(1)
+	defer d.countWaiting(-1)
+	for noSpace(err) {
+		select {
+		case <-giveUp:
+			return err
+		case <-time.After(d.poll / 4):
+		}
+		err = write()
+	}
+	return err
+}
+
+func (d *disk) countWaiting(n int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.waiting += n
+}
+
+func isTable(name string) bool { return strings.HasSuffix(name, ".sst") }
+
+func (d *disk) open(name string, open func() (vfs.File, error)) (vfs.File, error) {
+	f := &patientFile{disk: d, name: name}
+	err := d.persist(name, func() (err error) {
+		f.File, err = open()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func (d *disk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return d.open(name, func() (vfs.File, error) { return d.FS.Create(name, category) })
+}
+
+func (d *disk) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return d.open(name, func() (vfs.File, error) { return d.FS.ReuseForWrite(old, name, category) })
+}
+
+func (d *disk) Rename(old, name string) error {
+	return d.persist(name, func() error { return d.FS.Rename(old, name) })
+}
+
+// Lock does nothing: the Store holds the lock across its openings of Pebble.
+func (d *disk) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
+
+func (d *disk) Unwrap() vfs.FS { return d.FS }
+
+// keepTables puts off the removal of tables until dropTables.
+func (d *disk) keepTables() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.keeping = true
+}
+
+func (d *disk) dropTables() (err error) {
+	d.mu.Lock()
+	kept := d.kept
+	d.keeping, d.kept = false, nil
+	d.mu.Unlock()
+	for _, name := range kept {
+		err = errors.Join(err, d.FS.Remove(name))
+	}
+	return err
+}
+
+func (d *disk) Remove(name string) error {
+	d.mu.Lock()
+	keep := d.keeping && isTable(name)
+	if keep {
+		d.kept = append(d.kept, name)
+	}
+	d.mu.Unlock()
+	if keep {
+		return nil
+	}
+	return d.FS.Remove(name)
+}
+
+// patientFile waits for space in Write. A failed sync is never repeated: the
+// system may have dropped the pages, and would then report success.
+type patientFile struct {
+	vfs.File
+	disk *disk
+	name string
+}
+
+func (f *patientFile) Write(p []byte) (written int, err error) {
+	err = f.disk.persist(f.name, func() error {
+		n, err := f.File.Write(p[written:])
+		written += n
+		return err
+	})
+	return written, err
+}
+
+// Preallocate does nothing. Pebble would claim tens of megabytes for the logs
+// of an empty store.
+func (f *patientFile) Preallocate(_, _ int64) error { return nil }

@@ -1,0 +1,105 @@
+package pebblestore
+
+import (
+	"context"
+
+	"hop/store"
+)
+
+// Link implements store.Store.
+func (s *Store) Link(ctx context.Context, key store.Key) (store.Link, error) {
+	h, err := s.acquire(ctx)
+	if err != nil {
+		return store.Link{}, err
+	}
+	defer h.users.Done()
+	s.reads.Add(1)
+	value, err := s.getDurable(h, codeKey(key.Domain, key.Code))
+	if err != nil {
+		return store.Link{}, err
+	}
+	if value == nil {
+		return store.Link{}, store.ErrNotFound
+	}
+	return unpackCode(value)
+}
+
+// LinkByID implements store.Store. Its two reads need no snapshot, because a
+// code never leaves its link.
+func (s *Store) LinkByID(ctx context.Context, id store.LinkID) (store.Link, error) {
+	h, err := s.acquire(ctx)
+	if err != nil {
+		return store.Link{}, err
+	}
+	defer h.users.Done()
+	return followID(id, func(key []byte) ([]byte, error) { return s.getDurable(h, key) })
+}
+
+func (v view) linkByID(id store.LinkID) (store.Link, error) {
+	return followID(id, func(key []byte) ([]byte, error) { return get(v, key) })
+}
+
+func followID(id store.LinkID, get func(key []byte) ([]byte, error)) (store.Link, error) {
+	pointer, err := get(idKey(spaceID, id))
+	if err != nil {
+		return store.Link{}, err
+	}
+	if len(pointer) == 0 {
+		return store.Link{}, store.ErrNotFound
+	}
+	value, err := get(pointer[1:])
+	if err != nil {
+		return store.Link{}, err
+	}
+	return unpackCode(value)
+}
+
+// Aliases implements store.Store.
+func (s *Store) Aliases(ctx context.Context, key store.Key) (aliases []string, err error) {
+	// Mistyped codes come this way, so it takes no snapshot, which would lock
+	// the database for a moment. One iterator is consistent by itself.
+	h, err := s.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer h.users.Done()
+	prefix := aliasPrefix(key.Domain, key.Code)
+	err = view{h.db, ctx.Err}.scan(prefixed(prefix...), func(key, _ []byte) error {
+		aliases = append(aliases, string(key[len(prefix):]))
+		return nil
+	})
+	return aliases, err
+}
+
+// Tags implements store.Store.
+func (s *Store) Tags(ctx context.Context, owner store.Owner) (tags []store.TagCount, err error) {
+	prefix := textPrefix(spaceTagCount, string(owner))
+	err = s.view(ctx, func(v view) error {
+		return v.scan(prefixed(prefix...), func(key, value []byte) error {
+			var count sums
+			err := count.add(value)
+			if count[0] > 0 {
+				tags = append(tags, store.TagCount{Tag: string(key[len(prefix):]), Links: uint64(count[0])})
+			}
+			return err
+		})
+	})
+	return tags, err
+}
+
+// EachCode implements store.Store.
+func (s *Store) EachCode(ctx context.Context, fn func(domain string, code store.Code) error) error {
+	return s.view(ctx, func(v view) error {
+		var domain string
+		return v.scan(prefixed(spaceCode), func(key, value []byte) error {
+			host, code, err := cutText(key[1:])
+			if err != nil {
+				return err
+			}
+			if string(host) != domain {
+				domain = string(host)
+			}
+			return fn(domain, store.Code{Text: string(code), Alias: hasFlag(value, flagAlias)})
+		})
+	})
+}

@@ -1,0 +1,271 @@
+package pebblestore
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"hop/store"
+)
+
+// DefaultCacheBytes is used when Options.CacheBytes is 0.
+const DefaultCacheBytes = 64 << 20
+
+// Options are the settings of Open. The zero value opens an existing store.
+type Options struct {
+	// Create makes the store if there is none.
+	Create bool
+	// CacheBytes bounds the memory for cached blocks and recent writes
+	// together. It is taken only as it is needed, and is at least 4 MiB.
+	CacheBytes int64
+	// Log defaults to slog.Default.
+	Log *slog.Logger
+	// FS defaults to the operating system's files.
+	FS vfs.FS
+
+	// Tests replace these.
+	exit       func(status int)
+	migrations []migration
+	poll       time.Duration
+}
+
+// Open opens the store in dir. It fails with store.ErrNoStore, store.ErrLocked
+// or store.ErrNewerFormat without changing what is stored. On a full disk it
+// returns a store that serves reads, and takes writes once there is space.
+func Open(dir string, opts Options) (*Store, error) {
+	if opts.exit == nil {
+		opts.exit = os.Exit
+	}
+	if opts.migrations == nil {
+		opts.migrations = migrations()
+	}
+	files := cmp.Or(opts.FS, vfs.Default)
+	s := &Store{
+		dir:        dir,
+		log:        logger{cmp.Or(opts.Log, slog.Default()), opts.exit},
+		cache:      max(cmp.Or(opts.CacheBytes, DefaultCacheBytes), 4<<20),
+		closing:    make(chan struct{}),
+		supervised: make(chan struct{}),
+	}
+	exists, err := s.lockDir(files, opts.Create)
+	if err != nil {
+		return nil, err
+	}
+	s.disk = newDisk(files, dir, s.log.Logger, cmp.Or(opts.poll, time.Second), s.closing)
+
+	// Opening to read needs no space and changes nothing, so it comes first.
+	if exists {
+		if s.current, err = s.openToRead(len(opts.migrations)); err != nil {
+			return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), s.dirLock.Close())
+		}
+	}
+	readable := s.current != nil
+	opened := make(chan error, 1)
+	go s.supervise(opts.migrations, opened)
+	err = s.disk.await(opened)
+	if err == nil || readable && (errors.Is(err, store.ErrDiskFull) || errors.Is(err, errStalled)) {
+		return s, nil
+	}
+	return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), s.Close())
+}
+
+// lockDir takes the directory's lock and reports whether it holds a store.
+func (s *Store) lockDir(files vfs.FS, create bool) (exists bool, err error) {
+	if exists, err = storeExists(files, s.dir); err != nil {
+		return false, err
+	}
+	if !exists && !create {
+		return false, fmt.Errorf("%w in %s", store.ErrNoStore, s.dir)
+	}
+	if !exists {
+		if err := makeDir(files, s.dir); err != nil {
+			return false, createError(s.dir, err)
+		}
+	}
+	path := s.dir
+	if vfs.Root(files) == vfs.Default {
+		// Within one process Pebble knows a lock by its path alone.
+		if path, err = filepath.Abs(path); err == nil {
+			path, err = filepath.EvalSymlinks(path)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	if s.dirLock, err = files.Lock(files.PathJoin(path, "LOCK")); err != nil {
+		if _, ok := errors.AsType[*fs.PathError](err); ok {
+			return false, createError(s.dir, err)
+		}
+		return false, fmt.Errorf("%w: %s (%w)", store.ErrLocked, s.dir, err)
+	}
+	// Another process may have made the store before the lock was ours.
+	if exists, err = storeExists(files, s.dir); err != nil {
+		return false, errors.Join(err, s.dirLock.Close())
+	}
+	return exists, nil
+}
+
+func createError(dir string, err error) error {
+	if noSpace(err) {
+		return fmt.Errorf("%w: free some space for %s", store.ErrDiskFull, dir)
+	}
+	return fmt.Errorf("open the store in %s: %w", dir, err)
+}
+
+// makeDir durably creates a private directory and its missing parents.
+func makeDir(files vfs.FS, dir string) error {
+	parent := files.PathDir(dir)
+	if _, err := files.Stat(parent); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		if err := makeDir(files, parent); err != nil {
+			return err
+		}
+	}
+	if err := files.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return syncAndClose(files.OpenDir(parent))
+}
+
+func syncAndClose(f vfs.File, err error) error {
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
+// openToRead returns nil if the store must be migrated before it can be read.
+func (s *Store) openToRead(latest int) (*handle, error) {
+	// The process before may have died between a write and its sync.
+	names, err := s.disk.List(s.dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if strings.HasSuffix(name, ".log") {
+			if err := syncAndClose(s.disk.OpenReadWrite(s.disk.PathJoin(s.dir, name), vfs.WriteCategoryUnspecified)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	opts := s.pebbleOptions()
+	opts.ReadOnly = true
+	db, err := pebble.Open(s.dir, opts)
+	if err != nil {
+		return nil, openError(err)
+	}
+	if format, err := readFormat(db, latest); err != nil || format < latest {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &handle{db: db}, nil
+}
+
+func openError(err error) error {
+	if pebble.IsCorruptionError(err) {
+		return fmt.Errorf("%w; restore a backup: %w", store.ErrCorrupt, err)
+	}
+	return err
+}
+
+// supervise opens the store for writing as soon as there is space, and watches
+// the disk until Close. It sends the outcome of its first try to opened.
+func (s *Store) supervise(steps []migration, opened chan<- error) {
+	defer close(s.supervised)
+	writable := false
+	tend := func() error {
+		if err := s.disk.admit(0); err != nil {
+			return err
+		}
+		if !writable {
+			if err := s.openToWrite(steps); err != nil {
+				return err
+			}
+			writable = true
+		}
+		s.disk.restock()
+		return nil
+	}
+	last := tend()
+	opened <- last
+	if s.disk.size == 0 {
+		return
+	}
+	tick := time.NewTicker(s.disk.poll)
+	defer tick.Stop()
+	for {
+		select {
+		case <-s.closing:
+			return
+		case <-tick.C:
+		}
+		err := tend()
+		if err != nil && !errors.Is(err, store.ErrDiskFull) && (last == nil || errors.Is(last, store.ErrDiskFull)) {
+			s.log.Error("cannot reopen the store for writing; hop keeps trying", "error", err)
+		}
+		last = err
+	}
+}
+
+// openToWrite opens the database beside its read-only opening, which answers
+// until the new one takes over, and keeps its files until its readers finish.
+func (s *Store) openToWrite(steps []migration) error {
+	s.disk.keepTables()
+	db, err := pebble.Open(s.dir, s.pebbleOptions())
+	if err != nil {
+		return openError(err)
+	}
+	if err := migrate(db, steps, s.log.Logger); err != nil {
+		return errors.Join(err, db.Close())
+	}
+	if err := errors.Join(s.swap(&handle{db: db, writable: true}), s.disk.dropTables()); err != nil {
+		s.log.Errorf("close the read-only store: %v", err)
+	}
+	return nil
+}
+
+func (s *Store) pebbleOptions() *pebble.Options {
+	// A small disk gets small files, so that compactions fit in its reserve.
+	memTable := min(s.cache/4, 64<<20)
+	if s.disk.size > 0 {
+		memTable = min(memTable, max(int64(s.disk.size/64), 256<<10))
+	}
+	opts := &pebble.Options{
+		FS:                    s.disk,
+		Logger:                s.log,
+		Merger:                newMerger(),
+		FormatMajorVersion:    pebbleFormat,
+		CacheSize:             s.cache,
+		MemTableSize:          uint64(memTable),
+		LBaseMaxBytes:         4 * memTable,
+		L0StopWritesThreshold: 24,
+		EventListener: &pebble.EventListener{
+			BackgroundError: func(err error) {
+				if !noSpace(err) {
+					s.log.Errorf("%v", err)
+				}
+			},
+			// By default one damaged block ends the process, and every redirect with it.
+			DataCorruption: func(info pebble.DataCorruptionInfo) {
+				s.log.Error("a file of the store is damaged; restore a backup", "file", info.Path)
+			},
+		},
+	}
+	// Random reads would otherwise start compactions on a store that nobody writes to.
+	opts.Experimental.ReadSamplingMultiplier = -1
+	for i := range opts.Levels {
+		opts.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
+		opts.Levels[i].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
+		opts.TargetFileSizes[i] = memTable / 2
+	}
+	return opts
+}
