@@ -148,7 +148,7 @@ func (p PackedRollup) Unpack() (Rollup, error) {
 		v.Counts(new([]TraitCount), func(referrer, variant []byte, rows []TraitCount) {
 			c := Combination{Referrer: string(referrer), Variant: string(variant)}
 			for _, row := range rows {
-				name := func(t Trait) string { return t.Name(t.Code(row.Traits)) }
+				name := func(t Trait) string { return t.Of(row.Traits) }
 				c.Country, c.Device, c.Browser, c.System = name(CountryTrait), name(DeviceTrait), name(BrowserTrait), name(SystemTrait)
 				c.Bot, c.Count = row.Traits&BotTraits != 0, row.Count
 				r.Counts = append(r.Counts, c)

@@ -56,8 +56,13 @@ const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 // Mask returns the bits of Traits that hold the trait.
 func (t Trait) Mask() Traits { return (1<<traitFields[t].bits - 1) << traitFields[t].shift }
 
-// Code returns the trait's number in a set of traits. It is below 1,024.
-func (t Trait) Code(in Traits) int { return int(in & t.Mask() >> traitFields[t].shift) }
+// Codes returns the number of each Trait. All are below 1,024.
+func (t Traits) Codes() (country, device, browser, system int) {
+	return int(t & 1023), int(t >> 10 & 7), int(t >> 13 & 127), int(t >> 20 & 31)
+}
+
+// Of returns the trait's name in a set of traits.
+func (t Trait) Of(in Traits) string { return t.Name(int(in & t.Mask() >> traitFields[t].shift)) }
 
 // Names returns the trait's names, without unknown and Other. Countries are
 // not listed: any two capital letters are one.

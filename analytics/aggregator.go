@@ -1,0 +1,138 @@
+// Package analytics counts clicks in memory, flushes them to the store as
+// rollups, and reports on both together.
+package analytics
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/maphash"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"hop/store"
+)
+
+// Config is what an Aggregator needs. Only Store is required.
+type Config struct {
+	Store store.Store
+	Geo   *Geo
+	Now   func() time.Time
+	Log   *slog.Logger
+}
+
+// Aggregator holds the clicks that are not stored yet. It is safe for
+// concurrent use, and has nothing to release but for a last Flush.
+type Aggregator struct {
+	store  store.Store
+	geo    *Geo
+	now    func() time.Time
+	log    *slog.Logger
+	key    [32]byte
+	limits limits
+	agents agentCache
+	hosts  hostCache
+
+	// flushing admits one flush at a time, which owns spare and spent.
+	flushing *semaphore.Weighted
+	spare    *journal
+	// spent deletes the guard of the last change, if no retry can need it.
+	spent []store.RecordWrite
+
+	// view is held wholly while clicks move from memory to the store, and in
+	// part by each reader of both, who thus sees every click once. Record never
+	// takes it.
+	view *semaphore.Weighted
+	// early asks Run for a flush before its time.
+	early chan struct{}
+
+	// mu is only ever held for a bounded stretch of work in memory.
+	mu     sync.Mutex
+	active *journal
+	// sealed is the journal being flushed, if any. Only a flush sets it.
+	sealed *batch
+	visits uint64 // ever recorded
+}
+
+const wholeView = 1 << 30
+
+// New returns an Aggregator. It starts no goroutine; see Run.
+func New(ctx context.Context, config Config) (*Aggregator, error) {
+	key, err := store.Secret(ctx, config.Store, "visitor")
+	if err != nil {
+		return nil, fmt.Errorf("reading the visitor key: %w", err)
+	}
+	a := &Aggregator{
+		store:    config.Store,
+		geo:      config.Geo,
+		now:      config.Now,
+		log:      cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
+		key:      key,
+		limits:   defaultLimits,
+		flushing: semaphore.NewWeighted(1),
+		view:     semaphore.NewWeighted(wholeView),
+		early:    make(chan struct{}, 1),
+		active:   newJournal(),
+	}
+	if a.now == nil {
+		a.now = time.Now
+	}
+	a.agents.seed, a.hosts.seed = maphash.MakeSeed(), maphash.MakeSeed()
+	return a, nil
+}
+
+// Record counts a visit. It never waits for the store or a flush.
+func (a *Aggregator) Record(v *Visit) {
+	var buffer [maxHost + 64]byte
+	c, source := a.observe(v, buffer[:0])
+	a.mu.Lock()
+	a.active.add(c, source, &a.limits)
+	a.visits++
+	crowded := a.active.crowded(&a.limits)
+	a.mu.Unlock()
+	if crowded {
+		select {
+		case a.early <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// observe reduces a visit to what is kept of it, and writes the key of its
+// source in an empty buffer.
+func (a *Aggregator) observe(v *Visit, buffer []byte) (click, []byte) {
+	at := v.At
+	if at.IsZero() {
+		at = a.now()
+	}
+	c := click{link: v.Link, slot: store.Quarter.Slot(at), traits: a.traits(v, a.agents.lookup(v.UserAgent))}
+	if c.traits&store.BotTraits == 0 {
+		c.mark = store.NewMark(a.visitorID(v))
+	}
+	return c, append(append(appendHost(buffer, v.Referrer), sourceSeparator), v.Variant...)
+}
+
+// Forget drops the unflushed clicks of a purged link. The site keeps them, as
+// it does the stored ones.
+func (a *Aggregator) Forget(id store.LinkID) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.active.forget(id)
+	if a.sealed != nil {
+		a.sealed.forget(id)
+	}
+}
+
+// Tallies returns the all-time totals of each link, or of store.Site, with the
+// unflushed clicks included.
+func (a *Aggregator) Tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally, error) {
+	var tallies []store.Tally
+	err := a.read(ctx, func(u unflushed) (err error) {
+		tallies, err = u.tallies(ctx, ids)
+		return err
+	})
+	return tallies, err
+}

@@ -1,0 +1,241 @@
+package analytics
+
+import (
+	"bytes"
+
+	"hop/store"
+)
+
+// limits bound a journal. They are fields so that tests can reach them quickly.
+type limits struct {
+	// A journal with this many entries or links asks for an early flush.
+	flushEntries, flushLinks int
+	// Past detailEntries, visits keep only their link and quarter hour. Past
+	// timedEntries they join their link's latest such entry, whatever its time,
+	// so that the journal grows only when a new link is clicked.
+	detailEntries, timedEntries int
+}
+
+var defaultLimits = limits{flushEntries: 1 << 20, flushLinks: 3 << 16, detailEntries: 2 << 20, timedEntries: 5 << 19}
+
+// click is a visit without its source.
+type click struct {
+	link   store.LinkID
+	slot   store.Slot
+	traits store.Traits
+	mark   store.Mark
+}
+
+// source is a referrer and a variant. Its key is both, with a separator that no
+// host contains.
+type source struct{ referrer, variant []byte }
+
+const (
+	sourceSeparator = ' '
+	sourceBits      = 64 - store.TraitBits - store.MarkBits
+	// Sources past the first maxSources lose their referrer, and when there is
+	// no number left for that either, they become otherSource.
+	maxSources  = 1<<sourceBits - 1024
+	otherSource = 0
+)
+
+// entry is one visit in 16 bytes, or with foldedSlot set, a count of visits.
+type entry struct {
+	// detail is the source's number, the traits and the mark, from high bits to
+	// low. In a folded entry it is clicks above bots, 32 bits each.
+	detail uint64
+	slot   store.Slot
+	// previous is the number of the link's entry before this one. They start at 1.
+	previous uint32
+}
+
+const foldedSlot store.Slot = 1 << 31
+
+// combination is the number of a source above store.Traits.
+type combination uint64
+
+func (c combination) source() int          { return int(c >> store.TraitBits) }
+func (c combination) traits() store.Traits { return store.Traits(c & (1<<store.TraitBits - 1)) }
+
+// sink takes the visits of a journal.
+type sink interface {
+	count(slot store.Slot, c combination, n uint64)
+	visitor(slot store.Slot, mark store.Mark)
+}
+
+func (e entry) pour(to sink) {
+	if e.slot&foldedSlot == 0 {
+		c := combination(e.detail >> store.MarkBits)
+		to.count(e.slot, c, 1)
+		if c.traits()&store.BotTraits == 0 {
+			to.visitor(e.slot, store.Mark(e.detail&(1<<store.MarkBits-1)))
+		}
+		return
+	}
+	if clicks := e.detail >> 32; clicks > 0 {
+		to.count(e.slot&^foldedSlot, combination(store.OtherTraits), clicks)
+	}
+	if bots := e.detail & (1<<32 - 1); bots > 0 {
+		to.count(e.slot&^foldedSlot, combination(store.OtherTraits|store.BotTraits), bots)
+	}
+}
+
+// linkRow is a link's totals in a journal, and the number of its last entry.
+type linkRow struct {
+	link         store.LinkID
+	clicks, bots uint64
+	last         uint32
+}
+
+// blockSize entries are allocated at a time, so that growing copies nothing.
+const blockSize = 1 << 12
+
+// journal is the visits since a flush, in the order they came, with each
+// link's chained together. Its bulk holds no pointers.
+//
+// Readers work without the lock on a copy of the slices. That is safe because
+// sources and plain entries never change. Rows and folded entries do, and are
+// read under the lock.
+type journal struct {
+	pages
+	size    int
+	rows    []linkRow
+	rowOf   map[store.LinkID]uint32
+	numbers map[string]uint16 // of sources, by key
+	site    linkRow
+	// folded is the number of the first folded entry; all later ones are too.
+	folded uint32
+}
+
+// pages is the part of a journal that only grows.
+type pages struct {
+	blocks  []*[blockSize]entry
+	sources []source
+}
+
+func (p *pages) entry(number uint32) *entry {
+	return &p.blocks[(number-1)/blockSize][(number-1)%blockSize]
+}
+
+func newJournal() *journal {
+	j := &journal{rowOf: map[store.LinkID]uint32{}, numbers: map[string]uint16{}}
+	j.reset()
+	return j
+}
+
+// reset empties a journal that nobody reads, and keeps its memory.
+func (j *journal) reset() {
+	clear(j.rowOf)
+	clear(j.numbers)
+	clear(j.sources)
+	j.size, j.rows, j.sources, j.site, j.folded = 0, j.rows[:0], j.sources[:0], linkRow{}, 0
+	j.number([]byte(store.Other + string(sourceSeparator) + store.Other))
+}
+
+func (j *journal) crowded(l *limits) bool {
+	return j.size >= l.flushEntries || len(j.rows) >= l.flushLinks
+}
+
+func (j *journal) add(c click, source []byte, l *limits) {
+	index, ok := j.rowOf[c.link]
+	if !ok {
+		index = uint32(len(j.rows))
+		j.rowOf[c.link] = index
+		j.rows = append(j.rows, linkRow{link: c.link})
+	}
+	row := &j.rows[index]
+	bot := uint64(c.traits / store.BotTraits)
+	row.clicks, row.bots = row.clicks+1-bot, row.bots+bot
+	j.site.clicks, j.site.bots = j.site.clicks+1-bot, j.site.bots+bot
+
+	if j.size < l.detailEntries {
+		detail := (uint64(j.number(source))<<store.TraitBits|uint64(c.traits))<<store.MarkBits | uint64(c.mark)
+		j.append(row, entry{detail: detail, slot: c.slot})
+		return
+	}
+	one := (1-bot)<<32 | bot
+	if j.folded == 0 {
+		j.folded = uint32(j.size + 1)
+	}
+	if row.last >= j.folded {
+		const nearlyFull = 1<<63 | 1<<31
+		last := j.entry(row.last)
+		if last.detail&nearlyFull == 0 && (last.slot == c.slot|foldedSlot || j.size >= l.timedEntries) {
+			last.detail += one
+			return
+		}
+	}
+	j.append(row, entry{detail: one, slot: c.slot | foldedSlot})
+}
+
+func (j *journal) append(row *linkRow, e entry) {
+	if j.size == len(j.blocks)*blockSize {
+		j.blocks = append(j.blocks, new([blockSize]entry))
+	}
+	j.size++
+	e.previous, row.last = row.last, uint32(j.size)
+	*j.entry(row.last) = e
+}
+
+// number returns the number of the source with this key.
+func (j *journal) number(key []byte) uint16 {
+	if n, ok := j.numbers[string(key)]; ok {
+		return n
+	}
+	if len(j.sources) >= maxSources {
+		var buffer [80]byte
+		key = append(append(buffer[:0], store.Other...), key[bytes.IndexByte(key, sourceSeparator):]...)
+		if n, ok := j.numbers[string(key)]; ok {
+			return n
+		}
+		if len(j.sources) == 1<<sourceBits {
+			return otherSource
+		}
+	}
+	n := uint16(len(j.sources))
+	referrer, variant, _ := bytes.Cut(bytes.Clone(key), []byte{sourceSeparator})
+	j.numbers[string(key)], j.sources = n, append(j.sources, source{referrer, variant})
+	return n
+}
+
+func (j *journal) forget(id store.LinkID) {
+	if index, ok := j.rowOf[id]; ok {
+		j.rows[index] = linkRow{link: id}
+	}
+}
+
+// chain is a link's entries at one moment. It holds a copy of the last, the
+// only one that can still change.
+type chain struct {
+	linkRow
+	head entry
+}
+
+func (j *journal) chain(row linkRow) chain {
+	if row.last == 0 {
+		return chain{linkRow: row}
+	}
+	return chain{row, *j.entry(row.last)}
+}
+
+// pour passes a link's visits to a sink, latest first.
+func (p *pages) pour(c chain, to sink, pace *pacer) {
+	if c.last == 0 {
+		return
+	}
+	for e := c.head; ; e = *p.entry(e.previous) {
+		e.pour(to)
+		pace.step(1)
+		if e.previous == 0 {
+			return
+		}
+	}
+}
+
+// pourRange passes the entries with the numbers from first to last to a sink.
+func (p *pages) pourRange(first, last int, to sink, pace *pacer) {
+	for number := first; number <= last; number++ {
+		p.entry(uint32(number)).pour(to)
+		pace.step(1)
+	}
+}

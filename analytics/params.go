@@ -1,0 +1,131 @@
+package analytics
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // containers and Windows have no zone files
+
+	"hop/internal/fault"
+	"hop/store"
+)
+
+// Params selects what a report covers, as a user wrote it. Every field may be empty.
+type Params struct {
+	// From and To are dates, both included. The default is the last 30 days.
+	From, To string
+	// TZ is a zone such as Europe/Berlin, or an offset such as +05:30. The default is UTC.
+	TZ string
+	// Interval is hour, day, week or month. The default is day.
+	Interval string
+	// Each filter is the name of a row of its breakdown.
+	Country, Referrer, Device, Browser, System, Variant string
+}
+
+// query is Params, checked and resolved.
+type query struct {
+	calendar
+	filter filter
+}
+
+// filter keeps the visits that have the traits, under the mask, and the names that are set.
+type filter struct {
+	mask, traits      store.Traits
+	referrer, variant string
+}
+
+func (f filter) keepsSource(referrer, variant []byte) bool {
+	is := func(want string, name []byte, empty string) bool {
+		return want == "" || want == string(name) || len(name) == 0 && want == empty
+	}
+	return is(f.referrer, referrer, direct) && is(f.variant, variant, unknown)
+}
+
+func (p Params) resolve(now time.Time) (*query, error) {
+	zone, err := parseZone(p.TZ)
+	if err != nil {
+		return nil, err
+	}
+	today := dateOf(now.In(zone))
+	to, err := parseDate("to", p.To, today)
+	if err != nil {
+		return nil, err
+	}
+	from, err := parseDate("from", p.From, to.AddDate(0, 0, -29))
+	if err != nil {
+		return nil, err
+	}
+	if from.After(to) {
+		return nil, fault.New(fault.Invalid, "from (%s) is after to (%s); give an earlier from or a later to",
+			from.Format(time.DateOnly), to.Format(time.DateOnly)).In("from")
+	}
+	q := new(query)
+	if q.calendar, err = newCalendar(from, to, zone, interval(cmp.Or(p.Interval, string(daily)))); err != nil {
+		return nil, err
+	}
+	q.filter, err = p.filter()
+	return q, err
+}
+
+func parseZone(name string) (*time.Location, error) {
+	if at, err := time.Parse("-07:00", name); err == nil {
+		if _, offset := at.Zone(); offset%quarterSeconds == 0 && max(offset, -offset) <= 14*3600 {
+			return time.FixedZone(name, offset), nil
+		}
+	}
+	// "Local" would be the server's zone, which the caller cannot know.
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "Local" {
+		return nil, fault.New(fault.Invalid, "tz %.60q is not a time zone; use a name such as Europe/Berlin or UTC", name).In("tz")
+	}
+	return zone, nil
+}
+
+func parseDate(field, text string, otherwise time.Time) (time.Time, error) {
+	if text == "" {
+		return otherwise, nil
+	}
+	date, err := time.Parse(time.DateOnly, text)
+	if err != nil || date.Year() < 1970 {
+		return date, fault.New(fault.Invalid, "%s %.40q is not a date from 1970 on; write it like 2026-12-31", field, text).In(field)
+	}
+	return date, nil
+}
+
+func (p Params) filter() (filter, error) {
+	f := filter{variant: p.Variant}
+	if p.Referrer != "" {
+		f.referrer = cmp.Or(ReferrerHost(p.Referrer), direct)
+		if f.referrer == unknown && !strings.EqualFold(p.Referrer, unknown) {
+			return f, fault.New(fault.Invalid, "referrer %.60q is not a host; use one such as example.org, or direct", p.Referrer).In("referrer")
+		}
+	}
+	for i, text := range [...]string{p.Country, p.Device, p.Browser, p.System} {
+		if text == "" {
+			continue
+		}
+		trait := store.Trait(i)
+		traits, err := parseTrait(trait, text)
+		if err != nil {
+			return f, err
+		}
+		f.mask, f.traits = f.mask|trait.Mask(), f.traits|traits
+	}
+	return f, nil
+}
+
+func parseTrait(trait store.Trait, text string) (store.Traits, error) {
+	names := append(trait.Names(), store.Other, unknown)
+	name := strings.ToUpper(text)
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, text) }); i >= 0 {
+		name = names[i]
+	}
+	if traits, ok := trait.Named(name); ok || name == unknown {
+		return traits, nil
+	}
+	if trait == store.CountryTrait {
+		names = slices.Insert(names, 0, "two letters such as DE")
+	}
+	return 0, fault.New(fault.Invalid, "%s %.40q is not known; use one of: %s", trait, text, strings.Join(names, ", ")).In(trait.String())
+}

@@ -1,0 +1,235 @@
+package analytics
+
+import (
+	"context"
+
+	"hop/store"
+)
+
+const perDay = store.QuartersPerDay
+
+// fineQuarters is the longest range that a filter reads by quarter hours alone.
+// They hold more detail than a day that has reached its cap.
+const fineQuarters = 62 * perDay
+
+// scan sums the stored and unflushed visits that a query selects.
+type scan struct {
+	*query
+	from   unflushed
+	series []uint64
+	// detail is nil when only the series is wanted.
+	detail *detail
+
+	near  int // the point last added to
+	rows  []store.TraitCount
+	sinks [2]journalSink
+}
+
+// detail is what a report holds besides its series.
+type detail struct {
+	bots                uint64
+	visitors            store.Sketch
+	traits              [store.SystemTrait + 1][1024]uint64
+	referrers, variants nameCounts
+}
+
+func newScan(q *query, from unflushed, d *detail) *scan {
+	return &scan{query: q, from: from, series: make([]uint64, len(q.labels)), detail: d}
+}
+
+func (s *scan) filtered() bool { return s.filter != filter{} }
+
+func (s *scan) addToSeries(slot store.Slot, clicks uint64) {
+	if s.start() <= slot && slot < s.end() {
+		s.near = s.point(slot, s.near)
+		s.series[s.near] += clicks
+	}
+}
+
+// addLink adds the visits of one link, or of the site.
+func (s *scan) addLink(ctx context.Context, id store.LinkID) error {
+	s.from.pour(id, s)
+	if s.filtered() && (s.interval == hourly || s.end()-s.start() <= fineQuarters) {
+		return s.addQuarters(ctx, id, span{s.start(), s.end()})
+	}
+	// The store cannot be called while it calls us, so what needs a second
+	// read is noted first.
+	var partial []span
+	var split []dayClicks
+	err := s.each(ctx, s.days(id), func(day store.Slot, v *store.RollupView) error {
+		first := day * perDay
+		bySeries := func(quarter int, clicks uint64) { s.addToSeries(first+store.Slot(quarter), clicks) }
+		if s.detail == nil && !s.filtered() {
+			return v.Quarters(bySeries)
+		}
+		if first < s.start() || first+perDay > s.end() {
+			partial = append(partial, span{max(first, s.start()), min(first+perDay, s.end())})
+			return nil
+		}
+		clicks, err := s.sum(v, s.detail)
+		switch {
+		case err != nil || clicks == 0:
+			return err
+		case s.filtered():
+			split = append(split, dayClicks{first, clicks})
+			return nil
+		}
+		return v.Quarters(bySeries)
+	})
+	for i := 0; err == nil && i < len(partial); i++ {
+		err = s.addQuarters(ctx, id, partial[i])
+	}
+	for i := 0; err == nil && i < len(split); i++ {
+		err = s.splitDay(ctx, id, split[i])
+	}
+	return err
+}
+
+// days selects the UTC days that the range touches.
+func (s *scan) days(id store.LinkID) store.RollupRange {
+	return store.RollupRange{Link: id, Tier: store.Day, From: s.start() / perDay, To: (s.end() + perDay - 1) / perDay}
+}
+
+// span is the quarter hours from one up to, but without, another.
+type span struct{ from, to store.Slot }
+
+func (sp span) of(id store.LinkID) store.RollupRange {
+	return store.RollupRange{Link: id, Tier: store.Quarter, From: sp.from, To: sp.to}
+}
+
+// dayClicks is a UTC day, by its first quarter hour, and its clicks under the filter.
+type dayClicks struct {
+	first  store.Slot
+	clicks uint64
+}
+
+func (s *scan) each(ctx context.Context, r store.RollupRange, fn func(store.Slot, *store.RollupView) error) error {
+	var v store.RollupView
+	return s.from.a.store.Rollups(ctx, r, func(b store.Bucket) (err error) {
+		if v, err = b.Rollup.View(); err != nil {
+			return err
+		}
+		s.from.pace.step(len(b.Rollup) / 64)
+		return fn(b.Slot, &v)
+	})
+}
+
+func (s *scan) addQuarters(ctx context.Context, id store.LinkID, sp span) error {
+	return s.each(ctx, sp.of(id), func(slot store.Slot, v *store.RollupView) error {
+		clicks, err := s.sum(v, s.detail)
+		s.addToSeries(slot, clicks)
+		return err
+	})
+}
+
+// splitDay shares a day's filtered clicks among the points that it touches. It
+// reads the quarter hours outside the point with the largest part of the day,
+// which gets the rest, so the series adds up even if the day lost detail.
+func (s *scan) splitDay(ctx context.Context, id store.LinkID, day dayClicks) error {
+	var largest span
+	end := day.first + perDay
+	for i := s.point(day.first, s.near); s.edges[i] < end; i++ {
+		if part := (span{max(s.edges[i], day.first), min(s.edges[i+1], end)}); part.to-part.from > largest.to-largest.from {
+			largest = part
+		}
+	}
+	for _, sp := range []span{{day.first, largest.from}, {largest.to, end}} {
+		if sp.from == sp.to {
+			continue
+		}
+		err := s.each(ctx, sp.of(id), func(slot store.Slot, v *store.RollupView) error {
+			clicks, err := s.sum(v, nil)
+			clicks = min(clicks, day.clicks)
+			s.addToSeries(slot, clicks)
+			day.clicks -= clicks
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.addToSeries(largest.from, day.clicks)
+	return nil
+}
+
+// sum returns a rollup's clicks under the filter, and adds them to d unless it is nil.
+func (s *scan) sum(v *store.RollupView, d *detail) (total uint64, err error) {
+	if d != nil && !s.filtered() {
+		d.visitors.Merge(v)
+	}
+	err = v.Counts(&s.rows, func(referrer, variant []byte, rows []store.TraitCount) {
+		if !s.filter.keepsSource(referrer, variant) {
+			return
+		}
+		clicks := s.sumRows(rows, d)
+		if total += clicks; d != nil && clicks > 0 {
+			*d.referrers.counter(referrer) += clicks
+			*d.variants.counter(variant) += clicks
+		}
+	})
+	return total, err
+}
+
+func (s *scan) sumRows(rows []store.TraitCount, d *detail) (clicks uint64) {
+	mask, want := s.filter.mask, s.filter.traits
+	for _, row := range rows {
+		switch {
+		case row.Traits&mask != want:
+		case row.Traits&store.BotTraits != 0:
+			if d != nil {
+				d.bots += row.Count
+			}
+		default:
+			if clicks += row.Count; d != nil {
+				country, device, browser, system := row.Traits.Codes()
+				d.traits[store.CountryTrait][country] += row.Count
+				d.traits[store.DeviceTrait][device] += row.Count
+				d.traits[store.BrowserTrait][browser] += row.Count
+				d.traits[store.SystemTrait][system] += row.Count
+			}
+		}
+	}
+	return clicks
+}
+
+// journalSink adds a journal's visits to a scan.
+type journalSink struct {
+	*scan
+	sources []source
+	// counters holds those of each source that has been met.
+	counters []struct{ referrer, variant *uint64 }
+}
+
+// sink returns the sink for one part of the unflushed clicks, whose sources may
+// have grown since it was last asked for.
+func (s *scan) sink(part int, sources []source) sink {
+	j := &s.sinks[part]
+	j.scan, j.sources = s, sources
+	if s.detail != nil {
+		j.counters = append(j.counters, make([]struct{ referrer, variant *uint64 }, len(sources)-len(j.counters))...)
+	}
+	return j
+}
+
+func (j *journalSink) count(slot store.Slot, c combination, n uint64) {
+	from := &j.sources[c.source()]
+	if slot < j.start() || slot >= j.end() || !j.filter.keepsSource(from.referrer, from.variant) {
+		return
+	}
+	clicks := j.sumRows([]store.TraitCount{{Traits: c.traits(), Count: n}}, j.detail)
+	if j.addToSeries(slot, clicks); j.detail == nil || clicks == 0 {
+		return
+	}
+	counters := &j.counters[c.source()]
+	if counters.referrer == nil {
+		counters.referrer, counters.variant = j.detail.referrers.counter(from.referrer), j.detail.variants.counter(from.variant)
+	}
+	*counters.referrer += clicks
+	*counters.variant += clicks
+}
+
+func (j *journalSink) visitor(slot store.Slot, mark store.Mark) {
+	if j.detail != nil && j.start() <= slot && slot < j.end() {
+		j.detail.visitors.Add(mark)
+	}
+}

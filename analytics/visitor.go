@@ -1,0 +1,197 @@
+package analytics
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"hash/maphash"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"hop/store"
+)
+
+// Visit is one request that was redirected. Its header values are raw, and are
+// not kept past the call that is given them.
+type Visit struct {
+	Link store.LinkID
+	// At is when it happened. The zero time means now.
+	At                  time.Time
+	Addr                netip.Addr
+	UserAgent, Referrer []byte
+	// Country is the value of a trusted proxy's header. Unless it is a
+	// country's two letters, the address decides.
+	Country []byte
+	// Prefetch says that a browser asked ahead of any click.
+	Prefetch bool
+	// Variant names the A/B variant that was served, if any.
+	Variant string
+}
+
+// The names that describe a visitor. Each is empty when it is unknown, and
+// "other" when it is none of the fixed ones.
+type (
+	// Country is an ISO 3166-1 code of two capital letters.
+	Country string
+	// Device is Desktop, Mobile or Tablet.
+	Device string
+	// System is one of Systems.
+	System string
+	// Browser is one of Browsers.
+	Browser string
+)
+
+// The devices.
+const (
+	Desktop Device = "desktop"
+	Mobile  Device = "mobile"
+	Tablet  Device = "tablet"
+)
+
+// Devices returns the names of the devices.
+func Devices() []Device { return namesOf[Device](store.DeviceTrait) }
+
+// Systems returns the names of the operating systems.
+func Systems() []System { return namesOf[System](store.SystemTrait) }
+
+// Browsers returns the names of the browsers.
+func Browsers() []Browser { return namesOf[Browser](store.BrowserTrait) }
+
+func namesOf[T ~string](trait store.Trait) []T {
+	var names []T
+	for _, name := range trait.Names() {
+		names = append(names, T(name))
+	}
+	return names
+}
+
+// Visitor is what hop can tell about whoever made a visit. A bot has no
+// device, system or browser.
+type Visitor struct {
+	Country Country
+	Device  Device
+	System  System
+	Browser Browser
+	// Referrer is as ReferrerHost gives it.
+	Referrer string
+	// Bot is true for a program, a prefetch and a request without a user agent.
+	Bot bool
+	// Previewer is true for a bot that draws a link's card in a chat or a feed.
+	Previewer bool
+	// ID is a keyed hash of the address and the user agent. It is the same on
+	// every node and after a restart.
+	ID uint64
+}
+
+// Describe tells who made a visit, without counting it.
+func (a *Aggregator) Describe(v *Visit) Visitor {
+	agent := a.agents.lookup(v.UserAgent)
+	traits := a.traits(v, agent)
+	var buffer [maxHost]byte
+	return Visitor{
+		Country:   Country(store.CountryTrait.Of(traits)),
+		Device:    Device(store.DeviceTrait.Of(traits)),
+		System:    System(store.SystemTrait.Of(traits)),
+		Browser:   Browser(store.BrowserTrait.Of(traits)),
+		Referrer:  a.hosts.intern(appendHost(buffer[:0], v.Referrer)),
+		Bot:       traits&store.BotTraits != 0,
+		Previewer: agent&previewAgent != 0,
+		ID:        a.visitorID(v),
+	}
+}
+
+func (a *Aggregator) traits(v *Visit, agent agent) store.Traits {
+	traits := agent.traits()
+	if v.Prefetch {
+		traits |= store.BotTraits
+	}
+	if country := countryTraits(v.Country); country != 0 {
+		return traits | country
+	}
+	return traits | a.geo.locate(v.Addr)
+}
+
+// visitorID must never change, or every visitor would be new and would change
+// variant. The input fits one block of SHA-256.
+func (a *Aggregator) visitorID(v *Visit) uint64 {
+	var input [24 + 16 + 8]byte
+	copy(input[:24], a.key[:])
+	*(*[16]byte)(input[24:]) = v.Addr.As16()
+	binary.BigEndian.PutUint64(input[40:], xxhash.Sum64(v.UserAgent))
+	sum := sha256.Sum256(input[:])
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+// The rows for clicks without a referrer and without any other trait.
+const (
+	direct  = "direct"
+	unknown = "unknown"
+)
+
+const maxHost = 253
+
+// ReferrerHost returns the name under which a referrer is counted, given a URL
+// or a bare host: the host in lower case, without port or leading "www.". It is
+// empty for no referrer, and "unknown" for one that has no host in ASCII.
+func ReferrerHost(referrer string) string { return string(appendHost(nil, []byte(referrer))) }
+
+// appendHost appends at most maxHost bytes to an empty dst.
+func appendHost(dst, referrer []byte) []byte {
+	rest := bytes.TrimSpace(referrer)
+	if len(rest) == 0 {
+		return dst
+	}
+	if slash := bytes.IndexByte(rest, '/'); slash >= 0 && slash+1 < len(rest) && rest[slash+1] == '/' {
+		rest = rest[slash+2:]
+	}
+	from, to := 0, 0
+	for ; to < len(rest) && rest[to] != '/' && rest[to] != '?' && rest[to] != '#'; to++ {
+		if rest[to] == '@' {
+			from = to + 1
+		}
+	}
+	host := rest[from:to]
+	if port := bytes.TrimRight(host, "0123456789"); bytes.HasSuffix(port, []byte(":")) {
+		host = port[:len(port)-1]
+	}
+	host = bytes.TrimRight(host, ".")
+	for len(host) > 4 && host[3] == '.' && bytes.EqualFold(host[:3], []byte("www")) {
+		host = host[4:]
+	}
+	if len(host) == 0 || len(host) > maxHost {
+		return append(dst, unknown...)
+	}
+	for _, c := range host {
+		c = lower(c)
+		if c-'a' >= 26 && c-'0' >= 10 && c != '.' && c != '-' && c != '_' {
+			return append(dst[:0], unknown...)
+		}
+		dst = append(dst, c)
+	}
+	if string(dst) == direct {
+		return dst[:0]
+	}
+	return dst
+}
+
+// hostCache turns recent hosts into strings without allocating.
+type hostCache struct {
+	seed    maphash.Seed
+	entries [1 << 11]atomic.Pointer[string]
+}
+
+func (c *hostCache) intern(host []byte) string {
+	if len(host) == 0 {
+		return ""
+	}
+	entry := &c.entries[maphash.Bytes(c.seed, host)%uint64(len(c.entries))]
+	if known := entry.Load(); known != nil && *known == string(host) {
+		return *known
+	}
+	name := string(host)
+	entry.Store(&name)
+	return name
+}
