@@ -1,0 +1,264 @@
+package ratelimit
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/text/unicode/norm"
+
+	"hop/store"
+)
+
+// storeTimeout is how long the limiter waits for the store before it does without.
+const storeTimeout = 2 * time.Second
+
+// attempts is the stored record of one rule, subject and address. Its key is a
+// keyed hash of the three.
+type attempts struct {
+	// Failures are Unix milliseconds, in order.
+	Failures []int64 `json:"failures"`
+}
+
+var attemptTable = store.Table[attempts]{Kind: "attempt"}
+
+// tally is one rule's count of the failures that an attempt would add to.
+type tally struct {
+	*limit
+	name string
+}
+
+// The keys, in Limiter.failures, of all of this node's failures and of those
+// that it could not store.
+func (t tally) localKey() uint64   { return hashText(0, t.name) }
+func (t tally) unsavedKey() uint64 { return hashText(1, t.name) }
+
+// Attempt calls try, which checks a password, unless too many attempts on the
+// subject have failed: then it returns fault.RateLimited. Otherwise it returns
+// what try did, and counts a false.
+//
+// The subject is an account's name as it was typed, or a text that no name can
+// equal, such as "link:" and a link's id.
+//
+// The attempt is stored as a failure before try runs and withdrawn if it
+// succeeds, so neither parallel requests, other nodes nor a crash can add a
+// guess. While the store fails, each node counts for itself.
+func (l *Limiter) Attempt(ctx context.Context, addr netip.Addr, subjectName string, try func() bool) (bool, error) {
+	s := subject{user: store.Fold(norm.NFC.String(strings.TrimSpace(subjectName))), addr: plain(addr)}
+	var tallies []tally
+	for _, f := range l.rules.Load().login {
+		if rule := f.pick(&s); rule != nil {
+			t := tally{rule, rule.Name + "\x00"}
+			if rule.Per == PerAddress {
+				t.name += network(addr).String()
+			}
+			t.name += "\x00" + s.user
+			tallies = append(tallies, t)
+		}
+	}
+	if len(tallies) == 0 {
+		return try(), nil
+	}
+
+	// Taking turns keeps right passwords that arrive together from being
+	// mistaken for as many failures.
+	done, err := l.turns.take(ctx, s.user)
+	if err != nil {
+		return false, err
+	}
+	defer done()
+
+	now := l.now()
+	stored, err := l.reserve(ctx, tallies, now)
+	if err != nil {
+		return false, err
+	}
+	if try() {
+		if stored {
+			l.withdraw(ctx, tallies, now)
+		}
+		return true, nil
+	}
+	l.failures.mu.Lock()
+	defer l.failures.mu.Unlock()
+	for _, t := range tallies {
+		l.failures.spend(t.localKey(), now.UnixNano(), 1, t.window)
+		if !stored {
+			l.failures.spend(t.unsavedKey(), now.UnixNano(), 1, t.window)
+		}
+	}
+	return false, nil
+}
+
+// reserve refuses an attempt or admits it, and reports whether it is stored.
+func (l *Limiter) reserve(ctx context.Context, tallies []tally, now time.Time) (stored bool, _ error) {
+	if err := ctx.Err(); err != nil {
+		return false, err
+	}
+	// A client that hangs up must not be able to choose the fallback.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	for {
+		rows, err := l.readAttempts(ctx, tallies)
+		if refusal := l.judge(tallies, rows, now); refusal != nil {
+			return false, refusal
+		}
+		if err == nil {
+			var change store.Change
+			for i, row := range rows {
+				failures := append(tallies[i].recent(row.Value.Failures, now), now.UnixMilli())
+				slices.Sort(failures)
+				row.Value.Failures = failures
+				row.Expires = time.UnixMilli(slices.Max(failures)).Add(tallies[i].window)
+				change.Records = append(change.Records, attemptTable.Put(row))
+			}
+			err = l.store.Commit(ctx, change)
+		}
+		if store.IsConflict(err) {
+			continue
+		}
+		if err != nil {
+			l.log.Warn("counting a sign-in attempt in memory only", "error", err)
+		}
+		return err == nil, nil
+	}
+}
+
+func (t tally) recent(failures []int64, now time.Time) []int64 {
+	first, _ := slices.BinarySearch(failures, now.Add(-t.window).UnixMilli()+1)
+	return failures[first:]
+}
+
+// judge returns the refusal with the longest wait, if any. Rows is nil if the
+// store could not be read.
+func (l *Limiter) judge(tallies []tally, rows []store.Row[attempts], now time.Time) (refusal error) {
+	l.failures.mu.Lock()
+	defer l.failures.mu.Unlock()
+	var longest time.Duration
+	for i, t := range tallies {
+		var stored []int64
+		memory := l.failures.find(t.localKey())
+		if rows != nil {
+			stored, memory = t.recent(rows[i].Value.Failures, now), l.failures.find(t.unsavedKey())
+		}
+		excess := int64(len(stored)) + memory.used(now.UnixNano(), t.window) + 1 - t.quota
+		if excess <= 0 {
+			continue
+		}
+		var wait time.Duration
+		if fromStore := min(excess, int64(len(stored))); fromStore > 0 {
+			wait, excess = time.UnixMilli(stored[fromStore-1]).Add(t.window).Sub(now), excess-fromStore
+		}
+		if wait = max(wait, memory.wait(now.UnixNano(), excess, t.window)); wait > longest {
+			longest, refusal = wait, t.refusal("", wait)
+		}
+	}
+	return refusal
+}
+
+// withdraw takes back the failure that reserve stored. If it cannot, one
+// success counts as a failure until the window has passed.
+func (l *Limiter) withdraw(ctx context.Context, tallies []tally, at time.Time) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	for {
+		rows, err := l.readAttempts(ctx, tallies)
+		var change store.Change
+		for _, row := range rows {
+			switch i := slices.Index(row.Value.Failures, at.UnixMilli()); {
+			case i < 0:
+			case len(row.Value.Failures) == 1:
+				change.Records = append(change.Records, attemptTable.Delete(row))
+			default:
+				row.Value.Failures = slices.Delete(row.Value.Failures, i, i+1)
+				change.Records = append(change.Records, attemptTable.Put(row))
+			}
+		}
+		if len(change.Records) > 0 {
+			err = l.store.Commit(ctx, change)
+		}
+		if store.IsConflict(err) {
+			continue
+		}
+		if err != nil {
+			l.log.Warn("a successful sign-in stays counted as a failure", "error", err)
+		}
+		return
+	}
+}
+
+func (l *Limiter) readAttempts(ctx context.Context, tallies []tally) ([]store.Row[attempts], error) {
+	rows := make([]store.Row[attempts], len(tallies))
+	for i, t := range tallies {
+		key, err := l.derive(ctx, t.name)
+		if err != nil {
+			return nil, err
+		}
+		if rows[i], err = attemptTable.Get(ctx, l.store, hex.EncodeToString(key[:16])); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+// derive returns a hash of the text under a key that all nodes share.
+func (l *Limiter) derive(ctx context.Context, text string) ([]byte, error) {
+	secret := l.secret.Load()
+	if secret == nil {
+		loaded, err := store.Secret(ctx, l.store, "limits")
+		if err != nil {
+			return nil, err
+		}
+		secret = &loaded
+		l.secret.Store(secret)
+	}
+	mac := hmac.New(sha256.New, secret[:])
+	mac.Write([]byte(text))
+	return mac.Sum(nil), nil
+}
+
+// turns is a lock for each name that is in use.
+type turns struct {
+	mu     sync.Mutex
+	queues map[string]*queue
+}
+
+type queue struct {
+	lock    chan struct{}
+	members int
+}
+
+func (t *turns) take(ctx context.Context, name string) (done func(), _ error) {
+	t.mu.Lock()
+	q := t.queues[name]
+	if q == nil {
+		if t.queues == nil {
+			t.queues = map[string]*queue{}
+		}
+		q = &queue{lock: make(chan struct{}, 1)}
+		t.queues[name] = q
+	}
+	q.members++
+	t.mu.Unlock()
+
+	leave := func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if q.members--; q.members == 0 {
+			delete(t.queues, name)
+		}
+	}
+	select {
+	case q.lock <- struct{}{}:
+		return func() { <-q.lock; leave() }, nil
+	case <-ctx.Done():
+		leave()
+		return nil, ctx.Err()
+	}
+}

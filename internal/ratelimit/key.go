@@ -1,0 +1,50 @@
+package ratelimit
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"math/bits"
+	"net/netip"
+
+	"hop/internal/accounts"
+)
+
+// key names the counter of a subject under a rule. It is the same on every node.
+func (l *limit) key(s *subject) uint64 {
+	switch {
+	case l.Per == PerHost:
+		return hashText(l.seed, s.host)
+	case l.Per == PerAddress || s.role == accounts.Anonymous: // who has no token or name to go by
+		return hashAddr(l.seed, s.addr)
+	case l.Per == PerToken:
+		return hashText(l.seed, s.user+"/"+s.token)
+	}
+	return hashText(l.seed, s.user)
+}
+
+// hashText is cryptographic, because callers choose the text.
+func hashText(seed uint64, text string) uint64 {
+	var buf [128]byte
+	sum := sha256.Sum256(append(binary.BigEndian.AppendUint64(buf[:0], seed), text...))
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+// hashAddr takes an address that is not IPv4-mapped, and ignores what network ignores.
+func hashAddr(seed uint64, addr netip.Addr) uint64 {
+	bytes := addr.As16()
+	half := bytes[:8]
+	if addr.Is4() {
+		half = bytes[8:] // starts with ::ffff, as no routed IPv6 network does
+	}
+	hi, lo := bits.Mul64(binary.BigEndian.Uint64(half)^seed, 0x9e3779b97f4a7c15)
+	return hi ^ lo
+}
+
+// network returns the addresses that count as one: an IPv4 address or an IPv6 /64.
+func network(addr netip.Addr) netip.Prefix {
+	addr = plain(addr)
+	prefix, _ := addr.Prefix(min(addr.BitLen(), 64))
+	return prefix
+}
+
+func plain(addr netip.Addr) netip.Addr { return addr.Unmap().WithZone("") }

@@ -1,0 +1,172 @@
+package ratelimit
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"hop/internal/accounts"
+	"hop/internal/fault"
+	"hop/store"
+)
+
+// Result is the verdict on a request.
+type Result struct {
+	// Err is nil if the request may go ahead, and otherwise a fault.RateLimited.
+	// Its RetryAfter is zero if waiting would not help.
+	Err error
+
+	standings []standing
+	wait      time.Duration
+}
+
+// standing is where a caller stands under one rule.
+type standing struct {
+	*limit
+	remaining int64
+	// reset is when more becomes available or, after a refusal, enough.
+	reset time.Duration
+}
+
+// charge is what a request asks of one counter.
+type charge struct {
+	*limit
+	key  uint64
+	cost int64
+	host string
+}
+
+// API spends one request from each rule on api that applies, or from none.
+func (l *Limiter) API(c accounts.Caller) Result {
+	return l.take(&l.tables[apiTable], charges(l.rules.Load().api, c, 1, nil))
+}
+
+// Create spends a number of links from each rule on create that applies, or
+// from none. Hosts has the destination's host, in ASCII, once for each link.
+func (l *Limiter) Create(c accounts.Caller, links int, hosts []string) Result {
+	return l.take(&l.tables[createTable], charges(l.rules.Load().create, c, int64(links), hosts))
+}
+
+func charges(families []family, c accounts.Caller, cost int64, hosts []string) []charge {
+	s := subject{role: c.Role, token: c.Credential, user: store.Fold(string(c.Name)), addr: plain(c.Addr)}
+	var all []charge
+	for _, f := range families {
+		if f[0].Per != PerHost {
+			if rule := f.pick(&s); rule != nil && cost > 0 {
+				all = append(all, charge{limit: rule, key: rule.key(&s), cost: cost})
+			}
+			continue
+		}
+		index := map[string]int{}
+		for _, host := range hosts {
+			s.host = cleanHost(host)
+			if i, ok := index[s.host]; ok {
+				all[i].cost++
+			} else if rule := f.pick(&s); rule != nil && s.host != "" {
+				index[s.host] = len(all)
+				all = append(all, charge{rule, rule.key(&s), 1, s.host})
+			}
+		}
+	}
+	return all
+}
+
+func (l *Limiter) take(t *table, charges []charge) Result {
+	var r Result
+	if len(charges) == 0 {
+		return r
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := l.now().UnixNano()
+
+	var longest, hopeless *charge
+	for i := range charges {
+		ch := &charges[i]
+		c := t.find(ch.key)
+		if ch.cost > ch.quota {
+			hopeless = ch
+		} else if wait := c.wait(now, c.used(now, ch.window)+ch.cost-ch.quota, ch.window); wait > r.wait {
+			longest, r.wait = ch, wait
+		}
+	}
+	switch {
+	case hopeless != nil:
+		r.wait = 0
+		r.Err = fault.New(fault.RateLimited, "a batch of %d links%s can never fit the limit %s; send smaller batches",
+			hopeless.cost, hopeless.destination(), hopeless.limit)
+	case longest != nil:
+		r.Err = longest.refusal(longest.destination(), r.wait)
+	default:
+		for _, ch := range charges {
+			t.spend(ch.key, now, ch.cost, ch.window)
+		}
+	}
+
+	for _, ch := range charges {
+		c := t.find(ch.key)
+		used, wanted := c.used(now, ch.window), int64(1)
+		if r.wait > 0 {
+			wanted = ch.cost
+		}
+		r.note(standing{ch.limit, max(ch.quota-used, 0), c.wait(now, max(used+wanted-ch.quota, 1), ch.window)})
+	}
+	return r
+}
+
+// note keeps one standing for each rule: that of the host with the least room.
+func (r *Result) note(s standing) {
+	i := slices.IndexFunc(r.standings, func(other standing) bool { return other.Name == s.Name })
+	if i < 0 {
+		r.standings = append(r.standings, s)
+	} else if s.remaining < r.standings[i].remaining {
+		r.standings[i] = s
+	}
+}
+
+// WriteHeaders adds to the RateLimit and RateLimit-Policy fields, in the form
+// of draft-ietf-httpapi-ratelimit-headers-11, and sets Retry-After if waiting
+// would help. It writes nothing if no rule applied.
+func (r Result) WriteHeaders(h http.Header) {
+	add := func(field, item string) {
+		if before := h.Get(field); before != "" {
+			item = before + ", " + item
+		}
+		h.Set(field, item)
+	}
+	for _, s := range r.standings {
+		add("RateLimit-Policy", fmt.Sprintf("%q;q=%d;w=%d", s.Name, s.quota, seconds(s.window)))
+		add("RateLimit", fmt.Sprintf("%q;r=%d;t=%d", s.Name, s.remaining, seconds(s.reset)))
+	}
+	if r.wait > 0 {
+		h.Set("Retry-After", strconv.FormatInt(seconds(r.wait), 10))
+	}
+}
+
+func (ch charge) destination() string {
+	if ch.host == "" {
+		return ""
+	}
+	return fmt.Sprintf(" to %.253q", ch.host)
+}
+
+func (l *limit) String() string {
+	return fmt.Sprintf("%q (%s in %s)", l.Name, humanize.Comma(l.quota), l.Window)
+}
+
+func (l *limit) refusal(where string, wait time.Duration) error {
+	what := map[Action]string{OnAPI: "requests", OnCreate: "new links", OnLogin: "failed attempts"}[l.On]
+	wait = roundUp(wait)
+	err := fault.New(fault.RateLimited, "too many %s%s for the limit %s; try again in %s", what, where, l, wait)
+	err.RetryAfter = wait
+	return err
+}
+
+// roundUp gives whole seconds, so that a client who waits as told is let in.
+func roundUp(d time.Duration) time.Duration { return time.Duration(seconds(d)) * time.Second }
+
+func seconds(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }

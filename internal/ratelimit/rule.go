@@ -1,0 +1,302 @@
+package ratelimit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/idna"
+
+	"hop/internal/accounts"
+	"hop/store"
+)
+
+// Action is what a rule counts.
+type Action string
+
+// The actions.
+const (
+	OnAPI    Action = "api"
+	OnCreate Action = "create"
+	OnLogin  Action = "login"
+	OnMiss   Action = "miss"
+)
+
+// Scope is what a rule keeps a separate count for.
+type Scope string
+
+// The scopes.
+const (
+	PerToken   Scope = "token"
+	PerUser    Scope = "user"
+	PerAddress Scope = "address"
+	PerHost    Scope = "host"
+)
+
+// Rule is one [[limits]] table of the configuration file. It replaces the
+// default of its name. If it leaves out On, it takes what else it leaves out
+// from that default.
+type Rule struct {
+	Name string `toml:"name"`
+	On   Action `toml:"on"`
+	Per  Scope  `toml:"per"`
+	// Roles is everyone but admins, if empty.
+	Roles []accounts.Role `toml:"roles"`
+	// Limit is required. 0 removes the rule, or with a Key exempts that key.
+	Limit *int `toml:"limit"`
+	// Window is whole seconds, written like "1s", "15m" or "1d".
+	Window string `toml:"window"`
+	// Block makes a miss rule refuse all visits of an address that is past it.
+	Block bool `toml:"block"`
+	// Key confines the rule to one token (by its id or its owner's name), user,
+	// address, range of addresses or host. For that key it stands in for the
+	// rule of the same name, from which it takes what it leaves out.
+	Key string `toml:"key"`
+}
+
+// Defaults returns the rules that hold unless they are replaced.
+func Defaults() []Rule {
+	member, viewer, anonymous := accounts.Member, accounts.Viewer, accounts.Anonymous
+	return []Rule{
+		{Name: "burst", On: OnAPI, Per: PerToken, Roles: []accounts.Role{member, viewer}, Limit: new(20), Window: "1s"},
+		{Name: "daily", On: OnCreate, Per: PerUser, Roles: []accounts.Role{member}, Limit: new(10_000), Window: "1d"},
+		{Name: "anonymous", On: OnCreate, Per: PerAddress, Roles: []accounts.Role{anonymous}, Limit: new(60), Window: "1h"},
+		{Name: "anonymous-host", On: OnCreate, Per: PerHost, Roles: []accounts.Role{anonymous}, Limit: new(500), Window: "1h"},
+		{Name: "login", On: OnLogin, Per: PerAddress, Limit: new(10), Window: "15m"},
+		{Name: "misses", On: OnMiss, Per: PerAddress, Limit: new(600), Window: "1m"},
+	}
+}
+
+// Validate returns what is wrong with the rules of a file, if anything.
+func Validate(rules []Rule) error {
+	_, err := compile(rules)
+	return err
+}
+
+const (
+	maxLimit  = 1_000_000_000
+	maxWindow = 366 * 24 * time.Hour
+	nameRunes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_. "
+)
+
+// limit is a rule that has been checked.
+type limit struct {
+	Rule
+	quota  int64
+	window time.Duration
+	// seed is the same for the rules of one name, so counts outlast a change of rules.
+	seed   uint64
+	prefix netip.Prefix // the Key of a rule per address
+}
+
+// family holds the rules of one name, in the order in which they are tried:
+// those with a key, then the general one. The first that fits is the one that applies.
+type family []*limit
+
+// ruleSet is never changed once it is built.
+type ruleSet struct {
+	api, create, login, miss []family
+	blocks                   bool
+}
+
+func compile(file []Rule) (*ruleSet, error) {
+	merged, err := merge(file)
+	if err != nil {
+		return nil, err
+	}
+	set := new(ruleSet)
+	byAction := map[Action]*[]family{OnAPI: &set.api, OnCreate: &set.create, OnLogin: &set.login, OnMiss: &set.miss}
+	for _, r := range merged {
+		l, err := r.compile()
+		if err != nil {
+			return nil, fmt.Errorf("the limit %q %w", r.Name, err)
+		}
+		set.blocks = set.blocks || l.Block && l.quota > 0
+		families := byAction[l.On]
+		i := slices.IndexFunc(*families, func(f family) bool { return f[0].Name == l.Name })
+		if i < 0 {
+			*families = append(*families, family{l})
+			continue
+		}
+		f := (*families)[i]
+		if slices.ContainsFunc(f, func(other *limit) bool { return other.Key == l.Key }) {
+			return nil, fmt.Errorf("the limit %q is given twice for the key %q; remove one", r.Name, r.Key)
+		}
+		f = append(f, l)
+		slices.SortStableFunc(f, func(a, b *limit) int { return cmp.Compare(b.precedence(), a.precedence()) })
+		(*families)[i] = f
+	}
+	return set, nil
+}
+
+// precedence puts a key before the general rule, and a narrow range before a wide one.
+func (l *limit) precedence() int {
+	if l.Key == "" {
+		return -1
+	}
+	return max(l.prefix.Bits(), 0)
+}
+
+// merge lays the file's rules over the defaults, and fills in what they leave out.
+func merge(file []Rule) ([]Rule, error) {
+	merged := Defaults()
+	named := func(name string) int {
+		return slices.IndexFunc(merged, func(r Rule) bool { return r.Name == name && r.Key == "" })
+	}
+	seen := map[string]bool{}
+	for n, r := range file {
+		if r.Name == "" {
+			return nil, fmt.Errorf("limit number %d needs a name", n+1)
+		}
+		if r.Key != "" {
+			continue
+		}
+		if seen[r.Name] {
+			return nil, fmt.Errorf("the limit %q is given twice; rename one, or give it a key", r.Name)
+		}
+		seen[r.Name] = true
+		switch i := named(r.Name); {
+		case i < 0:
+			merged = append(merged, r)
+		case r.On == "" || r.Limit != nil && *r.Limit == 0 && r.On == merged[i].On:
+			merged[i] = r.filledFrom(merged[i])
+		default:
+			merged[i] = r
+		}
+	}
+	for _, r := range file {
+		if r.Key == "" {
+			continue
+		}
+		if i := named(r.Name); i >= 0 {
+			general := merged[i]
+			if r = r.filledFrom(general); r.On != general.On || r.Per != general.Per {
+				return nil, fmt.Errorf("the limit %q for the key %q must be on %s and per %s, like the rule that it overrides",
+					r.Name, r.Key, general.On, general.Per)
+			}
+		}
+		merged = append(merged, r)
+	}
+	return merged, nil
+}
+
+func (r Rule) filledFrom(base Rule) Rule {
+	r.On, r.Per, r.Window = cmp.Or(r.On, base.On), cmp.Or(r.Per, base.Per), cmp.Or(r.Window, base.Window)
+	r.Block = r.Block || base.Block
+	if len(r.Roles) == 0 {
+		r.Roles = base.Roles
+	}
+	return r
+}
+
+// compile's errors continue a sentence that starts with the rule's name.
+func (r Rule) compile() (*limit, error) {
+	scopes := map[Action][]Scope{
+		OnAPI:    {PerToken, PerUser, PerAddress},
+		OnCreate: {PerToken, PerUser, PerAddress, PerHost},
+		OnLogin:  {PerAddress, PerUser},
+		OnMiss:   {PerAddress},
+	}[r.On]
+	switch {
+	case len(r.Name) > 64 || strings.Trim(r.Name, nameRunes) != "":
+		return nil, errors.New("needs a name of at most 64 ASCII letters, digits, spaces, dots, hyphens and underscores")
+	case r.On == "":
+		return nil, errors.New("is not one of the defaults, so it needs on, per, limit and window")
+	case scopes == nil:
+		return nil, fmt.Errorf("has on = %q; use api, create, login or miss", r.On)
+	case !slices.Contains(scopes, r.Per):
+		return nil, fmt.Errorf("has per = %q; a rule on %s takes one of %q", r.Per, r.On, scopes)
+	case r.Limit == nil || *r.Limit < 0 || *r.Limit > maxLimit:
+		return nil, fmt.Errorf("needs a limit from 1 to %d, or 0 to turn it off", maxLimit)
+	case r.Block && r.On != OnMiss:
+		return nil, errors.New("has block = true, which only a rule on miss can have")
+	case len(r.Roles) > 0 && (r.On == OnLogin || r.On == OnMiss):
+		return nil, fmt.Errorf("has roles, but a rule on %s applies before any role is known; remove them", r.On)
+	}
+	for _, role := range r.Roles {
+		if _, err := accounts.ParseRole(string(role)); err != nil && role != accounts.Anonymous {
+			return nil, fmt.Errorf("has the role %q; use admin, member, viewer or anonymous", role)
+		}
+	}
+	l := &limit{Rule: r, quota: int64(*r.Limit), window: parseWindow(r.Window), seed: hashText(0, r.Name+"/"+string(r.Per))}
+	if l.window < time.Second || l.window > maxWindow || l.window%time.Second != 0 {
+		return nil, fmt.Errorf(`has window = %q; use whole seconds from "1s" to "366d", such as "15m"`, r.Window)
+	}
+	return l, l.parseKey()
+}
+
+// parseWindow returns 0 for what is not a duration.
+func parseWindow(text string) time.Duration {
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		n, _ := strconv.ParseUint(days, 10, 15)
+		return time.Duration(n) * 24 * time.Hour
+	}
+	window, _ := time.ParseDuration(text)
+	return window
+}
+
+func (l *limit) parseKey() error {
+	switch {
+	case l.Key == "":
+	case l.Per == PerAddress:
+		if addr, err := netip.ParseAddr(l.Key); err == nil {
+			l.prefix = network(addr)
+		} else if l.prefix, err = netip.ParsePrefix(l.Key); err != nil {
+			return fmt.Errorf("has key = %q; use an address, or a range such as 203.0.113.0/24", l.Key)
+		}
+		l.Key = l.prefix.Masked().String()
+	case l.Per == PerHost:
+		host, err := idna.Punycode.ToASCII(cleanHost(l.Key))
+		if err != nil || host == "" || strings.ContainsAny(host, "/ *") {
+			return fmt.Errorf("has key = %q; use a host such as example.com", l.Key)
+		}
+		l.Key = host
+	default:
+		l.Key = store.Fold(l.Key)
+	}
+	return nil
+}
+
+func cleanHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
+
+// subject is whatever rules can tell callers apart by.
+type subject struct {
+	role        accounts.Role
+	token, user string // user is folded
+	addr        netip.Addr
+	host        string
+}
+
+// pick returns the rule of the family that applies, or nil.
+func (f family) pick(s *subject) *limit {
+	for _, l := range f {
+		if !l.fits(s) {
+			continue
+		}
+		if l.quota == 0 {
+			return nil
+		}
+		return l
+	}
+	return nil
+}
+
+func (l *limit) fits(s *subject) bool {
+	if len(l.Roles) == 0 && s.role == accounts.Admin || len(l.Roles) > 0 && !slices.Contains(l.Roles, s.role) {
+		return false
+	}
+	switch {
+	case l.Key == "":
+		return true
+	case l.Per == PerAddress:
+		return l.prefix.Contains(s.addr)
+	case l.Per == PerHost:
+		return l.Key == s.host
+	}
+	return l.Key == s.user || l.Per == PerToken && l.Key == s.token
+}
