@@ -1,0 +1,35 @@
+package blocklist
+
+import (
+	"net/url"
+	"strings"
+
+	whatwg "github.com/nlnwa/whatwg-url/url"
+)
+
+// place is a URL reduced to what entries are compared by.
+type place struct {
+	host string
+	// path is decoded and has no trailing slash, so it is empty for the root.
+	path string
+	// rest is the query with its "?". A root URL without one has its fragment
+	// here, since that is all that tells the pages of some sites apart.
+	rest string
+}
+
+// locate reads a URL as a browser does. Hosts are parsed leniently, because
+// browsers open some that the parser would refuse, and those must not get by.
+func locate(raw string) (place, bool) {
+	u, err := whatwg.NewParser(whatwg.WithLaxHostParsing()).Parse(raw)
+	if err != nil {
+		return place{}, false
+	}
+	p := place{host: strings.TrimRight(strings.ToLower(u.Hostname()), "."), path: u.Pathname(), rest: u.Search()}
+	if decoded, err := url.PathUnescape(p.path); err == nil {
+		p.path = decoded
+	}
+	if p.path = strings.TrimRight(p.path, "/"); p.path == "" && p.rest == "" {
+		p.rest = u.Hash()
+	}
+	return p, p.host != ""
+}
