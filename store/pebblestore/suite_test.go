@@ -1,0 +1,13 @@
+package pebblestore_test
+
+import (
+	"testing"
+
+	"hop/store"
+	"hop/store/pebblestore/pebbletest"
+	"hop/store/storetest"
+)
+
+func TestSuite(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) store.Store { return pebbletest.New(t) })
+}
