@@ -128,9 +128,12 @@ func (r *Result) note(s standing) {
 	}
 }
 
-// WriteHeaders adds to the RateLimit and RateLimit-Policy fields, in the form
-// of draft-ietf-httpapi-ratelimit-headers-11, and sets Retry-After if waiting
-// would help. It writes nothing if no rule applied.
+// WriteHeaders adds to the RateLimit and RateLimit-Policy fields of
+// draft-ietf-httpapi-ratelimit-headers, and sets Retry-After if waiting would
+// help. It writes nothing if no rule applied.
+//
+// Draft 12 renamed the parameters r and t to a and w. Both pairs are sent,
+// since clients ignore the ones that they do not know.
 func (r Result) WriteHeaders(h http.Header) {
 	add := func(field, item string) {
 		if before := h.Get(field); before != "" {
@@ -140,7 +143,7 @@ func (r Result) WriteHeaders(h http.Header) {
 	}
 	for _, s := range r.standings {
 		add("RateLimit-Policy", fmt.Sprintf("%q;q=%d;w=%d", s.Name, s.quota, seconds(s.window)))
-		add("RateLimit", fmt.Sprintf("%q;r=%d;t=%d", s.Name, s.remaining, seconds(s.reset)))
+		add("RateLimit", fmt.Sprintf("%q;r=%[2]d;t=%[3]d;a=%[2]d;w=%[3]d", s.Name, s.remaining, seconds(s.reset)))
 	}
 	if r.wait > 0 {
 		h.Set("Retry-After", strconv.FormatInt(seconds(r.wait), 10))
