@@ -1,0 +1,199 @@
+package source
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// column is the meaning of a table's column, or of a JSON object's key.
+type column uint8
+
+const (
+	colURL column = iota
+	colCode
+	colShortURL
+	colCustomURL
+	colDomain
+	colTitle
+	colTags
+	colCreated
+	colUpdated
+	colClicks
+	colOwner
+	colForwardQuery
+	colForwardPath
+	colHasRules
+	// From here on, a lost cell could open a link that was closed.
+	colStarts
+	colExpires
+	colMaxClicks
+	colStatus
+	colEnabled
+	colDisabled
+	colPassword
+	colHop
+	columnCount
+
+	firstGuard = colStarts
+)
+
+var timeColumns = []column{colCreated, colUpdated, colStarts, colExpires}
+
+// columnNames lists the names of each column, as plainName writes them, best
+// first. A name serves the first column that wants it: "link" is the
+// destination, unless a better name for that is there too.
+var columnNames = [columnCount][]string{
+	colURL: {"longurl", "destinationurl", "targeturl", "originalurl", "longlink", "destinationlink", "originallink", "targetlink",
+		"fullurl", "redirecturl", "redirectto", "redirectsto", "destination", "target", "long", "dest", "url", "urls", "longurls",
+		"link", "links", "href", "website", "webaddress", "to"},
+	colCode: {"shortcode", "keyword", "alias", "customalias", "slug", "customslug", "backhalf", "code", "customcode", "shortname",
+		"shortalias", "key", "address", "short", "shortpath"},
+	colShortURL:     {"shorturl", "shortlink", "bitlink", "shortenedurl", "shortenedlink", "tinyurl", "link", "url"},
+	colCustomURL:    {"customlink", "custombitlink", "customlinks", "custombitlinks", "customurl"},
+	colDomain:       {"domain", "shortdomain"},
+	colTitle:        {"title", "linktitle", "pagetitle", "name", "description", "notes", "note", "label"},
+	colTags:         {"tags", "tag", "labels"},
+	colCreated:      {"createdat", "datecreated", "created", "createdon", "createddate", "creationdate", "createdtime", "timestamp", "dateadded", "date"},
+	colUpdated:      {"updatedat", "lastedit", "updated", "modified"},
+	colClicks:       {"clicks", "totalclicks", "engagements", "totalengagements", "visits", "visitssummarytotal", "visitscount", "visitcount", "clickcount", "hits"},
+	colOwner:        {"owner"},
+	colForwardQuery: {"forwardquery"},
+	colForwardPath:  {"forwardpath"},
+	colHasRules:     {"hasredirectrules"},
+	colStarts:       {"startsat", "validsince", "metavalidsince", "validfrom", "starts"},
+	colExpires: {"expiresat", "validuntil", "metavaliduntil", "expirein", "expirytime", "expires", "expiry", "expirydate", "expiration",
+		"expirationdate", "expireson", "expireat"},
+	colMaxClicks: {"maxclicks", "maxvisits", "metamaxvisits", "clicklimit"},
+	colStatus:    {"status"},
+	colEnabled:   {"enabled", "active", "isactive"},
+	colDisabled:  {"banned", "disabled", "blocked", "disabledat"},
+	colPassword:  {"password", "protected", "haspassword", "passwordprotected"},
+	colHop:       {"hop"},
+}
+
+// pathNames are names of the code's column only if nothing else holds a code.
+// Beside a short link, a "source" is more likely a campaign's.
+var pathNames = []string{"source", "from", "path"}
+
+// origin is the program that wrote a file, as far as it changes the reading.
+type origin struct {
+	name string
+	// marks are sets of names, any one of which identifies the origin.
+	marks [][]string
+	// tagSeparators are the characters between tags. Empty means any of "|,;".
+	tagSeparators             string
+	forwardQuery, forwardPath bool
+}
+
+var (
+	hop    = &origin{name: "hop", marks: [][]string{{"hop", "code", "url"}, {"protected", "code", "shorturl", "url"}}, tagSeparators: ","}
+	dub    = &origin{name: "dub", marks: [][]string{{"shortlink", "destinationurl", "createdat"}}, tagSeparators: ","}
+	golink = &origin{name: "golink", marks: [][]string{{"short", "long", "lastedit"}}, forwardQuery: true, forwardPath: true}
+	yourls = &origin{name: "yourls", marks: [][]string{{"keyword", "url", "timestamp"}, {"source", "target", "hits"}}}
+	sheet  = &origin{name: "sheet"}
+
+	origins = []*origin{
+		hop, dub, golink, yourls,
+		{name: "shlink", marks: [][]string{{"longurl", "shortcode", "shorturl"}, {"longurl", "shortcode", "domain"}}, tagSeparators: "|", forwardQuery: true},
+		{name: "bitly", marks: [][]string{{"bitlink"}, {"link", "customlink"}, {"link", "engagements"}}},
+		{name: "kutt", marks: [][]string{{"address", "target"}}},
+		{name: "chhoto", marks: [][]string{{"shortlink", "longlink"}}},
+	}
+)
+
+// plainName reduces a column's name to lower-case letters and digits, without
+// a remark in brackets: "Created at (UTC)" is "createdat".
+func plainName(name string) string {
+	name, _, _ = strings.Cut(norm.NFKC.String(name), "(")
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+// layout says where a record's values are.
+type layout struct {
+	origin *origin
+	// index is each column's position among the values, or -1.
+	index [columnCount]int
+	// names are the values' names as written.
+	names []string
+}
+
+func newLayout(names []string) *layout {
+	l := &layout{origin: sheet, names: names}
+	plain := make([]string, len(names))
+	for i, name := range names {
+		plain[i] = plainName(name)
+	}
+	lacks := func(name string) bool { return !slices.Contains(plain, name) }
+	for _, o := range origins {
+		if slices.ContainsFunc(o.marks, func(mark []string) bool { return !slices.ContainsFunc(mark, lacks) }) {
+			l.origin = o
+			break
+		}
+	}
+	take := func(wanted []string) int {
+		for _, name := range wanted {
+			if i := slices.Index(plain, name); i >= 0 {
+				plain[i] = ""
+				return i
+			}
+		}
+		return -1
+	}
+	for c, wanted := range columnNames {
+		l.index[c] = take(wanted)
+	}
+	if !l.has(colCode) && !l.has(colShortURL) {
+		l.index[colCode] = take(pathNames)
+	}
+	if l.origin != hop {
+		// Another program's users are not this one's.
+		l.index[colOwner], l.index[colHop] = -1, -1
+	}
+	return l
+}
+
+func (l *layout) has(c column) bool { return l.index[c] >= 0 }
+
+// unread returns the names that mean nothing to hop.
+func (l *layout) unread() (names []string) {
+	for i, name := range l.names {
+		if name != "" && !slices.Contains(l.index[:], i) {
+			names = append(names, quote(name))
+		}
+	}
+	return names
+}
+
+// record is a row before its cells are understood.
+type record struct {
+	at     Place
+	origin *origin
+	cells  [columnCount]string
+	// entry is a line of hop's own export, in place of cells.
+	entry []byte
+	// err is why the row could not be split into cells.
+	err error
+}
+
+func (l *layout) record(at Place, values []string) *record {
+	r := &record{at: at, origin: l.origin}
+	for c, i := range l.index {
+		if 0 <= i && i < len(values) {
+			r.cells[c] = trim(values[i])
+		}
+	}
+	return r
+}
+
+// trim removes padding, with the invisible kinds that copying and joining files leave.
+func trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' || r == 0 })
+}

@@ -1,0 +1,198 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// sqlStart matches what a dump starts with, after any comments.
+var sqlStart = regexp.MustCompile("(?i)^(?:(?:--|#|```).*\\s*)*(?:/\\*|(?:(?:INSERT|REPLACE)\\s+(?:IGNORE\\s+)?INTO|(?:CREATE|DROP)\\s+(?:TABLE|DATABASE)|LOCK\\s+TABLES|START\\s+TRANSACTION)\\b|SET\\s+(?:NAMES\\b|[@\\w.]+\\s*=)|USE\\s+\\S+;|BEGIN;)")
+
+// tuple is one row of an INSERT statement.
+type tuple struct {
+	at    Place
+	table *sqlTable
+	// values has an empty string for NULL.
+	values []string
+	err    error
+}
+
+type sqlTable struct {
+	name string
+	// columns is nil if the dump names none.
+	columns []string
+}
+
+// dumpParser finds the rows in a dump, and passes over every other statement.
+type dumpParser struct {
+	*lexer
+	token   token
+	created map[string][]string
+	yield   func(tuple) error
+}
+
+// maxTables bounds the definitions that are remembered.
+const maxTables = 100_000
+
+// tuples makes one pass over the rows of every table.
+func (f *File) tuples(ctx context.Context, yield func(tuple) error) error {
+	text, err := f.text(ctx)
+	if err != nil {
+		return err
+	}
+	p := dumpParser{lexer: newLexer(text), created: map[string][]string{}, yield: yield}
+	for p.advance(); p.token.kind != endToken; p.advance() {
+		switch {
+		case p.accept("CREATE") && p.accept("TABLE"):
+			p.skipWords("IF", "NOT", "EXISTS")
+			if name := p.tableName(); len(p.created) < maxTables {
+				p.created[name] = p.columnList()
+			}
+		case p.accept("INSERT") || p.accept("REPLACE"):
+			if err := p.insert(); err != nil {
+				return err
+			}
+		}
+		for p.token.kind != endToken && !p.token.is(";") {
+			p.advance()
+		}
+	}
+	return p.err
+}
+
+func (p *dumpParser) advance() { p.token = p.next() }
+
+func (p *dumpParser) accept(text string) bool {
+	ok := p.token.is(text)
+	if ok {
+		p.advance()
+	}
+	return ok
+}
+
+func (p *dumpParser) skipWords(words ...string) {
+	for _, word := range words {
+		p.accept(word)
+	}
+}
+
+// tableName reads a name, without the database before it.
+func (p *dumpParser) tableName() string {
+	for {
+		name := strings.ToLower(p.token.text)
+		if p.advance(); !p.accept(".") {
+			return name
+		}
+	}
+}
+
+// columnList reads the names in a table's definition or an INSERT's column list.
+func (p *dumpParser) columnList() (names []string) {
+	if !p.accept("(") {
+		return nil
+	}
+	constraints := []string{"PRIMARY", "KEY", "INDEX", "UNIQUE", "CONSTRAINT", "FULLTEXT", "SPATIAL", "FOREIGN", "CHECK"}
+	for depth, first := 1, true; depth > 0 && p.token.kind != endToken; p.advance() {
+		if first && len(names) < maxColumns && !slices.ContainsFunc(constraints, p.token.is) {
+			names = append(names, strings.ToLower(p.token.text))
+		}
+		first = depth == 1 && p.token.is(",")
+		depth += p.nesting()
+	}
+	return names
+}
+
+func (p *dumpParser) nesting() int {
+	switch {
+	case p.token.is("("):
+		return 1
+	case p.token.is(")"):
+		return -1
+	}
+	return 0
+}
+
+func (p *dumpParser) insert() error {
+	p.skipWords("LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY", "IGNORE", "INTO")
+	table := &sqlTable{name: p.tableName()}
+	if table.columns = p.columnList(); table.columns == nil {
+		table.columns = p.created[table.name]
+	}
+	if !p.accept("VALUES") && !p.accept("VALUE") {
+		return nil
+	}
+	for {
+		row := tuple{at: Place{Line: p.token.line}, table: table}
+		opened := p.accept("(")
+		for more := opened; more; more = p.accept(",") {
+			value, err := p.value()
+			if len(row.values) < maxColumns {
+				row.values = append(row.values, value)
+			}
+			if row.err == nil {
+				row.err = err
+			}
+		}
+		if !opened || !p.accept(")") {
+			return p.broken(row.at.Line)
+		}
+		if err := p.yield(row); err != nil {
+			return err
+		}
+		if p.accept(",") {
+			continue
+		}
+		if p.token.kind == endToken || p.token.is(";") || p.token.is("ON") {
+			return nil
+		}
+		return p.broken(row.at.Line)
+	}
+}
+
+// broken ends the pass. Once the quotes or brackets are out of step, nothing
+// after them can be trusted.
+func (p *dumpParser) broken(line int) error {
+	switch {
+	case p.err != nil:
+		return p.err
+	case p.token.kind == endToken:
+		return cutShort(line)
+	}
+	return invalid("line %d: the dump is not valid SQL near %s; make it again with mysqldump or phpMyAdmin", p.token.line, quote(p.token.text))
+}
+
+// value reads up to the comma or bracket that ends a value.
+func (p *dumpParser) value() (string, error) {
+	var parts []token
+	for depth := 0; p.token.kind != endToken && !p.token.is(";") && (depth > 0 || !p.token.is(",") && !p.token.is(")")); p.advance() {
+		if depth += p.nesting(); len(parts) < 5 {
+			parts = append(parts, p.token)
+		}
+	}
+	if len(parts) == 2 && parts[0].kind == wordToken && (parts[0].text[0] == '_' || parts[0].is("N")) {
+		parts = parts[1:] // a character set, as in _binary 'text'
+	}
+	switch {
+	case len(parts) == 0:
+		return "", errors.New("a value is missing")
+	case len(parts) == 1 && parts[0].is("NULL"):
+		return "", nil
+	case len(parts) == 1 && parts[0].kind != markToken:
+		return parts[0].text, nil
+	case len(parts) == 4 && parts[0].is("UNHEX"):
+		if t := hexToken(parts[2].text, 0); t.kind == stringToken {
+			return t.text, nil
+		}
+	case len(parts) < 5 && !slices.ContainsFunc(parts, func(t token) bool { return !t.is("-") && !t.is(".") && t.kind != wordToken }):
+		var number strings.Builder
+		for _, part := range parts {
+			number.WriteString(part.text)
+		}
+		return number.String(), nil
+	}
+	return "", fmt.Errorf("the value that starts with %s is not a plain string or number", quote(parts[0].text))
+}
