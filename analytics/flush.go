@@ -10,8 +10,7 @@ import (
 )
 
 const (
-	// One change holds at most this many links, and stops at this many bytes.
-	changeLinks = 256
+	// changeBytes is the size at which a change takes no more links.
 	changeBytes = 1 << 20
 
 	commitTimeout = 30 * time.Second
@@ -167,7 +166,7 @@ func (a *Aggregator) prepare(b *batch) *step {
 func (a *Aggregator) chains(j *journal, from int, buffer []chain) []chain {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, row := range j.rows[from:min(from+changeLinks, len(j.rows))] {
+	for _, row := range j.rows[from:min(from+a.limits.changeLinks, len(j.rows))] {
 		buffer = append(buffer, j.chain(row))
 	}
 	return buffer

@@ -8,6 +8,8 @@ import (
 
 // limits bound a journal. They are fields so that tests can reach them quickly.
 type limits struct {
+	// changeLinks is how many links are flushed, or read under the lock, at a time.
+	changeLinks int
 	// A journal with this many entries or links asks for an early flush.
 	flushEntries, flushLinks int
 	// Past detailEntries, visits keep only their link and quarter hour. Past
@@ -16,7 +18,11 @@ type limits struct {
 	detailEntries, timedEntries int
 }
 
-var defaultLimits = limits{flushEntries: 1 << 20, flushLinks: 3 << 16, detailEntries: 2 << 20, timedEntries: 5 << 19}
+var defaultLimits = limits{
+	changeLinks:  256,
+	flushEntries: 1 << 20, flushLinks: 200_000,
+	detailEntries: 2 << 20, timedEntries: 5 << 19,
+}
 
 // click is a visit without its source.
 type click struct {

@@ -128,8 +128,11 @@ func (u unflushed) leaders() []store.LinkClicks {
 		}
 		var top leaders
 		var chains []chain
-		for from := 0; from == 0 || len(chains) == changeLinks; from += changeLinks {
+		for from := 0; ; from += len(chains) {
 			chains = u.a.chains(p.journal, from, chains[:0])
+			if len(chains) == 0 {
+				break
+			}
 			for _, c := range chains {
 				top.offer(store.LinkClicks{Link: c.link, Clicks: c.clicks})
 			}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 )
@@ -46,6 +47,22 @@ func (p PackedRollup) View() (RollupView, error) {
 		return RollupView{}, errBadRollup
 	}
 	return v, nil
+}
+
+// Check returns ErrCorrupt for a rollup that MergeRollups would refuse, at a
+// fraction of the cost.
+func (p PackedRollup) Check() error {
+	v, err := p.View()
+	if err != nil {
+		return err
+	}
+	b := builders.Get().(*RollupBuilder)
+	defer builders.Put(b)
+	return cmp.Or(
+		v.Counts(&b.spareRows, func(_, _ []byte, _ []TraitCount) {}),
+		v.Quarters(func(int, uint64) {}),
+		v.Top(func(LinkClicks) {}),
+	)
 }
 
 // TraitCount is the number of visits with the same traits.

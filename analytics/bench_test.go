@@ -1,0 +1,95 @@
+package analytics
+
+import (
+	"fmt"
+	"strconv"
+	"testing"
+	"time"
+
+	"hop/store"
+	"hop/store/pebblestore/pebbletest"
+)
+
+func manyVisits(links uint64) []Visit {
+	tr, visits := newTraffic(links), make([]Visit, 1<<20)
+	for i := range visits {
+		visits[i] = tr.next(noon)
+	}
+	return visits
+}
+
+// BenchmarkClick records a journal's worth of clicks and flushes them, and
+// reports each share of a click's cost. Run it with -cpu 1 to include the
+// store's background work.
+func BenchmarkClick(b *testing.B) {
+	for _, links := range []uint64{100_000, 10_000_000} {
+		b.Run(fmt.Sprint(links, "-links"), func(b *testing.B) {
+			f := &faulty{Store: pebbletest.New(b)}
+			a, visits := newAggregator(b, f), manyVisits(links)
+			var flushing, committing time.Duration
+			f.set(func(commit func() error) error {
+				defer func(start time.Time) { committing += time.Since(start) }(time.Now())
+				return commit()
+			})
+			for b.Loop() {
+				for i := range visits {
+					if a.Record(&visits[i]); a.active.crowded(&a.limits) {
+						start := time.Now()
+						check(b, a.Flush(ctx))
+						flushing += time.Since(start)
+					}
+				}
+			}
+			clicks := float64(b.N * len(visits))
+			b.ReportMetric(float64(b.Elapsed()-flushing)/clicks, "record-ns/click")
+			b.ReportMetric(float64(flushing-committing)/clicks, "pack-ns/click")
+			b.ReportMetric(float64(committing)/clicks, "commit-ns/click")
+		})
+	}
+}
+
+func BenchmarkDescribe(b *testing.B) {
+	a := newAggregator(b, pebbletest.New(b))
+	for _, name := range []string{"known-agent", "new-agent"} {
+		b.Run(name, func(b *testing.B) {
+			v := Visit{Addr: address(0x08080808), UserAgent: append(make([]byte, 0, 200), safariPhone...)}
+			for i := int64(0); b.Loop(); i++ {
+				if name == "new-agent" {
+					v.UserAgent = strconv.AppendInt(v.UserAgent[:len(safariPhone)], i, 10)
+				}
+				a.Describe(&v)
+			}
+		})
+	}
+}
+
+// BenchmarkYearReport reads one link whose clicks, each by a new visitor, are
+// spread evenly over a year. It also reports their size before compression.
+func BenchmarkYearReport(b *testing.B) {
+	for _, clicks := range []int{5000, 5_000_000} {
+		b.Run(fmt.Sprint(clicks, "-clicks"), func(b *testing.B) {
+			a, tr := newAggregator(b, pebbletest.New(b)), newTraffic(1)
+			history, size := a.NewHistory(), 0
+			for day := range 365 {
+				for i := day * clicks / 365; i < (day+1)*clicks/365; i++ {
+					v := tr.next(dateOf(noon).AddDate(0, 0, -day).Add(time.Duration(tr.random.Int64N(int64(24 * time.Hour)))))
+					history.Add(&v)
+				}
+				tallies, buckets := history.Take()
+				buckets = buckets[:len(buckets)/2] // the link's, without the site's
+				for _, bucket := range buckets {
+					size += len(bucket.Rollup)
+				}
+				check(b, a.store.Commit(ctx, store.Change{Tallies: tallies, Buckets: buckets}))
+			}
+			for _, c := range [][3]string{{"utc", "UTC", ""}, {"berlin", "Europe/Berlin", ""}, {"berlin-filtered", "Europe/Berlin", "US"}} {
+				b.Run(c[0], func(b *testing.B) {
+					for b.Loop() {
+						report(b, a, []store.LinkID{1}, Params{From: "2025-12-26", TZ: c[1], Country: c[2]})
+					}
+					b.ReportMetric(float64(size)/float64(clicks), "bytes/click")
+				})
+			}
+		})
+	}
+}
