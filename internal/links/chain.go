@@ -1,0 +1,106 @@
+package links
+
+import (
+	"context"
+	"slices"
+
+	"hop/internal/fault"
+	"hop/store"
+)
+
+// maxHops is how many of hop's own links a visitor may pass through.
+const maxHops = 3
+
+// guards are records without content. Two commits that must not both rest on
+// what they read beforehand write the same guard, so that one of them starts again.
+var guards = store.Table[struct{}]{Kind: "guard"}
+
+// chainGuard keeps two links that are written at once from forming a loop.
+const chainGuard = "chain"
+
+// leadsBack reports whether any of the link's destinations is at hop itself.
+func (s *Service) leadsBack(l *store.Link) bool {
+	return slices.ContainsFunc(l.Destinations(), func(url string) bool {
+		_, _, own := s.Site.Own(url)
+		return own
+	})
+}
+
+// checkChain refuses the last of the pending links if it would close a loop or
+// make a chain too long.
+func (s *Service) checkChain(ctx context.Context, pending []store.Link) error {
+	link := &pending[len(pending)-1]
+	walk := chainWalk{Service: s, source: s.source(ctx, pending), hops: map[store.LinkID]int{}}
+	ahead, err := walk.ahead(link, 1)
+	if err != nil || ahead == 1 {
+		return err
+	}
+	return s.checkBehind(ctx, link, maxHops-ahead)
+}
+
+type chainWalk struct {
+	*Service
+	source Source
+	// hops holds each visited link's result, and 0 while it is being visited.
+	hops map[store.LinkID]int
+}
+
+// ahead returns the length of the longest chain that starts at l, which is
+// link number depth of the chain being walked.
+func (w chainWalk) ahead(l *store.Link, depth int) (int, error) {
+	hops, seen := w.hops[l.ID]
+	switch {
+	case seen && hops == 0:
+		return 0, fault.New(fault.Loop, "the destination leads back to %s, so visitors would go round in a loop", w.Site.ShortURL(l.Key())).In("url")
+	case depth > maxHops || depth+hops-1 > maxHops:
+		return 0, errLongChain()
+	case seen:
+		return hops, nil
+	}
+	w.hops[l.ID], hops = 0, 1
+	for _, url := range l.Destinations() {
+		domain, path, own := w.Site.Own(url)
+		if !own || OwnPath(path) {
+			continue
+		}
+		next, err := Lookup(w.source, domain, path)
+		if err != nil {
+			return 0, err
+		}
+		if next.Link == nil || next.Preview {
+			continue
+		}
+		further, err := w.ahead(next.Link, depth+1)
+		if err != nil {
+			return 0, err
+		}
+		hops = max(hops, 1+further)
+	}
+	w.hops[l.ID] = hops
+	return hops, nil
+}
+
+// checkBehind refuses l if a chain of more than room links leads to it. It
+// finds the links whose url is exactly one of l's short URLs.
+func (s *Service) checkBehind(ctx context.Context, l *store.Link, room int) error {
+	for _, code := range l.Codes {
+		url := s.Site.ShortURL(store.Key{Domain: l.Domain, Code: code.Text})
+		page, err := s.Store.Links(ctx, store.Query{URL: url, Limit: 100})
+		if err != nil {
+			return err
+		}
+		for i := range page.Links {
+			if room == 0 {
+				return errLongChain()
+			}
+			if err := s.checkBehind(ctx, &page.Links[i], room-1); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func errLongChain() error {
+	return fault.New(fault.Loop, "visitors would pass through more than %d short links in a row; link to the final destination instead", maxHops).In("url")
+}

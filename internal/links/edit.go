@@ -1,0 +1,232 @@
+package links
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+
+	"hop/internal/accounts"
+	"hop/internal/fault"
+	"hop/store"
+)
+
+// maxCodes bounds how often a link can be renamed, since it keeps every code.
+const maxCodes = 100
+
+// Edit is everything about a link that can be changed. Update hands it out
+// filled in with the present values.
+type Edit struct {
+	Fields
+	Alias  string       `json:"alias" required:"false" doc:"Renames the link; its old codes keep working"`
+	Status store.Status `json:"status" required:"false" enum:"active,disabled,quarantined,deleted"`
+	Owner  store.Owner  `json:"owner" required:"false" doc:"Only an admin may change it"`
+	// Password is nil to keep the present one, and empty to remove it.
+	Password *string `json:"password,omitempty" nullable:"true" doc:"Null removes it"`
+}
+
+// AnyVersion lets an update apply to whatever version a link has.
+const AnyVersion uint64 = 0
+
+// Update lets edit change a link, if it still has the given version. When
+// another update comes between, edit is called again.
+func (s *Service) Update(ctx context.Context, caller accounts.Caller, ref Ref, version uint64, edit func(*Edit) error) (Link, error) {
+	return s.change(ctx, caller, ref, version, func(l *store.Link) error {
+		e := Edit{Fields: fieldsOf(l), Alias: l.Codes[0].Text, Status: l.Status(), Owner: l.Owner}
+		if err := edit(&e); err != nil {
+			return err
+		}
+		return s.apply(ctx, caller, l, e)
+	})
+}
+
+// SetStatus disables, enables, deletes or quarantines a link.
+func (s *Service) SetStatus(ctx context.Context, caller accounts.Caller, ref Ref, version uint64, status store.Status) (Link, error) {
+	return s.change(ctx, caller, ref, version, func(l *store.Link) error { return setStatus(caller, l, status) })
+}
+
+// AddCode makes one more alias lead to a link, whose current code stays.
+func (s *Service) AddCode(ctx context.Context, caller accounts.Caller, ref Ref, alias string) (Link, error) {
+	return s.change(ctx, caller, ref, AnyVersion, func(l *store.Link) error {
+		_, err := s.addCode(ctx, l, alias)
+		return err
+	})
+}
+
+func (s *Service) apply(ctx context.Context, caller accounts.Caller, l *store.Link, e Edit) error {
+	if err := s.setFields(l, e.Fields); err != nil {
+		return err
+	}
+	if err := setStatus(caller, l, e.Status); err != nil {
+		return err
+	}
+	if e.Owner != l.Owner {
+		if err := s.setOwner(ctx, caller, l, e.Owner); err != nil {
+			return err
+		}
+	}
+	at, err := s.addCode(ctx, l, e.Alias)
+	if err != nil {
+		return err
+	}
+	current := l.Codes[at]
+	l.Codes = slices.Insert(slices.Delete(l.Codes, at, at+1), 0, current)
+	if e.Password != nil {
+		if err := checkPassword(*e.Password); err != nil {
+			return err
+		}
+		l.PasswordHash = hashPassword(*e.Password)
+	}
+	return nil
+}
+
+// addCode returns the alias's index among the link's codes, adding it if it is new.
+func (s *Service) addCode(ctx context.Context, l *store.Link, raw string) (int, error) {
+	if at := slices.Index(codeTexts(l.Codes), raw); at >= 0 {
+		return at, nil
+	}
+	alias, err := s.newAlias(raw)
+	if err != nil {
+		return 0, err
+	}
+	if at := slices.Index(codeTexts(l.Codes), alias.Text); at >= 0 {
+		return at, nil
+	}
+	if len(l.Codes) >= maxCodes {
+		return 0, invalidAlias("the link has %d codes already, which is the limit", maxCodes)
+	}
+	l.Codes = append(l.Codes, alias)
+	return len(l.Codes) - 1, s.checkNotForwarded(ctx, l, alias.Text)
+}
+
+func setStatus(caller accounts.Caller, l *store.Link, status store.Status) error {
+	switch status {
+	case l.Status():
+	case store.StatusDisabled:
+		l.State = store.Disabled
+	case store.StatusDeleted:
+		l.State = store.Deleted
+	case store.StatusQuarantined:
+		l.Quarantined = true
+		return caller.MustBeAdmin("quarantine a link")
+	case store.StatusActive:
+		if l.State == store.Active {
+			l.Quarantined = false
+			return caller.MustBeAdmin("lift a quarantine")
+		}
+		l.State = store.Active
+	default:
+		return fault.New(fault.Invalid, "status must be active, disabled, quarantined or deleted, not %s", quote(string(status))).In("status")
+	}
+	return nil
+}
+
+func (s *Service) setOwner(ctx context.Context, caller accounts.Caller, l *store.Link, name store.Owner) error {
+	if err := caller.MustBeAdmin("change a link's owner"); err != nil {
+		return err
+	}
+	owner, exists, err := s.Accounts.Owner(ctx, string(name))
+	if err == nil && !exists {
+		err = fault.New(fault.Invalid, "there is no user or service account named %s", quote(string(name))).In("owner")
+	}
+	l.Owner = owner
+	return err
+}
+
+// change commits what mutate does to a copy of the link, with an entry of history.
+func (s *Service) change(ctx context.Context, caller accounts.Caller, ref Ref, version uint64, mutate func(*store.Link) error) (Link, error) {
+	for {
+		before, err := s.loadToChange(ctx, caller, ref, version)
+		if err != nil {
+			return Link{}, err
+		}
+		after := before
+		after.Codes = slices.Clone(before.Codes)
+		if err := mutate(&after); err != nil {
+			return Link{}, err
+		}
+		if reflect.DeepEqual(after, before) {
+			return s.viewOne(ctx, before)
+		}
+		after.Version, after.UpdatedAt = before.Version+1, s.now()
+		change := store.Change{Updates: []store.Link{after}, Records: []store.RecordWrite{revise(&before, caller, after.UpdatedAt)}}
+		if err := s.checkChangedChain(ctx, &before, &change); err != nil {
+			return Link{}, err
+		}
+
+		err = s.Store.Commit(ctx, change)
+		var conflict *store.ConflictError
+		switch {
+		case err == nil:
+			return s.viewOne(ctx, after)
+		case !errors.As(err, &conflict):
+			return Link{}, err
+		case len(conflict.Links) > 0 && conflict.Links[0].Reason != store.Stale:
+			return Link{}, s.aliasTaken(ctx, caller, after.Domain, conflict.Links[0])
+		}
+	}
+}
+
+func (s *Service) loadToChange(ctx context.Context, caller accounts.Caller, ref Ref, version uint64) (store.Link, error) {
+	l, err := s.load(ctx, caller, ref)
+	switch {
+	case err != nil:
+		return l, err
+	case !caller.CanChange(l.Owner):
+		return l, fault.New(fault.Forbidden, "a viewer may not change links")
+	case version != AnyVersion && version != l.Version:
+		return l, fault.New(fault.PreconditionFailed, "the link was changed in the meantime and is now at version %d; read it again", l.Version)
+	}
+	return l, nil
+}
+
+// checkChangedChain checks the chain of an update that alters where the link
+// leads or what leads to it.
+func (s *Service) checkChangedChain(ctx context.Context, before *store.Link, change *store.Change) error {
+	after := &change.Updates[0]
+	same := slices.Equal(before.Destinations(), after.Destinations()) && len(before.Codes) == len(after.Codes) && before.ForwardPath == after.ForwardPath
+	if same || !s.leadsBack(after) {
+		return nil
+	}
+	guard, err := guards.Get(ctx, s.Store, chainGuard)
+	if err != nil {
+		return err
+	}
+	change.Records = append(change.Records, guards.Put(guard))
+	return s.checkChain(ctx, change.Updates)
+}
+
+// Purge erases a link for good, with its history and statistics. Only its
+// codes are kept, so that they are never issued again.
+func (s *Service) Purge(ctx context.Context, caller accounts.Caller, ref Ref, version uint64) error {
+	for {
+		l, err := s.loadToChange(ctx, caller, ref, version)
+		if err != nil {
+			return err
+		}
+		if l.Quarantined {
+			if err := caller.MustBeAdmin("purge a quarantined link"); err != nil {
+				return err
+			}
+		}
+		history, err := Revisions.List(ctx, s.Store, store.RecordRange{Prefix: RevisionPrefix(l.ID)})
+		if err != nil {
+			return err
+		}
+		change := store.Change{Updates: []store.Link{{
+			ID: l.ID, Version: l.Version + 1, Domain: l.Domain, Codes: l.Codes, Owner: l.Owner, State: store.Purged,
+			CreatedAt: l.CreatedAt, UpdatedAt: s.now(),
+			// Paths below it must stay gone, not pass to a shorter forwardPath link.
+			Options: store.Options{ForwardPath: l.ForwardPath},
+		}}}
+		for _, row := range history {
+			change.Records = append(change.Records, Revisions.Delete(row))
+		}
+		if err = s.Store.Commit(ctx, change); err == nil {
+			s.Clicks.Forget(l.ID)
+		}
+		if !store.IsConflict(err) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,234 @@
+package links
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"hop/internal/accounts"
+	"hop/internal/fault"
+	"hop/store"
+)
+
+// Imported is a link that was made elsewhere.
+type Imported struct {
+	// Link has the host of a registered domain or none. What it leaves zero of
+	// its id, version, owner, times and codes is filled in. Its codes need only
+	// be reachable, and a long title is clipped; all else meets the usual rules.
+	Link store.Link
+	// Attach, if set, adds what goes with the link, such as its clicks and
+	// history, to the commit that creates it. It may be called more than once,
+	// each time for a new change.
+	Attach func(id store.LinkID, change *store.Change)
+}
+
+// Outcome is what became of an imported link.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Refused Outcome = iota
+	Created
+	// Present means that each usable code leads to the same destination
+	// already. For a link without codes, it means that some link does.
+	Present
+)
+
+// ImportResult is the outcome of one Imported.
+type ImportResult struct {
+	Outcome Outcome
+	// Link is the link as created, or the one that was present. In a dry run a
+	// created link has no id and no generated code.
+	Link store.Link
+	// Err says why the link was refused. With another outcome it names a code
+	// that the link had to go without, while its other codes work.
+	Err *fault.Error
+}
+
+// Import stores those links that are absent, in one commit, and never changes
+// an existing one. It returns a result for each, in order.
+func (s *Service) Import(ctx context.Context, caller accounts.Caller, rows []Imported, dryRun bool) ([]ImportResult, error) {
+	if err := caller.MustBeAdmin("import links"); err != nil {
+		return nil, err
+	}
+	prepared := make([]ImportResult, len(rows))
+	for i := range rows {
+		prepared[i] = s.prepareImport(caller, rows[i].Link)
+	}
+	for {
+		run := importRun{Service: s, dryRun: dryRun, change: store.Change{Verbatim: true}, codes: map[store.Key]int{}, urls: map[store.Key]int{}}
+		results := slices.Clone(prepared)
+		for i := range results {
+			if results[i].Outcome == Refused {
+				continue
+			}
+			if err := run.place(ctx, &results[i], rows[i].Attach); err != nil {
+				return nil, err
+			}
+		}
+		if dryRun || len(run.change.Creates) == 0 {
+			return results, nil
+		}
+		err := s.Store.Commit(ctx, run.change)
+		var conflict *store.ConflictError
+		if !errors.As(err, &conflict) || len(conflict.Links) == 0 {
+			return results, err
+		}
+		// The next run sees a code that was taken meanwhile, but not an id.
+		for _, clash := range conflict.Links {
+			for i := range prepared {
+				if clash.Reason == store.IDTaken && prepared[i].Link.ID == clash.ID {
+					prepared[i].Link.ID = 0
+				}
+			}
+		}
+	}
+}
+
+func (s *Service) prepareImport(caller accounts.Caller, given store.Link) ImportResult {
+	l := store.Link{
+		ID: given.ID, Version: max(given.Version, 1), Domain: given.Domain, Owner: cmp.Or(given.Owner, caller.Name),
+		State: given.State, Quarantined: given.Quarantined,
+		CreatedAt: wholeSeconds(cmp.Or(given.CreatedAt, s.now())),
+		Options:   store.Options{PasswordHash: given.PasswordHash, ForwardPath: given.ForwardPath},
+	}
+	l.UpdatedAt = wholeSeconds(cmp.Or(given.UpdatedAt, l.CreatedAt))
+	c := checker{Service: s}
+	c.name(string(l.Owner), "owner", MaxTitle)
+	c.time(&l.CreatedAt, "createdAt")
+	c.time(&l.UpdatedAt, "updatedAt")
+	if l.State != store.Purged {
+		fields := fieldsOf(&given)
+		fields.Title = clip(strings.TrimSpace(strings.ReplaceAll(fields.Title, "\x00", "")), MaxTitle)
+		c.fail(s.setFields(&l, fields))
+	}
+	if c.err != nil {
+		return ImportResult{Err: fault.From(c.err)}
+	}
+
+	result := ImportResult{Outcome: Created}
+	for _, code := range given.Codes {
+		code.Text = norm.NFC.String(code.Text)
+		if err := checkReachable(code.Text); err != nil {
+			result.Err = fault.From(err)
+		} else if !l.HasCode(code.Text) {
+			l.Codes = append(l.Codes, code)
+		}
+	}
+	if result.Link = l; len(l.Codes) == 0 && result.Err != nil {
+		result.Outcome = Refused
+	}
+	return result
+}
+
+func clip(text string, characters int) string {
+	for at := range text {
+		if characters--; characters < 0 {
+			return text[:at]
+		}
+	}
+	return text
+}
+
+// importRun is one attempt at committing a batch of imported links.
+type importRun struct {
+	*Service
+	dryRun bool
+	change store.Change
+	// codes and urls index change.Creates.
+	codes, urls map[store.Key]int
+}
+
+func (r *importRun) place(ctx context.Context, result *ImportResult, attach func(store.LinkID, *store.Change)) error {
+	l := result.Link
+	present, free, err := r.sortCodes(ctx, result)
+	switch {
+	case err != nil:
+		return err
+	case len(free) == 0 && present != nil:
+		result.Outcome, result.Link = Present, *present
+		return nil
+	case len(free) == 0 && len(l.Codes) > 0:
+		result.Outcome = Refused
+		return nil
+	case present != nil:
+		// The link is there under another code, and so are its clicks.
+		attach, l.ID = nil, 0
+	}
+	if l.Codes = free; !r.dryRun && (l.ID == 0 || len(free) == 0) {
+		if err := r.identify(ctx, &l, 0); err != nil {
+			return err
+		}
+	}
+	creates := append(r.change.Creates, l) //nolint:gocritic // kept only if the check passes
+	if len(l.Codes) > 0 && r.leadsBack(&l) {
+		if r.dryRun {
+			numberForWalk(creates)
+		}
+		if err := r.checkChain(ctx, creates); fault.Is(err, fault.Loop) {
+			*result = ImportResult{Err: fault.From(err)}
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	for _, code := range l.Codes {
+		r.codes[store.Key{Domain: l.Domain, Code: code.Text}] = len(r.change.Creates)
+	}
+	r.urls[store.Key{Domain: l.Domain, Code: l.URL}] = len(r.change.Creates)
+	r.change.Creates, result.Link = creates, l
+	if attach != nil && !r.dryRun {
+		attach(l.ID, &r.change)
+	}
+	return nil
+}
+
+// numberForWalk lets a chain walk tell apart the links of a dry run, which reserves no ids.
+func numberForWalk(links []store.Link) {
+	for i := range links {
+		links[i].ID = store.LinkID(i + 1)
+	}
+}
+
+// sortCodes returns an existing link that is the result's own, if there is
+// one, and the result's codes that nobody has. It notes a code that leads elsewhere.
+func (r *importRun) sortCodes(ctx context.Context, result *ImportResult) (present *store.Link, free []store.Code, err error) {
+	l := &result.Link
+	if len(l.Codes) == 0 {
+		if at, ok := r.urls[store.Key{Domain: l.Domain, Code: l.URL}]; ok {
+			return &r.change.Creates[at], nil, nil
+		}
+		page, err := r.Store.Links(ctx, store.Query{URL: l.URL, Domain: &l.Domain, Statuses: store.AllStatuses(), Limit: 1})
+		if err != nil || len(page.Links) == 0 {
+			return nil, nil, err
+		}
+		return &page.Links[0], nil, nil
+	}
+	for _, code := range l.Codes {
+		holder, err := r.holder(ctx, store.Key{Domain: l.Domain, Code: code.Text})
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case holder == nil:
+			free = append(free, code)
+		case holder.URL == l.URL:
+			present = holder
+		case holder.State == store.Purged:
+			result.Err = fault.New(fault.AliasTaken, "the code %s belonged to a purged link", quote(code.Text))
+		default:
+			result.Err = fault.New(fault.AliasTaken, "the code %s is taken by a link to %s", quote(code.Text), quote(holder.URL))
+		}
+	}
+	return present, free, nil
+}
+
+func (r *importRun) holder(ctx context.Context, key store.Key) (*store.Link, error) {
+	if at, ok := r.codes[key]; ok {
+		return &r.change.Creates[at], nil
+	}
+	return r.source(ctx, nil).Link(key)
+}

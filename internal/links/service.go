@@ -1,0 +1,104 @@
+// Package links holds the one set of rules for creating, changing and finding
+// links. The API, the dashboard and imports all go through it.
+package links
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/text/unicode/norm"
+
+	"hop/analytics"
+	"hop/internal/accounts"
+	"hop/internal/blocklist"
+	"hop/internal/destination"
+	"hop/internal/fault"
+	"hop/internal/ratelimit"
+	"hop/internal/site"
+	"hop/store"
+)
+
+// Config is what a Service needs.
+type Config struct {
+	Store    store.Store
+	Site     *site.Site
+	Clicks   *analytics.Aggregator
+	Accounts *accounts.Service
+	Limiter  *ratelimit.Limiter
+	// Blocklist may be nil.
+	Blocklist *blocklist.List
+	Schemes   destination.Schemes
+	// Reserved lists further words that no new alias may be.
+	Reserved []string
+	// Public lets anonymous callers create plain links.
+	Public bool
+	Now    func() time.Time
+}
+
+// Service applies the rules on behalf of a caller, whose rights it checks.
+type Service struct {
+	Config
+	mint mint
+}
+
+// New returns a Service. It does not touch the store.
+func New(c Config) *Service {
+	return &Service{Config: c, mint: mint{store: c.Store}}
+}
+
+// Ref names a link as a user would.
+type Ref struct {
+	// Domain is empty for the default domain.
+	Domain string
+	// Code is any of the link's codes, exactly.
+	Code string
+}
+
+// Get returns a link, deleted ones included.
+func (s *Service) Get(ctx context.Context, caller accounts.Caller, ref Ref) (Link, error) {
+	stored, err := s.load(ctx, caller, ref)
+	if err != nil {
+		return Link{}, err
+	}
+	return s.viewOne(ctx, stored)
+}
+
+// GetByID is Get for a link's id.
+func (s *Service) GetByID(ctx context.Context, caller accounts.Caller, id store.LinkID) (Link, error) {
+	stored, err := s.Store.LinkByID(ctx, id)
+	if err := checkVisible(caller, &stored, err, "the id "+id.String()); err != nil {
+		return Link{}, err
+	}
+	return s.viewOne(ctx, stored)
+}
+
+func (s *Service) load(ctx context.Context, caller accounts.Caller, ref Ref) (store.Link, error) {
+	domain, err := s.Site.Resolve(ctx, ref.Domain)
+	if err != nil {
+		return store.Link{}, err
+	}
+	stored, err := store.Link{}, store.ErrNotFound
+	if storable(ref.Code) {
+		stored, err = s.Store.Link(ctx, store.Key{Domain: domain, Code: norm.NFC.String(ref.Code)})
+	}
+	return stored, checkVisible(caller, &stored, err, "the code "+quote(ref.Code))
+}
+
+// checkVisible makes another member's link look like no link at all.
+func checkVisible(caller accounts.Caller, l *store.Link, readErr error, name string) error {
+	switch {
+	case readErr != nil && !errors.Is(readErr, store.ErrNotFound):
+		return readErr
+	case readErr != nil || !caller.CanRead(l.Owner):
+		return fault.New(fault.NotFound, "no link has %s", name)
+	case l.State == store.Purged:
+		return fault.New(fault.NotFound, "the link with %s was purged", name)
+	}
+	return nil
+}
+
+// now returns the time as links store it.
+func (s *Service) now() time.Time { return wholeSeconds(s.Now()) }
+
+func wholeSeconds(t time.Time) time.Time { return time.Unix(t.Unix(), 0).UTC() }
