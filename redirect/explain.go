@@ -1,0 +1,109 @@
+package redirect
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"hop/analytics"
+	"hop/internal/accounts"
+	"hop/internal/links"
+)
+
+// Visitor describes someone who might open a link. What is empty is unknown.
+type Visitor struct {
+	Country  analytics.Country
+	Device   analytics.Device
+	System   analytics.System
+	Language string
+	// Referrer is a URL or a host.
+	Referrer string
+	// Path is what follows the code, and Query what follows the question mark.
+	Path, Query string
+	// At is when they come. The zero time means now.
+	At time.Time
+}
+
+// Landing says what a Visitor would get.
+type Landing struct {
+	Outcome Outcome `json:"outcome" enum:"redirect,fallback,unknown,not-started,gone,expired,warning,form"`
+	Status  int     `json:"status"`
+	// URL is where they end up, after any form. It is empty if they get only a page.
+	URL string `json:"url,omitempty"`
+	// Rule counts from 1.
+	Rule int `json:"rule,omitempty" doc:"The rule that held, counting from 1"`
+	// Variants stands in for URL when chance decides.
+	Variants []Share `json:"variants,omitempty"`
+}
+
+// Share is the part of all visitors that one variant gets.
+type Share struct {
+	Name    string  `json:"name"`
+	URL     string  `json:"url"`
+	Percent float64 `json:"percent"`
+}
+
+// Explain tells where a visitor to one of the caller's links would land. It
+// counts and spends nothing.
+func (h *Handler) Explain(ctx context.Context, caller accounts.Caller, ref links.Ref, who Visitor) (Landing, error) {
+	shown, err := h.links.Get(ctx, caller, ref)
+	if err != nil {
+		return Landing{}, err
+	}
+	l, err := h.links.Store.LinkByID(ctx, shown.ID)
+	if err != nil {
+		return Landing{}, err
+	}
+	s := situation{Match: links.Match{Link: &l}, blocked: h.blocks(&l), now: cmp.Or(who.At, h.links.Now())}
+	if who.Path != "" {
+		if s.Rest = "/" + strings.TrimPrefix(who.Path, "/"); !l.ForwardPath || climbs(s.Rest) {
+			return Landing{Outcome: Unknown, Status: http.StatusNotFound}, nil
+		}
+	}
+	t, err := who.traits(s.now)
+	if err != nil {
+		return Landing{}, err
+	}
+	outcome, err := h.decide(ctx, &s)
+	switch outcome {
+	case Gone, Expired:
+		return Landing{Outcome: outcome, Status: http.StatusGone}, nil
+	case NotStarted:
+		return Landing{Outcome: outcome, Status: http.StatusNotFound}, nil
+	case FellBack:
+		return Landing{Outcome: outcome, Status: http.StatusFound, URL: l.FallbackURL}, nil
+	case Warned, Failed:
+		return Landing{Outcome: outcome, Status: http.StatusOK}, err
+	}
+
+	landing := Landing{Outcome: outcome, Status: shown.RedirectStatus}
+	if outcome == Asked {
+		landing.Status = http.StatusOK
+	}
+	query := strings.TrimPrefix(who.Query, "?")
+	to := choose(&l, &t)
+	if to.variant == "" {
+		landing.URL, landing.Rule = string(s.location(nil, to.url, query)), to.rule
+		return landing, nil
+	}
+	for _, v := range l.Variants {
+		percent := 100 * float64(v.Weight) / float64(totalWeight(l.Variants))
+		landing.Variants = append(landing.Variants, Share{Name: v.Name, URL: string(s.location(nil, v.URL, query)), Percent: percent})
+	}
+	return landing, nil
+}
+
+func (who *Visitor) traits(at time.Time) (traits, error) {
+	spelled, err := links.SpellVisitor(string(who.Country), string(who.Device), string(who.System))
+	if err != nil {
+		return traits{}, err
+	}
+	t := traits{at: at, acceptLanguage: who.Language, query: new(fasthttp.Args), Visitor: spelled}
+	t.Referrer = analytics.ReferrerHost(who.Referrer)
+	t.query.Parse(strings.TrimPrefix(who.Query, "?"))
+	return t, nil
+}

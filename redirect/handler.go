@@ -1,0 +1,191 @@
+// Package redirect answers visits to short links. A cached redirect allocates
+// nothing, writes nothing and waits for nothing.
+package redirect
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/valyala/fasthttp"
+
+	"hop/analytics"
+	"hop/internal/links"
+	"hop/internal/missed"
+	"hop/internal/site"
+	"hop/store"
+)
+
+// Config is what a Handler needs.
+type Config struct {
+	// Links also supplies the store, the site, the aggregator, the limiter,
+	// the blocklist and the clock.
+	Links  *links.Service
+	Missed *missed.Tracker
+	// Read, if set, stands in for the store's Link on a cache miss.
+	Read       func(context.Context, store.Key) (store.Link, error)
+	CacheBytes int
+	// MaxAge is how long a browser may keep a redirect.
+	MaxAge time.Duration
+	Log    *slog.Logger
+}
+
+// Handler answers visits.
+type Handler struct {
+	links   *links.Service
+	missed  *missed.Tracker
+	index   index
+	maxAge  int64
+	log     *slog.Logger
+	unwatch func()
+	// lastFailure is when a store error was last logged, in Unix seconds.
+	lastFailure atomic.Int64
+}
+
+// New returns a Handler that is ready at once. Run makes it faster, and Close releases it.
+func New(c Config) *Handler {
+	h := &Handler{links: c.Links, missed: c.Missed, maxAge: int64(c.MaxAge / time.Second), log: c.Log}
+	h.index.store, h.index.read, h.index.cache = c.Links.Store, c.Read, newCache(c.CacheBytes)
+	h.index.filter.full = make(chan struct{}, 1)
+	if c.Read == nil {
+		h.index.read = c.Links.Store.Link
+	}
+	h.unwatch = c.Links.Store.Watch(h.index.notice)
+	return h
+}
+
+// Run keeps up the filter that spares the store unknown codes, until ctx ends.
+func (h *Handler) Run(ctx context.Context) { h.index.run(ctx, h.log) }
+
+// Close stops watching the store.
+func (h *Handler) Close() { h.unwatch() }
+
+// Request is what the listener has worked out about a visit.
+type Request struct {
+	Domain *site.Domain
+	// Path is below the base URL, without its first slash, and still percent-encoded.
+	Path []byte
+	Addr netip.Addr
+	// Country is the value of a trusted proxy's country header, if any.
+	Country []byte
+}
+
+// visit is one request on its way to an answer.
+type visit struct {
+	*Handler
+	Request
+	ctx *fasthttp.RequestCtx
+	now time.Time
+}
+
+// Serve answers one visit.
+func (h *Handler) Serve(ctx *fasthttp.RequestCtx, r Request) Outcome {
+	v := visit{Handler: h, Request: r, ctx: ctx, now: h.links.Now()}
+	if wait := h.links.Limiter.Blocked(r.Addr); wait > 0 {
+		return v.limited(wait)
+	}
+
+	// Nearly every visit names a cached code exactly, with nothing to decode.
+	path := borrow(r.Path)
+	if strings.IndexByte(path, '%') < 0 {
+		if e, _ := h.index.cache.get(store.Key{Domain: r.Domain.Host, Code: path}); e != nil && e.aliases == nil {
+			return v.serveEntry(e)
+		}
+	}
+
+	match, err := links.Lookup(&h.index, r.Domain, path)
+	switch {
+	case err != nil:
+		return v.failed(err)
+	case match.Link == nil || climbs(match.Rest):
+		return v.miss()
+	}
+	return v.serveLink(match, h.blocks(match.Link))
+}
+
+func (v *visit) serveEntry(e *entry) Outcome {
+	blocked := v.blocksEntry(e)
+	if e.link == nil && !blocked && v.now.Unix() < e.expires && (v.ctx.IsGet() || v.ctx.IsHead()) {
+		v.count(e.id, "", v.ctx.Request.Header.Referer())
+		v.redirect(http.StatusFound, e.url, e.expires)
+		return Redirected
+	}
+	return v.serveLink(links.Match{Link: e.asLink(store.Key{Domain: v.Domain.Host, Code: borrow(v.Path)})}, blocked)
+}
+
+func (h *Handler) blocks(l *store.Link) bool {
+	return h.links.Blocklist != nil && slices.ContainsFunc(l.Destinations(), h.links.Blocklist.Blocks)
+}
+
+// blocksEntry asks the blocklist once for each entry and version of the list.
+func (h *Handler) blocksEntry(e *entry) bool {
+	generation := h.links.Blocklist.Generation()
+	verdict := e.verdict.Load()
+	if verdict>>1 != generation {
+		if verdict = generation << 1; h.blocks(e.asLink(store.Key{})) {
+			verdict++
+		}
+		e.verdict.Store(verdict)
+	}
+	return verdict&1 == 1
+}
+
+// count records a visit, unless it is a HEAD.
+func (v *visit) count(id store.LinkID, variant string, referrer []byte) {
+	if !v.ctx.IsHead() {
+		click := v.click(referrer)
+		click.Link, click.Variant = id, variant
+		v.links.Clicks.Record(&click)
+	}
+}
+
+func (v *visit) click(referrer []byte) analytics.Visit {
+	header := &v.ctx.Request.Header
+	return analytics.Visit{
+		At: v.now, Addr: v.Addr, UserAgent: header.UserAgent(), Referrer: referrer, Country: v.Country, Prefetch: prefetch(header),
+	}
+}
+
+// prefetch reports whether a browser is asking ahead of any click.
+func prefetch(header *fasthttp.RequestHeader) bool {
+	for _, name := range [...]string{"Sec-Purpose", "Purpose", "X-Purpose", "X-Moz"} {
+		// The values are prefetch, prerender and preview.
+		if strings.HasPrefix(borrow(header.Peek(name)), "pre") {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *visit) miss() Outcome {
+	if wait := v.links.Limiter.Miss(v.Addr); wait > 0 {
+		return v.limited(wait)
+	}
+	if !v.ctx.IsHead() {
+		v.missed.Record(v.Domain.Host, borrow(v.Path))
+	}
+	NotFound(v.ctx, v.Domain)
+	return Unknown
+}
+
+// borrow views a request's bytes as a string, which must not outlive the request.
+func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// Counters are running totals of the work behind visits.
+type Counters struct {
+	// StoreReads counts the cache misses that reached the store.
+	StoreReads uint64
+	// FalsePositives counts those of them that the filter let through in vain.
+	FalsePositives uint64
+}
+
+// Counters returns the totals so far.
+func (h *Handler) Counters() Counters {
+	return Counters{StoreReads: h.index.storeReads.Load(), FalsePositives: h.index.falsePositives.Load()}
+}

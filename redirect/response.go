@@ -1,0 +1,91 @@
+package redirect
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"hop/internal/site"
+	"hop/web/pages"
+)
+
+var (
+	notFoundPage    = pages.Message{Status: http.StatusNotFound, Title: "No such link", Text: "Check the address for a typo. Capital letters can matter."}.Render()
+	gonePage        = pages.Message{Status: http.StatusGone, Title: "This link is gone", Text: "It has been switched off or removed."}.Render()
+	expiredPage     = pages.Message{Status: http.StatusGone, Title: "This link has expired", Text: "Whoever shared it may be able to give you a new one."}.Render()
+	wrongMethodPage = pages.Message{Status: http.StatusMethodNotAllowed, Title: "Method not allowed", Text: "A short link answers GET, HEAD and POST."}.Render()
+	limitedPage     = pages.Message{Status: http.StatusTooManyRequests, Title: "Too many tries", Text: "Your network has asked for many links that do not exist. Please wait a minute."}.Render()
+	unavailablePage = pages.Message{Status: http.StatusServiceUnavailable, Title: "Please try again shortly", Text: "This link cannot be looked up just now."}.Render()
+)
+
+// uncached is the freshness of a redirect that no browser may keep.
+const uncached = 0
+
+var locationName, cacheControlName = []byte("Location"), []byte("Cache-Control")
+
+// redirect lets a browser keep the answer until the Unix time until, at most.
+func (v *visit) redirect(status int, location string, until int64) {
+	// The time left is rounded down, so the browser's copy never outlasts the link.
+	age := min(v.maxAge, until-v.now.Unix()-1)
+	if age <= 0 {
+		writeRedirect(v.ctx, status, location, "no-store")
+		return
+	}
+	var buf [40]byte
+	writeRedirect(v.ctx, status, location, borrow(strconv.AppendInt(append(buf[:0], "private, max-age="...), age, 10)))
+}
+
+// writeRedirect sets Location itself, because fasthttp's Redirect would rewrite the URL.
+func writeRedirect(ctx *fasthttp.RequestCtx, status int, location, cacheControl string) {
+	header := &ctx.Response.Header
+	header.SetStatusCode(status)
+	header.SetBytesK(locationName, location)
+	header.SetBytesK(cacheControlName, cacheControl)
+}
+
+func (v *visit) page(status int, page pages.Page) { writePage(v.ctx, status, page) }
+
+func writePage(ctx *fasthttp.RequestCtx, status int, page pages.Page) {
+	header := &ctx.Response.Header
+	header.SetStatusCode(status)
+	header.SetContentType("text/html; charset=utf-8")
+	header.SetBytesK(cacheControlName, "no-store")
+	header.Set("Content-Security-Policy", page.Policy)
+	ctx.Response.SetBodyRaw(page.HTML)
+}
+
+// NotFound answers as for an unknown code of the domain, and counts nothing.
+func NotFound(ctx *fasthttp.RequestCtx, domain *site.Domain) {
+	if domain.NotFoundURL != "" {
+		To(ctx, domain.NotFoundURL)
+		return
+	}
+	writePage(ctx, http.StatusNotFound, notFoundPage)
+}
+
+// To answers with a redirect that no browser keeps, and counts nothing.
+func To(ctx *fasthttp.RequestCtx, location string) {
+	writeRedirect(ctx, http.StatusFound, location, "no-store")
+}
+
+func (v *visit) limited(wait time.Duration) Outcome {
+	v.setRetryAfter(wait)
+	v.page(http.StatusTooManyRequests, limitedPage)
+	return Refused
+}
+
+func (v *visit) setRetryAfter(wait time.Duration) {
+	v.ctx.Response.Header.Set("Retry-After", strconv.Itoa(int((wait+time.Second-1)/time.Second)))
+}
+
+// failed answers 503, never a false 404. An outage is logged once a minute.
+func (v *visit) failed(err error) Outcome {
+	if last := v.lastFailure.Load(); v.now.Unix() >= last+60 && v.lastFailure.CompareAndSwap(last, v.now.Unix()) {
+		v.log.Error("visits that need the store are getting 503", "error", err)
+	}
+	v.setRetryAfter(5 * time.Second)
+	v.page(http.StatusServiceUnavailable, unavailablePage)
+	return Failed
+}
