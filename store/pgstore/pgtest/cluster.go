@@ -2,6 +2,7 @@ package pgtest
 
 import (
 	"crypto/rand"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -131,4 +132,14 @@ func (c *Cluster) Promote(t testing.TB) {
 	t.Helper()
 	Exec(t, c.URL(), "select pg_promote(wait => false)")
 	Await(t, c.URL(), "select not pg_is_in_recovery()")
+}
+
+// UseTablespace makes a directory and has new tables stored in it, apart from
+// the write-ahead log. Its parents must be open to all accounts.
+func (c *Cluster) UseTablespace(t testing.TB, dir string) {
+	t.Helper()
+	must(t, os.Mkdir(dir, 0o700))
+	must(t, c.box.account.own(dir))
+	Exec(t, c.URL(), "create tablespace apart location '"+strings.ReplaceAll(dir, "'", "''")+"'")
+	Exec(t, c.URL(), "alter database postgres set default_tablespace = apart")
 }

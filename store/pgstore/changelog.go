@@ -1,0 +1,195 @@
+package pgstore
+
+import (
+	"context"
+	"encoding/json"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"hop/store"
+)
+
+// The change log, hop.changes, has a row for each commit that watchers must
+// hear of, under the id of its transaction. Ids are not issued in the order of
+// commits, so a reader remembers which transactions were still running when it
+// last looked, and asks for those again.
+
+const (
+	pruneInterval = time.Minute
+	// maxBacklog is how many entries a reader takes at once. Past it, it resets.
+	maxBacklog = 20000
+)
+
+// entry is a row of the log. Nodes of different releases share its JSON.
+type entry struct {
+	Links []entryLink  `json:"links,omitempty"`
+	Kinds []store.Kind `json:"kinds,omitempty"`
+}
+
+type entryLink struct {
+	ID     store.LinkID `json:"id"`
+	Domain string       `json:"domain,omitempty"`
+	Codes  []store.Code `json:"codes"`
+	// Updated is the version that an update stored, and 0 for a create.
+	Updated uint64 `json:"updated,omitempty"`
+}
+
+func entryOf(change *store.Change) (entry, bool) {
+	notice, ok := change.Notice()
+	e := entry{Kinds: notice.Kinds}
+	for i, l := range linksOf(change) {
+		e.Links = append(e.Links, entryLink{ID: l.ID, Domain: l.Domain, Codes: l.Codes})
+		if i >= len(change.Creates) {
+			e.Links[i].Updated = l.Version
+		}
+	}
+	return e, ok
+}
+
+func queueEntry(b *pgx.Batch, origin int64, e entry) {
+	encoded, _ := json.Marshal(e) // holds nothing that can fail
+	b.Queue(`insert into hop.changes (origin, entry) values ($1, $2)`, origin, encoded)
+}
+
+// announce tells the watchers of an entry, once the replica can no longer
+// answer them with what it replaced.
+func (s *Store) announce(e entry) {
+	if len(e.Links)+len(e.Kinds) == 0 {
+		return
+	}
+	if s.replica != nil {
+		s.replica.fence.raise(e.Links)
+	}
+	notice := store.Notice{Kinds: e.Kinds}
+	for _, l := range e.Links {
+		notice.Links = append(notice.Links, store.LinkNotice{ID: l.ID, Domain: l.Domain, Codes: l.Codes})
+	}
+	s.watchers.Notify(notice)
+}
+
+func (s *Store) announceReset() {
+	if s.replica != nil {
+		s.replica.fence.close()
+	}
+	s.watchers.Notify(store.Notice{Reset: true})
+}
+
+// position is how far a reader has come. Each entry that it has not seen is
+// above top or among running.
+type position struct {
+	// top is the highest id seen in the log. A snapshot's own upper bound would
+	// not do: after a crash, ids that wrote nothing durable are issued again.
+	top     int64
+	running []int64
+	round   int64
+}
+
+type logReader struct {
+	store *Store
+	at    atomic.Pointer[position]
+}
+
+// readLog returns the state of the log on each row, and at least one row.
+// Entries from beyond the snapshot came with pg_dump from another cluster.
+const readLog = `
+	with state as materialized (
+		select format, prune_round, pg_snapshot_xmax(pg_current_snapshot())::text::bigint as horizon,
+			array(select pg_snapshot_xip(pg_current_snapshot())::text::bigint) as running
+		from hop.meta
+	)
+	select pg_is_in_recovery(), pg_postmaster_start_time(), format, prune_round, running,
+		(select coalesce(max(xid), 0) from hop.changes where xid < (select horizon from state)), origin, entry
+	from state left join lateral (
+		select * from (
+			(select * from hop.changes where xid > $1 and xid < horizon order by xid limit $3)
+			union all select * from hop.changes where xid = any ($2)
+		) unseen limit $3
+	) news on true order by xid`
+
+func (r *logReader) poll(ctx context.Context, conn *pgx.Conn, fresh bool) (answer, error) {
+	from, limit := r.at.Load(), maxBacklog
+	if fresh {
+		from, limit = &position{}, 0
+	}
+	type row struct {
+		origin *int64
+		entry  []byte
+	}
+	var (
+		got     answer
+		to      position
+		standby bool
+		format  int64
+		next    row
+		news    []row
+	)
+	err := each(ctx, conn, readLog, []any{from.top, from.running, limit},
+		[]any{&standby, &got.started, &format, &to.round, &to.running, &to.top, &next.origin, &next.entry}, func() error {
+			if next.origin != nil {
+				news = append(news, next)
+			}
+			return nil
+		})
+	switch {
+	case err != nil:
+		return answer{}, err
+	case standby:
+		return answer{}, errStandby
+	}
+	got.deliver = func(reset bool) {
+		s := r.store
+		r.at.Store(&to)
+		s.format.Store(format)
+		if reset || len(news) == limit || to.round != from.round && to.round != from.round+1 {
+			s.announceReset()
+			return
+		}
+		for _, row := range news {
+			if *row.origin == s.origin.Load() {
+				continue
+			}
+			var e entry
+			if json.Unmarshal(row.entry, &e) != nil {
+				s.announceReset()
+				return
+			}
+			s.announce(e)
+		}
+	}
+	return got, nil
+}
+
+func (s *Store) keepPruned(life context.Context) {
+	for {
+		if err := s.prune(life, pruneInterval); err != nil && life.Err() == nil {
+			s.log.Debug("the change log was not pruned", "error", err)
+		}
+		select {
+		case <-life.Done():
+			return
+		case <-time.After(pruneInterval / 2):
+		}
+	}
+}
+
+// prune starts a new round unless some node did within the interval. A round
+// removes the entries that were visible when the one before began. So a reader
+// has missed nothing unless two rounds passed between its polls.
+func (s *Store) prune(ctx context.Context, interval time.Duration) error {
+	b := begin()
+	b.Queue(`with due as (
+			select prune_horizon as horizon, pg_snapshot_xmax(pg_current_snapshot()) as latest from hop.meta
+			where pruned_at not between now() - $1::interval and clock_timestamp() for update skip locked
+		), round as (
+			-- A horizon from the future came from another cluster, and proves nothing.
+			update hop.meta set prune_round = prune_round + case when pg_snapshot_xmax(horizon) > latest then 2 else 1 end,
+				prune_horizon = pg_current_snapshot(), pruned_at = now() from due
+		)
+		delete from hop.changes using due where pg_visible_in_snapshot(xid::text::xid8, horizon) or xid::text::xid8 >= latest`, interval)
+	b.Queue(`commit`)
+	return s.primary.call(ctx, scans, pruneInterval, func(ctx context.Context, conn *pgx.Conn) error {
+		return conn.SendBatch(ctx, b).Close()
+	})
+}

@@ -1,0 +1,131 @@
+package pgstore
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"hop/store"
+)
+
+const linkByCode = `select packed from hop.links where id = (select link from hop.codes where domain = $1 and code = $2)`
+
+// Link implements store.Store.
+func (s *Store) Link(ctx context.Context, key store.Key) (store.Link, error) {
+	return s.primary.link(ctx, readTimeout, linkByCode, raw(key.Domain), raw(key.Code))
+}
+
+// LinkByID implements store.Store.
+func (s *Store) LinkByID(ctx context.Context, id store.LinkID) (store.Link, error) {
+	return s.primary.link(ctx, readTimeout, `select packed from hop.links where id = $1`, int64(id))
+}
+
+func (d *database) link(ctx context.Context, timeout time.Duration, sql string, args ...any) (store.Link, error) {
+	var packed []byte
+	err := d.call(ctx, quick, timeout, func(ctx context.Context, conn *pgx.Conn) error {
+		return notFound(conn.QueryRow(ctx, sql, args...).Scan(&packed))
+	})
+	if err != nil {
+		return store.Link{}, err
+	}
+	return store.UnpackLink(packed)
+}
+
+func notFound(err error) error {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return store.ErrNotFound
+	}
+	return err
+}
+
+// Aliases implements store.Store.
+func (s *Store) Aliases(ctx context.Context, key store.Key) ([]string, error) {
+	var aliases []string
+	err := s.primary.call(ctx, quick, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+		var code []byte
+		return each(ctx, conn, `select code from hop.codes where domain = $1 and fold = $2`,
+			[]any{raw(key.Domain), raw(store.Fold(key.Code))}, []any{&code}, func() error {
+				aliases = append(aliases, string(code))
+				return nil
+			})
+	})
+	slices.Sort(aliases)
+	return aliases, err
+}
+
+// EachCode implements store.Store.
+func (s *Store) EachCode(ctx context.Context, fn func(domain string, code store.Code) error) error {
+	return s.primary.view(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		var domain, code pgtype.DriverBytes
+		var alias bool
+		return stream(ctx, conn, `select domain, code, fold is not null from hop.codes`, []any{&domain, &code, &alias}, func() error {
+			return fromCaller(fn(string(domain), store.Code{Text: string(code), Alias: alias}))
+		})
+	})
+}
+
+// urlHash stands in for a URL, which can be too long for an index.
+func urlHash(url string) []byte {
+	sum := sha256.Sum256([]byte(url))
+	return sum[:16]
+}
+
+// foldOf returns the fold column of a code.
+func foldOf(c store.Code) []byte {
+	if !c.Alias {
+		return nil
+	}
+	return raw(store.Fold(c.Text))
+}
+
+func distinctTags(l *store.Link) []string {
+	return slices.Compact(slices.Sorted(slices.Values(l.Tags)))
+}
+
+// queueLinks queues the writes of a change's links, whose conditions hold.
+func queueLinks(b *pgx.Batch, change *store.Change) error {
+	var ids, codeLinks, tagLinks []int64
+	var statuses []string
+	var hashes, domains, owners, searches, packs, codeDomains, codes, folds, tags [][]byte
+	for _, l := range linksOf(change) {
+		packed, err := store.AppendLink(nil, l)
+		if err != nil {
+			return err
+		}
+		id := int64(l.ID)
+		ids, statuses, packs = append(ids, id), append(statuses, string(l.Status())), append(packs, packed)
+		hashes, searches = append(hashes, urlHash(l.URL)), append(searches, raw(l.SearchText()))
+		domains, owners = append(domains, raw(l.Domain)), append(owners, raw(l.Owner))
+		for _, c := range l.Codes {
+			codeLinks, codeDomains = append(codeLinks, id), append(codeDomains, raw(l.Domain))
+			codes, folds = append(codes, raw(c.Text)), append(folds, foldOf(c))
+		}
+		for _, tag := range distinctTags(l) {
+			tagLinks, tags = append(tagLinks, id), append(tags, raw(tag))
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	b.Queue(`insert into hop.links (id, url_hash, status, domain, owner, search, packed)
+		select * from unnest($1::bigint[], $2::bytea[], $3::text[], $4::bytea[], $5::bytea[], $6::bytea[], $7::bytea[])
+		on conflict (id) do update set url_hash = excluded.url_hash, status = excluded.status,
+			owner = excluded.owner, search = excluded.search, packed = excluded.packed`,
+		ids, hashes, statuses, domains, owners, searches, packs)
+	b.Queue(`insert into hop.codes as c (link, domain, code, fold)
+		select * from unnest($1::bigint[], $2::bytea[], $3::bytea[], $4::bytea[])
+		on conflict (code, domain) do update set fold = excluded.fold where c.fold is distinct from excluded.fold`,
+		codeLinks, codeDomains, codes, folds)
+	if updated := ids[len(change.Creates):]; len(updated) > 0 {
+		b.Queue(`delete from hop.tags where link = any ($1)`, updated)
+	}
+	if len(tags) > 0 {
+		b.Queue(`insert into hop.tags (link, tag) select * from unnest($1::bigint[], $2::bytea[])`, tagLinks, tags)
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package pgstore
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"hop/store"
+)
+
+const selectRecords = `select kind, key, value, version, expires from hop.records`
+
+// recordRow receives a row of selectRecords.
+type recordRow struct {
+	kind, key, value []byte
+	version          int64
+	expires          pgtype.Int8
+}
+
+func (r *recordRow) columns() []any { return []any{&r.kind, &r.key, &r.value, &r.version, &r.expires} }
+
+func (r *recordRow) record() store.Record {
+	record := store.Record{
+		RecordKey: store.RecordKey{Kind: store.Kind(r.kind), Key: string(r.key)},
+		Version:   store.RecordVersion(r.version),
+	}
+	if len(r.value) > 0 {
+		record.Value = r.value
+	}
+	if r.expires.Valid {
+		record.Expires = time.Unix(r.expires.Int64, 0).UTC()
+	}
+	return record
+}
+
+// Record implements store.Store.
+func (s *Store) Record(ctx context.Context, kind store.Kind, key string) (store.Record, error) {
+	var row recordRow
+	err := s.primary.call(ctx, quick, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+		return notFound(conn.QueryRow(ctx, selectRecords+` where kind = $1 and key = $2`, raw(kind), raw(key)).Scan(row.columns()...))
+	})
+	if err != nil {
+		return store.Record{}, err
+	}
+	return row.record(), nil
+}
+
+// Records implements store.Store.
+func (s *Store) Records(ctx context.Context, r store.RecordRange) ([]store.Record, error) {
+	var args arguments
+	sql := selectRecords + " where kind = " + args.add(raw(r.Kind))
+	if r.Prefix != "" {
+		// Keys are UTF-8, in which no byte is 0xff.
+		sql += " and key >= " + args.add(raw(r.Prefix)) + " and key < " + args.add(raw(r.Prefix+"\xff"))
+	}
+	beyond, direction := ">", "asc"
+	if r.Reverse {
+		beyond, direction = "<", "desc"
+	}
+	if r.After != "" {
+		sql += " and key " + beyond + " " + args.add(raw(r.After))
+	}
+	sql += " order by key " + direction
+	if r.Limit > 0 {
+		sql += " limit " + args.add(int64(r.Limit))
+	}
+	var records []store.Record
+	err := s.primary.call(ctx, quick, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+		var row recordRow
+		return each(ctx, conn, sql, args, row.columns(), func() error {
+			records = append(records, row.record())
+			return nil
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return records, nil
+}
+
+// Sweep implements store.Store. It skips the rows that a commit is writing, so
+// it never waits and cannot be part of a deadlock.
+func (s *Store) Sweep(ctx context.Context, now time.Time) error {
+	const batch = 2000
+	for more := true; more; {
+		var b pgx.Batch
+		b.Queue(`delete from hop.records r using (
+				select kind, key from hop.records where expires <= $1 limit $2 for update skip locked
+			) due where r.kind = due.kind and r.key = due.key and r.expires <= $1`, now.Unix(), batch).
+			Exec(func(tag pgconn.CommandTag) error {
+				more = tag.RowsAffected() == batch
+				return nil
+			})
+		if err := s.writeBatch(ctx, &b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func queueRecords(b *pgx.Batch, writes []store.RecordWrite) {
+	var goneKinds, goneKeys, kinds, keys, values [][]byte
+	var versions []int64
+	var expiries []pgtype.Int8
+	for _, w := range writes {
+		if w.Delete {
+			goneKinds, goneKeys = append(goneKinds, raw(w.Kind)), append(goneKeys, raw(w.Key))
+			continue
+		}
+		kinds, keys, values = append(kinds, raw(w.Kind)), append(keys, raw(w.Key)), append(values, raw(w.Value))
+		versions = append(versions, int64(w.Version))
+		expiries = append(expiries, pgtype.Int8{Int64: w.Expires.Unix(), Valid: !w.Expires.IsZero()})
+	}
+	if len(goneKeys) > 0 {
+		b.Queue(`delete from hop.records r using unnest($1::bytea[], $2::bytea[]) w (kind, key)
+			where r.kind = w.kind and r.key = w.key`, goneKinds, goneKeys)
+	}
+	if len(keys) > 0 {
+		b.Queue(`insert into hop.records (kind, key, value, version, expires)
+			select * from unnest($1::bytea[], $2::bytea[], $3::bytea[], $4::bigint[], $5::bigint[])
+			on conflict (kind, key) do update set value = excluded.value, version = excluded.version, expires = excluded.expires`,
+			kinds, keys, values, versions, expiries)
+	}
+}

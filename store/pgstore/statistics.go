@@ -1,0 +1,188 @@
+package pgstore
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"hop/store"
+)
+
+type bucketKey struct {
+	link int64
+	tier int16
+	slot int64
+}
+
+func keyOf(b *store.Bucket) bucketKey { return bucketKey{int64(b.Link), int16(b.Tier), int64(b.Slot)} }
+
+// clamp fits a count into a bigint.
+func clamp(n uint64) int64 { return int64(min(n, math.MaxInt64)) }
+
+// Tallies implements store.Store.
+func (s *Store) Tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally, error) {
+	wanted := make([]int64, len(ids))
+	tallies := make([]store.Tally, len(ids))
+	for i, id := range ids {
+		wanted[i], tallies[i].Link = int64(id), id
+	}
+	err := s.primary.call(ctx, quick, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+		var i int
+		var t store.Tally
+		return each(ctx, conn, `select n - 1, clicks, bots, spent from unnest($1::bigint[]) with ordinality w (id, n),
+			lateral (select * from hop.tallies where link = w.id offset 0) t`,
+			[]any{wanted}, []any{&i, &t.Clicks, &t.Bots, &t.Spent}, func() error {
+				t.Link = ids[i]
+				tallies[i] = t
+				return nil
+			})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return tallies, nil
+}
+
+// Rollups implements store.Store.
+func (s *Store) Rollups(ctx context.Context, r store.RollupRange, fn func(store.Bucket) error) error {
+	return s.primary.call(ctx, scans, scanTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+		var slot int64
+		var packed pgtype.DriverBytes
+		return each(ctx, conn, `select slot, packed from hop.rollups where link = $1 and tier = $2 and slot >= $3 and slot < $4 order by slot`,
+			[]any{int64(r.Link), int16(r.Tier), int64(r.From), int64(r.To)}, []any{&slot, &packed}, func() error {
+				return fromCaller(fn(store.Bucket{Link: r.Link, Tier: r.Tier, Slot: store.Slot(slot), Rollup: store.PackedRollup(packed)}))
+			})
+	})
+}
+
+// Spend implements store.Store.
+func (s *Store) Spend(ctx context.Context, id store.LinkID, limit uint64) (bool, error) {
+	spent := false
+	var b pgx.Batch
+	// The lock keeps a purge from coming between the test and the insert.
+	b.Queue(`select pg_advisory_xact_lock_shared($1)`, linkLocks.ofLink(id))
+	b.Queue(`insert into hop.tallies as t (link, clicks, bots, spent)
+		select $1::bigint, 0, 0, 1 where $2::bigint > 0 and not exists (select from hop.links where id = $1 and status = 'purged')
+		on conflict (link) do update set spent = t.spent + 1 where t.spent < $2`, int64(id), clamp(limit)).
+		Exec(func(tag pgconn.CommandTag) error {
+			spent = tag.RowsAffected() == 1
+			return nil
+		})
+	err := s.writeBatch(ctx, &b)
+	return spent && err == nil, err
+}
+
+func (f *findings) queueStatistics(b *pgx.Batch, change *store.Change) {
+	var ids []int64
+	for _, id := range countedLinks(change) {
+		ids = append(ids, int64(id))
+	}
+	if len(ids) == 0 {
+		return
+	}
+	var key bucketKey
+	queueEach(b, `select id from unnest($1::bigint[]) w (id), lateral (select from hop.links where id = w.id and status = 'purged' offset 0) l`,
+		[]any{ids}, []any{&key.link}, func() error {
+			f.purged[store.LinkID(key.link)] = true
+			return nil
+		})
+	var keys bucketColumns
+	for i := range change.Buckets {
+		keys.add(keyOf(&change.Buckets[i]))
+	}
+	var packed []byte
+	queueEach(b, `select link, tier, slot, packed from unnest($1::bigint[], $2::smallint[], $3::bigint[]) w (link, tier, slot),
+		lateral (select packed from hop.rollups where link = w.link and tier = w.tier and slot = w.slot offset 0) r`,
+		[]any{keys.links, keys.tiers, keys.slots}, []any{&key.link, &key.tier, &key.slot, &packed}, func() error {
+			f.rollups[key] = packed
+			return nil
+		})
+}
+
+type bucketColumns struct {
+	links, slots []int64
+	tiers        []int16
+}
+
+func (c *bucketColumns) add(key bucketKey) {
+	c.links, c.tiers, c.slots = append(c.links, key.link), append(c.tiers, key.tier), append(c.slots, key.slot)
+}
+
+// queueStatistics queues the writes to tallies last, because a Spend waits for
+// their rows from then until the commit.
+func queueStatistics(b *pgx.Batch, change *store.Change, found *findings) error {
+	if err := queueBuckets(b, change.Buckets, found); err != nil {
+		return err
+	}
+	var purged []int64
+	for _, l := range linksOf(change) {
+		if l.State == store.Purged {
+			purged = append(purged, int64(l.ID))
+		}
+	}
+	if len(purged) > 0 {
+		b.Queue(`delete from hop.rollups where link = any ($1)`, purged)
+		b.Queue(`delete from hop.tallies where link = any ($1)`, purged)
+	}
+	var ids, clicks, bots, spent []int64
+	for _, t := range change.Tallies {
+		if !found.purged[t.Link] && t != (store.Tally{Link: t.Link}) {
+			ids, clicks = append(ids, int64(t.Link)), append(clicks, clamp(t.Clicks))
+			bots, spent = append(bots, clamp(t.Bots)), append(spent, clamp(t.Spent))
+		}
+	}
+	if len(ids) > 0 {
+		// Sums stop at the largest bigint: an overflow would fail every later flush.
+		b.Queue(`insert into hop.tallies as t (link, clicks, bots, spent)
+			select link, least(sum(clicks), $5::bigint), least(sum(bots), $5), least(sum(spent), $5)
+			from unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[]) w (link, clicks, bots, spent) group by link
+			on conflict (link) do update set
+				clicks = t.clicks + least(excluded.clicks, $5 - t.clicks),
+				bots = t.bots + least(excluded.bots, $5 - t.bots),
+				spent = t.spent + least(excluded.spent, $5 - t.spent)`, ids, clicks, bots, spent, int64(math.MaxInt64))
+	}
+	return nil
+}
+
+func queueBuckets(b *pgx.Batch, buckets []store.Bucket, found *findings) error {
+	var order []bucketKey
+	parts := make(map[bucketKey][]store.PackedRollup, len(buckets))
+	for i := range buckets {
+		if found.purged[buckets[i].Link] {
+			continue
+		}
+		key := keyOf(&buckets[i])
+		if parts[key] == nil {
+			order = append(order, key)
+			if stored, ok := found.rollups[key]; ok {
+				parts[key] = append(parts[key], stored)
+			}
+		}
+		parts[key] = append(parts[key], buckets[i].Rollup)
+	}
+	if len(order) == 0 {
+		return nil
+	}
+	var keys bucketColumns
+	packs := make([][]byte, len(order))
+	for i, key := range order {
+		// A lone part is merged too, since a damaged one would block its bucket.
+		merged, err := store.MergeRollups(parts[key]...)
+		if err != nil {
+			return fmt.Errorf("add clicks to link %s: %w", store.LinkID(key.link), err)
+		}
+		if len(parts[key]) == 1 {
+			merged = parts[key][0]
+		}
+		keys.add(key)
+		packs[i] = raw(merged)
+	}
+	b.Queue(`insert into hop.rollups (link, tier, slot, packed)
+		select * from unnest($1::bigint[], $2::smallint[], $3::bigint[], $4::bytea[])
+		on conflict (link, tier, slot) do update set packed = excluded.packed`, keys.links, keys.tiers, keys.slots, packs)
+	return nil
+}
