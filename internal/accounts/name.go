@@ -82,7 +82,7 @@ func (s *Service) claim(ctx context.Context, name store.Owner, role Role, adopt 
 	case old.isUser():
 		return row, fault.New(fault.Conflict, "there is already a user named %q", old.Name).In("name")
 	case old.exists():
-		return row, fault.New(fault.Conflict, "there is already a service account named %q", old.Name).In("name")
+		return row, fault.New(fault.Conflict, "there is already a service account named %q; choose another name, or remove it as you would a user", old.Name).In("name")
 	case old.Removed:
 		owns, err := s.ownsLinks(ctx, old.Name)
 		if err != nil {

@@ -1,0 +1,48 @@
+package accounts
+
+import (
+	"encoding/json"
+	"testing"
+
+	"hop/internal/fault"
+	"hop/store"
+)
+
+// These records must work in every later release.
+func TestStoredFormat(t *testing.T) {
+	const identity = "ab34f84add538d615d46492ab516f26b3e438410b6641680d73141ee8112c3e7"
+	s := newSite(t)
+	for _, r := range []struct{ kind, key, value string }{
+		{"account", "ann", `{"id":"A","name":"Ann","role":"member","epoch":2,"createdAt":"2027-01-01T00:00:00Z","identity":"` + identity + `",
+			"password":"$argon2id$v=19$m=256,t=2,p=1$c29tZXNhbHQ$nf65EOgLrQMR/uIPnA4rEsF5h7TKyQwu9U1bMCHGi/4"}`},
+		{"account", "ci", `{"id":"B","name":"ci","service":true,"role":"admin"}`},
+		{"account", "bob", `{"id":"C","name":"bob","removed":true}`},
+		{"identity", identity, `"Ann"`},
+		{"roster", "users", `{"setupToken":"first"}`},
+		{"token", "aaaaaaaaaaaa", `{"owner":"Ann","accountId":"A","hash":"NkItm/+XNPR0uK5cWL3ph2MS/OHvklzYxc/pEgaDS+I=",
+			"name":"laptop","role":"member","createdAt":"2027-01-02T00:00:00Z","lastUsedAt":"2027-01-03T00:00:00Z"}`},
+		{"token", "bbbbbbbbbbbb", `{"owner":"ci","accountId":"B","signature":"0123456789","name":"ci","role":"viewer","createdAt":"2027-01-01T00:00:00Z"}`},
+		{"session", "cccccccccccc", `{"owner":"Ann","accountId":"A","hash":"hxAXhJtooeuHq3/+QPfgCFd6MFAdwUff5s4UG6OFibk=","epoch":2}`},
+	} {
+		record := store.Record{RecordKey: store.RecordKey{Kind: store.Kind(r.kind), Key: r.key}, Value: []byte(r.value), Version: 1}
+		s.expect("", s.db.Commit(s.ctx, store.Change{Records: []store.RecordWrite{{Record: record}}}))
+	}
+	users, _ := s.Users(s.ctx, Local())
+	tokens, _ := s.Tokens(s.ctx, Local())
+	got, err := json.Marshal([]any{users, tokens})
+	const want = `[[{"name":"Ann","role":"member","hasPassword":true,"sso":true,"createdAt":"2027-01-01T00:00:00Z"}],` +
+		`[{"id":"aaaaaaaaaaaa","name":"laptop","kind":"api","role":"member","owner":"Ann","user":"Ann","createdAt":"2027-01-02T00:00:00Z","lastUsedAt":"2027-01-03T00:00:00Z"},` +
+		`{"id":"bbbbbbbbbbbb","name":"ci","kind":"yourls","role":"viewer","owner":"ci","createdAt":"2027-01-01T00:00:00Z","lastUsedAt":null}]]`
+	if string(got) != want {
+		t.Errorf("got %s (%v)\nwant %s", got, err, want)
+	}
+	s.signIn("ann", "password")
+	s.expect("", errOf(s.Authenticate(s.ctx, "hop_aaaaaaaaaaaasecret")))
+	s.expect("", errOf(s.AuthenticateYOURLS(s.ctx, YOURLSProof{Signature: "0123456789"})))
+	s.expect("", errOf(s.AuthenticateSession(s.ctx, "hops_ccccccccccccsecret")))
+	s.expect("", s.CheckSetupToken(s.ctx, "first"))
+	s.expect(fault.NotFound, errOf(s.User(s.ctx, Local(), "bob")))
+	if in, err := s.SignInIdentity(s.ctx, Identity{Issuer: "https://id.example.com", Subject: "1", Name: "renamed", Role: Viewer}, ""); in.User != "Ann" {
+		t.Errorf("the identity signed in as %q: %v", in.User, err)
+	}
+}

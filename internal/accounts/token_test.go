@@ -1,0 +1,171 @@
+package accounts
+
+import (
+	"bytes"
+	"context"
+	"crypto/md5"
+	"crypto/sha256"
+	"crypto/sha512"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"hop/internal/fault"
+	"hop/store"
+)
+
+func TestServiceTokens(t *testing.T) {
+	s := newSite(t)
+	if won := s.race(8, func(node *Service, _ int) error {
+		return errOf(node.CreateToken(s.ctx, Local(), NewToken{Name: "bot"}))
+	}); won != 8 {
+		t.Errorf("%d of 8 first tokens were created", won)
+	}
+	first := s.addToken(NewToken{Name: "CI"})
+	second := s.addToken(NewToken{Name: "ci", Role: Member})
+	for secret, want := range map[string]Caller{
+		first.Secret:  {Name: "CI", Role: Admin, Credential: first.ID},
+		second.Secret: {Name: "CI", Role: Member, Credential: second.ID},
+	} {
+		if got, err := s.Authenticate(s.ctx, secret); got != want {
+			t.Errorf("got %+v (%v), want %+v", got, err, want)
+		}
+	}
+	for _, secret := range []string{"", "hop_", first.ID, "hop_" + first.ID, first.Secret + "a", "hop_" + first.ID + second.Secret[16:], "hop_\x00\xff" + first.Secret} {
+		s.expect(fault.Unauthorized, errOf(s.Authenticate(s.ctx, secret)))
+	}
+	record, err := s.db.Record(s.ctx, tokenKind, first.ID)
+	if err != nil || bytes.Contains(record.Value, []byte(first.Secret[16:])) {
+		t.Errorf("stored %s: %v", record.Value, err)
+	}
+
+	s.expect(fault.Conflict, errOf(s.RevokeToken(s.ctx, Local(), "ci")))
+	s.expect("", errOf(s.other.RevokeToken(s.ctx, Local(), first.ID)))
+	s.expect(fault.Unauthorized, errOf(s.Authenticate(s.ctx, first.Secret)))
+	s.expect("", errOf(s.RevokeToken(s.ctx, Local(), "ci")))
+	s.expect(fault.NotFound, errOf(s.RevokeToken(s.ctx, Local(), "ci")))
+	s.addLink("CI")
+	if third := s.addToken(NewToken{Name: "Ci"}); third.Owner != "CI" || third.User != "" {
+		t.Errorf("a new token is %+v", third.Token)
+	}
+}
+
+func TestTokenRoles(t *testing.T) {
+	s := newSite(t)
+	for _, role := range []Role{Admin, Member, Viewer} {
+		s.addUser(string(role), role, "")
+	}
+	for _, c := range []struct{ user, caller, asked, want Role }{
+		{Admin, Admin, "", Admin}, {Admin, Admin, Viewer, Viewer}, {Member, Admin, "", Member}, {Viewer, Viewer, "", Viewer},
+		{Admin, Member, "", Member}, {Admin, Member, Admin, ""}, {Admin, Member, Viewer, ""}, {Admin, Viewer, Member, ""},
+		{Member, Admin, Admin, ""}, {Member, Member, Viewer, ""}, {Viewer, Viewer, Member, ""},
+	} {
+		token, err := s.CreateToken(s.ctx, Caller{Name: store.Owner(c.user), Role: c.caller}, NewToken{Name: "t", User: string(c.user), Role: c.asked})
+		if token.Role != c.want || c.want == "" && codeOf(err) != fault.Forbidden {
+			t.Errorf("%+v: got %q, %v", c, token.Role, err)
+		}
+	}
+	for _, c := range []struct{ token, demotedTo, want Role }{
+		{Admin, Member, Member}, {Admin, Viewer, Viewer}, {Member, Viewer, Viewer}, {Viewer, Viewer, Viewer}, {Viewer, Member, ""},
+	} {
+		s.expect("", errOf(s.SetRole(s.ctx, Local(), "admin", Admin)))
+		token := s.addToken(NewToken{Name: "t", User: "admin", Role: c.token})
+		s.expect("", errOf(s.Authenticate(s.ctx, token.Secret)))
+		s.expect("", errOf(s.other.SetRole(s.ctx, Local(), "admin", c.demotedTo)))
+		if got, err := s.Authenticate(s.ctx, token.Secret); got.Role != c.want {
+			t.Errorf("%+v: got %q, %v", c, got.Role, err)
+		}
+	}
+}
+
+func TestWeakTokenCannotLockItsUserOut(t *testing.T) {
+	s := newSite(t)
+	s.addUser("root", Admin, goodPassword)
+	browser, _ := s.signIn("root", goodPassword)
+	weak := Caller{Name: "root", Role: Viewer}
+	s.expect(fault.Forbidden, errOf(s.RevokeToken(s.ctx, weak, s.addToken(NewToken{Name: "t", User: "root"}).ID)))
+	s.expect(fault.Forbidden, s.RevokeSession(s.ctx, weak, browser.Credential))
+}
+
+func TestRevocationOvertakesACacheFill(t *testing.T) {
+	s := newSite(t)
+	token := s.addToken(NewToken{Name: "ci"})
+	s.db.afterRead = func(store.Kind) {
+		s.db.afterRead = nil
+		s.expect("", errOf(s.other.RevokeToken(s.ctx, Local(), token.ID)))
+	}
+	s.expect("", errOf(s.Authenticate(s.ctx, token.Secret))) // began before the revocation
+	s.expect(fault.Unauthorized, errOf(s.Authenticate(s.ctx, token.Secret)))
+}
+
+func TestLastUse(t *testing.T) {
+	s := newSite(t)
+	token, doomed := s.addToken(NewToken{Name: "ci"}), s.addToken(NewToken{Name: "doomed"})
+	s.expect("", errOf(s.Authenticate(s.ctx, doomed.Secret)))
+	s.expect("", errOf(s.RevokeToken(s.ctx, Local(), doomed.ID)))
+	lastUse := func(node *Service) *time.Time {
+		tokens, err := node.Tokens(s.ctx, Local())
+		if len(tokens) != 1 {
+			t.Fatalf("tokens: %v, %v", tokens, err)
+		}
+		return tokens[0].LastUsedAt
+	}
+	stopped, stop := context.WithCancel(s.ctx)
+	stop()
+
+	s.db.full.Store(true)
+	s.expect("", errOf(s.Authenticate(s.ctx, token.Secret)))
+	reads := s.db.reads.Load()
+	s.time = s.time.Add(time.Minute)
+	if s.expect("", errOf(s.Authenticate(s.ctx, token.Secret))); s.db.reads.Load() != reads {
+		t.Error("a known token was read again")
+	}
+	if s.Run(stopped); lastUse(s.other) != nil || !lastUse(s.Service).Equal(s.stamp()) {
+		t.Errorf("on a full disk the nodes show %v and %v", lastUse(s.Service), lastUse(s.other))
+	}
+	s.db.full.Store(false)
+	if s.Run(stopped); lastUse(s.other) == nil || !lastUse(s.other).Equal(s.stamp()) || len(s.uses.last) > 0 {
+		t.Errorf("saved %v, and kept %v", lastUse(s.other), s.uses.last)
+	}
+}
+
+func TestYOURLSKeys(t *testing.T) {
+	s := newSite(t)
+	const key = "1002a612b4"
+	old, made, api := s.addToken(NewToken{Name: "blog", Signature: key}), s.addToken(NewToken{Name: "app", Kind: YOURLSKey}), s.addToken(NewToken{Name: "ci"})
+	s.expect(fault.Conflict, errOf(s.CreateToken(s.ctx, Local(), NewToken{Name: "again", Signature: key})))
+	s.expect(fault.Invalid, errOf(s.CreateToken(s.ctx, Local(), NewToken{Name: "weak", Signature: "1234"})))
+	s.expect(fault.Unauthorized, errOf(s.Authenticate(s.ctx, made.Secret)))
+	s.expect(fault.Unauthorized, errOf(s.Authenticate(s.ctx, "hop_"+made.ID+made.Secret)))
+
+	md5At := func(timestamp string) YOURLSProof {
+		return YOURLSProof{Signature: fmt.Sprintf("%x", md5.Sum([]byte(timestamp+key))), Timestamp: timestamp}
+	}
+	const now = "1800000000"
+	sha2 := fmt.Sprintf("%x", sha256.Sum256([]byte(now+key)))
+	for proof, want := range map[YOURLSProof]store.Owner{
+		{Signature: key}: "blog", {Signature: made.Secret}: "app", {Signature: api.Secret}: "", {}: "",
+		md5At(now): "blog", md5At("1799956801"): "blog", md5At("1800043199.5"): "blog", md5At("1799956800"): "", md5At("1800043200"): "", md5At("NaN"): "",
+		{sha2, now, ""}: "blog", {strings.ToUpper(sha2), now, "sha256"}: "blog", {sha2, now, "md5"}: "", {sha2, now, "crc32"}: "",
+		{sha2, "1800000001", ""}: "", {sha2, "", ""}: "", {key, now, ""}: "",
+		{fmt.Sprintf("%x", sha512.Sum512([]byte(now+key))), now, "sha512"}: "blog",
+		{fmt.Sprintf("%x", md5.Sum([]byte(now))), now, ""}:                 "", // the empty key of an API token
+	} {
+		if c, err := s.AuthenticateYOURLS(s.ctx, proof); c.Name != want || want == "" && codeOf(err) != fault.Unauthorized {
+			t.Errorf("%+v: got %q, %v", proof, c.Name, err)
+		}
+	}
+	s.expect("", errOf(s.other.RevokeToken(s.ctx, Local(), old.ID)))
+	s.expect(fault.Unauthorized, errOf(s.AuthenticateYOURLS(s.ctx, YOURLSProof{Signature: key})))
+}
+
+func BenchmarkAuthenticate(b *testing.B) {
+	s := newSite(b)
+	token := s.addToken(NewToken{Name: "ci"})
+	for b.Loop() {
+		if _, err := s.Authenticate(s.ctx, token.Secret); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
