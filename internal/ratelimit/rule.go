@@ -134,7 +134,8 @@ func compile(file []Rule) (*ruleSet, error) {
 	return set, nil
 }
 
-// precedence puts a key before the general rule, and a narrow range before a wide one.
+// precedence puts a key before the general rule, and a narrow range before a
+// wide one. A token's id goes before its owner's name in pick.
 func (l *limit) precedence() int {
 	if l.Key == "" {
 		return -1
@@ -263,40 +264,3 @@ func (l *limit) parseKey() error {
 }
 
 func cleanHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
-
-// subject is whatever rules can tell callers apart by.
-type subject struct {
-	role        accounts.Role
-	token, user string // user is folded
-	addr        netip.Addr
-	host        string
-}
-
-// pick returns the rule of the family that applies, or nil.
-func (f family) pick(s *subject) *limit {
-	for _, l := range f {
-		if !l.fits(s) {
-			continue
-		}
-		if l.quota == 0 {
-			return nil
-		}
-		return l
-	}
-	return nil
-}
-
-func (l *limit) fits(s *subject) bool {
-	if len(l.Roles) == 0 && s.role == accounts.Admin || len(l.Roles) > 0 && !slices.Contains(l.Roles, s.role) {
-		return false
-	}
-	switch {
-	case l.Key == "":
-		return true
-	case l.Per == PerAddress:
-		return l.prefix.Contains(s.addr)
-	case l.Per == PerHost:
-		return l.Key == s.host
-	}
-	return l.Key == s.user || l.Per == PerToken && l.Key == s.token
-}

@@ -5,9 +5,46 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"net/netip"
+	"slices"
 
 	"hop/internal/accounts"
 )
+
+// subject is whatever rules can tell callers apart by.
+type subject struct {
+	role        accounts.Role
+	token, user string // user is folded
+	addr        netip.Addr
+	host        string
+}
+
+// pick returns the rule of the family that applies, or nil.
+func (f family) pick(s *subject) (picked *limit) {
+	for _, l := range f {
+		if (picked == nil || l.Per == PerToken && l.Key != "" && l.Key == s.token) && l.fits(s) {
+			picked = l
+		}
+	}
+	if picked == nil || picked.quota == 0 {
+		return nil
+	}
+	return picked
+}
+
+func (l *limit) fits(s *subject) bool {
+	if len(l.Roles) == 0 && s.role == accounts.Admin || len(l.Roles) > 0 && !slices.Contains(l.Roles, s.role) {
+		return false
+	}
+	switch {
+	case l.Key == "":
+		return true
+	case l.Per == PerAddress:
+		return l.prefix.Contains(s.addr)
+	case l.Per == PerHost:
+		return l.Key == s.host
+	}
+	return l.Key == s.user || l.Per == PerToken && l.Key == s.token
+}
 
 // key names the counter of a subject under a rule. It is the same on every node.
 func (l *limit) key(s *subject) uint64 {
