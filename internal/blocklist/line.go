@@ -6,7 +6,11 @@ import (
 	"strings"
 )
 
-const hostBytes = "abcdefghijklmnopqrstuvwxyz0123456789-_."
+const (
+	hostBytes = "abcdefghijklmnopqrstuvwxyz0123456789-_."
+	// maxEntry is the length of the longest destination.
+	maxEntry = 16 << 10
+)
 
 // parseLine returns the entries of a line, and false if it is not understood.
 func parseLine(line string) ([]place, bool) {
@@ -17,6 +21,8 @@ func parseLine(line string) ([]place, bool) {
 	switch {
 	case len(fields) == 0 || strings.HasPrefix(fields[0], "[Adblock"):
 		return nil, true
+	case slices.ContainsFunc(fields, func(field string) bool { return len(field) > maxEntry }):
+		return nil, false
 	case len(fields) > 1 && isAddress(fields[0]):
 		return parseHostsLine(fields[1:])
 	case len(fields) > 1 && !hasScheme(fields[0]):

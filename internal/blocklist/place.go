@@ -1,6 +1,7 @@
 package blocklist
 
 import (
+	"net/netip"
 	"net/url"
 	"strings"
 
@@ -25,6 +26,12 @@ func locate(raw string) (place, bool) {
 		return place{}, false
 	}
 	p := place{host: strings.TrimRight(strings.ToLower(u.Hostname()), "."), path: u.Pathname(), rest: u.Search()}
+	if u.IsIPv6() {
+		// An IPv4 address in IPv6 notation reaches the same machine.
+		if addr, err := netip.ParseAddr(strings.Trim(p.host, "[]")); err == nil && addr.Is4In6() {
+			p.host = addr.Unmap().String()
+		}
+	}
 	if decoded, err := url.PathUnescape(p.path); err == nil {
 		p.path = decoded
 	}
