@@ -63,7 +63,10 @@ func (s *Store) write(ctx context.Context, keys []string, prepare func(*write) e
 	done := make(chan error, 1)
 	go func() {
 		s.unsynced.hide(w.before)
-		s.apply(w.batch)
+		if err := w.batch.Commit(pebble.Sync); err != nil {
+			// What is in memory may no longer be what is on the disk.
+			s.log.Fatalf("commit: %v", err)
+		}
 		s.unsynced.reveal(w.before)
 		release()
 		if w.notice != nil {
@@ -72,20 +75,6 @@ func (s *Store) write(ctx context.Context, keys []string, prepare func(*write) e
 		done <- nil
 	}()
 	return s.disk.await(done)
-}
-
-// apply returns only if the batch is durable. After a failed write to its log,
-// which Pebble may also report by a panic, the database cannot be trusted
-// until it is opened again.
-func (s *Store) apply(batch *pebble.Batch) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			s.log.Fatalf("commit: %v", cause)
-		}
-	}()
-	if err := batch.Commit(pebble.Sync); err != nil {
-		s.log.Fatalf("commit: %v", err)
-	}
 }
 
 // Commit implements store.Store.

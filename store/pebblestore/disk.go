@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"strings"
 	"sync"
 	"syscall"
@@ -29,7 +28,7 @@ import (
 type disk struct {
 	vfs.FS
 	dir     string
-	log     *slog.Logger
+	log     logger
 	poll    time.Duration
 	closing <-chan struct{}
 	// size is 0 if the file system does not tell, and then nothing is reserved.
@@ -46,7 +45,7 @@ const ballastName = "BALLAST"
 
 var errStalled = fmt.Errorf("%w: the disk filled up during a write, which will finish when there is space", store.ErrUnavailable)
 
-func newDisk(files vfs.FS, dir string, log *slog.Logger, poll time.Duration, closing <-chan struct{}) *disk {
+func newDisk(files vfs.FS, dir string, log logger, poll time.Duration, closing <-chan struct{}) *disk {
 	d := &disk{FS: files, dir: dir, log: log, poll: poll, closing: closing}
 	if usage, err := files.GetDiskUsage(dir); err == nil && usage.TotalBytes > 0 {
 		d.size = usage.TotalBytes
@@ -141,7 +140,7 @@ func (d *disk) restock() {
 		err = errors.Join(err, f.Close())
 	}
 	if err != nil {
-		d.log.Debug("cannot write the ballast", "error", err)
+		d.log.Debug("cannot write the ballast", "error", errors.Join(err, d.FS.Remove(path)))
 	}
 }
 
@@ -182,6 +181,7 @@ func (d *disk) countWaiting(n int) {
 }
 
 func isTable(name string) bool { return strings.HasSuffix(name, ".sst") }
+func isLog(name string) bool   { return strings.HasSuffix(name, ".log") }
 
 func (d *disk) open(name string, open func() (vfs.File, error)) (vfs.File, error) {
 	f := &patientFile{disk: d, name: name}
@@ -196,6 +196,13 @@ func (d *disk) open(name string, open func() (vfs.File, error)) (vfs.File, error
 }
 
 func (d *disk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	// A new database gets the marker that names its manifest before either is
+	// synced. A crash that kept only the marker would leave it unable to open.
+	if strings.HasPrefix(d.PathBase(name), "marker.manifest.000001.") {
+		if err := syncAndClose(d.OpenDir(d.dir)); err != nil {
+			return nil, err
+		}
+	}
 	return d.open(name, func() (vfs.File, error) { return d.FS.Create(name, category) })
 }
 
@@ -257,7 +264,19 @@ func (f *patientFile) Write(p []byte) (written int, err error) {
 		written += n
 		return err
 	})
-	return written, err
+	return written, f.vital(err)
+}
+
+func (f *patientFile) Sync() error     { return f.vital(f.File.Sync()) }
+func (f *patientFile) SyncData() error { return f.vital(f.File.SyncData()) }
+
+// vital ends the process when a log fails. Pebble would too, but in some
+// places by a panic that explains nothing.
+func (f *patientFile) vital(err error) error {
+	if err != nil && isLog(f.name) {
+		f.disk.log.Fatalf("%s: %v", f.name, err)
+	}
+	return err
 }
 
 // Preallocate does nothing. Pebble would claim tens of megabytes for the logs

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -62,7 +61,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.disk = newDisk(files, dir, s.log.Logger, cmp.Or(opts.poll, time.Second), s.closing)
+	s.disk = newDisk(files, dir, s.log, cmp.Or(opts.poll, time.Second), s.closing)
 
 	// Opening to read needs no space and changes nothing, so it comes first.
 	if exists {
@@ -152,7 +151,7 @@ func (s *Store) openToRead(latest int) (*handle, error) {
 		return nil, err
 	}
 	for _, name := range names {
-		if strings.HasSuffix(name, ".log") {
+		if isLog(name) {
 			if err := syncAndClose(s.disk.OpenReadWrite(s.disk.PathJoin(s.dir, name), vfs.WriteCategoryUnspecified)); err != nil {
 				return nil, err
 			}
