@@ -1,0 +1,166 @@
+package events
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"hop/store"
+)
+
+// lag is how long a node of a shared store goes by the subscriptions it has
+// read. Whoever subscribes waits as long before saying that it is done, so no
+// node can miss a subscription, however late its watcher hears.
+const lag = 250 * time.Millisecond
+
+// Outbox adds events to changes. Its records have no conditions, so they never
+// cause a conflict. A nil Outbox adds nothing.
+type Outbox struct {
+	store     store.Store
+	now       func() time.Time
+	shared    bool
+	stopWatch func()
+	known     atomic.Pointer[reading]
+}
+
+// reading is what was read of the subscriptions. One without a time is void.
+type reading struct {
+	subscriptions Subscriptions
+	began         time.Time
+}
+
+// New returns an Outbox. It neither reads nor writes the store.
+func New(s store.Store, now func() time.Time) *Outbox {
+	o := &Outbox{store: s, now: now, shared: s.Shared()}
+	o.known.Store(new(reading))
+	o.stopWatch = s.Watch(func(n store.Notice) {
+		if n.Reset || slices.Contains(n.Kinds, Subscribed.Kind) {
+			o.known.Store(new(reading))
+		}
+	})
+	return o
+}
+
+// Close stops watching the store. It is needed only if the store outlives the Outbox.
+func (o *Outbox) Close() { o.stopWatch() }
+
+// Wants reports whether anyone subscribes to a type. If the store does not
+// tell, it says yes: a spare event is dropped later, and a missing one is lost.
+func (o *Outbox) Wants(ctx context.Context, t Type) bool { return o.wanted(ctx)(t) }
+
+func (o *Outbox) wanted(ctx context.Context) func(Type) bool {
+	if o == nil {
+		return func(Type) bool { return false }
+	}
+	known := o.known.Load()
+	if known.began.IsZero() || o.shared && time.Since(known.began) >= lag {
+		fresh := &reading{began: time.Now()}
+		row, err := Subscribed.Get(ctx, o.store, SubscribedKey)
+		if err != nil {
+			return func(Type) bool { return true }
+		}
+		fresh.subscriptions = row.Value
+		o.known.CompareAndSwap(known, fresh) // unless it was voided meanwhile
+		known = fresh
+	}
+	return func(t Type) bool {
+		_, ok := known.subscriptions[t]
+		return ok
+	}
+}
+
+// Settle returns once every node goes by the subscriptions that were committed before the call.
+func (o *Outbox) Settle(ctx context.Context) {
+	if o.shared {
+		select {
+		case <-ctx.Done():
+		case <-time.After(lag):
+		}
+	}
+}
+
+// Add adds one event about some links to a change.
+func (o *Outbox) Add(ctx context.Context, change *store.Change, t Type, links ...*store.Link) {
+	if !o.Wants(ctx, t) {
+		return
+	}
+	e := Event{Type: t}
+	for _, l := range links {
+		e.Include(l.Owner, Subject{Link: l.ID})
+	}
+	o.Put(change, e)
+}
+
+// Put adds an event that happens now to a change, whether or not anyone
+// subscribes. One without links is left out.
+func (o *Outbox) Put(change *store.Change, e Event) {
+	if len(e.Owners) == 0 {
+		return
+	}
+	e.At = o.now().UTC()
+	key := fmt.Sprintf("%016x%016x", e.At.UnixNano(), rand.Uint64())
+	change.Records = append(change.Records, Pending.Put(store.Row[Event]{Key: key, Version: store.AnyVersion, Value: e}))
+}
+
+// Created adds what follows from a change's new links: one event for them all.
+func (o *Outbox) Created(ctx context.Context, change *store.Change) {
+	if len(change.Creates) == 0 {
+		return
+	}
+	wants := o.wanted(ctx)
+	created, expired, usedUp := wants(LinkCreated), wants(LinkExpired), wants(LinkUsedUp)
+	if !created && !expired && !usedUp {
+		return
+	}
+	e, now := Event{Type: LinkCreated}, o.now()
+	// An id that is there twice must fail as a conflict of links, not of records.
+	seen := map[store.LinkID]bool{}
+	for i := range change.Creates {
+		l := &change.Creates[i]
+		if seen[l.ID] || l.State == store.Purged {
+			continue
+		}
+		if seen[l.ID] = true; created {
+			e.Include(l.Owner, Subject{Link: l.ID})
+		}
+		if expired && l.ExpiresAt.After(now) {
+			change.Records = append(change.Records, AwaitExpiry(l))
+		}
+		if usedUp && l.MaxClicks > 0 && !arrivesUsedUp(change, l) {
+			change.Records = append(change.Records, AwaitLimit(l))
+		}
+	}
+	o.Put(change, e)
+}
+
+// arrivesUsedUp reports whether an imported link spent its clicks elsewhere.
+func arrivesUsedUp(change *store.Change, l *store.Link) bool {
+	return slices.ContainsFunc(change.Tallies, func(t store.Tally) bool { return t.Link == l.ID && t.Spent >= l.MaxClicks })
+}
+
+// Updated adds what follows from a change whose only update replaces before.
+func (o *Outbox) Updated(ctx context.Context, change *store.Change, before *store.Link) {
+	after, wants := &change.Updates[0], o.wanted(ctx)
+	switch {
+	case gone(after) && !gone(before):
+		o.Add(ctx, change, LinkDeleted, after)
+	case after.State != store.Purged:
+		o.Add(ctx, change, LinkChanged, after)
+	}
+	if wants(LinkExpired) && !after.ExpiresAt.Equal(before.ExpiresAt) {
+		if before.ExpiresAt.After(o.now()) {
+			change.Records = append(change.Records, Expiries.Delete(expiryRow(before)))
+		}
+		if after.ExpiresAt.After(o.now()) {
+			change.Records = append(change.Records, AwaitExpiry(after))
+		}
+	}
+	if wants(LinkUsedUp) && after.MaxClicks > 0 && after.MaxClicks != before.MaxClicks {
+		change.Records = append(change.Records, AwaitLimit(after))
+	}
+}
+
+func gone(l *store.Link) bool { return l.State == store.Deleted || l.State == store.Purged }

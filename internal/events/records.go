@@ -1,0 +1,91 @@
+package events
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"hop/store"
+)
+
+// The kinds, keys and JSON names in this file are part of the stored format.
+var (
+	// Pending holds the events that have not been passed on. Keys sort by the
+	// writer's clock, but commits finish in any order, so a reader must delete
+	// what it has read and start from the first key each time.
+	Pending = store.Table[Event]{Kind: "event"}
+	// Expiries holds the links that are yet to expire, soonest first.
+	Expiries = store.Table[Expiry]{Kind: "event-expiry"}
+	// Limits holds the links that are yet to be used up, under their ids.
+	Limits = store.Table[store.LinkID]{Kind: "event-limit"}
+	// Subscribed holds the Subscriptions, under SubscribedKey.
+	Subscribed = store.Table[Subscriptions]{Kind: "event-subscriptions"}
+)
+
+// SubscribedKey is the key of the one record of Subscribed.
+const SubscribedKey = "all"
+
+// Subscriptions has the types that some channel wants, and since when.
+type Subscriptions map[Type]time.Time
+
+// Event says that the same thing happened to one link or to many.
+type Event struct {
+	Type   Type                  `json:"type"`
+	At     time.Time             `json:"at"`
+	Owners map[store.Owner]Group `json:"owners"`
+}
+
+// MaxNamed is how many subjects a Group names.
+const MaxNamed = 100
+
+// Group counts occurrences, and names the subjects of the first of them.
+type Group struct {
+	Count uint64    `json:"count"`
+	Named []Subject `json:"named,omitempty"`
+}
+
+// Subject is a link that something happened to.
+type Subject struct {
+	Link store.LinkID `json:"link"`
+	// Clicks is the milestone that it passed, or its clicks in a summary.
+	Clicks uint64 `json:"clicks,omitempty"`
+}
+
+// Add counts the occurrences of another group as well.
+func (g *Group) Add(other Group) {
+	g.Count += other.Count
+	for _, s := range other.Named {
+		if len(g.Named) < MaxNamed && !slices.Contains(g.Named, s) {
+			g.Named = append(g.Named, s)
+		}
+	}
+}
+
+// Include adds one of an owner's links to the event.
+func (e *Event) Include(owner store.Owner, s Subject) {
+	if e.Owners == nil {
+		e.Owners = map[store.Owner]Group{}
+	}
+	g := e.Owners[owner]
+	g.Add(Group{Count: 1, Named: []Subject{s}})
+	e.Owners[owner] = g
+}
+
+// Expiry is when a link was last known to expire.
+type Expiry struct {
+	Link store.LinkID `json:"link"`
+	At   time.Time    `json:"at"`
+}
+
+func expiryRow(l *store.Link) store.Row[Expiry] {
+	key := fmt.Sprintf("%016x/%s", max(l.ExpiresAt.Unix(), 0), l.ID)
+	return store.Row[Expiry]{Key: key, Version: store.AnyVersion, Value: Expiry{Link: l.ID, At: l.ExpiresAt}}
+}
+
+// AwaitExpiry returns the write that enters a link in Expiries.
+func AwaitExpiry(l *store.Link) store.RecordWrite { return Expiries.Put(expiryRow(l)) }
+
+// AwaitLimit returns the write that enters a link in Limits.
+func AwaitLimit(l *store.Link) store.RecordWrite {
+	return Limits.Put(store.Row[store.LinkID]{Key: l.ID.String(), Version: store.AnyVersion, Value: l.ID})
+}
