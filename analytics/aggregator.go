@@ -5,6 +5,7 @@ package analytics
 import (
 	"cmp"
 	"context"
+	"crypto/aes"
 	"fmt"
 	"hash/maphash"
 	"log/slog"
@@ -31,7 +32,7 @@ type Aggregator struct {
 	geo    *Geo
 	now    func() time.Time
 	log    *slog.Logger
-	key    [32]byte
+	ids    visitorHash
 	limits limits
 	agents agentCache
 	hosts  hostCache
@@ -61,16 +62,17 @@ const wholeView = 1 << 30
 
 // New returns an Aggregator. It starts no goroutine; see Run.
 func New(ctx context.Context, config Config) (*Aggregator, error) {
-	key, err := store.Secret(ctx, config.Store, "visitor")
+	secret, err := store.Secret(ctx, config.Store, "visitor")
 	if err != nil {
 		return nil, fmt.Errorf("reading the visitor key: %w", err)
 	}
+	key, _ := aes.NewCipher(secret[:]) // fails only for a wrong length
 	a := &Aggregator{
 		store:    config.Store,
 		geo:      config.Geo,
 		now:      config.Now,
 		log:      cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
-		key:      key,
+		ids:      visitorHash{key: key},
 		limits:   defaultLimits,
 		flushing: semaphore.NewWeighted(1),
 		view:     semaphore.NewWeighted(wholeView),
@@ -110,7 +112,7 @@ func (a *Aggregator) observe(v *Visit, buffer []byte) (click, []byte) {
 	}
 	c := click{link: v.Link, slot: store.Quarter.Slot(at), traits: a.traits(v, a.agents.lookup(v.UserAgent))}
 	if c.traits&store.BotTraits == 0 {
-		c.mark = store.NewMark(a.visitorID(v))
+		c.mark = store.NewMark(a.ids.of(v))
 	}
 	return c, append(append(appendHost(buffer, v.Referrer), sourceSeparator), v.Variant...)
 }

@@ -10,12 +10,15 @@ import (
 	"hop/store/pebblestore/pebbletest"
 )
 
-func manyVisits(links uint64) []Visit {
-	tr, visits := newTraffic(links), make([]Visit, 1<<20)
-	for i := range visits {
-		visits[i] = tr.next(noon)
+// manyVisits returns a link for each of a journal's entries, and fewer visitors
+// to go round, so that reading them does not weigh on the result.
+func manyVisits(links uint64) ([]store.LinkID, []Visit) {
+	tr, ids, visits := newTraffic(links), make([]store.LinkID, defaultLimits.flushEntries), make([]Visit, 1<<17)
+	for i := range ids {
+		visits[i%len(visits)] = tr.next(noon)
+		ids[i] = 1 + visits[i%len(visits)].Link*0x9e3779b1%(1<<40) // popular links are not neighbours
 	}
-	return visits
+	return ids, visits
 }
 
 // BenchmarkClick records a journal's worth of clicks and flushes them, and
@@ -25,22 +28,25 @@ func BenchmarkClick(b *testing.B) {
 	for _, links := range []uint64{100_000, 10_000_000} {
 		b.Run(fmt.Sprint(links, "-links"), func(b *testing.B) {
 			f := &faulty{Store: pebbletest.New(b)}
-			a, visits := newAggregator(b, f), manyVisits(links)
+			a := newAggregator(b, f)
+			ids, visits := manyVisits(links)
 			var flushing, committing time.Duration
 			f.set(func(commit func() error) error {
 				defer func(start time.Time) { committing += time.Since(start) }(time.Now())
 				return commit()
 			})
 			for b.Loop() {
-				for i := range visits {
-					if a.Record(&visits[i]); a.active.crowded(&a.limits) {
+				for i, id := range ids {
+					v := visits[i%len(visits)]
+					v.Link = id
+					if a.Record(&v); a.active.crowded(&a.limits) || i == len(ids)-1 {
 						start := time.Now()
 						check(b, a.Flush(ctx))
 						flushing += time.Since(start)
 					}
 				}
 			}
-			clicks := float64(b.N * len(visits))
+			clicks := float64(b.N) * float64(len(ids))
 			b.ReportMetric(float64(b.Elapsed()-flushing)/clicks, "record-ns/click")
 			b.ReportMetric(float64(flushing-committing)/clicks, "pack-ns/click")
 			b.ReportMetric(float64(committing)/clicks, "commit-ns/click")

@@ -1,9 +1,11 @@
 package analytics
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"time"
 
 	"hop/store"
@@ -11,7 +13,7 @@ import (
 
 const (
 	// changeBytes is the size at which a change takes no more links.
-	changeBytes = 1 << 20
+	changeBytes = 256 << 10
 
 	commitTimeout = 30 * time.Second
 	// guardLife is how long after an unknown outcome a retry still counts once.
@@ -22,11 +24,14 @@ const (
 // absent, so a change that was stored after all is refused the second time.
 var guards = store.Table[struct{}]{Kind: "flush"}
 
-// batch is a sealed journal on its way to the store: its links in order, and
+// batch is a sealed journal on its way to the store: its links by id, and
 // the site with the last of them.
 type batch struct {
 	*journal
 	packer packer
+	// waiting holds the rows that are in no change yet. The store takes links
+	// faster in the order of their ids.
+	waiting []rowRef
 
 	// stored and doubt change only while the whole view is held.
 	stored progress
@@ -37,9 +42,14 @@ type batch struct {
 	next *step
 }
 
-// progress says how many of a batch's rows are stored, and whether the site is.
+type rowRef struct {
+	link  store.LinkID
+	index uint32
+}
+
+// progress says up to which link a batch is stored, and whether the site is.
 type progress struct {
-	rows int
+	link store.LinkID
 	site bool
 }
 
@@ -125,6 +135,9 @@ func (a *Aggregator) storeSealed(ctx context.Context) error {
 		return nil
 	}
 	b.packer.pace = a.newPacer()
+	if b.waiting == nil {
+		b.sortRows()
+	}
 	for !b.stored.site {
 		if b.next == nil {
 			b.next = a.prepare(b)
@@ -134,25 +147,41 @@ func (a *Aggregator) storeSealed(ctx context.Context) error {
 		}
 		b.packer.pace.check()
 	}
-	// A busy server uses the memory again; a quiet one gives it back.
-	if b.size >= (len(b.blocks)*blockSize)/4 {
-		b.reset()
+	// A busy server uses the index again; a quiet one gives its memory back.
+	if len(b.rows) >= cap(b.rows)/4 {
 		a.spare = b.journal
 	}
+	b.reset()
 	return nil
+}
+
+func (b *batch) sortRows() {
+	b.waiting = make([]rowRef, len(b.rows))
+	for i := range b.rows {
+		b.waiting[i] = rowRef{b.rows[i].link, uint32(i)}
+	}
+	slices.SortFunc(b.waiting, func(x, y rowRef) int {
+		b.packer.pace.step(1)
+		return cmp.Compare(x.link, y.link)
+	})
 }
 
 func (a *Aggregator) prepare(b *batch) *step {
 	s := &step{after: b.stored}
-	chains := a.chains(b.journal, s.after.rows, nil)
+	chains := make([]chain, min(len(b.waiting), a.limits.changeLinks))
+	a.mu.Lock()
+	for i := range chains {
+		chains[i] = b.chain(b.rows[b.waiting[i].index])
+	}
+	a.mu.Unlock()
 	s.change.Tallies = make([]store.Tally, 0, len(chains)+1)
 	s.change.Buckets = make([]store.Bucket, 0, 2*len(chains)+2)
 	for size := 0; len(chains) > 0 && size < changeBytes; chains = chains[1:] {
 		b.pour(chains[0], &b.packer, b.packer.pace)
 		size += b.packer.finish(chains[0].linkRow, &s.change)
-		s.after.rows++
+		s.after.link, b.waiting = chains[0].link, b.waiting[1:]
 	}
-	if s.after.rows == len(b.rows) {
+	if len(b.waiting) == 0 {
 		b.pourRange(1, b.size, &b.packer, b.packer.pace)
 		b.packer.finish(b.site, &s.change)
 		s.after.site = true
@@ -160,16 +189,6 @@ func (a *Aggregator) prepare(b *batch) *step {
 	s.guard = guards.Put(store.Row[struct{}]{Key: rand.Text(), Expires: a.now().Add(guardLife)})
 	s.change.Records = append([]store.RecordWrite{s.guard}, a.spent...)
 	return s
-}
-
-// chains returns up to changeLinks of a journal's links, from one row on.
-func (a *Aggregator) chains(j *journal, from int, buffer []chain) []chain {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, row := range j.rows[from:min(from+a.limits.changeLinks, len(j.rows))] {
-		buffer = append(buffer, j.chain(row))
-	}
-	return buffer
 }
 
 func (a *Aggregator) commit(ctx context.Context, b *batch) error {

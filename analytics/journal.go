@@ -2,13 +2,14 @@ package analytics
 
 import (
 	"bytes"
+	"sync"
 
 	"hop/store"
 )
 
 // limits bound a journal. They are fields so that tests can reach them quickly.
 type limits struct {
-	// changeLinks is how many links are flushed, or read under the lock, at a time.
+	// changeLinks is how many links go into one change.
 	changeLinks int
 	// A journal with this many entries or links asks for an early flush.
 	flushEntries, flushLinks int
@@ -20,8 +21,8 @@ type limits struct {
 
 var defaultLimits = limits{
 	changeLinks:  256,
-	flushEntries: 1 << 20, flushLinks: 200_000,
-	detailEntries: 2 << 20, timedEntries: 5 << 19,
+	flushEntries: 3_000_000, flushLinks: 250_000,
+	detailEntries: 4_000_000, timedEntries: 4_500_000,
 }
 
 // click is a visit without its source.
@@ -96,12 +97,15 @@ type linkRow struct {
 // blockSize entries are allocated at a time, so that growing copies nothing.
 const blockSize = 1 << 12
 
+// freeBlocks passes the memory of a flushed journal on to the one that is filling.
+var freeBlocks = sync.Pool{New: func() any { return new([blockSize]entry) }}
+
 // journal is the visits since a flush, in the order they came, with each
 // link's chained together. Its bulk holds no pointers.
 //
 // Readers work without the lock on a copy of the slices. That is safe because
-// sources and plain entries never change. Rows and folded entries do, and are
-// read under the lock.
+// sources and plain entries never change. A row's counts and folded entries do,
+// and are read under the lock.
 type journal struct {
 	pages
 	size    int
@@ -129,8 +133,13 @@ func newJournal() *journal {
 	return j
 }
 
-// reset empties a journal that nobody reads, and keeps its memory.
+// reset empties a journal that nobody reads, and keeps its index's memory.
 func (j *journal) reset() {
+	for _, block := range j.blocks {
+		freeBlocks.Put(block)
+	}
+	clear(j.blocks)
+	j.blocks = j.blocks[:0]
 	clear(j.rowOf)
 	clear(j.numbers)
 	clear(j.sources)
@@ -176,7 +185,7 @@ func (j *journal) add(c click, source []byte, l *limits) {
 
 func (j *journal) append(row *linkRow, e entry) {
 	if j.size == len(j.blocks)*blockSize {
-		j.blocks = append(j.blocks, new([blockSize]entry))
+		j.blocks = append(j.blocks, freeBlocks.Get().(*[blockSize]entry))
 	}
 	j.size++
 	e.previous, row.last = row.last, uint32(j.size)
@@ -206,7 +215,8 @@ func (j *journal) number(key []byte) uint16 {
 
 func (j *journal) forget(id store.LinkID) {
 	if index, ok := j.rowOf[id]; ok {
-		j.rows[index] = linkRow{link: id}
+		row := &j.rows[index]
+		row.clicks, row.bots, row.last = 0, 0, 0
 	}
 }
 

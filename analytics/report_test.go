@@ -276,7 +276,7 @@ func TestSparkline(t *testing.T) {
 
 func TestHistoryGivesTheSameStatistics(t *testing.T) {
 	live, imported, derived := newAggregator(t, pebbletest.New(t)), newAggregator(t, pebbletest.New(t)), newAggregator(t, pebbletest.New(t))
-	imported.key = live.key
+	imported.ids.key = live.ids.key
 	history, tr := imported.NewHistory(), newTraffic(5)
 	for i := range 1500 {
 		v := tr.next(noon.Add(-time.Duration(i*i%1000) * 37 * time.Minute))

@@ -60,7 +60,7 @@ func (p part) row(id store.LinkID) linkRow {
 	if id == store.Site && !p.stored.site {
 		return p.site
 	}
-	if index, ok := p.rowOf[id]; ok && int(index) >= p.stored.rows {
+	if index, ok := p.rowOf[id]; ok && id > p.stored.link {
 		return p.rows[index]
 	}
 	return linkRow{}
@@ -127,16 +127,14 @@ func (u unflushed) leaders() []store.LinkClicks {
 			continue
 		}
 		var top leaders
-		var chains []chain
-		for from := 0; ; from += len(chains) {
-			chains = u.a.chains(p.journal, from, chains[:0])
-			if len(chains) == 0 {
-				break
+		for from, more := 0, true; more; from += stepsPerCheck {
+			u.a.mu.Lock()
+			for _, row := range p.rows[from:min(from+stepsPerCheck, len(p.rows))] {
+				top.offer(store.LinkClicks{Link: row.link, Clicks: row.clicks})
 			}
-			for _, c := range chains {
-				top.offer(store.LinkClicks{Link: c.link, Clicks: c.clicks})
-			}
-			u.pace.step(len(chains))
+			more = from+stepsPerCheck < len(p.rows)
+			u.a.mu.Unlock()
+			u.pace.step(stepsPerCheck)
 		}
 		all = slices.Concat(all, top.links)
 	}

@@ -2,10 +2,12 @@ package analytics
 
 import (
 	"bytes"
-	"crypto/sha256"
+	"crypto/aes"
+	"crypto/cipher"
 	"encoding/binary"
 	"hash/maphash"
 	"net/netip"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -99,7 +101,7 @@ func (a *Aggregator) Describe(v *Visit) Visitor {
 		Referrer:  a.hosts.intern(appendHost(buffer[:0], v.Referrer)),
 		Bot:       traits&store.BotTraits != 0,
 		Previewer: agent&previewAgent != 0,
-		ID:        a.visitorID(v),
+		ID:        a.ids.of(v),
 	}
 }
 
@@ -114,15 +116,25 @@ func (a *Aggregator) traits(v *Visit, agent agent) store.Traits {
 	return traits | a.geo.locate(v.Addr)
 }
 
-// visitorID must never change, or every visitor would be new and would change
-// variant. The input fits one block of SHA-256.
-func (a *Aggregator) visitorID(v *Visit) uint64 {
-	var input [24 + 16 + 8]byte
-	copy(input[:24], a.key[:])
-	*(*[16]byte)(input[24:]) = v.Addr.As16()
-	binary.BigEndian.PutUint64(input[40:], xxhash.Sum64(v.UserAgent))
-	sum := sha256.Sum256(input[:])
-	return binary.BigEndian.Uint64(sum[:])
+// visitorHash gives a visitor's id: a CBC-MAC of two blocks, the address and
+// the user agent's hash, cut to 64 bits. It must never change, or every visitor
+// would be new and would change variant.
+type visitorHash struct {
+	key cipher.Block
+	mu  sync.Mutex
+	// block is shared, since one on the stack would escape through the cipher.
+	block [aes.BlockSize]byte
+}
+
+func (h *visitorHash) of(v *Visit) uint64 {
+	agent, block := xxhash.Sum64(v.UserAgent), h.block[:]
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.block = v.Addr.As16()
+	h.key.Encrypt(block, block)
+	binary.LittleEndian.PutUint64(block, binary.LittleEndian.Uint64(block)^agent)
+	h.key.Encrypt(block, block)
+	return binary.LittleEndian.Uint64(block)
 }
 
 // The rows for clicks without a referrer and without any other trait.

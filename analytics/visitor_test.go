@@ -1,6 +1,7 @@
 package analytics
 
 import (
+	"crypto/aes"
 	"encoding/json"
 	"net/netip"
 	"os"
@@ -182,8 +183,8 @@ func TestVisitorID(t *testing.T) {
 	if a.Describe(person(1, noon, 2)).ID == id || a.Describe(&otherAgent).ID == id || newAggregator(t, pebbletest.New(t)).Describe(v).ID == id {
 		t.Error("the id ignores the address, the user agent or the key")
 	}
-	a.key = [32]byte{1, 2, 3}
-	if got := a.Describe(v).ID; got != 0x7a55ad6f0f3a53db {
+	a.ids.key, _ = aes.NewCipher(make([]byte, 32))
+	if got := a.Describe(v).ID; got != 0x70c656c5298290f1 {
 		t.Errorf("the id is now %#x, so every stored visitor would count again", got)
 	}
 }
