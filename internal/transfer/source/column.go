@@ -187,13 +187,13 @@ func (l *layout) record(at Place, values []string) *record {
 	r := &record{at: at, origin: l.origin}
 	for c, i := range l.index {
 		if 0 <= i && i < len(values) {
-			r.cells[c] = trim(values[i])
+			r.cells[c] = Trim(values[i])
 		}
 	}
 	return r
 }
 
-// trim removes padding, with the invisible kinds that copying and joining files leave.
-func trim(text string) string {
+// Trim removes padding, with the invisible kinds that copying and joining files leave.
+func Trim(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' || r == 0 })
 }

@@ -69,7 +69,7 @@ func findTable(head []byte) (best *table, separator string, err error) {
 		split, links, first := 0, 0, gridRow{}
 		for _, row := range heads[s] {
 			for i, value := range row.values {
-				if isURL(trim(value)) {
+				if isURL(Trim(value)) {
 					if links++; len(row.values) > 1 {
 						split++
 					}

@@ -42,6 +42,8 @@ type File struct {
 	Len int
 	// Notes say what was passed over, or seems to be missing.
 	Notes []string
+	// First and Last are the outer lines of hop's own JSON Lines.
+	First, Last []byte
 
 	raw      io.ReaderAt
 	size     int64
@@ -131,6 +133,9 @@ func (f *File) survey(ctx context.Context) error {
 	err := f.scan(ctx, func(r *record) error {
 		if f.Len++; from == sheet && r.origin != nil {
 			from = r.origin
+		}
+		if f.Last = r.entry; f.Len == 1 {
+			f.First = r.entry
 		}
 		for _, cell := range r.cells {
 			if err := checkText(r.at, cell); err != nil {

@@ -63,7 +63,7 @@ func (f *File) scanJSONLines(ctx context.Context, yield func(*record) error) err
 	var objects objectReader
 	input := newLines(text)
 	for l, ok := input.next(); ok; l, ok = input.next() {
-		r, text := &record{at: Place{Line: l.number}}, trim(l.text)
+		r, text := &record{at: Place{Line: l.number}}, Trim(l.text)
 		if err := checkText(r.at, text); err != nil {
 			return err
 		}

@@ -205,10 +205,12 @@ func (o *origin) tags(cell string) []string {
 	if !strings.HasPrefix(cell, "[") || json.Unmarshal([]byte(cell), &tags) != nil {
 		separators := cmp.Or(o.tagSeparators, "|,;")
 		tags = strings.FieldsFunc(cell, func(r rune) bool { return strings.ContainsRune(separators, r) })
+	} else if o == hop {
+		return tags
 	}
 	var clean []string
 	for _, tag := range tags {
-		if tag = trim(tag); o != hop {
+		if tag = Trim(tag); o != hop {
 			tag = plainText(tag)
 		}
 		if tag != "" {

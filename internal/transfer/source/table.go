@@ -31,7 +31,7 @@ type table struct {
 // the header may well be "Links".
 func findHeader(head []gridRow) (best *table, known int) {
 	for _, row := range head {
-		if slices.ContainsFunc(row.values, func(v string) bool { return isURL(trim(v)) }) {
+		if slices.ContainsFunc(row.values, func(v string) bool { return isURL(Trim(v)) }) {
 			if best != nil {
 				break
 			}
@@ -39,7 +39,7 @@ func findHeader(head []gridRow) (best *table, known int) {
 		}
 		names := make([]string, len(row.values))
 		for i, value := range row.values {
-			names[i] = trim(value)
+			names[i] = Trim(value)
 		}
 		l, n := newLayout(names), 0
 		for c := range columnCount {
@@ -61,7 +61,7 @@ func withoutHeader(head []gridRow) (*table, error) {
 	for _, row := range head {
 		var filled, urls []int
 		for i, value := range row.values {
-			if value = trim(value); isURL(value) {
+			if value = Trim(value); isURL(value) {
 				urls = append(urls, i)
 			} else if value != "" {
 				filled = append(filled, i)
@@ -78,14 +78,14 @@ func withoutHeader(head []gridRow) (*table, error) {
 			t.index[colCode] = filled[0]
 		}
 		if len(urls) > 1 || len(filled) > 1 || urls[0] != t.index[colURL] ||
-			len(filled) == 1 && (filled[0] != t.index[colCode] || strings.Contains(trim(row.values[filled[0]]), " ")) {
+			len(filled) == 1 && (filled[0] != t.index[colCode] || strings.Contains(Trim(row.values[filled[0]]), " ")) {
 			return nil, needsHeader(row.at, strings.Join(row.values, ", "))
 		}
 		t.names = make([]string, max(len(t.names), len(row.values)))
 	}
 	if t != nil && t.has(colCode) {
 		// Two words above the first link are a header in another language.
-		if first := head[0]; len(first.values) > 1 && !slices.ContainsFunc(first.values, func(v string) bool { return isURL(trim(v)) }) {
+		if first := head[0]; len(first.values) > 1 && !slices.ContainsFunc(first.values, func(v string) bool { return isURL(Trim(v)) }) {
 			return nil, needsHeader(first.at, strings.Join(first.values, ", "))
 		}
 	}
@@ -118,7 +118,7 @@ func (t *table) record(row gridRow) *record {
 	r := t.layout.record(row.at, row.values)
 	if url := r.cells[colURL]; !isURL(url) {
 		repeatsHeader := t.header > 0 && url == t.names[t.index[colURL]]
-		if repeatsHeader || isRemark(row.values) {
+		if repeatsHeader || t.origin != hop && isRemark(row.values) {
 			return nil
 		}
 	}
@@ -139,13 +139,13 @@ func (t *table) checkWidth(values []string) error {
 }
 
 func isEmpty(values []string) bool {
-	return !slices.ContainsFunc(values, func(v string) bool { return trim(v) != "" })
+	return !slices.ContainsFunc(values, func(v string) bool { return Trim(v) != "" })
 }
 
 // isRemark reports whether a row is a comment, a code fence or a line of sums.
 func isRemark(values []string) bool {
 	for _, value := range values {
-		if value = trim(value); value != "" {
+		if value = Trim(value); value != "" {
 			return strings.HasPrefix(value, "# ") || value == "#" || strings.HasPrefix(value, "```") ||
 				slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, plainName(value))
 		}

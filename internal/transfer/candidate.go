@@ -1,0 +1,117 @@
+package transfer
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"hop/internal/destination"
+	"hop/internal/site"
+	"hop/internal/transfer/source"
+	"hop/store"
+)
+
+// candidate is a link of any file, in hop's terms.
+type candidate struct {
+	at source.Place
+	// err is why the row is refused.
+	err error
+	// link has neither domain nor codes, since its codes may be on several hosts.
+	link  store.Link
+	codes []oldCode
+	// host is for a link without codes.
+	host   string
+	totals totals
+	// own is set for a link that hop exported.
+	own bool
+	// lostPassword means that the link is disabled for want of its password.
+	lostPassword bool
+	lostRules    bool
+}
+
+// oldCode is a code with the host that it had, which may be empty.
+type oldCode struct {
+	host string
+	store.Code
+}
+
+func oldCodes(host string, codes []store.Code) []oldCode {
+	old := make([]oldCode, len(codes))
+	for i, code := range codes {
+		old[i] = oldCode{host, code}
+	}
+	return old
+}
+
+func (c *candidate) firstCode() string {
+	if len(c.codes) == 0 {
+		return ""
+	}
+	return c.codes[0].Text
+}
+
+// fromRow reads any row but an entry. A short URL loses the base URL's sub-path.
+func fromRow(row *source.Row, base site.Base) candidate {
+	c := candidate{
+		at: row.At, err: row.Err, host: row.Host, own: row.Own != nil, lostRules: row.HadRules, totals: totals{Clicks: row.Clicks},
+		link: store.Link{
+			URL: row.URL, Title: row.Title, Tags: row.Tags, CreatedAt: since1970(row.CreatedAt), UpdatedAt: since1970(row.UpdatedAt),
+			Options: store.Options{
+				StartsAt: row.StartsAt, ExpiresAt: row.ExpiresAt, MaxClicks: row.MaxClicks,
+				ForwardQuery: row.ForwardQuery, ForwardPath: row.ForwardPath,
+			},
+		},
+	}
+	for _, code := range row.Codes {
+		if below, ok := strings.CutPrefix("/"+code.Text, base.Path+"/"); ok && code.WholePath {
+			code.Text = below
+		}
+		c.codes = append(c.codes, oldCode{code.Host, store.Code{Text: code.Text, Alias: true}})
+	}
+	if row.Disabled {
+		c.link.State = store.Disabled
+	}
+	c.totals.Spent = min(row.Clicks, row.MaxClicks)
+	if c.own && c.err == nil {
+		c.err = restoreCSV(&c, row)
+	}
+	guardKept := c.own && row.Own.Rest != "" && c.link.Guarded()
+	if row.Protected && !guardKept && c.link.State == store.Active {
+		c.link.State, c.lostPassword = store.Disabled, true
+	}
+	return c
+}
+
+// since1970 takes a date before then, which databases write for none, as none.
+func since1970(t time.Time) time.Time {
+	if t.Unix() <= 0 {
+		return time.Time{}
+	}
+	return t
+}
+
+// fromEntry reads a line of the type "link".
+func fromEntry(row *source.Row) candidate {
+	c := candidate{at: row.At, own: true}
+	entry, err := decode[linkEntry](row.Entry)
+	if c.codes = oldCodes(entry.Domain, entry.Codes); err != nil {
+		c.err = err
+		return c
+	}
+	c.link, c.err = entry.link()
+	c.link.Domain, c.link.Codes, c.totals = "", nil, entry.totals
+	return c
+}
+
+// hosts turns the hosts of a file into those that browsers send. It remembers
+// the last, as parsing one takes longer than the rest of a row.
+type hosts struct{ last, ascii string }
+
+func (h *hosts) normalize(host string) string {
+	if host != h.last {
+		h.last, h.ascii = host, destination.Host("https://"+host)
+	}
+	return h.ascii
+}
+
+func quote(text string) string { return fmt.Sprintf("%.100q", text) }

@@ -1,0 +1,332 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"hop/internal/accounts"
+	"hop/internal/links"
+	"hop/internal/transfer/source"
+	"hop/store"
+)
+
+// ImportReport is what an import did, or in a dry run would do.
+type ImportReport struct {
+	Format  string `json:"format" doc:"What the file was recognised as, such as bitly-csv"`
+	DryRun  bool   `json:"dryRun"`
+	Created int    `json:"created"`
+	Present int    `json:"present" doc:"Rows whose codes lead to their destination already"`
+	Refused int    `json:"refused"`
+	// Notes say what did not carry over.
+	Notes []string `json:"notes" doc:"What did not carry over"`
+	// Refusals lists the first MaxListed.
+	Refusals []Problem `json:"refusals"`
+}
+
+// A batch, which is one commit, ends at either of these.
+const (
+	batchRows  = 1000
+	batchBytes = 4 << 20
+)
+
+// importer is one run of Import.
+type importer struct {
+	*Service
+	caller accounts.Caller
+	opts   *Options
+	file   *source.File
+	report ImportReport
+
+	batch []*pending
+	// size is roughly the batch's memory, and pieces counts its history.
+	size, pieces int
+	// current is the link whose history the export's lines now give.
+	current *pending
+	history backfill
+	// rehearsal is set in a dry run.
+	rehearsal *rehearsal
+
+	hosts hosts
+	// domains holds those that the file brings, and moved the hosts that are none.
+	domains, moved           []string
+	lostPasswords, lostRules int
+}
+
+// pending is a row that waits for its batch.
+type pending struct {
+	candidate
+	// parts holds a link for each domain of the row's codes. Its clicks and
+	// history go with the first.
+	parts   []store.Link
+	results []links.ImportResult
+	// pieces is history that is not yet handed on, and last the position of the newest.
+	pieces []piece
+	last   position
+	// visits is the number of rows that the click log has for the link.
+	visits uint64
+	// hasHistory means that the file has some for the link, or may yet have.
+	hasHistory bool
+	// settled means that the row is counted, and only more of its history can follow.
+	settled bool
+}
+
+// Import creates the links of a file that are absent, and changes no other.
+// Whatever is wrong with the file as a whole is an error before anything is
+// written. After any other error the report counts what was done, and running
+// it again does the rest.
+func (s *Service) Import(ctx context.Context, caller accounts.Caller, in Input, opts Options) (ImportReport, error) {
+	if err := caller.MustBeAdmin("import links"); err != nil {
+		return ImportReport{}, err
+	}
+	file, err := s.open(ctx, in, &opts)
+	if err != nil {
+		return ImportReport{}, err
+	}
+	defer file.Close()
+	im := &importer{
+		Service: s, caller: caller, opts: &opts, file: file, history: s.newBackfill(),
+		report: ImportReport{Format: file.Format, DryRun: opts.DryRun, Notes: []string{}, Refusals: []Problem{}},
+	}
+	if opts.DryRun {
+		im.rehearsal = newRehearsal(s, file.Len)
+		defer im.rehearsal.codes.Close()
+	}
+	var done int64
+	err = file.Rows(ctx, func(row source.Row) error {
+		if done++; done%batchRows == 0 {
+			opts.progress(Rows, done, int64(file.Len))
+		}
+		if row.Entry != nil {
+			return im.addEntry(ctx, &row)
+		}
+		return im.addLink(ctx, fromRow(&row, s.Links.Site.Base))
+	})
+	if im.current = nil; err == nil {
+		err = im.flush(ctx)
+	}
+	im.addNotes()
+	return im.report, err
+}
+
+func (im *importer) addLink(ctx context.Context, c candidate) error {
+	im.current = nil
+	if err := im.flushIfFull(ctx); err != nil {
+		return err
+	}
+	p := &pending{candidate: c}
+	im.batch, im.current = append(im.batch, p), p
+	im.size += len(c.link.URL) + len(c.link.Title) + len(c.link.Rules)*1024 + len(c.link.Variants)*1024
+	if p.err == nil {
+		p.err = im.split(ctx, p)
+	}
+	if p.err != nil || im.opts.DryRun {
+		return nil
+	}
+	return im.file.Visits(p.firstCode(), func(source.Visit) error {
+		p.visits, p.hasHistory = p.visits+1, true
+		return nil
+	})
+}
+
+func (im *importer) flushIfFull(ctx context.Context) error {
+	if len(im.batch) < batchRows && im.size < batchBytes && im.pieces < im.maxPieces {
+		return nil
+	}
+	return im.flush(ctx)
+}
+
+// split sorts a row's codes into domains.
+func (im *importer) split(ctx context.Context, p *pending) error {
+	part := func(host string) (*store.Link, error) {
+		domain, err := im.domainOf(ctx, host, p.own)
+		i := slices.IndexFunc(p.parts, func(l store.Link) bool { return l.Domain == domain })
+		if i < 0 {
+			i, p.parts = len(p.parts), append(p.parts, p.link)
+			p.parts[i].Domain = domain
+		}
+		return &p.parts[i], err
+	}
+	if len(p.codes) == 0 {
+		_, err := part(p.host)
+		return err
+	}
+	for _, code := range p.codes {
+		l, err := part(code.host)
+		if err != nil {
+			return err
+		}
+		l.Codes = append(l.Codes, code.Code)
+	}
+	return nil
+}
+
+// domainOf returns the domain that would answer for a host.
+func (im *importer) domainOf(ctx context.Context, host string, own bool) (string, error) {
+	site := im.Links.Site
+	if host = im.hosts.normalize(host); host == "" || host == site.Base.Hostname() {
+		return "", nil
+	}
+	switch domain := site.ForHost([]byte(host)); {
+	case domain.Removed && !own:
+		return site.Resolve(ctx, host)
+	case domain.Host != "" || slices.Contains(im.domains, host):
+		return host, nil
+	case len(im.moved) < 10 && !slices.Contains(im.moved, host):
+		im.moved = append(im.moved, host)
+	}
+	return "", nil
+}
+
+// flush commits the batch's links and then their history. The current link
+// stays, since more of its history may follow.
+func (im *importer) flush(ctx context.Context) error {
+	if im.current != nil {
+		im.current.hasHistory = true
+	}
+	if err := im.createLinks(ctx); err != nil {
+		return err
+	}
+	for _, p := range im.batch {
+		if err := im.settle(p); err != nil {
+			return err
+		}
+		if err := im.addHistory(ctx, p); err != nil {
+			return err
+		}
+	}
+	clear(im.batch)
+	if im.batch, im.size, im.pieces = im.batch[:0], 0, 0; im.current != nil {
+		im.batch = append(im.batch, im.current)
+	}
+	return im.history.commit(ctx)
+}
+
+func (im *importer) createLinks(ctx context.Context) error {
+	var rows []links.Imported
+	for _, p := range im.batch {
+		if p.err != nil || p.settled {
+			continue
+		}
+		for i, l := range p.parts {
+			if rows = append(rows, links.Imported{Link: l}); i == 0 {
+				rows[len(rows)-1].Attach = func(id store.LinkID, change *store.Change) { im.attach(p, id, change) }
+			}
+		}
+	}
+	var results []links.ImportResult
+	var err error
+	if im.rehearsal != nil {
+		results, err = im.rehearsal.run(ctx, im.caller, rows)
+	} else {
+		results, err = im.Links.Import(ctx, im.caller, rows, false)
+	}
+	if err != nil {
+		return err
+	}
+	for _, p := range im.batch {
+		if p.err == nil && !p.settled {
+			p.results, results = results[:len(p.parts)], results[len(p.parts):]
+		}
+	}
+	return nil
+}
+
+// attach adds a link's totals to the commit that creates it, so that they count
+// once and a used-up link is never open. It also notes that history is to come.
+func (im *importer) attach(p *pending, id store.LinkID, change *store.Change) {
+	tally := p.totals.tally(id)
+	tally.Clicks = max(tally.Clicks, p.visits)
+	if tally != (store.Tally{Link: id}) {
+		change.Tallies = append(change.Tallies, tally)
+		if !im.history.wholeSite {
+			addToSite(change, tally)
+		}
+	}
+	if p.hasHistory {
+		change.Records = append(change.Records, newBacklog(id.String()))
+	}
+}
+
+// settle counts a row. One that lost any of its codes counts as refused.
+func (im *importer) settle(p *pending) error {
+	if p.settled {
+		return nil
+	}
+	p.settled = true
+	err, created, kept := p.err, false, false
+	for _, result := range p.results {
+		if result.Err != nil {
+			err = cmp.Or[error](err, result.Err)
+		}
+		created, kept = created || result.Outcome == links.Created, kept || result.Outcome != links.Refused
+	}
+	if created && p.lostPassword {
+		im.lostPasswords++
+	}
+	if created && p.lostRules {
+		im.lostRules++
+	}
+	switch {
+	case err != nil:
+		if kept {
+			err = fmt.Errorf("%w; the row's other codes work", err)
+		}
+		im.report.Refused++
+		return im.opts.problem(&im.report.Refusals, p.at, p.firstCode(), err.Error())
+	case created:
+		im.report.Created++
+	default:
+		im.report.Present++
+	}
+	return nil
+}
+
+func (im *importer) addHistory(ctx context.Context, p *pending) error {
+	pieces := p.pieces
+	p.pieces = nil
+	if im.opts.DryRun || !p.hasHistory || len(p.results) == 0 || p.results[0].Outcome == links.Refused {
+		return nil
+	}
+	if wanted, err := im.history.begin(ctx, p.results[0].Link.ID); err != nil || !wanted {
+		return err
+	}
+	for _, piece := range pieces {
+		if err := im.history.add(ctx, piece); err != nil {
+			return err
+		}
+	}
+	// The log gives a link's visits newest first. Counting down to its oldest
+	// keeps their positions the same in a later dump, which has more.
+	next := visitPieces - position(p.visits)
+	err := im.file.Visits(p.firstCode(), func(v source.Visit) error {
+		next++
+		return im.history.add(ctx, piece{position: next, visit: &v})
+	})
+	if err == nil && p != im.current {
+		im.history.end()
+	}
+	return err
+}
+
+// refuse reports a line that is no link, in its turn.
+func (im *importer) refuse(ctx context.Context, at source.Place, why error) error {
+	im.batch = append(im.batch, &pending{candidate: candidate{at: at, err: why}})
+	return im.flushIfFull(ctx)
+}
+
+func (im *importer) addNotes() {
+	notes := append(im.report.Notes, im.file.Notes...)
+	if len(im.moved) > 0 {
+		notes = append(notes, fmt.Sprintf(`links on %s go to the default domain; to keep a host's codes apart, run "hop domain add HOST" before the import`, strings.Join(im.moved, ", ")))
+	}
+	if im.lostPasswords > 0 {
+		notes = append(notes, fmt.Sprintf("links that are disabled because the file lacks their password: %d; set a new one and enable them", im.lostPasswords))
+	}
+	if im.lostRules > 0 {
+		notes = append(notes, fmt.Sprintf("links whose redirect rules are not in the file, and which send everyone to their main destination: %d", im.lostRules))
+	}
+	im.report.Notes = notes
+}

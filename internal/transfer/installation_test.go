@@ -1,0 +1,167 @@
+package transfer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"hop/analytics"
+	"hop/internal/accounts"
+	"hop/internal/destination"
+	"hop/internal/links"
+	"hop/internal/ratelimit"
+	"hop/internal/site"
+	"hop/store"
+	"hop/store/pebblestore"
+)
+
+const firefox = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
+
+var admin = accounts.Local()
+
+// tb is what testing.T and rapid.T share.
+type tb interface {
+	Helper()
+	Fatal(...any)
+	Fatalf(string, ...any)
+	Cleanup(func())
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// flaky is a real store whose commits fail once some number have passed.
+type flaky struct {
+	store.Store
+	// left is negative for no failure.
+	left int
+	// lands makes the failing commit take effect all the same.
+	lands bool
+	// largest is the most buckets that one commit held.
+	largest int
+}
+
+var errInterrupted = errors.New("interrupted")
+
+func (f *flaky) Commit(ctx context.Context, change store.Change) error {
+	f.largest = max(f.largest, len(change.Buckets))
+	if f.left--; f.left != -1 {
+		return f.Store.Commit(ctx, change)
+	}
+	if f.lands {
+		return errors.Join(f.Store.Commit(ctx, change), errInterrupted)
+	}
+	return errInterrupted
+}
+
+// installation is hop without its listeners, on a store in memory.
+type installation struct {
+	*Service
+	t     tb
+	store *flaky
+	now   time.Time
+}
+
+func install(t tb, baseURL string, domains ...string) *installation {
+	ctx, log := context.Background(), slog.New(slog.DiscardHandler)
+	s := &flaky{Store: must(pebblestore.Open("store", pebblestore.Options{Create: true, FS: vfs.NewMem(), Log: log})), left: -1}
+	in := &installation{t: t, store: s, now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
+	now := func() time.Time { return in.now }
+	hosts := must(site.New(ctx, site.Config{Store: s, Base: must(site.ParseBase(baseURL)), Now: now}))
+	t.Cleanup(func() {
+		hosts.Close()
+		s.Close()
+	})
+	for _, domain := range domains {
+		must(hosts.AddDomain(ctx, admin, domain, site.DomainSettings{}))
+	}
+	in.Service = New(Config{Links: links.New(links.Config{
+		Store: s, Site: hosts, Schemes: destination.Web(), Now: now,
+		Clicks:   must(analytics.New(ctx, analytics.Config{Store: s, Now: now, Log: log})),
+		Accounts: accounts.New(accounts.Config{Store: s, Now: now, Log: log}),
+		Limiter:  must(ratelimit.New(ratelimit.Config{Store: s, Now: now, Log: log})),
+	})})
+	return in
+}
+
+func empty(t tb, domains ...string) *installation {
+	return install(t, "https://hop.example.com", domains...)
+}
+
+func fixture(name string) string { return string(must(os.ReadFile("../../testdata/" + name))) }
+
+func (in *installation) tryImport(file string, opts Options) (ImportReport, error) {
+	return in.Import(context.Background(), admin, strings.NewReader(file), opts)
+}
+
+// load imports a file, and checks the counts of created, present and refused rows.
+func (in *installation) load(file string, created, present, refused int) ImportReport {
+	in.t.Helper()
+	r, err := in.tryImport(file, Options{})
+	if err != nil || r.Created != created || r.Present != present || r.Refused != refused {
+		in.t.Fatalf("got %+v, %v; want %d created, %d present and %d refused", r, err, created, present, refused)
+	}
+	return r
+}
+
+func (in *installation) export(format Format) string {
+	in.t.Helper()
+	var b bytes.Buffer
+	if err := in.Export(context.Background(), admin, &b, format); err != nil {
+		in.t.Fatal(err)
+	}
+	return b.String()
+}
+
+func (in *installation) link(domain, code string) links.Link {
+	in.t.Helper()
+	l, err := in.Links.Get(context.Background(), admin, links.Ref{Domain: domain, Code: code})
+	if err != nil {
+		in.t.Fatal(err)
+	}
+	return l
+}
+
+func (in *installation) stats(id store.LinkID, from, to string) analytics.Report {
+	return must(in.Links.Clicks.Report(context.Background(), []store.LinkID{id}, analytics.Params{From: from, To: to, TZ: "Asia/Kolkata"}))
+}
+
+// contents is what a store holds about links, read without the export's code.
+type contents struct {
+	Links   []store.Link
+	Tallies map[store.LinkID]store.Tally
+	Rollups map[store.LinkID][]store.Bucket
+	Records map[store.RecordKey]string
+}
+
+func (in *installation) contents() contents {
+	ctx := context.Background()
+	c := contents{Tallies: map[store.LinkID]store.Tally{}, Rollups: map[store.LinkID][]store.Bucket{}, Records: map[store.RecordKey]string{}}
+	c.Links = must(in.store.Links(ctx, store.Query{Statuses: store.AllStatuses(), Limit: math.MaxInt16})).Links
+	must(in.store.Dump(ctx, func(change store.Change) error {
+		for _, t := range change.Tallies {
+			c.Tallies[t.Link] = t
+		}
+		for _, b := range change.Buckets {
+			c.Rollups[b.Link] = append(c.Rollups[b.Link], b)
+		}
+		for _, r := range change.Records {
+			if r.Kind == links.Revisions.Kind || r.Kind == site.Domains.Kind || r.Kind == backlogs.Kind && !strings.HasPrefix(r.Key, "site/") {
+				c.Records[r.RecordKey] = string(r.Value)
+			}
+		}
+		return nil
+	}))
+	return c
+}

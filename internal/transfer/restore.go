@@ -1,0 +1,156 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"hop/internal/destination"
+	"hop/internal/links"
+	"hop/internal/site"
+	"hop/internal/transfer/source"
+	"hop/store"
+)
+
+// addEntry takes one line of hop's own export.
+func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
+	kind, err := typeOf(row.Entry)
+	if err != nil {
+		return im.refuse(ctx, row.At, err)
+	}
+	switch kind {
+	case exportType:
+		return im.beginExport(ctx)
+	case domainType:
+		return im.addDomain(ctx, row)
+	case linkType:
+		im.size += len(row.Entry)
+		return im.addLink(ctx, fromEntry(row))
+	case siteType:
+		im.beginSite()
+		return im.addPiece(ctx, row, kind)
+	case revisionType, rollupType:
+		return im.addPiece(ctx, row, kind)
+	case endType:
+		return nil
+	}
+	return im.refuse(ctx, row.At, fmt.Errorf("the type %.40q is unknown", kind))
+}
+
+// beginExport decides where the site's statistics come from. An empty store
+// takes the export's own, which also count purged links. Any other store may
+// have some of those clicks already, so it gains just those of the links created.
+func (im *importer) beginExport(ctx context.Context) error {
+	header, err := checkFrame(im.file)
+	if err != nil || im.opts.DryRun {
+		return err
+	}
+	s, key := im.Links.Store, "site/"+header.ExportedAt.UTC().Format(time.RFC3339Nano)
+	im.history.siteKey = key
+	row, err := backlogs.Get(ctx, s, key)
+	if im.history.wholeSite = row.Version != store.Absent; err != nil || im.history.wholeSite {
+		return err
+	}
+	page, err := s.Links(ctx, store.Query{Statuses: store.AllStatuses(), Limit: 1})
+	if err != nil || len(page.Links) > 0 {
+		return err
+	}
+	im.history.wholeSite = true
+	return concurrent(s.Commit(ctx, store.Change{Records: []store.RecordWrite{newBacklog(key)}}))
+}
+
+// beginSite makes the site the current link.
+func (im *importer) beginSite() {
+	im.current = &pending{settled: true, results: []links.ImportResult{{Outcome: links.Present}}}
+	im.batch = append(im.batch, im.current)
+}
+
+func (im *importer) addPiece(ctx context.Context, row *source.Row, kind entryType) error {
+	p := im.current
+	if p != nil && p.err != nil {
+		return nil // the link's own line is reported
+	}
+	next, err := readPiece(row.Entry, kind, p)
+	if err != nil {
+		return im.refuse(ctx, row.At, err)
+	}
+	p.pieces, p.last, p.hasHistory = append(p.pieces, next), next.position, true
+	im.size, im.pieces = im.size+len(row.Entry), im.pieces+1
+	return im.flushIfFull(ctx)
+}
+
+var errStray = errors.New("the line does not follow the line of its link")
+
+// readPiece reads a line of history, which must come next for the link p.
+func readPiece(line []byte, kind entryType, p *pending) (next piece, err error) {
+	if p == nil {
+		return next, errStray
+	}
+	var id store.LinkID
+	var invalid error
+	switch kind {
+	case siteType:
+		var entry siteEntry
+		entry, err = decode[siteEntry](line)
+		next, invalid = piece{position: 1, totals: &entry.totals}, entry.check()
+	case revisionType:
+		var entry revisionEntry
+		entry, err = decode[revisionEntry](line)
+		id = entry.Link
+		next, invalid = entry.piece(&p.link)
+	default:
+		var entry rollupEntry
+		entry, err = decode[rollupEntry](line)
+		id = entry.Link
+		next, invalid = entry.piece()
+	}
+	switch {
+	case err == nil && id != p.link.ID:
+		err = errStray
+	case err == nil && invalid == nil && next.position <= p.last:
+		err = errors.New("the line is repeated, or out of order")
+	}
+	return next, cmp.Or(err, invalid)
+}
+
+// addDomain registers a domain, unless the store knows the host.
+func (im *importer) addDomain(ctx context.Context, row *source.Row) error {
+	domain, err := readDomain(row.Entry)
+	if err != nil {
+		return im.refuse(ctx, row.At, err)
+	}
+	if domain.Host == im.Links.Site.Base.Hostname() {
+		return nil
+	}
+	if im.opts.DryRun {
+		im.domains = append(im.domains, domain.Host)
+		return nil
+	}
+	write := site.Domains.Put(store.Row[site.Domain]{Key: domain.Host, Value: domain})
+	if err := im.Links.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{write}}); err != nil && !store.IsConflict(err) {
+		return err
+	}
+	return im.Links.Site.Reload(ctx)
+}
+
+func readDomain(line []byte) (site.Domain, error) {
+	e, err := decode[domainEntry](line)
+	if err != nil {
+		return site.Domain{}, err
+	}
+	if e.Host == "" || len(e.Host) > 253 || destination.Host("https://"+e.Host) != e.Host {
+		return site.Domain{}, fmt.Errorf("%s is not a host name in lower-case ASCII", quote(e.Host))
+	}
+	d := site.Domain{Host: e.Host, RootURL: e.RootURL, NotFoundURL: e.NotFoundURL, Fallback: e.Fallback, CreatedAt: e.CreatedAt.UTC(), Removed: e.Removed}
+	if _, err := d.CreatedAt.MarshalJSON(); err != nil {
+		return d, err
+	}
+	for _, url := range []*string{&d.RootURL, &d.NotFoundURL} {
+		if *url != "" && err == nil {
+			*url, err = destination.Web().Normalize(*url)
+		}
+	}
+	return d, err
+}

@@ -1,0 +1,178 @@
+// Package transfer moves links into and out of hop: it imports other
+// shorteners' files and hop's own, checks that old short links still arrive,
+// and exports.
+package transfer
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"hop/internal/fault"
+	"hop/internal/links"
+	"hop/internal/transfer/source"
+	"hop/internal/transfer/spill"
+)
+
+// MaxUpload bounds a file that arrives over the network.
+const MaxUpload = 1 << 30
+
+// Config is what a Service needs.
+type Config struct {
+	Links *links.Service
+	// Replay follows a visit of a percent-encoded path below the base URL, and
+	// counts nothing. It returns the URL reached, or else what is in the way.
+	Replay func(ctx context.Context, host, path string) (url, obstacle string, err error)
+	// TempDir holds temporary files. Empty means the system's directory.
+	TempDir string
+}
+
+// Service imports, verifies and exports, for admins.
+type Service struct {
+	Config
+	// maxPieces is how much history one commit takes.
+	maxPieces int
+}
+
+// New returns a Service.
+func New(c Config) *Service { return &Service{Config: c, maxPieces: 20_000} }
+
+// Options say how to read a file. The first three are as a user typed them,
+// and may be empty.
+type Options struct {
+	// TZ is the zone of times that have none, such as Europe/Berlin.
+	TZ string
+	// Dates is "dmy" or "mdy".
+	Dates string
+	// Encoding is that of a text without a byte-order mark, such as windows-1252.
+	Encoding string
+	// DryRun makes Import write nothing.
+	DryRun bool
+
+	// OnProblem, if set, is given every problem in the file's order, and the
+	// report then lists none. An error ends the run.
+	OnProblem func(Problem) error
+	// OnProgress, if set, is called often.
+	OnProgress func(Progress)
+}
+
+// Progress is how far a run has come. The file is first read through, in
+// bytes, and then worked through, in rows.
+type Progress struct {
+	Unit  Unit  `json:"unit"`
+	Done  int64 `json:"done"`
+	Total int64 `json:"total"`
+}
+
+// Unit is what Progress counts.
+type Unit string
+
+// The units.
+const (
+	Bytes Unit = "bytes"
+	Rows  Unit = "rows"
+)
+
+// Problem is a row that was refused, or a code that failed verification.
+type Problem struct {
+	Sheet string `json:"sheet,omitempty" doc:"Set for a workbook with several sheets"`
+	Line  int    `json:"line"`
+	// Code is the row's first code, if it is known.
+	Code   string `json:"code,omitempty"`
+	Reason string `json:"reason"`
+}
+
+// Place returns where the problem is, as in "line 7".
+func (p Problem) Place() string { return source.Place{Sheet: p.Sheet, Line: p.Line}.String() }
+
+// MaxListed bounds the problems in a report.
+const MaxListed = 1000
+
+// problem passes a problem on, or lists it.
+func (o *Options) problem(list *[]Problem, at source.Place, code, reason string) error {
+	p := Problem{Sheet: at.Sheet, Line: at.Line, Code: code, Reason: reason}
+	if o.OnProblem != nil {
+		return o.OnProblem(p)
+	}
+	if len(*list) < MaxListed {
+		*list = append(*list, p)
+	}
+	return nil
+}
+
+func (o *Options) progress(unit Unit, done, total int64) {
+	if o.OnProgress != nil {
+		o.OnProgress(Progress{unit, done, total})
+	}
+}
+
+// Input is a file that can be read more than once. An *io.SectionReader is one.
+type Input interface {
+	io.ReaderAt
+	Size() int64
+}
+
+// Upload is a stream that was saved to a temporary file.
+type Upload struct {
+	*io.SectionReader
+	io.Closer
+}
+
+// Spool saves a stream, of at most limit bytes unless that is 0. The caller
+// closes the result.
+func (s *Service) Spool(r io.Reader, limit int64) (*Upload, error) {
+	file, err := spill.Create(s.TempDir)
+	if err != nil {
+		return nil, err
+	}
+	if limit > 0 {
+		r = io.LimitReader(r, limit+1)
+	}
+	size, err := io.Copy(file, r)
+	switch {
+	case err != nil && fault.Is(err, fault.Internal):
+		err = fault.New(fault.Invalid, "the upload broke off after %d bytes, and nothing was imported: %v", size, err)
+	case err == nil && limit > 0 && size > limit:
+		err = TooLarge()
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return &Upload{io.NewSectionReader(file, 0, size), file}, nil
+}
+
+// TooLarge returns the error for an upload past MaxUpload.
+func TooLarge() error {
+	return fault.New(fault.TooLarge, `an upload may have at most 1 GiB; compress it with gzip, or run "hop import" on the server's own machine, where there is no limit`)
+}
+
+func (s *Service) open(ctx context.Context, in Input, o *Options) (*source.File, error) {
+	zone, err := time.LoadLocation(o.TZ)
+	if err != nil || o.TZ == "Local" {
+		offset, err := time.Parse("-07:00", o.TZ)
+		if err != nil {
+			return nil, fault.New(fault.Invalid, "--tz %.100q is not a time zone, such as Europe/Berlin or +05:30", o.TZ).In("tz")
+		}
+		_, seconds := offset.Zone()
+		zone = time.FixedZone(o.TZ, seconds)
+	}
+	opening := true
+	defer func() { opening = false }()
+	file, err := source.Open(ctx, in, in.Size(), source.Options{
+		Zone: zone, Dates: source.DateOrder(o.Dates), Encoding: o.Encoding, TempDir: s.TempDir,
+		Progress: func(offset int64) {
+			if opening {
+				o.progress(Bytes, offset, in.Size())
+			}
+		},
+	})
+	if err != nil || file.Format != source.OwnFormat {
+		return file, err
+	}
+	if _, err := checkFrame(file); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
