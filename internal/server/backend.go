@@ -1,0 +1,116 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"hop/store"
+	"hop/store/pebblestore"
+	"hop/store/pgstore"
+)
+
+// lockWait is how long to wait for another process to let go of the data directory.
+const lockWait = 10 * time.Second
+
+// Access says whether a command may bring a store into being.
+type Access bool
+
+// The kinds of access.
+const (
+	MustExist Access = false
+	MayCreate Access = true
+)
+
+func (s *Settings) storeDir() string { return filepath.Join(s.Data, "store") }
+
+// place names the store for people. A database's URL may hold a password.
+func (s *Settings) place() string {
+	if s.Database != "" {
+		return "the PostgreSQL database"
+	}
+	return s.Data
+}
+
+// openStore tries once. It says so if it creates the store.
+func (s *Settings) openStore(ctx context.Context, host Host, access Access) (store.Store, error) {
+	st, err := s.openBackEnd(ctx, host, false)
+	switch {
+	case !errors.Is(err, store.ErrNoStore):
+		return st, err
+	case access == MustExist:
+		return nil, fmt.Errorf(`%w in %s; check --data or --database, or start one with "hop serve" or "hop create"`, store.ErrNoStore, s.place())
+	}
+	if st, err = s.openBackEnd(ctx, host, true); err == nil {
+		fmt.Fprintf(host.Stderr, "hop: created a new store in %s\n", s.place())
+	}
+	return st, err
+}
+
+func (s *Settings) openBackEnd(ctx context.Context, host Host, create bool) (st store.Store, err error) {
+	log := s.logger(host.Stderr)
+	if s.Database != "" {
+		st, err = pgstore.Open(ctx, s.Database, pgstore.Options{Create: create, ReplicaURL: s.DatabaseReplica, Log: log})
+	} else {
+		if create {
+			err = os.MkdirAll(s.Data, 0o700)
+		}
+		if err == nil {
+			st, err = pebblestore.Open(s.storeDir(), pebblestore.Options{Create: create, CacheBytes: int64(s.CacheMB) << 20 / 2, Log: log})
+		}
+	}
+	if err != nil {
+		return nil, &OpenError{Place: s.place(), Err: err}
+	}
+	return st, nil
+}
+
+// OpenError means that the store could not be opened.
+type OpenError struct {
+	Place string
+	Err   error
+}
+
+func (e *OpenError) Error() string {
+	return fmt.Sprintf("cannot open the store in %s: %v", e.Place, e.Err)
+}
+func (e *OpenError) Unwrap() error { return e.Err }
+
+// whileLocked repeats try for as long as it finds the store locked, up to lockWait.
+func (s *Settings) whileLocked(ctx context.Context, try func() error) error {
+	deadline := time.After(lockWait)
+	for {
+		err := try()
+		if !errors.Is(err, store.ErrLocked) {
+			return err
+		}
+		select {
+		case <-time.After(10*time.Millisecond + rand.N(90*time.Millisecond)):
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-deadline:
+			return fmt.Errorf("%w: another hop has had %s open for %v; wait for it to finish, or stop it", store.ErrLocked, s.Data, lockWait)
+		}
+	}
+}
+
+// awaitStore is openStore, waiting for the lock.
+func (s *Settings) awaitStore(ctx context.Context, host Host, access Access) (st store.Store, err error) {
+	err = s.whileLocked(ctx, func() error {
+		st, err = s.openStore(ctx, host, access)
+		return err
+	})
+	return st, err
+}
+
+// redirectReader returns the back end's own way to read a link for a redirect, if it has one.
+func redirectReader(st store.Store) func(context.Context, store.Key) (store.Link, error) {
+	if pg, ok := st.(*pgstore.Store); ok {
+		return pg.RedirectLink
+	}
+	return nil
+}

@@ -1,0 +1,210 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"hop/internal/accounts"
+	"hop/internal/fault"
+)
+
+// bufferedBytes is how much of a reply is held back, to be sent with its length.
+const bufferedBytes = 256 << 10
+
+// bridge lets net/http's handlers answer a request that fasthttp has read.
+// Everything is copied, since fasthttp reuses its buffers, and both bodies are streamed.
+func (f *front) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) {
+	target, err := url.ParseRequestURI(path)
+	if err != nil {
+		writeProblem(ctx, http.StatusBadRequest, fault.New(fault.Invalid, "the path has a percent sign that starts no escape"))
+		return
+	}
+	target.RawQuery = string(ctx.URI().QueryString())
+	length := ctx.Request.Header.ContentLength()
+	body := &upload{stream: ctx.RequestBodyStream(), conn: conn, left: int64(length)}
+	if body.stream == nil || length != -1 && length <= 0 {
+		length = 0
+		body.whole.Store(true)
+	}
+	callCtx, cancel := context.WithCancel(accounts.WithCaller(context.Background(), accounts.Nobody(f.clientAddr(ctx, conn))))
+	request := (&http.Request{
+		Method: string(ctx.Method()), URL: target, RequestURI: target.RequestURI(), Host: string(ctx.Request.Header.Host()),
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
+		Header: http.Header{}, Body: body, ContentLength: int64(length),
+	}).WithContext(callCtx)
+	for name, value := range ctx.Request.Header.All() {
+		request.Header.Add(string(name), string(value))
+	}
+
+	w := newReply()
+	go f.answer(w, request, cancel)
+	select {
+	case <-w.done:
+	case <-w.streaming:
+	}
+	if !body.whole.Load() {
+		ctx.SetConnectionClose()
+		conn.linger.Store(true)
+	}
+	switch {
+	case w.stream != nil:
+		w.copyTo(&ctx.Response)
+		ctx.Response.SetBodyStream(&download{reply: w, conn: conn, cancel: cancel}, -1)
+	case w.broken:
+		writeProblem(ctx, http.StatusInternalServerError, fault.From(errBroken))
+	default:
+		w.copyTo(&ctx.Response)
+		ctx.Response.SetBodyRaw(w.body)
+	}
+}
+
+var errBroken = errors.New("the handler gave up")
+
+func (f *front) answer(w *reply, r *http.Request, cancel context.CancelFunc) {
+	defer func() {
+		cause := recover()
+		if cause != nil && cause != http.ErrAbortHandler { //nolint:errorlint // net/http compares it so too
+			f.Log.Error("a request panicked", "panic", cause, "stack", string(debug.Stack()))
+		}
+		if r.MultipartForm != nil {
+			_ = r.MultipartForm.RemoveAll()
+		}
+		cancel()
+		w.finish(cause != nil)
+	}()
+	f.mux.ServeHTTP(w, r)
+}
+
+// upload is a request's body. It may be as slow as it likes, so long as the
+// handler never waits more than stallTimeout for 16 KiB of it.
+type upload struct {
+	stream io.Reader
+	conn   *peerConn
+	// left is negative if the length is not known.
+	left  int64
+	whole atomic.Bool
+	// waited and got count since the last full 16 KiB.
+	waited time.Duration
+	got    int
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	if u.whole.Load() {
+		return 0, io.EOF
+	}
+	start := time.Now()
+	if err := u.conn.SetReadDeadline(start.Add(stallTimeout - u.waited)); err != nil {
+		return 0, err
+	}
+	n, err := u.stream.Read(p)
+	if u.waited, u.got = u.waited+time.Since(start), u.got+n; u.got >= 16<<10 {
+		u.waited, u.got = 0, 0
+	}
+	if u.left -= int64(n); errors.Is(err, io.EOF) && u.left > 0 {
+		return n, io.ErrUnexpectedEOF
+	}
+	u.whole.Store(u.left == 0 || errors.Is(err, io.EOF))
+	return n, err
+}
+
+func (*upload) Close() error { return nil }
+
+// reply is an http.ResponseWriter. It holds a short reply whole, and turns into
+// a pipe when the reply grows long or is flushed.
+type reply struct {
+	header http.Header
+	// sent is the header as it was when the status was written.
+	sent   http.Header
+	status int
+	body   []byte
+	broken bool
+
+	stream          *io.PipeReader
+	pipe            *io.PipeWriter
+	streaming, done chan struct{}
+}
+
+func newReply() *reply {
+	return &reply{header: http.Header{}, streaming: make(chan struct{}), done: make(chan struct{})}
+}
+
+func (w *reply) Header() http.Header { return w.header }
+
+func (w *reply) WriteHeader(status int) {
+	if w.status == 0 {
+		w.status, w.sent = status, w.header.Clone()
+	}
+}
+
+func (w *reply) Write(p []byte) (int, error) {
+	w.WriteHeader(http.StatusOK)
+	if w.pipe == nil && len(w.body)+len(p) <= bufferedBytes {
+		w.body = append(w.body, p...)
+		return len(p), nil
+	}
+	w.Flush()
+	return w.pipe.Write(p)
+}
+
+// Flush implements http.Flusher.
+func (w *reply) Flush() {
+	w.WriteHeader(http.StatusOK)
+	if w.pipe == nil {
+		w.stream, w.pipe = io.Pipe()
+		close(w.streaming)
+		if len(w.body) > 0 {
+			_, _ = w.pipe.Write(w.body) // the next write fails too if the client has gone
+		}
+	}
+}
+
+func (w *reply) finish(broken bool) {
+	w.WriteHeader(http.StatusOK)
+	switch {
+	case w.pipe == nil:
+		w.broken = broken
+	case broken:
+		w.pipe.CloseWithError(errBroken) // so that the last chunk is never sent
+	default:
+		w.pipe.Close()
+	}
+	close(w.done)
+}
+
+func (w *reply) copyTo(response *fasthttp.Response) {
+	response.SetStatusCode(w.status)
+	for name, values := range w.sent {
+		for _, value := range values {
+			response.Header.Add(name, value)
+		}
+	}
+}
+
+// download is a streamed reply, as fasthttp reads it.
+type download struct {
+	*reply
+	conn   *peerConn
+	cancel context.CancelFunc
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	n, err := d.stream.Read(p)
+	_ = d.conn.SetWriteDeadline(time.Now().Add(stallTimeout)) // on a closed connection the write fails anyway
+	return n, err
+}
+
+// Close waits for the handler, which may still be reading from fasthttp's buffers.
+func (d *download) Close() error {
+	d.cancel()
+	err := d.stream.Close()
+	<-d.done
+	return err
+}

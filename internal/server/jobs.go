@@ -1,0 +1,72 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"hop/internal/backup"
+	"hop/internal/lease"
+)
+
+const sweepInterval = 10 * time.Minute
+
+// addJobs lists the background work of the core services.
+func (a *App) addJobs() {
+	s, l := a.Settings, a.Links
+	flush := time.Duration(s.FlushInterval)
+	a.jobs = append(a.jobs,
+		a.Redirects.Run, l.Site.Run, l.Accounts.Run, l.Limiter.Run, l.Blocklist.Run,
+		func(ctx context.Context) { l.Clicks.Run(ctx, flush) },
+		func(ctx context.Context) { every(ctx, flush, func() { a.flushMissed(ctx) }) },
+	)
+	a.onOneNode("sweep", a.sweep)
+	if s.Config != "" {
+		a.jobs = append(a.jobs, a.followLimits)
+	}
+	if s.BackupDir != "" {
+		a.onOneNode("backup", a.keepBackups)
+	}
+}
+
+// onOneNode adds a job that only one of the nodes that share a store runs at a time.
+func (a *App) onOneNode(name string, job func(context.Context)) {
+	a.jobs = append(a.jobs, func(ctx context.Context) { lease.Run(ctx, a.Store, name, job) })
+}
+
+// every calls fn after each interval, until ctx ends.
+func every(ctx context.Context, interval time.Duration, fn func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			fn()
+		}
+	}
+}
+
+func (a *App) flushMissed(ctx context.Context) {
+	if err := a.Missed.Flush(ctx); err != nil {
+		a.Log.Debug("the missed codes were not stored", "error", err)
+	}
+}
+
+func (a *App) sweep(ctx context.Context) {
+	every(ctx, sweepInterval, func() {
+		if err := a.Store.Sweep(ctx, a.Links.Now()); err != nil && ctx.Err() == nil {
+			a.Log.Warn("expired records were not removed", "error", err)
+		}
+	})
+}
+
+func (s *Settings) backupSchedule() backup.Schedule {
+	return backup.Schedule{Dir: s.BackupDir, Interval: time.Duration(s.BackupInterval), Keep: s.BackupKeep}
+}
+
+func (a *App) keepBackups(ctx context.Context) {
+	schedule := a.Settings.backupSchedule()
+	schedule.Flush, schedule.Now, schedule.Log = a.Links.Clicks.Flush, a.Links.Now, a.Log
+	_ = backup.Run(ctx, a.Store, schedule) // it fails only for a schedule that Load has refused
+}

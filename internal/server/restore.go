@@ -1,0 +1,82 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"hop/internal/backup"
+	"hop/internal/fault"
+	"hop/store"
+)
+
+// Restore loads a backup into an empty data directory or database.
+func Restore(ctx context.Context, s *Settings, host Host, archive io.ReadSeeker) (summary backup.Summary, err error) {
+	// Verified before the store is made, so that a damaged archive leaves nothing behind.
+	if _, err := backup.Verify(archive); err != nil {
+		return summary, err
+	}
+	if _, err := archive.Seek(0, io.SeekStart); err != nil {
+		return summary, err
+	}
+	err = s.fillNewStore(ctx, host, func(into store.Store) error {
+		summary, err = backup.Restore(ctx, archive, into, host.Now())
+		return err
+	})
+	return summary, err
+}
+
+// Copy copies the installation that from names into the empty one that to names.
+func Copy(ctx context.Context, from, to *Settings, host Host) (counts backup.Counts, err error) {
+	if running := from.dialServer(ctx); running != nil {
+		running.Client.CloseIdleConnections()
+		return counts, fault.New(fault.Conflict, "hop is serving from %s; stop it first, so that nothing changes during the copy", from.place())
+	}
+	source, err := from.asOwner(func() (store.Store, error) { return from.awaitStore(ctx, host, MustExist) })
+	if err != nil {
+		return counts, err
+	}
+	err = to.fillNewStore(ctx, host, func(into store.Store) error {
+		counts, err = backup.Copy(ctx, source, into)
+		return err
+	})
+	return counts, errors.Join(err, source.Close())
+}
+
+// fillNewStore makes a store and lets fill load it. If that fails, a data
+// directory is left as it was found.
+func (s *Settings) fillNewStore(ctx context.Context, host Host, fill func(store.Store) error) error {
+	undo := func() error { return nil }
+	if s.Database == "" {
+		entries, err := os.ReadDir(s.Data)
+		missing := errors.Is(err, fs.ErrNotExist)
+		if err != nil && !missing {
+			return &OpenError{Place: s.Data, Err: err}
+		}
+		// A new file system has lost+found, and a node on PostgreSQL leaves its socket.
+		if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != "lost+found" && e.Type() != fs.ModeSocket }) {
+			return fault.New(fault.Conflict, "%s is not empty; move it aside, or name a new directory", s.Data)
+		}
+		undo = func() error {
+			if missing {
+				return os.RemoveAll(s.Data)
+			}
+			return os.RemoveAll(s.storeDir())
+		}
+	}
+	into, err := s.asOwner(func() (store.Store, error) { return s.openStore(ctx, host, MayCreate) })
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(fill(into), into.Close()); err != nil {
+		if undoErr := undo(); undoErr != nil {
+			return fmt.Errorf("%w; and the unfinished store could not be removed: %w", err, undoErr)
+		}
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// maxSocketPath is below the limit of every system.
+const maxSocketPath = 100
+
+func unixPath(address string) (string, bool) { return strings.CutPrefix(address, "unix:") }
+
+// withShortPath calls use with a path to the socket that the kernel accepts,
+// which for a long one leads through a symbolic link to its directory.
+func withShortPath[T any](path string, use func(short string) (T, error)) (result T, err error) {
+	if len(path) <= maxSocketPath {
+		return use(path)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return result, err
+	}
+	for _, parent := range []string{os.TempDir(), "/tmp"} {
+		link := filepath.Join(parent, "hop"+rand.Text()[:10])
+		if short := filepath.Join(link, filepath.Base(path)); len(short) <= maxSocketPath && os.Symlink(dir, link) == nil {
+			defer os.Remove(link)
+			return use(short)
+		}
+	}
+	return result, fmt.Errorf("the path %s is too long for a socket", path)
+}
+
+func dialSocket(ctx context.Context, path string) (net.Conn, error) {
+	return withShortPath(path, func(short string) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", short) })
+}
+
+// listenSocket replaces a socket that a dead process left behind, but neither
+// a live one nor any other file.
+func listenSocket(ctx context.Context, path string, mode fs.FileMode) (net.Listener, error) {
+	if conn, err := dialSocket(ctx, path); err == nil {
+		return nil, errors.Join(fmt.Errorf("another process is listening on %s", path), conn.Close())
+	}
+	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
+		if err := os.Remove(path); err != nil {
+			return nil, err
+		}
+	}
+	listener, err := withShortPath(path, func(short string) (*net.UnixListener, error) {
+		return net.ListenUnix("unix", &net.UnixAddr{Name: short, Net: "unix"})
+	})
+	if err != nil {
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false)
+	socket := socketListener{listener, path}
+	if err := os.Chmod(path, mode); err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	return socket, nil
+}
+
+// socketListener removes its file by the real path.
+type socketListener struct {
+	net.Listener
+	path string
+}
+
+func (l socketListener) Close() error {
+	err := l.Listener.Close()
+	if err == nil {
+		_ = os.Remove(l.path) // a file left behind is replaced at the next start
+	}
+	return err
+}

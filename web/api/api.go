@@ -1,0 +1,131 @@
+// Package api is hop's JSON API. Each file holds the routes of one resource,
+// and the OpenAPI document is drawn from the same routes.
+package api
+
+import (
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"hop/internal/accounts"
+	"hop/internal/fault"
+	"hop/internal/links"
+	"hop/internal/missed"
+	"hop/redirect"
+)
+
+// Prefix starts the path of every route, below the base URL.
+const Prefix = "/api/v1"
+
+// Config is what the API needs.
+type Config struct {
+	// Links also supplies the store, the site, the accounts, the limiter and the clock.
+	Links     *links.Service
+	Missed    *missed.Tracker
+	Redirects *redirect.Handler
+	Log       *slog.Logger
+}
+
+// API is the handler of every path under /api/. A request whose context
+// carries a caller other than an anonymous one needs no token.
+type API struct {
+	config   Config
+	links    *links.Service
+	accounts *accounts.Service
+	routes   []route
+	mux      *http.ServeMux
+	document func() *huma.OpenAPI
+}
+
+// New returns the API.
+func New(c Config) *API {
+	a := &API{config: c, links: c.Links, accounts: c.Links.Accounts, mux: http.NewServeMux()}
+	a.routes = slices.Concat(
+		a.linkRoutes(),
+		a.historyRoutes(),
+		a.statsRoutes(),
+		a.qrRoutes(),
+		a.domainRoutes(),
+		a.missedRoutes(),
+		a.tokenRoutes(),
+		a.userRoutes(),
+		a.storeRoutes(),
+		a.documentRoutes(),
+	)
+	for i := range a.routes {
+		r := &a.routes[i]
+		a.mux.HandleFunc(r.method+" "+Prefix+r.path, func(w http.ResponseWriter, req *http.Request) { a.serve(r, w, req) })
+	}
+	a.mux.HandleFunc("/", a.noRoute)
+	a.document = sync.OnceValue(a.describe)
+	return a
+}
+
+// Document returns the OpenAPI document, which must not be changed.
+func (a *API) Document() *huma.OpenAPI { return a.document() }
+
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	a.mux.ServeHTTP(w, r)
+}
+
+func (a *API) serve(r *route, w http.ResponseWriter, req *http.Request) {
+	c := &call{w: w, r: req, ctx: links.WithLimitHeaders(req.Context(), w.Header()), status: r.success()}
+	err := a.authenticate(c, r)
+	if err == nil {
+		limit := a.links.Limiter.API(c.caller)
+		limit.WriteHeaders(w.Header())
+		err = limit.Err
+	}
+	if err == nil {
+		err = r.serve(c)
+	}
+	if err == nil {
+		return
+	}
+	problem := fault.From(err)
+	if problem.Code == fault.Internal || c.started && req.Context().Err() == nil {
+		a.config.Log.Error("an API request failed", "route", r.id, "error", err)
+	}
+	if c.started {
+		// Only a broken connection can still tell the client that the body is not whole.
+		panic(http.ErrAbortHandler)
+	}
+	WriteProblem(w, problem)
+}
+
+func (a *API) authenticate(c *call, r *route) error {
+	c.caller = accounts.CallerFrom(c.ctx)
+	header := c.r.Header.Get("Authorization")
+	if c.caller.Role != accounts.Anonymous || header == "" && r.open {
+		return nil
+	}
+	scheme, secret, _ := strings.Cut(header, " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return fault.New(fault.Unauthorized, `this needs the header "Authorization: Bearer TOKEN"; "hop token create NAME" makes a token`)
+	}
+	caller, err := a.accounts.Authenticate(c.ctx, strings.TrimSpace(secret))
+	caller.Addr = c.caller.Addr
+	c.caller = caller
+	return err
+}
+
+func (a *API) noRoute(w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete} {
+		if _, pattern := a.mux.Handler(&http.Request{Method: method, URL: r.URL}); strings.HasPrefix(pattern, method) {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 {
+		WriteProblem(w, fault.New(fault.NotFound, "there is no such route; %s/openapi.json lists them, and a slash in a code is written %%2F", Prefix))
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	WriteProblem(w, fault.New(fault.MethodNotAllowed, "this route takes %s", strings.Join(allowed, ", ")))
+}

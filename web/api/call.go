@@ -1,0 +1,88 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strconv"
+
+	"hop/internal/accounts"
+	"hop/internal/fault"
+)
+
+// call is one authenticated request.
+type call struct {
+	w      http.ResponseWriter
+	r      *http.Request
+	ctx    context.Context
+	caller accounts.Caller
+	// status is what a successful reply is sent with.
+	status int
+	// started is set once part of a streamed reply has been written.
+	started bool
+}
+
+// reply sends value as JSON, unless err is set.
+func reply[T any](c *call, value T, err error) error {
+	if err == nil {
+		writeJSON(c.w, c.status, jsonMedia, value)
+	}
+	return err
+}
+
+// done sends a reply without a body, unless err is set.
+func (c *call) done(err error) error {
+	if err == nil {
+		c.w.WriteHeader(http.StatusNoContent)
+	}
+	return err
+}
+
+// stream returns the writer of a reply that is not JSON. An error that is
+// returned before its first write is still sent as a problem.
+func (c *call) stream(media string) io.Writer { return streamWriter{c, media} }
+
+type streamWriter struct {
+	*call
+	media string
+}
+
+func (s streamWriter) Write(p []byte) (int, error) {
+	if !s.started {
+		s.started = true
+		s.w.Header().Set("Content-Type", s.media)
+		s.w.WriteHeader(s.status)
+	}
+	return s.w.Write(p)
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, media string, value T) {
+	w.Header().Set("Content-Type", media)
+	w.WriteHeader(status)
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false) // so that a URL reads as it was sent; nosniff keeps it from being taken for a page
+	_ = enc.Encode(value)    // it fails only when the client has gone
+}
+
+func (c *call) query(name string) string { return c.r.URL.Query().Get(name) }
+
+// number returns a query parameter that must be a whole number above 0, or 0 if it is absent.
+func (c *call) number(name string) (int, error) {
+	text := c.query(name)
+	n, err := strconv.ParseUint(text, 10, 31)
+	if text != "" && (err != nil || n == 0) {
+		return 0, fault.New(fault.Invalid, "%s must be a whole number above 0, not %.40q", name, text).In(name)
+	}
+	return int(n), nil
+}
+
+// flag returns a query parameter that must be true or false, or false if it is absent.
+func (c *call) flag(name string) (bool, error) {
+	text := c.query(name)
+	value, err := strconv.ParseBool(text)
+	if c.r.URL.Query().Has(name) && err != nil {
+		return false, fault.New(fault.Invalid, "%s must be true or false, not %.40q", name, text).In(name)
+	}
+	return value, nil
+}

@@ -1,0 +1,104 @@
+package api
+
+import (
+	"net/http"
+	"path"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"hop/internal/version"
+)
+
+func (a *API) documentRoutes() []route {
+	return []route{{
+		method: http.MethodGet, path: "/openapi.json", id: "getOpenAPI", group: "Store", summary: "Read this document",
+		open: true, reply: content{media: jsonMedia}, serve: func(c *call) error { return reply(c, a.Document(), nil) },
+	}}
+}
+
+var pathParam = regexp.MustCompile(`\{(\w+)\}`)
+
+func (a *API) describe() *huma.OpenAPI {
+	schemas := huma.NewMapRegistry("#/components/schemas/", schemaNamer())
+	doc := &huma.OpenAPI{
+		OpenAPI: "3.1.0",
+		Info:    &huma.Info{Title: "hop", Version: version.String(), Description: "Create, edit and measure short links."},
+		Servers: []*huma.Server{{URL: a.links.Site.Base.String()}},
+		Components: &huma.Components{
+			Schemas:         schemas,
+			SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
+		},
+	}
+	for i := range a.routes {
+		r := &a.routes[i]
+		if !slices.ContainsFunc(doc.Tags, func(t *huma.Tag) bool { return t.Name == r.group }) {
+			doc.Tags = append(doc.Tags, &huma.Tag{Name: r.group})
+		}
+		doc.AddOperation(r.operation(schemas))
+	}
+	return doc
+}
+
+// schemaNamer puts its package before a type's name if another type has taken that.
+func schemaNamer() func(reflect.Type, string) string {
+	taken := map[string]string{}
+	return func(t reflect.Type, hint string) string {
+		for t.Kind() == reflect.Pointer {
+			t = t.Elem()
+		}
+		name := huma.DefaultSchemaNamer(t, hint)
+		if owner, ok := taken[name]; ok && owner != t.PkgPath() && t.Kind() == reflect.Struct {
+			pkg := path.Base(t.PkgPath())
+			return strings.ToUpper(pkg[:1]) + pkg[1:] + name
+		} else if t.Kind() == reflect.Struct {
+			taken[name] = t.PkgPath()
+		}
+		return name
+	}
+}
+
+func (r *route) operation(schemas huma.Registry) *huma.Operation {
+	op := &huma.Operation{
+		Method: r.method, Path: Prefix + r.path, OperationID: r.id, Tags: []string{r.group}, Summary: r.summary, Description: r.notes,
+		Security: []map[string][]string{{"token": {}}},
+		Responses: map[string]*huma.Response{
+			strconv.Itoa(r.success()): {Description: http.StatusText(r.success()), Content: r.reply.describe(schemas)},
+			"default":                 {Description: "An error", Content: content{problemMedia, reflect.TypeFor[Problem]()}.describe(schemas)},
+		},
+	}
+	if r.open {
+		op.Security = append(op.Security, map[string][]string{})
+	}
+	text := &huma.Schema{Type: huma.TypeString}
+	for _, name := range pathParam.FindAllStringSubmatch(r.path, -1) {
+		op.Parameters = append(op.Parameters, &huma.Param{Name: name[1], In: "path", Required: true, Description: "Percent-encoded, slashes too", Schema: text})
+	}
+	for _, p := range r.params {
+		op.Parameters = append(op.Parameters, &huma.Param{Name: p.name, In: p.in, Description: p.about, Schema: text})
+	}
+	if r.body.media == "" {
+		return op
+	}
+	op.RequestBody = &huma.RequestBody{Required: true, Content: r.body.describe(schemas)}
+	if r.method == http.MethodPatch {
+		// A patch may leave out anything.
+		schemas.Schema(r.body.schema, false, "").Required = nil
+		op.RequestBody.Content["application/merge-patch+json"] = op.RequestBody.Content[jsonMedia]
+	}
+	return op
+}
+
+func (c content) describe(schemas huma.Registry) map[string]*huma.MediaType {
+	switch {
+	case c.media == "":
+		return nil
+	case c.schema == nil:
+		return map[string]*huma.MediaType{c.media: {}}
+	}
+	return map[string]*huma.MediaType{c.media: {Schema: schemas.Schema(c.schema, true, "")}}
+}

@@ -1,0 +1,97 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"hop/analytics"
+	"hop/internal/fault"
+	"hop/internal/links"
+	"hop/redirect"
+)
+
+const maxTopLinks = 100
+
+// TopLinks lists the most clicked links of a range.
+type TopLinks struct {
+	Links []links.TopLink `json:"links"`
+}
+
+var statsParams = []param{
+	query("from", "The first date, such as 2026-12-01; by default 29 days before to"),
+	query("to", "The last date; today by default"),
+	query("tz", "A zone such as Europe/Berlin; UTC by default"),
+	query("interval", "hour, day (the default), week or month"),
+	query("country", "Count only this row of countries"),
+	query("referrer", "Count only this row of referrers"),
+	query("device", "Count only this row of devices"),
+	query("browser", "Count only this row of browsers"),
+	query("system", "Count only this row of systems"),
+	query("variant", "Count only this row of variants"),
+}
+
+func (c *call) statsParams() analytics.Params {
+	q := c.r.URL.Query()
+	return analytics.Params{
+		From: q.Get("from"), To: q.Get("to"), TZ: q.Get("tz"), Interval: q.Get("interval"),
+		Country: q.Get("country"), Referrer: q.Get("referrer"), Device: q.Get("device"),
+		Browser: q.Get("browser"), System: q.Get("system"), Variant: q.Get("variant"),
+	}
+}
+
+func (a *API) statsRoutes() []route {
+	const group = "Statistics"
+	report := jsonOf[analytics.Report]()
+	return []route{{
+		method: http.MethodGet, path: "/links/{code}/stats", id: "getLinkStats", group: group, summary: "Report one link's clicks",
+		params: slices.Concat([]param{domainParam}, statsParams), reply: report, serve: func(c *call) error {
+			stats, err := a.links.Stats(c.ctx, c.caller, c.ref(), c.statsParams())
+			return reply(c, stats, err)
+		},
+	}, {
+		method: http.MethodGet, path: "/stats", id: "getStats", group: group, summary: "Report the clicks of all links",
+		notes:  "A member's report covers their own links.",
+		params: statsParams, reply: report, serve: func(c *call) error {
+			stats, err := a.links.SiteStats(c.ctx, c.caller, c.statsParams())
+			return reply(c, stats, err)
+		},
+	}, {
+		method: http.MethodGet, path: "/stats/links", id: "getTopLinks", group: group, summary: "List the most clicked links",
+		params: slices.Concat([]param{query("limit", "From 1 to 100; 10 by default")}, statsParams), reply: jsonOf[TopLinks](),
+		serve: func(c *call) error {
+			limit, err := c.number("limit")
+			if err != nil {
+				return err
+			}
+			top, err := a.links.TopLinks(c.ctx, c.caller, c.statsParams(), min(cmp.Or(limit, 10), maxTopLinks))
+			return reply(c, TopLinks{top}, err)
+		},
+	}, {
+		method: http.MethodGet, path: "/links/{code}/landing", id: "getLanding", group: "Links", summary: "Tell where a visitor would land",
+		notes: "Nothing is counted or spent.",
+		params: []param{
+			domainParam, query("country", "Such as DE"), query("device", "desktop, mobile or tablet"), query("system", "Such as iOS"),
+			query("language", "Such as de-AT"), query("referrer", "A host or a URL"),
+			query("path", "What follows the code"), query("query", "What follows the question mark"), query("at", "A time in RFC 3339; now by default"),
+		},
+		reply: jsonOf[redirect.Landing](), serve: a.getLanding,
+	}}
+}
+
+func (a *API) getLanding(c *call) error {
+	q := c.r.URL.Query()
+	who := redirect.Visitor{
+		Country: analytics.Country(q.Get("country")), Device: analytics.Device(q.Get("device")), System: analytics.System(q.Get("system")),
+		Language: q.Get("language"), Referrer: q.Get("referrer"), Path: q.Get("path"), Query: q.Get("query"),
+	}
+	if at := q.Get("at"); at != "" {
+		var err error
+		if who.At, err = time.Parse(time.RFC3339, at); err != nil {
+			return fault.New(fault.Invalid, "at must be a time in RFC 3339, such as 2027-01-31T00:00:00Z").In("at")
+		}
+	}
+	landing, err := a.config.Redirects.Explain(c.ctx, c.caller, c.ref(), who)
+	return reply(c, landing, err)
+}
