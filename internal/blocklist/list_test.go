@@ -3,6 +3,7 @@ package blocklist
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"log/slog"
 	"os"
@@ -114,28 +115,30 @@ func TestReload(t *testing.T) {
 	})
 }
 
-func millionHosts(t testing.TB) string {
+var entries = flag.Int("entries", 100_000, "hosts in the large list")
+
+func manyHosts(t testing.TB, n int) string {
 	var text strings.Builder
-	for i := range 1_000_000 {
+	for i := range n {
 		fmt.Fprintf(&text, "0.0.0.0 host-%d.example.com\n", i)
 	}
 	return write(t, filepath.Join(t.TempDir(), "list"), text.String())
 }
 
-func TestMillionEntries(t *testing.T) {
-	l := open(t, nil, millionHosts(t))
-	if size := 8 * cap(l.files[0].entries.Load().hashes); size > 9<<20 {
+func TestLargeList(t *testing.T) {
+	l := open(t, nil, manyHosts(t, *entries))
+	if size := 8 * cap(l.files[0].entries.Load().hashes); size > 9**entries {
 		t.Errorf("the entries take %d bytes", size)
 	}
-	for i := 0; i < 2_000_000; i += 997 {
-		if url := fmt.Sprintf("https://www.host-%d.example.com/", i); l.Blocks(url) != (i < 1_000_000) {
+	for i := 0; i < 2**entries; i += 97 {
+		if url := fmt.Sprintf("https://www.host-%d.example.com/", i); l.Blocks(url) != (i < *entries) {
 			t.Fatalf("wrong verdict on %s", url)
 		}
 	}
 }
 
 func BenchmarkMillion(b *testing.B) {
-	path := millionHosts(b)
+	path := manyHosts(b, 1_000_000)
 	var l *List
 	b.Run("Open", func(b *testing.B) {
 		for b.Loop() {

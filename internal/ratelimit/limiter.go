@@ -29,7 +29,7 @@ const (
 	firstMissTable
 
 	missTables = 16
-	// countersPerAction takes about 7 MB, once the action is first counted.
+	// countersPerAction takes about 7 MB, once a rule on the action is first met.
 	countersPerAction = 1 << 15
 )
 

@@ -8,42 +8,74 @@ import (
 // Miss counts a visit to an unknown code. It returns 0 if the visit is within
 // the limits, and otherwise the whole seconds to wait. It does not allocate.
 func (l *Limiter) Miss(addr netip.Addr) (retryAfter time.Duration) {
-	return l.checkMisses(l.rules.Load(), addr, true)
+	var buf [4]*limit
+	addr = plain(addr)
+	rules := l.missRules(buf[:0], addr)
+	if len(rules) == 0 {
+		return 0
+	}
+	now := l.now().UnixNano()
+	t := l.missTable(addr)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, rule := range rules {
+		if c := t.findHolding(hashAddr(rule.seed, addr), rule.quota); c != nil {
+			retryAfter = max(retryAfter, rule.waitForOne(c, now))
+		}
+	}
+	if retryAfter == 0 {
+		for _, rule := range rules {
+			t.spend(hashAddr(rule.seed, addr), now, 1, rule.window)
+		}
+	}
+	return retryAfter
 }
 
 // Blocked returns 0 if an address may visit real links, and otherwise the
 // whole seconds to wait. It is one atomic load unless a rule has block = true.
 func (l *Limiter) Blocked(addr netip.Addr) (retryAfter time.Duration) {
-	if rules := l.rules.Load(); rules.blocks {
-		return l.checkMisses(rules, addr, false)
-	}
-	return 0
-}
-
-func (l *Limiter) checkMisses(rules *ruleSet, addr netip.Addr, missed bool) (wait time.Duration) {
-	s := subject{addr: plain(addr)}
-	if !l.isPublic(s.addr) {
+	if !l.rules.Load().blocks {
 		return 0
 	}
-	now := l.now().UnixNano()
-	t := &l.tables[firstMissTable+hashAddr(0, s.addr)%missTables]
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, f := range rules.miss {
-		if rule := f.pick(&s); rule != nil && (missed || rule.Block) {
-			c := t.find(rule.key(&s))
-			wait = max(wait, c.wait(now, c.used(now, rule.window)+1-rule.quota, rule.window))
+	return l.blocked(plain(addr))
+}
+
+func (l *Limiter) blocked(addr netip.Addr) (retryAfter time.Duration) {
+	var buf [4]*limit
+	for _, rule := range l.missRules(buf[:0], addr) {
+		if !rule.Block {
+			continue
 		}
+		t := l.missTable(addr)
+		t.mu.Lock()
+		if c := t.findHolding(hashAddr(rule.seed, addr), rule.quota); c != nil {
+			retryAfter = max(retryAfter, rule.waitForOne(c, l.now().UnixNano()))
+		}
+		t.mu.Unlock()
 	}
-	if wait > 0 || !missed {
-		return roundUp(wait)
+	return retryAfter
+}
+
+func (l *limit) waitForOne(c *counter, now int64) time.Duration {
+	return roundUp(c.wait(now, c.used(now, l.window)+1-l.quota, l.window))
+}
+
+// missRules appends the rules that apply to an address.
+func (l *Limiter) missRules(rules []*limit, addr netip.Addr) []*limit {
+	if !l.isPublic(addr) {
+		return rules
 	}
-	for _, f := range rules.miss {
+	s := subject{addr: addr}
+	for _, f := range l.rules.Load().miss {
 		if rule := f.pick(&s); rule != nil {
-			t.spend(rule.key(&s), now, 1, rule.window)
+			rules = append(rules, rule)
 		}
 	}
-	return 0
+	return rules
+}
+
+func (l *Limiter) missTable(addr netip.Addr) *table {
+	return &l.tables[firstMissTable+hashAddr(0, addr)%missTables]
 }
 
 // isPublic is false for every address that might be a proxy's, and so everyone's.

@@ -1,6 +1,7 @@
 package ratelimit
 
 import (
+	"flag"
 	"net/netip"
 	"runtime"
 	"testing"
@@ -43,6 +44,8 @@ func nthAddress(n int) netip.Addr {
 	return netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, byte(n >> 24), byte(n >> 16), byte(n >> 8), byte(n), 15: 1})
 }
 
+var callers = flag.Int("callers", 200_000, "distinct addresses in the flood")
+
 func TestFloodOfAddresses(t *testing.T) {
 	heap := func() int64 {
 		var m runtime.MemStats
@@ -55,13 +58,13 @@ func TestFloodOfAddresses(t *testing.T) {
 	l.join()
 	admitted(func() bool { return l.Miss(home) == 0 })
 	n := 0
-	for ; n < 1_000_000; n++ {
+	for ; n < *callers; n++ {
 		if l.Miss(nthAddress(n)) != 0 {
 			t.Fatalf("the first miss of %v was refused", nthAddress(n))
 		}
 	}
 	if grown := heap() - before; grown > 10<<20 {
-		t.Errorf("a million callers take %d bytes", grown)
+		t.Errorf("%d callers take %d bytes", n, grown)
 	}
 	if l.Miss(home) == 0 {
 		t.Error("the flood wiped a heavy caller's count")

@@ -216,7 +216,7 @@ func (n *node) apply(aead cipher.AEAD, b batch, now int64) error {
 		}
 		t := &n.tables[s.Table]
 		t.mu.Lock()
-		t.open(s.Key, now).add(min(s.Last, now), s.Count, s.Window)
+		t.add(s.Key, now, min(s.Last, now), s.Count, s.Window)
 		t.mu.Unlock()
 	}
 	return nil
