@@ -23,7 +23,7 @@ const restoreBatch = 512 << 10
 // The record that is in a store for as long as it is being loaded.
 const (
 	loadingKind store.Kind = "loading"
-	loadingKey             = "unfinished"
+	loadingKey  string     = "unfinished"
 )
 
 const howToClear = `delete the data directory, or in PostgreSQL run "DROP SCHEMA hop CASCADE"`

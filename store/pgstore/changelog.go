@@ -178,7 +178,7 @@ func (s *Store) keepPruned(life context.Context) {
 // removes the entries that were visible when the one before began. So a reader
 // has missed nothing unless two rounds passed between its polls.
 func (s *Store) prune(ctx context.Context, interval time.Duration) error {
-	b := begin()
+	b := begin(writeTimeout)
 	b.Queue(`with due as (
 			select prune_horizon as horizon, pg_snapshot_xmax(pg_current_snapshot()) as latest from hop.meta
 			where pruned_at not between now() - $1::interval and clock_timestamp() for update skip locked

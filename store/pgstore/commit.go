@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -23,8 +24,9 @@ func (s *Store) Commit(ctx context.Context, change store.Change) error {
 		return s.primary.call(ctx, quick, readTimeout, func(context.Context, *pgx.Conn) error { return nil })
 	}
 	sent := false
-	err := s.write(ctx, writeTimeout+time.Duration(items)*timePerItem, func(ctx context.Context, conn *pgx.Conn) error {
-		reads := begin()
+	timeout := writeTimeout + time.Duration(items)*timePerItem
+	err := s.write(ctx, timeout, func(ctx context.Context, conn *pgx.Conn) error {
+		reads := begin(timeout)
 		reads.Queue(`select count(pg_advisory_xact_lock(key)) from unnest($1::bigint[]) key`, locksOf(&change))
 		found := queueFindings(reads, &change)
 		if err := conn.SendBatch(ctx, reads).Close(); err != nil {
@@ -77,12 +79,14 @@ func validate(change *store.Change) error {
 }
 
 // begin starts a batch with a transaction that is durable whatever the
-// server's defaults are, and that frees its locks if this node falls silent.
-func begin() *pgx.Batch {
+// server's defaults are, and that frees its locks if this node is silent
+// for as long as the timeout.
+func begin(timeout time.Duration) *pgx.Batch {
 	var b pgx.Batch
 	b.Queue(`begin isolation level read committed`)
-	b.Queue(`select set_config('idle_in_transaction_session_timeout', '4s', true),
-		case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end`)
+	b.Queue(`select set_config('idle_in_transaction_session_timeout', $1, true),
+		case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end`,
+		strconv.FormatInt(timeout.Milliseconds(), 10))
 	return &b
 }
 
@@ -108,7 +112,7 @@ func (s *Store) write(caller context.Context, timeout time.Duration, fn func(con
 
 // writeBatch runs statements as a transaction, in one round trip.
 func (s *Store) writeBatch(ctx context.Context, statements *pgx.Batch) error {
-	b := begin()
+	b := begin(writeTimeout)
 	b.QueuedQueries = append(b.QueuedQueries, statements.QueuedQueries...)
 	b.Queue(`commit`)
 	return s.write(ctx, writeTimeout, func(ctx context.Context, conn *pgx.Conn) error {

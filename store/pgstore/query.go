@@ -76,9 +76,11 @@ func pageQuery(q *store.Query, args *arguments) string {
 		), rest as (
 			select l.packed, 0::bigint, l.id from hop.links l
 			where %[2]s and not exists (select from hop.tallies t where t.link = l.id and t.clicks > 0 offset 0)
-			order by l.id desc limit %[3]s - (select count(*) from clicked)
+				and (select count(*) from clicked) < %[3]s
+			order by l.id desc limit %[3]s
 		)
-		select packed, clicks from (table clicked union all table rest) page order by clicks desc, id desc`, clicked, rest, limit)
+		select packed, clicks from (table clicked union all table rest) page
+		order by clicks desc, id desc limit %[3]s`, clicked, rest, limit)
 }
 
 // Links implements store.Store.

@@ -161,7 +161,7 @@ func (s *Store) keepMarking(life context.Context) {
 func (s *Store) writeMark(ctx context.Context) error {
 	return s.replica.fence.advance(func() (mark, error) {
 		m := mark{origin: rand.Int64()}
-		b := begin()
+		b := begin(writeTimeout)
 		b.Queue(`insert into hop.changes (origin, entry) values ($1, '{}') returning xid`, m.origin).
 			QueryRow(func(row pgx.Row) error { return row.Scan(&m.xid) })
 		b.Queue(`commit`)
