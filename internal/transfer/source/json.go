@@ -39,7 +39,7 @@ func (f *File) openJSON(head []byte) error {
 	// A damaged line spoils only itself, if the file is known to have a link a line.
 	for _, text := range bytes.SplitN(head, []byte("\n"), 3) {
 		var o object
-		if json.Unmarshal(text, &o) == nil && newLayout(slices.Collect(maps.Keys(o))).has(colURL) && !slices.ContainsFunc(pageKeys, o.has) {
+		if json.Unmarshal(text, &o) == nil && o.isLink() && !slices.ContainsFunc(pageKeys, o.has) {
 			f.container, f.scan = "jsonl", f.scanJSONLines
 		}
 		if text = bytes.TrimSpace(text); bytes.HasPrefix(text, []byte("[")) || bytes.HasSuffix(text, []byte("[")) {
@@ -50,6 +50,8 @@ func (f *File) openJSON(head []byte) error {
 }
 
 func (o object) has(key string) bool { return o[key] != nil }
+
+func (o object) isLink() bool { return newLayout(slices.Collect(maps.Keys(o))).has(colURL) }
 
 func isJSONRemark(text string) bool {
 	return strings.HasPrefix(text, "//") || strings.HasPrefix(text, "```")
@@ -207,7 +209,7 @@ func (w *jsonWalker) object(at Place, depth int) error {
 	if _, err := w.decoder.Token(); err != nil {
 		return w.explain(err)
 	}
-	if isPage {
+	if isPage && !o.isLink() {
 		var pagination struct{ TotalItems int }
 		_ = json.Unmarshal(o["pagination"], &pagination) // a page need not give its total
 		w.total = max(w.total, pagination.TotalItems, number(string(o["total"])))
