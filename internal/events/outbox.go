@@ -24,6 +24,7 @@ type Outbox struct {
 	shared    bool
 	stopWatch func()
 	known     atomic.Pointer[reading]
+	spent     spentLinks
 }
 
 // reading is what was read of the subscriptions. One without a time is void.
@@ -101,9 +102,10 @@ func (o *Outbox) Put(change *store.Change, e Event) {
 		return
 	}
 	e.At = o.now().UTC()
-	key := fmt.Sprintf("%016x%016x", e.At.UnixNano(), rand.Uint64())
-	change.Records = append(change.Records, Pending.Put(store.Row[Event]{Key: key, Version: store.AnyVersion, Value: e}))
+	change.Records = append(change.Records, Pending.Put(store.Row[Event]{Key: newKey(e.At), Version: store.AnyVersion, Value: e}))
 }
+
+func newKey(at time.Time) string { return fmt.Sprintf("%016x%016x", at.UnixNano(), rand.Uint64()) }
 
 // Created adds what follows from a change's new links: one event for them all.
 func (o *Outbox) Created(ctx context.Context, change *store.Change) {
@@ -130,7 +132,7 @@ func (o *Outbox) Created(ctx context.Context, change *store.Change) {
 			change.Records = append(change.Records, AwaitExpiry(l))
 		}
 		if usedUp && l.MaxClicks > 0 && !arrivesUsedUp(change, l) {
-			change.Records = append(change.Records, AwaitLimit(l))
+			change.Records = append(change.Records, AwaitLimit(l, false))
 		}
 	}
 	o.Put(change, e)
@@ -158,8 +160,12 @@ func (o *Outbox) Updated(ctx context.Context, change *store.Change, before *stor
 			change.Records = append(change.Records, AwaitExpiry(after))
 		}
 	}
-	if wants(LinkUsedUp) && after.MaxClicks > 0 && after.MaxClicks != before.MaxClicks {
-		change.Records = append(change.Records, AwaitLimit(after))
+	if wants(LinkUsedUp) && after.MaxClicks != before.MaxClicks {
+		write := AwaitLimit(after, false)
+		if after.MaxClicks == 0 {
+			write = Limits.Delete(limitRow(after, false))
+		}
+		change.Records = append(change.Records, write)
 	}
 }
 
