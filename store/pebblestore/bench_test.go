@@ -14,7 +14,10 @@ import (
 	"hop/store"
 )
 
-var benchLinks = flag.Int("links", 100_000, "how many links BenchmarkLoaded stores")
+var (
+	benchLinks = flag.Int("links", 100_000, "how many links BenchmarkLoaded stores")
+	benchCache = flag.Int64("cache", DefaultCacheBytes, "the bytes of cache in BenchmarkLoaded")
+)
 
 const base62 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
@@ -71,7 +74,8 @@ func BenchmarkCreate(b *testing.B) {
 
 func BenchmarkLoaded(b *testing.B) {
 	dir, count, ctx := b.TempDir(), uint64(*benchLinks), b.Context()
-	s := open(b, dir, Options{})
+	reopen := func(b *testing.B) *Store { return open(b, dir, Options{CacheBytes: *benchCache}) }
+	s := reopen(b)
 	start := time.Now()
 	for n := uint64(0); n < count; {
 		var change store.Change
@@ -90,10 +94,12 @@ func BenchmarkLoaded(b *testing.B) {
 	loading := time.Since(start)
 	must(b, s.Close())
 
-	reopen := func(b *testing.B) *Store { return open(b, dir, Options{}) }
-	b.Run("open and close", func(b *testing.B) {
+	b.Run("open", func(b *testing.B) {
 		for b.Loop() {
-			must(b, reopen(b).Close())
+			s := reopen(b)
+			b.StopTimer()
+			must(b, s.Close())
+			b.StartTimer()
 		}
 		files, err := os.ReadDir(dir)
 		must(b, err)

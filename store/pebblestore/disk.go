@@ -164,12 +164,14 @@ func (d *disk) persist(name string, write func() error) error {
 	d.countWaiting(1)
 	defer d.countWaiting(-1)
 	for noSpace(err) {
+		// The pause comes first, because Pebble tries a failed flush again at once.
+		time.Sleep(d.poll / 4)
 		select {
 		case <-giveUp:
 			return err
-		case <-time.After(d.poll / 4):
+		default:
+			err = write()
 		}
-		err = write()
 	}
 	return err
 }

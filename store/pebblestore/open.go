@@ -159,6 +159,7 @@ func (s *Store) openToRead(latest int) (*handle, error) {
 	}
 	opts := s.pebbleOptions()
 	opts.ReadOnly = true
+	opts.DisableConsistencyCheck = true // the opening for writing looks at every file
 	db, err := pebble.Open(s.dir, opts)
 	if err != nil {
 		return nil, openError(err)

@@ -132,16 +132,14 @@ func (s *search) scanAll(fn func(store.LinkID) error) error {
 }
 
 // appendFolded is store.AppendFold for bytes that are mostly ASCII, which it
-// folds several times faster.
+// folds several times faster. It leaves out bytes that are not text.
 func appendFolded(dst, data []byte) []byte {
 	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case c-'A' <= 'Z'-'A':
-			dst = append(dst, c+'a'-'A')
-		case c < utf8.RuneSelf:
-			dst = append(dst, c)
-		default:
-			_, width := utf8.DecodeRune(data[i:])
+		if c := int32(data[i]); c < utf8.RuneSelf {
+			// A mask in place of a branch, which mixed case would make unpredictable.
+			upper := ('A' - 1 - c) & (c - 'Z' - 1) >> 31
+			dst = append(dst, byte(c|upper&('a'-'A')))
+		} else if _, width := utf8.DecodeRune(data[i:]); width > 1 {
 			dst = store.AppendFold(dst, string(data[i:i+width]))
 			i += width - 1
 		}

@@ -1,0 +1,22 @@
+package pebblestore
+
+import (
+	"bytes"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"hop/store"
+)
+
+// The prefilter of a scan may let too much through, but never too little.
+func TestFoldedLinkHoldsItsFoldedText(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		l := sample(rapid.Uint64().Draw(t, "n"), 1)
+		l.Title = rapid.StringN(0, 300, -1).Draw(t, "title") + "@AZ[`az{İ\u212a"
+		packed, err := store.AppendLink(nil, &l)
+		if folded := appendFolded(nil, packed); err != nil || !bytes.Contains(folded, []byte(store.Fold(l.Title))) {
+			t.Fatalf("folded to %q, %v", folded, err)
+		}
+	})
+}
