@@ -42,7 +42,7 @@ func TestTable(t *testing.T) {
 		t.Errorf("listed %+v, %v; want %+v", rows, err, row)
 	}
 
-	names := store.Table[string]{Kind: counts.Kind}
+	names := store.Table[string]{Kind: "count"}
 	_, getErr := names.Get(ctx, s, "a")
 	_, listErr := names.List(ctx, s, store.RecordRange{})
 	if !errors.Is(getErr, store.ErrCorrupt) || !errors.Is(listErr, store.ErrCorrupt) {

@@ -117,8 +117,7 @@ func (c *checker) decode(key, value []byte) error {
 		if err != nil {
 			return err
 		}
-		_, err = store.MergeRollups(b.Rollup)
-		return errors.Join(err, c.mayHaveClicks(b.Link))
+		return errors.Join(b.Rollup.Check(), c.mayHaveClicks(b.Link))
 	case spaceMeta:
 		_, err := readNumber(c, string(key))
 		return err

@@ -56,21 +56,21 @@ func (w *write) addClicks(change *store.Change) error {
 		return err
 	}
 	defer inactive.Close()
-	changed := map[store.LinkID]store.State{}
+	purged := make(map[store.LinkID]bool, len(change.Tallies))
 	for _, links := range [][]store.Link{change.Creates, change.Updates} {
 		for i := range links {
-			changed[links[i].ID] = links[i].State
+			purged[links[i].ID] = links[i].State == store.Purged
 		}
 	}
 	add := func(id store.LinkID, key, value []byte) error {
-		state, ok := changed[id]
-		purged := state == store.Purged
-		if !ok {
-			if purged, err = isPurged(inactive, id); err != nil {
+		drop, known := purged[id]
+		if !known {
+			if drop, err = isPurged(inactive, id); err != nil {
 				return err
 			}
+			purged[id] = drop
 		}
-		if !purged {
+		if !drop {
 			w.merge(key, value)
 		}
 		return nil
@@ -82,7 +82,7 @@ func (w *write) addClicks(change *store.Change) error {
 	}
 	for _, b := range change.Buckets {
 		// A part that cannot be merged would fail every compaction that met it.
-		if _, err := store.MergeRollups(b.Rollup); err != nil {
+		if err := b.Rollup.Check(); err != nil {
 			return fmt.Errorf("a rollup of link %s: %w", b.Link, err)
 		}
 		if err := add(b.Link, bucketKey(b.Link, b.Tier, b.Slot), b.Rollup); err != nil {

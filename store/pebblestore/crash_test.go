@@ -92,6 +92,8 @@ type machine struct {
 	// These are guarded by the ledger's mutex.
 	operations int
 	remains    *vfs.MemFS // set by the crash
+	opened     bool
+	recovered  bool // Open has begun to write a table
 	exited     bool
 	exit       chan struct{}
 }
@@ -125,7 +127,8 @@ func (m *machine) inject(op errorfs.Op) (err error) {
 	}
 	m.alive(func() {
 		m.operations++
-		if m.operations == m.crashAt || m.operations == m.failAt && panics(op) {
+		m.recovered = m.recovered || op.Kind == errorfs.OpCreate && isTable(op.Path)
+		if m.operations == m.crashAt || m.operations == m.failAt && m.panics(op) {
 			m.crash()
 		} else if m.operations == m.failAt {
 			err = errorfs.ErrInjected
@@ -136,7 +139,10 @@ func (m *machine) inject(op errorfs.Op) (err error) {
 
 // panics reports whether Pebble may panic when the operation fails. That would
 // end the test's process as well, so a crash stands in for it.
-func panics(op errorfs.Op) bool {
+func (m *machine) panics(op errorfs.Op) bool {
+	if m.recovered && !m.opened {
+		return true // a compaction may outlive the failed Open
+	}
 	switch op.Kind {
 	case errorfs.OpFileSync:
 		return op.Path == crashDir
@@ -167,6 +173,7 @@ func (m *machine) run(t *testing.T) *vfs.MemFS {
 			})
 			return
 		}
+		m.alive(func() { m.opened = true })
 		var writers sync.WaitGroup
 		for i := range uint64(3) {
 			writers.Go(func() { m.work(t, s, rand.New(rand.NewPCG(m.seed, i))) })

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"golang.org/x/sync/errgroup"
 
 	"hop/internal/testenv"
@@ -131,6 +132,8 @@ func TestFullDisk(t *testing.T) {
 	d.fill()
 	s = d.open()
 	refuses(s)
+	// Afresh, because a table that is already open would outlast its removal.
+	s = reopen(t, d, s)
 
 	// Space returns in the middle of a dump, and with a reader at work.
 	var reader errgroup.Group
@@ -161,7 +164,7 @@ func TestFullDisk(t *testing.T) {
 	})))
 	done.Store(true)
 	must(t, reader.Wait())
-	if dumped != count+1 || d.log.count("space again") != 1 || d.log.count("level=ERROR") != 2 {
+	if dumped != count+1 || d.log.count("space again") != 1 || d.log.count("level=ERROR") != 3 {
 		t.Errorf("dumped %d links, and logged:\n%s", dumped, &d.log.text)
 	}
 	stored(t, reopen(t, d, s), sample(0, 2))
@@ -312,6 +315,26 @@ func TestStoreFillsItsOwnDisk(t *testing.T) {
 	t.Logf("refused after %d MiB", count*size>>20)
 	stored(t, s, padded(count-1, size))
 	stored(t, reopen(t, d, s), padded(0, size))
+}
+
+func TestFailureToReopenLeavesReadsWorking(t *testing.T) {
+	files := vfs.NewMem()
+	s := open(t, "store", Options{FS: files})
+	must(t, errors.Join(s.Commit(t.Context(), creates(sample(1, 1))), s.Close()))
+
+	files.TestingSetDiskUsage(vfs.DiskUsage{TotalBytes: 16 << 20})
+	var log logBuffer
+	s = open(t, "store", Options{Log: log.logger(), poll: time.Millisecond, FS: errorfs.Wrap(files, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpCreate && isLog(op.Path) {
+			return errorfs.ErrInjected
+		}
+		return nil
+	}))})
+	files.TestingSetDiskUsage(vfs.DiskUsage{AvailBytes: 16 << 20, TotalBytes: 16 << 20})
+	eventually(t, "the log to say so", func() bool { return log.count("restart hop") == 1 })
+	failsWith(t, s.Ready(t.Context()), errorfs.ErrInjected)
+	failsWith(t, s.Commit(t.Context(), creates(sample(2, 1))), store.ErrUnavailable)
+	stored(t, s, sample(1, 1))
 }
 
 func TestChangeLargerThanTheFreeSpace(t *testing.T) {

@@ -181,22 +181,23 @@ func openError(err error) error {
 // the disk until Close. It sends the outcome of its first try to opened.
 func (s *Store) supervise(steps []migration, opened chan<- error) {
 	defer close(s.supervised)
-	writable := false
+	tried := false
 	tend := func() error {
 		if err := s.disk.admit(0); err != nil {
 			return err
 		}
-		if !writable {
+		// There is one try, because a failed one can leave a compaction running.
+		if !tried {
+			tried = true
 			if err := s.openToWrite(steps); err != nil {
+				s.failure.Store(&err)
 				return err
 			}
-			writable = true
 		}
 		s.disk.restock()
 		return nil
 	}
-	last := tend()
-	opened <- last
+	opened <- tend()
 	if s.disk.size == 0 {
 		return
 	}
@@ -208,11 +209,9 @@ func (s *Store) supervise(steps []migration, opened chan<- error) {
 			return
 		case <-tick.C:
 		}
-		err := tend()
-		if err != nil && !errors.Is(err, store.ErrDiskFull) && (last == nil || errors.Is(last, store.ErrDiskFull)) {
-			s.log.Error("cannot reopen the store for writing; hop keeps trying", "error", err)
+		if err := tend(); err != nil && !errors.Is(err, store.ErrDiskFull) {
+			s.log.Error("cannot reopen the store for writing; check the disk and restart hop", "error", err)
 		}
-		last = err
 	}
 }
 
@@ -248,6 +247,8 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		MemTableSize:          uint64(memTable),
 		LBaseMaxBytes:         4 * memTable,
 		L0StopWritesThreshold: 24,
+		// Collecting them reads every table at each start, and panics if the start fails.
+		DisableTableStats: true,
 		EventListener: &pebble.EventListener{
 			BackgroundError: func(err error) {
 				if !noSpace(err) {

@@ -64,7 +64,7 @@ func newSearch(v view, q store.Query) *search {
 
 // walk calls fn for the links in a span of an index that have a wanted status.
 func (s *search) walk(sp span, fn func(store.LinkID) error) error {
-	return s.view.scan(sp, func(key, value []byte) error {
+	return s.scan(sp, func(key, value []byte) error {
 		if len(value) == 0 {
 			return damaged("the index entry", key)
 		}
@@ -109,7 +109,7 @@ func (s *search) scanAll(fn func(store.LinkID) error) error {
 	line, _, _ := strings.Cut(q.Text, "\n")
 	text := store.AppendFold(nil, line)
 	var folded []byte
-	return s.view.scan(sp, func(_, value []byte) error {
+	return s.scan(sp, func(_, value []byte) error {
 		if !hasFlag(value, flagCurrent) {
 			return nil
 		}
@@ -268,7 +268,7 @@ func (s *search) rankTallies(top *ranking) error {
 	// Newest first, so that a link never displaces one with as many clicks.
 	sp := prefixed(spaceTally)
 	sp.reverse = true
-	err := s.view.scan(sp, func(key, value []byte) error {
+	err := s.scan(sp, func(key, value []byte) error {
 		tally, err := unpackTally(trailingID(key), value)
 		at := store.Cursor{ID: tally.Link, Clicks: tally.Clicks}
 		if err != nil || at.Clicks == 0 || !top.wants(at) {

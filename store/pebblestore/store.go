@@ -30,6 +30,8 @@ type Store struct {
 
 	mu      sync.RWMutex
 	current *handle // nil once closed
+	// failure is why the database could not be opened for writing.
+	failure atomic.Pointer[error]
 
 	locks    keyLocks
 	unsynced unsynced
@@ -125,6 +127,9 @@ func (s *Store) Ready(ctx context.Context) error {
 func (s *Store) admit(h *handle, size int) error {
 	if err := s.disk.admit(size); err != nil {
 		return err
+	}
+	if failure := s.failure.Load(); failure != nil {
+		return fmt.Errorf("%w for writing; check the disk and restart hop: %w", store.ErrUnavailable, *failure)
 	}
 	if !h.writable {
 		return fmt.Errorf("%w: there is space again, and hop is reopening its store for writing; try again shortly", store.ErrDiskFull)
