@@ -105,7 +105,11 @@ func TestFullDisk(t *testing.T) {
 	for n := range uint64(count) {
 		must(t, s.Commit(ctx, creates(padded(n, 100<<10))))
 	}
-	s = reopen(t, d, s)
+	compact := func() {
+		must(t, s.current.db.Compact(ctx, []byte{0}, []byte{0xff}, false))
+		s.current.db.TestOnlyWaitForCleaning()
+	}
+	compact()
 	must(t, s.Commit(ctx, creates(sample(count, 1))))
 
 	refuses := func(s *Store) {
@@ -153,7 +157,7 @@ func TestFullDisk(t *testing.T) {
 			for n := range uint64(count) {
 				must(t, s.Commit(ctx, store.Change{Updates: []store.Link{sample(n, 2)}}))
 			}
-			must(t, s.current.db.Compact(ctx, []byte{0}, []byte{0xff}, false))
+			compact()
 		}
 		for _, l := range c.Creates {
 			if dumped++; l.Version != 1 {
