@@ -167,8 +167,7 @@ func (d *decoder) entry(kind entryKind, f *fields, change *store.Change) (valid 
 		d.Rollups++
 		b := store.Bucket{Link: f.link(), Tier: store.Tier(f.number(uint64(store.Day))), Slot: store.Slot(f.number(math.MaxUint32)), Rollup: bytes.Clone(f.text())}
 		change.Buckets = append(change.Buckets, b)
-		_, err := b.Rollup.View()
-		return err == nil
+		return b.Rollup.Check() == nil
 	case recordEntry:
 		d.Records++
 		r := store.Record{Version: store.RecordVersion(f.number(math.MaxInt64))}

@@ -31,8 +31,10 @@ type Schedule struct {
 	// Flush, if set, moves pending clicks into the store before each backup. If
 	// it fails, as on a full disk, the backup is made without them.
 	Flush func(context.Context) error
-	Now   func() time.Time
-	Log   *slog.Logger
+	// Failed, if set, is told of each backup that fails.
+	Failed func(error)
+	Now    func() time.Time
+	Log    *slog.Logger
 }
 
 // Validate says what is wrong with the settings, if anything.
@@ -60,6 +62,9 @@ func Run(ctx context.Context, from store.Store, s Schedule) error {
 		if err != nil && ctx.Err() == nil {
 			wait = min(s.Interval, retryInterval)
 			s.Log.Error("the scheduled backup failed", "dir", s.Dir, "error", err, "retry", wait)
+			if s.Failed != nil {
+				s.Failed(err)
+			}
 		}
 		select {
 		case <-ctx.Done():

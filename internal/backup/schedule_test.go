@@ -93,12 +93,13 @@ func TestSchedule(t *testing.T) {
 			}
 			wantFiles(t, dir, names...)
 		}
-		flushes := 0
+		flushes, failures := 0, 0
 		runFor := func(d time.Duration) {
 			ctx, cancel := context.WithTimeout(t.Context(), d)
 			defer cancel()
 			must(t, Run(ctx, s, Schedule{
 				Dir: dir, Interval: time.Hour, Keep: 2, Now: time.Now, Log: slog.New(slog.DiscardHandler),
+				Failed: func(error) { failures++ },
 				Flush: func(ctx context.Context) error {
 					flushes++
 					return errors.Join(s.Commit(ctx, store.Change{Creates: []store.Link{link(flushes)}}), store.ErrDiskFull)
@@ -123,8 +124,8 @@ func TestSchedule(t *testing.T) {
 		must(t, err)
 		defer f.Close()
 		// Three backups, 13 failures ten minutes apart, and this one.
-		if summary, err := Verify(f); err != nil || summary.Links != 17 || flushes != 17 {
-			t.Errorf("after %d flushes, the backup has %+v, %v", flushes, summary, err)
+		if summary, err := Verify(f); err != nil || summary.Links != 17 || flushes != 17 || failures != 13 {
+			t.Errorf("after %d flushes and %d failures, the backup has %+v, %v", flushes, failures, summary, err)
 		}
 	})
 }

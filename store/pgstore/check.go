@@ -85,7 +85,7 @@ func (c *checker) rollups(ctx context.Context, conn *pgx.Conn) error {
 	var packed []byte
 	return stream(ctx, conn, `select link, tier, slot, packed from hop.rollups`, []any{&key.link, &key.tier, &key.slot, &packed}, func() error {
 		c.Rollups++
-		if _, err := store.MergeRollups(packed); err != nil {
+		if err := store.PackedRollup(packed).Check(); err != nil {
 			c.problem("link %s: the rollup of %v: %v", store.LinkID(key.link), store.Tier(key.tier).Start(store.Slot(key.slot)), err)
 		}
 		return nil

@@ -170,13 +170,15 @@ func queueBuckets(b *pgx.Batch, buckets []store.Bucket, found *findings) error {
 	var keys bucketColumns
 	packs := make([][]byte, len(order))
 	for i, key := range order {
-		// A lone part is merged too, since a damaged one would block its bucket.
-		merged, err := store.MergeRollups(parts[key]...)
+		merged := parts[key][0]
+		var err error
+		if len(parts[key]) == 1 {
+			err = merged.Check() // a damaged part would block its bucket
+		} else {
+			merged, err = store.MergeRollups(parts[key]...)
+		}
 		if err != nil {
 			return fmt.Errorf("add clicks to link %s: %w", store.LinkID(key.link), err)
-		}
-		if len(parts[key]) == 1 {
-			merged = parts[key][0]
 		}
 		keys.add(key)
 		packs[i] = raw(merged)
