@@ -97,6 +97,33 @@ func (h *Handler) Explain(ctx context.Context, caller accounts.Caller, ref links
 	return landing, nil
 }
 
+// Replay looks a path up as a visit would, and returns the link's own URL as
+// that visit would get it past any form, or else what stands in the way. It
+// counts and spends nothing, and checks no rights.
+func (h *Handler) Replay(ctx context.Context, host, path string) (url, obstacle string, err error) {
+	match, err := links.Lookup(&h.index, h.links.Site.ForHost([]byte(host)), path)
+	if err != nil || match.Link == nil || links.OwnPath(path) || climbs(match.Rest) {
+		return "", "no link has this code", err
+	}
+	s := situation{Match: match, blocked: h.blocks(match.Link), now: h.links.Now()}
+	outcome, err := h.decide(ctx, &s)
+	switch {
+	case outcome == Redirected || outcome == Asked:
+		return string(s.location(nil, match.Link.URL, "")), "", nil
+	case s.blocked:
+		return "", "the destination is on the blocklist", err
+	case s.usedUp:
+		return "", "the link is used up", err
+	case outcome == Gone || outcome == Warned:
+		return "", "the link is " + string(match.Link.Status()), err
+	case outcome == NotStarted:
+		return "", "the link has not started yet", err
+	case outcome == Previewed:
+		return "", "the code shows another link's preview page", err
+	}
+	return "", "the link has expired", err
+}
+
 func (who *Visitor) traits(at time.Time) (traits, error) {
 	spelled, err := links.SpellVisitor(string(who.Country), string(who.Device), string(who.System))
 	if err != nil {

@@ -119,6 +119,7 @@ func (b *batch) attempt(ctx context.Context) ([]Result, error) {
 	if len(b.change.Creates)+len(b.change.Records) == 0 {
 		return results, nil
 	}
+	b.Events.Created(ctx, &b.change)
 	return results, b.Store.Commit(ctx, b.change)
 }
 

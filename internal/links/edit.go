@@ -154,6 +154,7 @@ func (s *Service) change(ctx context.Context, caller accounts.Caller, ref Ref, v
 			return Link{}, err
 		}
 
+		s.Events.Updated(ctx, &change, &before)
 		err = s.Store.Commit(ctx, change)
 		var conflict *store.ConflictError
 		switch {
@@ -196,6 +197,10 @@ func (s *Service) checkChangedChain(ctx context.Context, before *store.Link, cha
 	return s.checkChain(ctx, change.Updates)
 }
 
+// ReportKind holds visitors' reports by link id. They may quote the
+// destination, so a purge erases them with the link.
+const ReportKind store.Kind = "report"
+
 // Purge erases a link for good, with its history and statistics. Only its
 // codes are kept, so that they are never issued again.
 func (s *Service) Purge(ctx context.Context, caller accounts.Caller, ref Ref, version uint64) error {
@@ -222,6 +227,9 @@ func (s *Service) Purge(ctx context.Context, caller accounts.Caller, ref Ref, ve
 		for _, row := range history {
 			change.Records = append(change.Records, Revisions.Delete(row))
 		}
+		report := store.Record{RecordKey: store.RecordKey{Kind: ReportKind, Key: l.ID.String()}}
+		change.Records = append(change.Records, store.RecordWrite{Record: report, Expect: store.AnyVersion, Delete: true})
+		s.Events.Updated(ctx, &change, &l)
 		if err = s.Store.Commit(ctx, change); err == nil {
 			s.Clicks.Forget(l.ID)
 		}

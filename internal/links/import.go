@@ -73,6 +73,7 @@ func (s *Service) Import(ctx context.Context, caller accounts.Caller, rows []Imp
 		if dryRun || len(run.change.Creates) == 0 {
 			return results, nil
 		}
+		s.Events.Created(ctx, &run.change)
 		err := s.Store.Commit(ctx, run.change)
 		var conflict *store.ConflictError
 		if !errors.As(err, &conflict) || len(conflict.Links) == 0 {

@@ -5,6 +5,7 @@ package links
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"golang.org/x/text/unicode/norm"
@@ -13,6 +14,7 @@ import (
 	"hop/internal/accounts"
 	"hop/internal/blocklist"
 	"hop/internal/destination"
+	"hop/internal/events"
 	"hop/internal/fault"
 	"hop/internal/ratelimit"
 	"hop/internal/site"
@@ -26,8 +28,9 @@ type Config struct {
 	Clicks   *analytics.Aggregator
 	Accounts *accounts.Service
 	Limiter  *ratelimit.Limiter
-	// Blocklist may be nil.
+	// Blocklist and Events may be nil.
 	Blocklist *blocklist.List
+	Events    *events.Outbox
 	Schemes   destination.Schemes
 	// Reserved lists further words that no new alias may be.
 	Reserved []string
@@ -51,7 +54,7 @@ func New(c Config) *Service {
 type Ref struct {
 	// Domain is empty for the default domain.
 	Domain string
-	// Code is any of the link's codes, exactly.
+	// Code is any of the link's codes, exactly, or a whole short URL.
 	Code string
 }
 
@@ -78,11 +81,24 @@ func (s *Service) load(ctx context.Context, caller accounts.Caller, ref Ref) (st
 	if err != nil {
 		return store.Link{}, err
 	}
-	stored, err := store.Link{}, store.ErrNotFound
-	if storable(ref.Code) {
-		stored, err = s.Store.Link(ctx, store.Key{Domain: domain, Code: norm.NFC.String(ref.Code)})
+	stored, err := s.read(ctx, domain, norm.NFC.String(ref.Code))
+	if errors.Is(err, store.ErrNotFound) && strings.Contains(ref.Code, "/") {
+		if url, urlErr := destination.Web().Normalize(ref.Code); urlErr == nil {
+			domain, path, own := s.Site.Own(url)
+			if !own {
+				return stored, fault.New(fault.NotFound, "%s is neither a code nor a short URL below %s", quote(ref.Code), s.Site.Base)
+			}
+			stored, err = s.read(ctx, domain.Host, DecodePath(path))
+		}
 	}
 	return stored, checkVisible(caller, &stored, err, "the code "+quote(ref.Code))
+}
+
+func (s *Service) read(ctx context.Context, domain, code string) (store.Link, error) {
+	if !storable(code) {
+		return store.Link{}, store.ErrNotFound
+	}
+	return s.Store.Link(ctx, store.Key{Domain: domain, Code: code})
 }
 
 // checkVisible makes another member's link look like no link at all.

@@ -13,9 +13,11 @@ import (
 	"time"
 
 	"hop/analytics"
+	"hop/internal/abuse"
 	"hop/internal/accounts"
 	"hop/internal/backup"
 	"hop/internal/blocklist"
+	"hop/internal/events"
 	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/internal/missed"
@@ -43,6 +45,7 @@ type App struct {
 	// Links also holds the site, the aggregator, the accounts, the limiter and the blocklist.
 	Links     *links.Service
 	Missed    *missed.Tracker
+	Abuse     *abuse.Service
 	Redirects *redirect.Handler
 	API       *api.API
 
@@ -77,14 +80,14 @@ func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base si
 		return nil, err
 	}
 
-	a.Missed = missed.New(a.Links)
+	a.Missed, a.Abuse = missed.New(a.Links), abuse.New(a.Links)
 	a.Redirects = redirect.New(redirect.Config{
 		Links: a.Links, Missed: a.Missed, Read: redirectReader(st),
 		CacheBytes: s.CacheMB << 20 / 2, MaxAge: time.Duration(s.RedirectMaxAge), Log: a.Log,
 	})
 	a.onClose(a.Redirects.Close)
 
-	a.API = api.New(api.Config{Links: a.Links, Missed: a.Missed, Redirects: a.Redirects, Log: a.Log})
+	a.API = api.New(api.Config{Links: a.Links, Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Log: a.Log})
 	a.mux.Handle("/api/", a.API)
 	a.mountProbes()
 	return a, nil
@@ -93,6 +96,7 @@ func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base si
 func (a *App) wireLinks(ctx context.Context, host Host, base site.Base) (err error) {
 	s := a.Settings
 	c := links.Config{Store: a.Store, Schemes: s.schemes, Reserved: s.ReservedAliases, Public: s.Public, Now: host.Now}
+	c.Events = events.New(a.Store, host.Now)
 	if a.Geo, err = analytics.OpenGeo(s.GeoIP); err != nil {
 		return fault.New(fault.Invalid, "--geoip: %v", err)
 	}

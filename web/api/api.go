@@ -11,6 +11,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"hop/internal/abuse"
 	"hop/internal/accounts"
 	"hop/internal/fault"
 	"hop/internal/links"
@@ -26,6 +27,7 @@ type Config struct {
 	// Links also supplies the store, the site, the accounts, the limiter and the clock.
 	Links     *links.Service
 	Missed    *missed.Tracker
+	Abuse     *abuse.Service
 	Redirects *redirect.Handler
 	Log       *slog.Logger
 }

@@ -20,7 +20,8 @@ type Problem struct {
 	Field  string     `json:"field,omitempty" doc:"The input at fault"`
 }
 
-func problemOf(err *fault.Error) *Problem {
+// ProblemOf describes an error for a client.
+func ProblemOf(err *fault.Error) *Problem {
 	status := err.Code.Status()
 	return &Problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Code: err.Code, Detail: err.Detail, Field: err.Field}
 }
@@ -36,7 +37,7 @@ func WriteProblemAs(w http.ResponseWriter, status int, err *fault.Error) {
 	if err.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int((err.RetryAfter+time.Second-1)/time.Second)))
 	}
-	problem := problemOf(err)
+	problem := ProblemOf(err)
 	problem.Status, problem.Title = status, http.StatusText(status)
 	writeJSON(w, status, problemMedia, problem)
 }

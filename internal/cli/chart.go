@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"hop/analytics"
+)
+
+const (
+	chartHeight = 6
+	barWidth    = 24
+	nameWidth   = 26
+)
+
+// eighths scales n against most to a length in eighths of a cell. Anything above 0 shows.
+func eighths(n, most uint64, cells int) int {
+	if n == 0 {
+		return 0
+	}
+	return max(1, int(float64(n)/float64(most)*float64(cells*8)))
+}
+
+// chart draws a series as columns. If it is too wide, neighbours share a column.
+func chart(series []analytics.Point, layout string, width int) []string {
+	const margin = 16
+	room := max(width-margin, 10)
+	group := (len(series) + room - 1) / room
+	var columns []uint64
+	for points := range slices.Chunk(series, group) {
+		var sum uint64
+		for _, point := range points {
+			sum += point.Clicks
+		}
+		columns = append(columns, sum)
+	}
+	most, gap := slices.Max(columns), ""
+	if 2*len(columns) <= room {
+		gap = " "
+	}
+
+	indent := len(number(most)) + 2
+	var lines []string
+	for row := chartHeight - 1; row >= 0; row-- {
+		line := fmt.Sprintf("%*s │", indent, "")
+		if row == chartHeight-1 {
+			line = fmt.Sprintf("%*s ┤", indent, number(most))
+		}
+		for _, n := range columns {
+			line += string([]rune(" ▁▂▃▄▅▆▇█")[min(max(eighths(n, most, chartHeight)-8*row, 0), 8)]) + gap
+		}
+		lines = append(lines, strings.TrimRight(line, " "))
+	}
+	length := len(columns) * (1 + len(gap))
+	dates := series[0].Time.Format(layout)
+	if len(series) > 1 {
+		dates += fmt.Sprintf(" %*s", max(length-len(dates)-1, 0), series[len(series)-1].Time.Format(layout))
+	}
+	return append(lines, fmt.Sprintf("%*d └%s", indent, 0, strings.Repeat("─", length)), fmt.Sprintf("%*s  %s", indent, "", dates))
+}
+
+// bars draws a breakdown, a row to a line.
+func bars(rows []analytics.Row) (lines []string) {
+	var most uint64
+	for _, row := range rows {
+		most = max(most, row.Clicks)
+	}
+	for _, row := range rows {
+		length := eighths(row.Clicks, most, barWidth)
+		bar := strings.Repeat("█", length/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[length%8]
+		name := text.Pad(text.Snip(safe(row.Name), nameWidth, "…"), nameWidth, ' ')
+		lines = append(lines, fmt.Sprintf("  %s %9s  %s", name, number(row.Clicks), bar))
+	}
+	return lines
+}

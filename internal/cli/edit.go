@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/spf13/cobra"
+
+	"hop/internal/fault"
+	"hop/internal/links"
+	"hop/store"
+	"hop/web/api"
+)
+
+func (p *program) editCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "edit CODE", Short: "Change or rename a link",
+		Long: `Change what the flags name, and leave the rest.
+
+An empty value clears a field, and --confirm=false turns a switch off. --tag
+replaces all tags; --metadata and --preview are merged in. After --alias, the
+old code keeps working.`,
+		Example: "  hop edit spring --url https://example.com/summer --expires never",
+	}
+	flags := p.newLinkFlags(cmd.Flags())
+	flags.field("url", "url", "the new destination `URL`", textValue)
+	flags.field("status", "status", "the `STATUS`: active, disabled, quarantined or deleted", textValue)
+	flags.field("owner", "owner", "the `NAME` of the new owner", textValue)
+	addCode := cmd.Flags().String("add-code", "", "one more `CODE` that leads to the link")
+	return p.linkCommand(cmd, func(c *client, link linkRef, _ []string) error {
+		patch, err := flags.object()
+		switch {
+		case err != nil:
+			return err
+		case *addCode != "" && len(patch) > 0:
+			return fault.New(fault.Invalid, "--add-code does not go with other changes")
+		case *addCode != "":
+			return show(c, link.at(send(http.MethodPost, "/codes", api.NewCode{Alias: *addCode})), c.printLink)
+		case len(patch) == 0:
+			return fault.New(fault.Invalid, `say what to change, as in --url URL; "hop edit --help" lists the flags`)
+		}
+		return show(c, link.at(send(http.MethodPatch, "", patch)), c.printLink)
+	})
+}
+
+func (p *program) disableCommand() *cobra.Command {
+	return p.statusCommand("disable CODE", "Make a link answer 410 until it is enabled", store.StatusDisabled)
+}
+
+func (p *program) enableCommand() *cobra.Command {
+	return p.statusCommand("enable CODE", "Bring back a disabled or deleted link", store.StatusActive)
+}
+
+func (p *program) statusCommand(use, short string, status store.Status) *cobra.Command {
+	return p.linkCommand(&cobra.Command{Use: use, Short: short}, func(c *client, link linkRef, _ []string) error {
+		return show(c, link.at(send(http.MethodPatch, "", object{"status": jsonValue(status)})), func(l links.Link) {
+			fmt.Fprintf(c.stderr, "%s is %s\n", safe(l.ShortURL), c.status(&l))
+		})
+	})
+}
+
+func (p *program) deleteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "delete CODE", Short: "Delete a link",
+		Long: `Delete a link. Its codes answer 410, and are never given to another link.
+"hop enable" brings it back, unless it was purged.`,
+	}
+	purge := cmd.Flags().Bool("purge", false, "also erase its destination, history and statistics, for good")
+	return p.linkCommand(cmd, func(c *client, link linkRef, _ []string) error {
+		if *purge {
+			return c.do(link.at(remove("")).with(map[string]string{"purge": "true"}), link.code+" is purged")
+		}
+		return c.do(link.at(remove("")), link.code+` is deleted; "hop enable" brings it back`)
+	})
+}

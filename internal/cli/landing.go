@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"hop/redirect"
+)
+
+// queryFlags declares a string flag for each name and usage, and returns a
+// function that gives their values as a query.
+func queryFlags(cmd *cobra.Command, usages map[string]string) func() map[string]string {
+	values := map[string]*string{}
+	for name, usage := range usages {
+		values[name] = cmd.Flags().String(name, "", usage)
+	}
+	return func() map[string]string {
+		query := map[string]string{}
+		for name, value := range values {
+			query[name] = *value
+		}
+		return query
+	}
+}
+
+func (p *program) landingCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "landing CODE", Short: "Tell where a visitor would land, without counting a click",
+		Example: "  hop landing app --country DE --system iOS",
+	}
+	visitor := queryFlags(cmd, map[string]string{
+		"country": "the visitor's `COUNTRY`, such as DE", "device": "the `DEVICE`: desktop, mobile or tablet",
+		"system": "the `SYSTEM`, such as iOS", "language": "the `LANGUAGE`, such as de-AT", "referrer": "the referrer's `HOST`",
+		"path": "the `PATH` after the code", "query": "the `QUERY`, such as ref=poster", "at": "the `TIME`, in RFC 3339 (default now)",
+	})
+	return p.linkCommand(cmd, func(c *client, link linkRef, _ []string) error {
+		return show(c, link.at(get("/landing")).with(visitor()), func(l redirect.Landing) {
+			rows := [][]string{{"Answer", fmt.Sprintf("%d (%s)", l.Status, l.Outcome)}}
+			if l.Rule > 0 {
+				rows = append(rows, []string{"Rule", fmt.Sprint(l.Rule)})
+			}
+			if l.URL != "" {
+				rows = append(rows, []string{"Lands on", l.URL})
+			}
+			for _, v := range l.Variants {
+				rows = append(rows, []string{fmt.Sprintf("%.3g%% (%s)", v.Percent, v.Name), v.URL})
+			}
+			c.printTable(nil, rows, "")
+		})
+	})
+}

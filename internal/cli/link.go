@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"hop/internal/links"
+	"hop/internal/server"
+	"hop/store"
+)
+
+const domainUsage = "the `HOST` of the link's domain, if CODE is not a whole short URL"
+
+// linkRef is a link as the command line names it.
+type linkRef struct{ code, domain string }
+
+// at aims a request whose path is below the link's at the link.
+func (l linkRef) at(r request) request {
+	r.path = "/links" + segment(l.code) + r.path
+	return r.with(map[string]string{"domain": l.domain})
+}
+
+// linkCommand completes a command whose first argument is a code or a short URL.
+func (p *program) linkCommand(cmd *cobra.Command, fn func(c *client, link linkRef, args []string) error) *cobra.Command {
+	domain := cmd.Flags().String("domain", "", domainUsage)
+	if cmd.Args == nil {
+		cmd.Args = arguments(1, 1)
+	}
+	cmd.RunE = p.withClient(server.MustExist, func(c *client, args []string) error {
+		if len(args) == 0 {
+			return fn(c, linkRef{}, nil)
+		}
+		return fn(c, linkRef{code: args[0], domain: *domain}, args[1:])
+	})
+	return cmd
+}
+
+func (p *program) showCommand() *cobra.Command {
+	return p.linkCommand(&cobra.Command{Use: "show CODE", Short: "Show a link"}, func(c *client, link linkRef, _ []string) error {
+		return show(c, link.at(get("")), c.printLink)
+	})
+}
+
+// status is a link's status, or "expired" for an active one that has run out.
+func (p *program) status(l *links.Link) string {
+	if l.Status == store.StatusActive && l.Expired(p.now()) {
+		return "expired"
+	}
+	return string(l.Status)
+}
+
+func (p *program) printLink(l links.Link) {
+	var rows [][]string
+	add := func(when bool, name string, value func() string) {
+		if when {
+			rows = append(rows, []string{name, value()})
+		}
+	}
+	text := func(name, value string) { add(value != "", name, func() string { return value }) }
+	yes := func(name string, on bool) { add(on, name, func() string { return "yes" }) }
+
+	text("Short URL", l.ShortURL)
+	text("Destination", l.URL)
+	text("Status", p.status(&l))
+	text("Title", l.Title)
+	text("Tags", strings.Join(l.Tags, ", "))
+	text("Other codes", strings.Join(l.Codes[min(1, len(l.Codes)):], ", "))
+	text("Clicks", fmt.Sprintf("%s, and %s", number(l.Clicks), count(l.Bots, "bot")))
+	add(l.StartsAt != nil, "Starts", func() string { return moment(l.StartsAt) })
+	add(l.ExpiresAt != nil, "Expires", func() string { return moment(l.ExpiresAt) })
+	add(l.MaxClicks != nil && l.ClicksLeft != nil, "Clicks left", func() string { return number(*l.ClicksLeft) + " of " + number(*l.MaxClicks) })
+	add(l.FallbackURL != nil, "Fallback", func() string { return *l.FallbackURL })
+	yes("Password", l.HasPassword)
+	yes("Confirm", l.Confirm)
+	yes("Forward query", l.ForwardQuery)
+	yes("Forward path", l.ForwardPath)
+	add(l.RedirectStatus != http.StatusFound, "Redirect", func() string { return fmt.Sprint(l.RedirectStatus) })
+	for i, rule := range l.Rules {
+		text(fmt.Sprintf("Rule %d", i+1), fmt.Sprintf("%s → %s", jsonValue(rule.If), rule.URL))
+	}
+	for _, v := range l.Variants {
+		text("Variant", fmt.Sprintf("%s (weight %d) → %s", v.Name, v.Weight, v.URL))
+	}
+	add(l.Preview != store.Preview{}, "Preview", func() string { return string(jsonValue(l.Preview)) })
+	add(string(l.Metadata) != "{}", "Metadata", func() string { return string(l.Metadata) })
+	text("Owner", string(l.Owner))
+	text("Created", moment(&l.CreatedAt))
+	add(l.Version > 1, "Updated", func() string { return moment(&l.UpdatedAt) })
+	p.printTable(nil, rows, "")
+}

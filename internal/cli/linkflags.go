@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/pflag"
+
+	"hop/internal/duration"
+	"hop/internal/fault"
+)
+
+// object is the JSON of a draft or a patch. It holds only what the user gave,
+// and the server judges it.
+type object map[string]json.RawMessage
+
+func jsonValue[T any](value T) json.RawMessage {
+	text, _ := json.Marshal(value) // only plain types come here
+	return text
+}
+
+var null = json.RawMessage("null")
+
+// linkFlags collects the flags that set a link's fields.
+type linkFlags struct {
+	*program
+	set    *pflag.FlagSet
+	fields object
+	tags   []string
+	// askPassword reads the password only once the command line is known to be good.
+	askPassword bool
+}
+
+// field declares a flag whose value parse turns into a field.
+func (f *linkFlags) field(flag, name, usage string, parse func(string) (json.RawMessage, error)) {
+	f.set.Func(flag, usage, func(text string) (err error) {
+		f.fields[name], err = parse(text)
+		return err
+	})
+}
+
+func (f *linkFlags) toggle(flag, name, usage string) {
+	f.set.BoolFunc(flag, usage, func(text string) error {
+		on, err := strconv.ParseBool(text)
+		f.fields[name] = jsonValue(on)
+		return err
+	})
+}
+
+// newLinkFlags declares the flags that create and edit share.
+func (p *program) newLinkFlags(set *pflag.FlagSet) *linkFlags {
+	f := &linkFlags{program: p, set: set, fields: object{}}
+	f.field("alias", "alias", "the `CODE` to use", textValue)
+	f.field("title", "title", "a `TITLE` for lists and search", textValue)
+	set.StringArrayVar(&f.tags, "tag", nil, "a `TAG`; repeatable")
+	f.field("expires", "expiresAt", "`WHEN` the link expires: 7d, 2027-01-31 (the end of that day), an RFC 3339 time, or never", p.timeValue(1))
+	f.field("starts", "startsAt", "`WHEN` the link starts to work: 7d, 2027-01-31 (the start of that day), an RFC 3339 time, or never", p.timeValue(0))
+	f.field("fallback-url", "fallbackUrl", "the `URL` to use once the link has expired or is used up", textValue)
+	f.field("max-clicks", "maxClicks", "let only `N` visitors through, or none for no limit", numberValue)
+	f.field("password", "password", "the `PASSWORD` that visitors must type; it shows in your shell's history", textValue)
+	set.BoolVar(&f.askPassword, "ask-password", false, "read that password from the terminal or standard input")
+	f.toggle("confirm", "confirm", "make visitors press a button first")
+	f.toggle("forward-query", "forwardQuery", "pass the visitor's query on")
+	f.toggle("forward-path", "forwardPath", "pass the rest of the visitor's path on")
+	f.field("redirect-status", "redirectStatus", "the `STATUS` of the redirect: 301, 302, 307 or 308", numberValue)
+	f.field("rules", "rules", "the rules, as a `JSON` array or @FILE", documentValue)
+	f.field("variants", "variants", "the A/B variants, as a `JSON` array or @FILE", documentValue)
+	f.field("preview", "preview", "the social card, as a `JSON` object or @FILE", documentValue)
+	f.field("metadata", "metadata", "data of your own, as a `JSON` object or @FILE", documentValue)
+	return f
+}
+
+// object returns the fields that were given.
+func (f *linkFlags) object() (object, error) {
+	if f.set.Changed("tag") {
+		tags := []string{}
+		for _, tag := range f.tags {
+			if _, err := textValue(tag); err != nil {
+				return nil, fault.New(fault.Invalid, "--tag: %v", err)
+			}
+			if tag != "" {
+				tags = append(tags, tag)
+			}
+		}
+		f.fields["tags"] = jsonValue(tags)
+	}
+	if f.askPassword {
+		password, err := f.readPassword()
+		if err != nil {
+			return nil, err
+		}
+		f.fields["password"] = jsonValue(password)
+	}
+	return f.fields, nil
+}
+
+// textValue refuses bytes that JSON would silently replace.
+func textValue(text string) (json.RawMessage, error) {
+	if !utf8.ValidString(text) {
+		return nil, errors.New("it is not valid UTF-8")
+	}
+	return jsonValue(text), nil
+}
+
+func clears(text string) bool { return text == "" || text == "never" || text == "none" }
+
+func numberValue(text string) (json.RawMessage, error) {
+	if clears(text) {
+		return null, nil
+	}
+	n, err := strconv.ParseUint(text, 10, 63)
+	if err != nil {
+		return nil, errors.New("it must be a whole number")
+	}
+	return jsonValue(n), nil
+}
+
+func documentValue(text string) (document json.RawMessage, err error) {
+	if clears(text) {
+		return null, nil
+	}
+	document = json.RawMessage(text)
+	if path, ok := strings.CutPrefix(text, "@"); ok {
+		if document, err = os.ReadFile(path); err != nil {
+			return nil, err
+		}
+		document = bytes.TrimPrefix(document, []byte("\ufeff"))
+	}
+	if err := json.Unmarshal(document, new(json.RawMessage)); err != nil {
+		return nil, fmt.Errorf("it is not JSON: %w", err)
+	}
+	return document, nil
+}
+
+// timeValue reads a time. A bare date means the local midnight that many days after its start.
+func (p *program) timeValue(days int) func(string) (json.RawMessage, error) {
+	return func(text string) (json.RawMessage, error) {
+		if clears(text) {
+			return null, nil
+		}
+		t, err := parseTime(text, p.now(), days)
+		return jsonValue(t.UTC().Format(time.RFC3339)), err
+	}
+}
+
+func parseTime(text string, now time.Time, days int) (time.Time, error) {
+	if t, err := time.Parse(time.RFC3339, text); err == nil {
+		return t, nil
+	}
+	if date, err := time.Parse(time.DateOnly, text); err == nil {
+		date = date.AddDate(0, 0, days)
+		t := time.Date(date.Year(), date.Month(), date.Day(), 0, 0, 0, 0, now.Location())
+		if t.Day() != date.Day() {
+			// The clocks skip this midnight, so the day starts when they change.
+			_, t = t.ZoneBounds()
+		}
+		return t, nil
+	}
+	if d, err := duration.Parse(text); err == nil && d > 0 {
+		return now.Add(d), nil
+	}
+	return time.Time{}, errors.New("write a length of time such as 7d, a date such as 2027-01-31, or a time such as 2027-01-31T18:00:00Z")
+}

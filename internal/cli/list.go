@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"hop/internal/links"
+	"hop/internal/server"
+	"hop/web/api"
+)
+
+type listOptions struct {
+	text, tag, status, sort, owner, domain, cursor string
+	limit                                          int
+	all                                            bool
+}
+
+func (p *program) listCommand() *cobra.Command {
+	var o listOptions
+	cmd := &cobra.Command{Use: "list [TEXT]", Short: "List and search links", Args: arguments(0, 1), RunE: p.withClient(server.MustExist, o.run)}
+	f := cmd.Flags()
+	f.StringVarP(&o.text, "search", "q", "", "only links with this `TEXT` in a code, destination, title or tag")
+	f.StringVar(&o.tag, "tag", "", "only links with this `TAG`")
+	f.StringVar(&o.status, "status", "", "only links with this `STATUS`: active, disabled, quarantined, deleted or all (default all but deleted)")
+	f.StringVar(&o.owner, "owner", "", "only the links of the owner with this `NAME`")
+	f.StringVar(&o.domain, "domain", "", "only the links of the domain with this `HOST`")
+	f.StringVar(&o.sort, "sort", "", "the `ORDER`: newest, oldest or clicks (default newest)")
+	f.IntVar(&o.limit, "limit", links.DefaultPage, "show `N` links, up to 1000")
+	f.StringVar(&o.cursor, "cursor", "", "start at the `CURSOR` that an earlier page gave")
+	f.BoolVar(&o.all, "all", false, "show every page; with --json, one on each line")
+	return cmd
+}
+
+func (o *listOptions) run(c *client, args []string) error {
+	if len(args) > 0 {
+		o.text = args[0]
+	}
+	if o.all {
+		o.limit = links.MaxPage
+	}
+	header := []string{"SHORT URL", "CLICKS", "STATUS", "CREATED", "DESTINATION"}
+	for {
+		page, reply, err := call[links.Page](c, get("/links").with(map[string]string{
+			"q": o.text, "tag": o.tag, "status": o.status, "owner": o.owner, "domain": o.domain,
+			"sort": o.sort, "limit": strconv.Itoa(o.limit), "cursor": o.cursor,
+		}))
+		if err != nil {
+			return err
+		}
+		if c.settings.JSON {
+			c.printRaw(reply)
+		} else {
+			c.printTable(header, c.linkRows(page.Links), `No links match. "hop create URL" makes one.`)
+		}
+		if page.Next != "" && !o.all && !c.settings.JSON {
+			fmt.Fprintf(c.stderr, "There are more: add --all, or --cursor %s\n", safe(page.Next))
+		}
+		if o.cursor, header = page.Next, nil; page.Next == "" || !o.all {
+			return nil
+		}
+	}
+}
+
+func (c *client) linkRows(page []links.Link) (rows [][]string) {
+	for i := range page {
+		l := &page[i]
+		created, _, _ := strings.Cut(moment(&l.CreatedAt), " ")
+		rows = append(rows, []string{l.ShortURL, number(l.Clicks), c.status(l), created, l.URL})
+	}
+	return rows
+}
+
+func (p *program) missedCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "missed", Short: "List the unknown codes that are visited most", Args: arguments(0, 0),
+		RunE: p.withClient(server.MustExist, func(c *client, _ []string) error {
+			return show(c, get("/missed"), func(list api.Missed) {
+				var rows [][]string
+				for _, m := range list.Missed {
+					rows = append(rows, []string{number(m.Visits), moment(&m.LastSeen), m.Domain + "/" + m.Code})
+				}
+				c.printTable([]string{"VISITS", "LAST SEEN", "CODE"}, rows, "No unknown code has been visited lately.")
+			})
+		}),
+	}
+}

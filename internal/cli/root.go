@@ -1,0 +1,191 @@
+// Package cli is hop's command line. Each command but serve is a client of
+// the API, so it behaves the same wherever the links are.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+	_ "time/tzdata" // zones work on a system that has no database of them
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"hop/internal/fault"
+	"hop/internal/server"
+	"hop/internal/version"
+	"hop/store"
+)
+
+// The exit codes.
+const (
+	exitDone = iota
+	exitFailed
+	exitUsage
+	exitNotFound
+	exitConflict
+	exitUnavailable
+)
+
+const rootHelp = `hop shortens links, redirects their visitors and counts the clicks.
+
+Start with "hop serve" and "hop create URL". Commands work with or without a
+running server, and on a remote one with --server and --token.
+
+Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 not found, 4 conflict,
+5 store or server unavailable.`
+
+// program is one run of hop.
+type program struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	getenv         func(string) string
+	now            func() time.Time
+
+	settings server.Settings
+	flags    *pflag.FlagSet
+	// parsed is set once the command line has been accepted.
+	parsed bool
+}
+
+// Main runs the process's command line and returns its exit code.
+func Main() int {
+	p := &program{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv, now: time.Now}
+	cmd, err := p.root().ExecuteC()
+	if err == nil {
+		return exitDone
+	}
+	fmt.Fprintf(p.stderr, "hop: %s\n", safeLines(err.Error()))
+	if !p.parsed {
+		fmt.Fprintf(p.stderr, "Run \"%s --help\" for usage.\n", cmd.CommandPath())
+		return exitUsage
+	}
+	return exitCode(err)
+}
+
+func (p *program) root() *cobra.Command {
+	root := &cobra.Command{
+		Use: "hop", Short: "A URL shortener in one binary", Long: rootHelp, Version: version.String(),
+		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
+	}
+	root.SetVersionTemplate("hop {{.Version}}\n")
+
+	// Any command takes any setting, since without a server it applies the rules
+	// itself. Only serve's help lists them all.
+	p.flags = p.settings.Flags()
+	root.PersistentFlags().AddFlagSet(p.flags)
+	help := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		p.flags.VisitAll(func(f *pflag.Flag) { f.Hidden = cmd.Name() != "serve" && f.Annotations[server.AnyCommand] == nil })
+		help(cmd, args)
+	})
+
+	add := func(id, title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: id, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = id
+			root.AddCommand(cmd)
+		}
+	}
+	add("links", "Links:",
+		p.createCommand(), p.statsCommand(), p.listCommand(), p.showCommand(), p.editCommand(),
+		p.disableCommand(), p.enableCommand(), p.deleteCommand(), p.historyCommand(), p.revertCommand(),
+		p.qrCommand(), p.landingCommand(), p.missedCommand(),
+	)
+	add("server", "Server:",
+		p.serveCommand(), p.tokenCommand(), p.userCommand(), p.domainCommand(),
+	)
+	add("data", "Data:",
+		p.backupCommand(), p.restoreCommand(), p.checkCommand(), p.copyCommand(),
+	)
+	root.AddCommand(p.versionCommand())
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.HasSubCommands() {
+			cmd.Args, cmd.RunE = cobra.NoArgs, needsSubcommand
+		}
+	}
+	return root
+}
+
+func needsSubcommand(cmd *cobra.Command, _ []string) error {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	return fmt.Errorf("%s needs one of: %s", cmd.CommandPath(), strings.Join(names, ", "))
+}
+
+// run makes fn a command's RunE, to be called once the settings are loaded.
+func (p *program) run(fn func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		p.parsed = true
+		if err := p.settings.Load(p.flags, p.getenv); err != nil {
+			return err
+		}
+		return fn(cmd.Context(), args)
+	}
+}
+
+// arguments accepts from least to most arguments, and otherwise shows the usage line.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("wrong number of arguments; usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// untilSignal returns a context that the first interrupt ends. A second ends the process.
+func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+func (p *program) host() server.Host { return server.Host{Stderr: p.stderr, Now: p.now} }
+
+func exitCode(err error) int {
+	var known *fault.Error
+	var open *server.OpenError
+	switch {
+	case errors.As(err, &known):
+	case errors.As(err, &open), errors.Is(err, store.ErrNoStore), errors.Is(err, store.ErrLocked),
+		errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrDiskFull):
+		return exitUnavailable
+	default:
+		return exitFailed
+	}
+	switch known.Code.Status() {
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity, http.StatusUnsupportedMediaType:
+		return exitUsage
+	case http.StatusNotFound:
+		return exitNotFound
+	case http.StatusConflict, http.StatusPreconditionFailed:
+		return exitConflict
+	case http.StatusServiceUnavailable, http.StatusInsufficientStorage:
+		return exitUnavailable
+	}
+	return exitFailed
+}
+
+func (p *program) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print hop's version", Args: arguments(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			if p.settings.JSON {
+				return printJSON(p, map[string]string{"version": version.String()})
+			}
+			_, err := fmt.Fprintln(p.stdout, "hop", version.String())
+			return err
+		},
+	}
+}

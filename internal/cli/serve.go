@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"hop/internal/fault"
+	"hop/internal/server"
+	"hop/internal/version"
+)
+
+func (p *program) serveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "serve", Short: "Redirect visitors, and serve the API and the dashboard", Args: arguments(0, 0),
+		Long: `Redirect visitors, and serve the API and the dashboard, until SIGTERM or Ctrl-C.
+
+Each flag is also a variable (--base-url is HOP_BASE_URL) and a key in the
+configuration file (base-url), in that order of precedence.`,
+		RunE: p.run(p.serve),
+	}
+}
+
+func (p *program) serve(ctx context.Context, _ []string) error {
+	if p.flags.Changed("server") {
+		return fault.New(fault.Invalid, "serve runs a server and takes no --server; its address is --listen")
+	}
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	s, err := server.Start(ctx, &p.settings, p.host())
+	if err != nil {
+		return err
+	}
+	p.greet(ctx, s)
+	err = s.Wait(ctx)
+	s.Log.Info("stopping")
+	return errors.Join(err, s.Stop())
+}
+
+func (p *program) greet(ctx context.Context, s *server.Server) {
+	base, data := s.Links.Site.Base.String(), p.settings.Data
+	if p.settings.Database != "" {
+		data = "PostgreSQL"
+	}
+	dashboard := base + "/-/"
+	setup, err := s.Links.Accounts.SetupToken(ctx)
+	if err != nil {
+		s.Log.Warn("cannot tell whether there is an admin yet", "error", err)
+	} else if setup != "" {
+		dashboard += "setup?token=" + setup
+	}
+	if p.settings.LogFormat == "json" {
+		s.Log.Info("listening", "version", version.String(), "address", s.Addr.String(), "baseUrl", base, "data", data, "dashboard", dashboard)
+		return
+	}
+	if setup != "" {
+		dashboard += "\n               (open it to create the first admin; it works once)"
+	}
+	create := "hop create https://example.com/a/long/address"
+	if p.flags.Changed("data") {
+		create += " --data " + shellWord(p.settings.Data)
+	}
+	fmt.Fprintf(p.stderr, "hop %s is listening on %s\n  Short links  %s/CODE\n  Data         %s\n  Dashboard    %s\n  Try next     %s\n",
+		version.String(), s.Addr, base, safe(data), dashboard, safe(create))
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@-]+$`)
+
+// shellWord quotes text for a command that the user may paste.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

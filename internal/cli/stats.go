@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"hop/analytics"
+	"hop/web/api"
+)
+
+const topRows = 5
+
+func (p *program) statsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "stats [CODE]", Short: "Show the clicks of a link, or of all links", Args: arguments(0, 1),
+		Example: "  hop stats spring --from 2026-12-01 --interval week\n  hop stats --country DE --device mobile",
+	}
+	params := queryFlags(cmd, map[string]string{
+		"from": "the first `DATE` (default 29 days before --to)", "to": "the last `DATE` (default today)",
+		"tz":       "the time `ZONE`, such as Europe/Berlin (default the local one)",
+		"interval": "the `INTERVAL` of the chart: hour, day, week or month (default day)",
+		"country":  "count only this `COUNTRY`", "referrer": "count only this referrer's `HOST`", "device": "count only this `DEVICE`",
+		"browser": "count only this `BROWSER`", "system": "count only this `SYSTEM`", "variant": "count only this `VARIANT`",
+	})
+	return p.linkCommand(cmd, func(c *client, link linkRef, _ []string) error {
+		query := params()
+		query["tz"] = cmp.Or(query["tz"], p.localZone())
+		if cmd.Flags().NArg() > 0 {
+			return show(c, link.at(get("/stats")).with(query), func(r analytics.Report) { c.printReport(link.code, query, &r) })
+		}
+		if err := show(c, get("/stats").with(query), func(r analytics.Report) { c.printReport("All links", query, &r) }); err != nil || c.settings.JSON {
+			return err
+		}
+		query["limit"] = fmt.Sprint(topRows)
+		return show(c, get("/stats/links").with(query), func(top api.TopLinks) {
+			var rows []analytics.Row
+			for _, t := range top.Links {
+				rows = append(rows, analytics.Row{Name: strings.TrimPrefix(t.Link.Domain+"/"+t.Link.Code, "/"), Clicks: t.Clicks})
+			}
+			c.printBreakdown("Top links", rows)
+		})
+	})
+}
+
+// localZone names this machine's zone for the server. Go does not keep the
+// name, so without one the present offset has to do.
+func (p *program) localZone() string {
+	name := strings.TrimPrefix(p.getenv("TZ"), ":")
+	if name == "" {
+		name, _ = os.Readlink("/etc/localtime")
+	}
+	if _, below, ok := strings.Cut(name, "zoneinfo/"); ok {
+		name = below
+	}
+	if _, err := time.LoadLocation(name); err == nil && name != "" && name != "Local" {
+		return name
+	}
+	if _, offset := p.now().Zone(); offset != 0 {
+		return p.now().Format("-07:00")
+	}
+	return "UTC"
+}
+
+func (p *program) printReport(subject string, query map[string]string, r *analytics.Report) {
+	if len(r.Series) == 0 {
+		return
+	}
+	from, to := cmp.Or(query["from"], r.Series[0].Time.Format(time.DateOnly)), cmp.Or(query["to"], "today")
+	fmt.Fprintf(p.stdout, "%s, %s to %s (%s)\n\n", safe(subject), safe(from), safe(to), safe(query["tz"]))
+	totals := []string{count(r.Clicks, "click")}
+	if r.Visitors != nil {
+		totals = append(totals, count(*r.Visitors, "visitor"))
+	}
+	fmt.Fprintf(p.stdout, "  %s   %s\n", strings.Join(totals, "   "), count(r.Bots, "bot"))
+	if r.Bots > 0 {
+		fmt.Fprintln(p.stdout, "  Bots are counted apart from clicks: curl, crawlers, link previews and prefetches.")
+	}
+	if r.Clicks == 0 {
+		return
+	}
+	fmt.Fprintln(p.stdout)
+	layout := time.DateOnly
+	if query["interval"] == "hour" {
+		layout = "2006-01-02 15:04"
+	}
+	for _, line := range chart(r.Series, layout, cmp.Or(terminalWidth(p.stdout), 80)) {
+		fmt.Fprintln(p.stdout, line)
+	}
+	p.printBreakdown("Referrers", r.Referrers)
+	p.printBreakdown("Countries", r.Countries)
+	p.printBreakdown("Devices", r.Devices)
+	p.printBreakdown("Browsers", r.Browsers)
+	p.printBreakdown("Systems", r.Systems)
+	if slices.ContainsFunc(r.Variants, func(row analytics.Row) bool { return row.Name != "unknown" }) {
+		p.printBreakdown("Variants", r.Variants)
+	}
+}
+
+func (p *program) printBreakdown(title string, rows []analytics.Row) {
+	if len(rows) == 0 {
+		return
+	}
+	if len(rows) > topRows+1 {
+		rest := analytics.Row{Name: fmt.Sprintf("(%d more)", len(rows)-topRows)}
+		for _, row := range rows[topRows:] {
+			rest.Clicks += row.Clicks
+		}
+		rows = append(rows[:topRows:topRows], rest)
+	}
+	fmt.Fprintf(p.stdout, "\n%s\n", title)
+	for _, line := range bars(rows) {
+		fmt.Fprintln(p.stdout, line)
+	}
+}

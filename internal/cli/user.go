@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/spf13/cobra"
+
+	"hop/internal/accounts"
+	"hop/internal/server"
+	"hop/web/api"
+)
+
+func (p *program) userCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "user", Short: "Add, list and remove users, and reset their passwords"}
+	cmd.AddCommand(p.addUserCommand(), &cobra.Command{
+		Use: "list", Short: "List the users", Args: arguments(0, 0),
+		RunE: p.withClient(server.MustExist, func(c *client, _ []string) error {
+			return show(c, get("/users"), func(list api.Users) {
+				var rows [][]string
+				for _, u := range list.Users {
+					rows = append(rows, []string{string(u.Name), string(u.Role), signInMethod(u), moment(&u.CreatedAt)})
+				}
+				c.printTable([]string{"NAME", "ROLE", "SIGNS IN WITH", "CREATED"}, rows, `There are no users. "hop user add NAME" adds one.`)
+			})
+		}),
+	}, &cobra.Command{
+		Use: "password NAME", Aliases: []string{"passwd", "reset-password"}, Args: arguments(1, 1),
+		Short: "Set a user's password, from the terminal or standard input, and end their sessions",
+		RunE: p.run(func(ctx context.Context, args []string) error {
+			password, err := p.readPassword()
+			if err != nil {
+				return err
+			}
+			return p.connect(ctx, server.MustExist, func(c *client) error {
+				return c.editUser(args[0], api.UserEdit{Password: &password}, "has a new password")
+			})
+		}),
+	}, &cobra.Command{
+		Use: "role NAME admin|member|viewer", Short: "Change a user's role", Args: arguments(2, 2),
+		RunE: p.withClient(server.MustExist, func(c *client, args []string) error {
+			role, err := accounts.ParseRole(args[1])
+			if err != nil {
+				return err
+			}
+			return c.editUser(args[0], api.UserEdit{Role: role}, "now has the role "+args[1])
+		}),
+	}, &cobra.Command{
+		Use: "remove NAME", Short: "Remove a user, with their tokens and sessions; their links stay", Args: arguments(1, 1),
+		RunE: p.withClient(server.MustExist, func(c *client, args []string) error {
+			return c.do(remove("/users"+segment(args[0])), args[0]+" is removed")
+		}),
+	})
+	return cmd
+}
+
+func (p *program) addUserCommand() *cobra.Command {
+	var user accounts.NewUser
+	var noPassword bool
+	cmd := &cobra.Command{
+		Use: "add NAME", Aliases: []string{"create"}, Args: arguments(1, 1),
+		Short: "Add a user, with a password from the terminal or standard input",
+		RunE: p.run(func(ctx context.Context, args []string) (err error) {
+			if user.Name = args[0]; !noPassword {
+				if user.Password, err = p.readPassword(); err != nil {
+					return fmt.Errorf("%w; or add --no-password", err)
+				}
+			}
+			return p.connect(ctx, server.MayCreate, func(c *client) error {
+				return show(c, send(http.MethodPost, "/users", user), func(u accounts.User) {
+					fmt.Fprintf(c.stderr, "%s is added, with the role %s\n", safe(string(u.Name)), safe(string(u.Role)))
+				})
+			})
+		}),
+	}
+	f := cmd.Flags()
+	f.StringVar((*string)(&user.Role), "role", string(accounts.Member), "the `ROLE`: admin, member or viewer")
+	f.BoolVar(&noPassword, "no-password", false, "set no password, for a user who only has tokens")
+	f.BoolVar(&user.AdoptLinks, "adopt-links", false, "take over the links of a removed user of the same name")
+	return cmd
+}
+
+func (c *client) editUser(name string, edit api.UserEdit, done string) error {
+	return show(c, send(http.MethodPatch, "/users"+segment(name), edit), func(u accounts.User) {
+		fmt.Fprintln(c.stderr, safe(string(u.Name)), done)
+	})
+}
+
+func signInMethod(u accounts.User) string {
+	switch {
+	case u.SSO:
+		return "single sign-on"
+	case u.HasPassword:
+		return "password"
+	}
+	return "tokens only"
+}
