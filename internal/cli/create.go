@@ -140,7 +140,7 @@ func readLine(in *bufio.Reader) (string, error) {
 func (b *lineBatch) add(draft object, err error) {
 	var result api.BatchResult
 	if err != nil {
-		result.Error = api.ProblemOf(fault.From(err))
+		result = api.Refusal(err)
 	} else if draft != nil {
 		b.drafts, b.places = append(b.drafts, draft), append(b.places, len(b.results))
 		b.bytes += len(jsonValue(draft))

@@ -23,6 +23,7 @@ import (
 	"hop/internal/missed"
 	"hop/internal/ratelimit"
 	"hop/internal/site"
+	"hop/internal/transfer"
 	"hop/redirect"
 	"hop/store"
 	"hop/web/api"
@@ -47,6 +48,7 @@ type App struct {
 	Missed    *missed.Tracker
 	Abuse     *abuse.Service
 	Redirects *redirect.Handler
+	Transfer  *transfer.Service
 	API       *api.API
 
 	// mux serves hop's own paths, below the base URL.
@@ -87,7 +89,9 @@ func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base si
 	})
 	a.onClose(a.Redirects.Close)
 
-	a.API = api.New(api.Config{Links: a.Links, Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Log: a.Log})
+	a.Transfer = transfer.New(transfer.Config{Links: a.Links, Replay: a.Redirects.Replay, TempDir: s.Data})
+
+	a.API = api.New(api.Config{Links: a.Links, Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Log: a.Log})
 	a.mux.Handle("/api/", a.API)
 	a.mountProbes()
 	return a, nil

@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/valyala/fasthttp/fasthttputil"
-
 	"hop/internal/accounts"
 	"hop/internal/site"
 	"hop/store"
@@ -107,10 +105,10 @@ func (s *Settings) openInProcess(ctx context.Context, host Host, access Access) 
 	if err != nil {
 		return nil, err
 	}
-	listener, server := fasthttputil.NewInmemoryListener(), app.controlServer()
+	listener, server := newPipeListener(), app.controlServer()
 	go func() { _ = server.Serve(listener) }() // it ends with the shutdown below
 	return &Local{
-		Client: clientOver(func(context.Context) (net.Conn, error) { return listener.Dial() }),
+		Client: clientOver(listener.dial),
 		App:    app,
 		close: func() error {
 			ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)

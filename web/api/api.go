@@ -16,6 +16,7 @@ import (
 	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/internal/missed"
+	"hop/internal/transfer"
 	"hop/redirect"
 )
 
@@ -29,6 +30,7 @@ type Config struct {
 	Missed    *missed.Tracker
 	Abuse     *abuse.Service
 	Redirects *redirect.Handler
+	Transfer  *transfer.Service
 	Log       *slog.Logger
 }
 
@@ -55,6 +57,7 @@ func New(c Config) *API {
 		a.missedRoutes(),
 		a.tokenRoutes(),
 		a.userRoutes(),
+		a.transferRoutes(c.Transfer),
 		a.storeRoutes(),
 		a.documentRoutes(),
 	)

@@ -186,7 +186,7 @@ func (a *API) createLinks(c *call) error {
 	var places []*BatchResult
 	for i, text := range batch.Links {
 		if draft, err := decode[links.Draft](text); err != nil {
-			results[i].Error = ProblemOf(fault.From(err))
+			results[i] = Refusal(err)
 		} else {
 			drafts, places = append(drafts, draft), append(places, &results[i])
 		}
@@ -194,7 +194,7 @@ func (a *API) createLinks(c *call) error {
 	created, err := a.links.CreateAll(c.ctx, c.caller, drafts, key)
 	for i, result := range created {
 		if places[i].Link = result.Link; result.Err != nil {
-			places[i].Error = ProblemOf(result.Err)
+			places[i].Error = problemOf(result.Err)
 		}
 	}
 	return reply(c, BatchResults{results}, err)

@@ -20,8 +20,7 @@ type Problem struct {
 	Field  string     `json:"field,omitempty" doc:"The input at fault"`
 }
 
-// ProblemOf describes an error for a client.
-func ProblemOf(err *fault.Error) *Problem {
+func problemOf(err *fault.Error) *Problem {
 	status := err.Code.Status()
 	return &Problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Code: err.Code, Detail: err.Detail, Field: err.Field}
 }
@@ -37,7 +36,10 @@ func WriteProblemAs(w http.ResponseWriter, status int, err *fault.Error) {
 	if err.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int((err.RetryAfter+time.Second-1)/time.Second)))
 	}
-	problem := ProblemOf(err)
+	problem := problemOf(err)
 	problem.Status, problem.Title = status, http.StatusText(status)
 	writeJSON(w, status, problemMedia, problem)
 }
+
+// Refusal is the result of a link of a batch that cannot be created.
+func Refusal(err error) BatchResult { return BatchResult{Error: problemOf(fault.From(err))} }
