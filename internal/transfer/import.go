@@ -51,8 +51,8 @@ type importer struct {
 
 	hosts hosts
 	// domains holds those that the file brings, and moved the hosts that are none.
-	domains, moved           []string
-	lostPasswords, lostRules int
+	domains, moved                     []string
+	newCodes, lostPasswords, lostRules int
 }
 
 // pending is a row that waits for its batch.
@@ -263,6 +263,9 @@ func (im *importer) settle(p *pending) error {
 		}
 		created, kept = created || result.Outcome == links.Created, kept || result.Outcome != links.Refused
 	}
+	if created && len(p.codes) == 0 {
+		im.newCodes++
+	}
 	if created && p.lostPassword {
 		im.lostPasswords++
 	}
@@ -321,6 +324,9 @@ func (im *importer) addNotes() {
 	notes := append(im.report.Notes, im.file.Notes...)
 	if len(im.moved) > 0 {
 		notes = append(notes, fmt.Sprintf(`links on %s go to the default domain; to keep a host's codes apart, run "hop domain add HOST" before the import`, strings.Join(im.moved, ", ")))
+	}
+	if im.newCodes > 0 {
+		notes = append(notes, fmt.Sprintf(`rows without a code, which get a generated one: %d; "hop list" shows them`, im.newCodes))
 	}
 	if im.lostPasswords > 0 {
 		notes = append(notes, fmt.Sprintf("links that are disabled because the file lacks their password: %d; set a new one and enable them", im.lostPasswords))

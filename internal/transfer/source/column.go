@@ -50,7 +50,7 @@ var columnNames = [columnCount][]string{
 		"fullurl", "redirecturl", "redirectto", "redirectsto", "destination", "target", "long", "dest", "url", "urls", "longurls",
 		"link", "links", "href", "website", "webaddress", "to"},
 	colCode: {"shortcode", "keyword", "alias", "customalias", "slug", "customslug", "backhalf", "code", "customcode", "shortname",
-		"shortalias", "key", "address", "short", "shortpath"},
+		"shortalias", "key", "short", "shortpath"},
 	colShortURL:     {"shorturl", "shortlink", "bitlink", "shortenedurl", "shortenedlink", "tinyurl", "link", "url"},
 	colCustomURL:    {"customlink", "custombitlink", "customlinks", "custombitlinks", "customurl"},
 	colDomain:       {"domain", "shortdomain"},
@@ -74,9 +74,12 @@ var columnNames = [columnCount][]string{
 	colHop:       {"hop"},
 }
 
-// pathNames are names of the code's column only if nothing else holds a code.
-// Beside a short link, a "source" is more likely a campaign's.
-var pathNames = []string{"source", "from", "path"}
+// A list of redirects pairs one of fromNames with one of toNames. Anywhere else
+// a "source" is more likely a campaign's, and an "address" a street's.
+var (
+	fromNames = []string{"address", "source", "from", "path"}
+	toNames   = []string{"target", "to", "destination", "redirectto"}
+)
 
 // origin is the program that wrote a file, as far as it changes the reading.
 type origin struct {
@@ -93,13 +96,13 @@ var (
 	dub    = &origin{name: "dub", marks: [][]string{{"shortlink", "destinationurl", "createdat"}}, tagSeparators: ","}
 	golink = &origin{name: "golink", marks: [][]string{{"short", "long", "lastedit"}}, forwardQuery: true, forwardPath: true}
 	yourls = &origin{name: "yourls", marks: [][]string{{"keyword", "url", "timestamp"}, {"source", "target", "hits"}}}
+	shlink = &origin{name: "shlink", marks: [][]string{{"longurl", "shortcode", "shorturl"}, {"longurl", "shortcode", "domain"}}, tagSeparators: "|", forwardQuery: true}
+	kutt   = &origin{name: "kutt", marks: [][]string{{"address", "target"}}}
 	sheet  = &origin{name: "sheet"}
 
 	origins = []*origin{
-		hop, dub, golink, yourls,
-		{name: "shlink", marks: [][]string{{"longurl", "shortcode", "shorturl"}, {"longurl", "shortcode", "domain"}}, tagSeparators: "|", forwardQuery: true},
+		hop, dub, golink, yourls, shlink, kutt,
 		{name: "bitly", marks: [][]string{{"bitlink"}, {"link", "customlink"}, {"link", "engagements"}}},
-		{name: "kutt", marks: [][]string{{"address", "target"}}},
 		{name: "chhoto", marks: [][]string{{"shortlink", "longlink"}}},
 	}
 )
@@ -150,8 +153,9 @@ func newLayout(names []string) *layout {
 	for c, wanted := range columnNames {
 		l.index[c] = take(wanted)
 	}
-	if !l.has(colCode) && !l.has(colShortURL) {
-		l.index[colCode] = take(pathNames)
+	redirects := l.has(colURL) && slices.Contains(toNames, plainName(names[l.index[colURL]]))
+	if redirects && !l.has(colCode) && (!l.has(colShortURL) || l.origin == kutt) {
+		l.index[colCode] = take(fromNames)
 	}
 	if l.origin != hop {
 		// Another program's users are not this one's.

@@ -158,7 +158,7 @@ func (r *record) codes(host string) ([]Code, error) {
 		codes = append(codes, parseCode(code, host, r.origin == sheet))
 	case short != "":
 		codes = append(codes, parseCode(short, host, true))
-	case len(codes) == 0 && r.origin != sheet && r.origin.name != "shlink":
+	case len(codes) == 0 && r.origin != sheet && r.origin != shlink:
 		// Only a sheet, which may use Shlink's headings, lists links that are yet to be made.
 		return nil, errors.New("the row has no code")
 	}

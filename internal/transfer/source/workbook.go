@@ -205,6 +205,7 @@ func (w *workbook) rows(s worksheet, fn func(gridRow) error) error {
 	return eachElement(w, s.part, "row", func(r sheetRow) error {
 		at.Line = max(r.Number, at.Line+1)
 		var values []string
+		last := 0
 		for _, cell := range r.Cells {
 			column := 0
 			for _, letter := range strings.TrimRight(cell.Ref, "0123456789") {
@@ -214,7 +215,9 @@ func (w *workbook) rows(s worksheet, fn func(gridRow) error) error {
 			if err != nil {
 				return damaged(fmt.Errorf("%v: %w", at, err))
 			}
-			values = append(append(values, make([]string, max(column-1-len(values), 0))...), text)
+			if last = max(column, last+1); text != "" {
+				values = append(append(values, make([]string, last-1-len(values))...), text)
+			}
 		}
 		if isEmpty(values) {
 			return nil

@@ -20,8 +20,11 @@ type File struct {
 	named bool
 }
 
-// Create makes a File in dir, or in the system's temporary directory if dir is empty.
+// Create makes a File in dir, or in the system's temporary directory if there is no dir.
 func Create(dir string) (*File, error) {
+	if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) {
+		dir = ""
+	}
 	file, err := os.CreateTemp(dir, "hop-import-*")
 	if err != nil {
 		return nil, explain(err)

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"hop/internal/server"
+	"hop/internal/transfer"
+)
+
+func (p *program) verifyCommand() *cobra.Command {
+	var o fileOptions
+	cmd := &cobra.Command{
+		Use: "verify FILE", Short: "Check that a file's short links reach their destinations", Args: arguments(1, 1),
+		Long: `Look up every code of an imported file as a visitor's request would, and list
+each that does not reach its destination in the file; the exit code is then 1.
+No click is counted, and no destination is contacted.`,
+		RunE: p.withClient(server.MustExist, func(c *client, args []string) error { return c.verify(args[0], o) }),
+	}
+	o.addTo(cmd.Flags())
+	return cmd
+}
+
+func (c *client) verify(name string, o fileOptions) error {
+	file, err := c.openLinks(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	result, failures, err := sendFile[transfer.VerifyReport](c, "/verify", file, o)
+	if err != nil {
+		return err
+	}
+	if result.Skipped > 0 {
+		fmt.Fprintf(c.stderr, "note: passed over %s without a code\n", count(uint64(result.Skipped), "row"))
+	}
+	if c.settings.JSON {
+		result.Failures = failures
+		err = printJSON(c.program, result)
+	} else {
+		_, err = fmt.Fprintf(c.stdout, "%s: %s reached, %s closed as before, %s failed\n",
+			safe(result.Format), number(uint64(result.Reached)), number(uint64(result.Closed)), number(uint64(result.Failed)))
+	}
+	if err == nil && result.Failed > 0 {
+		err = fmt.Errorf("%s would not work as before", count(uint64(result.Failed), "short link"))
+	}
+	return err
+}
