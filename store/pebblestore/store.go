@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -80,13 +81,23 @@ func (s *Store) swap(next *handle) error {
 	}
 	old.users.Wait()
 	if old.writable && s.disk.admit(0) == nil {
-		// An empty log makes the next start quick, whatever was written. Close
-		// waits for the flush, and the log still has everything if it fails.
-		if _, err := old.db.AsyncFlush(); err != nil {
-			s.log.Errorf("flush: %v", err)
-		}
+		s.emptyLog(old.db)
 	}
 	return old.db.Close()
+}
+
+// emptyLog makes the next start quick, whatever was written. It may give up,
+// because the log still has everything.
+func (s *Store) emptyLog(db *pebble.DB) {
+	flushed, err := db.AsyncFlush()
+	if err != nil {
+		s.log.Errorf("flush: %v", err)
+		return
+	}
+	select {
+	case <-flushed:
+	case <-time.After(2 * s.disk.poll):
+	}
 }
 
 func (s *Store) interrupted(ctx context.Context) error {
