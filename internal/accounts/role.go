@@ -1,6 +1,11 @@
 package accounts
 
-import "hop/internal/fault"
+import (
+	"context"
+
+	"hop/internal/fault"
+	"hop/store"
+)
 
 // ParseRole returns the role that an account or a token may have under this name.
 func ParseRole(name string) (Role, error) {
@@ -22,6 +27,23 @@ func (r Role) cappedBy(user Role) (Role, bool) {
 		return r, true
 	}
 	return user, r != Viewer
+}
+
+// Standing returns the id of the account that has a name now, or "" if none
+// does. With it comes the role left to something that the account set up while
+// acting in the given role, which is "" if none is.
+func (s *Service) Standing(ctx context.Context, name store.Owner, given Role) (id string, role Role, err error) {
+	if name == LocalOwner {
+		return string(LocalOwner), given, nil
+	}
+	row, err := s.account(ctx, string(name))
+	if err != nil || !row.Value.exists() {
+		return "", "", err
+	}
+	if role, ok := given.cappedBy(row.Value.Role); ok {
+		return row.Value.ID, role, nil
+	}
+	return row.Value.ID, "", nil
 }
 
 // mustBeKnown refuses a caller without credentials.

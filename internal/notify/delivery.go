@@ -1,0 +1,276 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"hop/internal/accounts"
+	"hop/internal/events"
+	"hop/internal/fault"
+	"hop/store"
+)
+
+// Status is how far a delivery has come.
+type Status string
+
+// The statuses. The dead deliveries are the dead-letter list.
+const (
+	Pending   Status = "pending"
+	Delivered Status = "delivered"
+	Dead      Status = "dead"
+)
+
+const (
+	defaultLimit = 50
+	maxLimit     = 200
+	// testsPerHour bounds what anyone but an admin can send at will.
+	testsPerHour = 20
+)
+
+func statuses() []Status { return []Status{Pending, Delivered, Dead} }
+
+// Delivery is one message to one channel, and what became of it.
+type Delivery struct {
+	ID            string      `json:"id"`
+	Channel       string      `json:"channel" doc:"The channel's id"`
+	ChannelName   string      `json:"channelName"`
+	Type          events.Type `json:"type"`
+	Title         string      `json:"title"`
+	Count         uint64      `json:"count" doc:"How many events it stands for"`
+	Status        Status      `json:"status" enum:"pending,delivered,dead"`
+	Attempts      int         `json:"attempts"`
+	Error         string      `json:"error" doc:"Why the last attempt failed"`
+	CreatedAt     time.Time   `json:"createdAt"`
+	LastAttemptAt *time.Time  `json:"lastAttemptAt"`
+	NextAttemptAt *time.Time  `json:"nextAttemptAt" doc:"The earliest time of the next attempt"`
+}
+
+// DeliveryFilter selects a page of deliveries. Every field may be empty.
+type DeliveryFilter struct {
+	// Channel is a channel's id or name.
+	Channel string
+	Status  Status
+	// Cursor is the Next of the page before.
+	Cursor string
+	Limit  int
+}
+
+// DeliveryPage is part of a list of deliveries, newest first.
+type DeliveryPage struct {
+	Deliveries []Delivery `json:"deliveries"`
+	Next       string     `json:"next,omitempty"`
+}
+
+// filed is a stored delivery with its channel.
+type filed struct {
+	store.Row[delivery]
+	status Status
+	to     *listener
+}
+
+func (f filed) view(now time.Time) Delivery {
+	d := &f.Value
+	count := f.to.count(d)
+	v := Delivery{
+		ID: f.Key, Channel: f.to.id, ChannelName: f.to.Name, Type: d.Type, Title: title(d.Type, count), Count: count,
+		Status: f.status, Attempts: d.Attempts, Error: d.Error, CreatedAt: d.CreatedAt.Truncate(time.Second),
+	}
+	if !d.LastAttempt.IsZero() {
+		v.LastAttemptAt = new(d.LastAttempt.Truncate(time.Second))
+	}
+	if f.status == Pending {
+		v.NextAttemptAt = new(f.to.awake(later(d.Due, now)).Truncate(time.Second))
+	}
+	return v
+}
+
+// Deliveries lists the deliveries of the channels that the caller can see.
+func (s *Service) Deliveries(ctx context.Context, caller accounts.Caller, f DeliveryFilter) (DeliveryPage, error) {
+	page := DeliveryPage{Deliveries: []Delivery{}}
+	wanted := statuses()
+	if f.Status != "" {
+		if !slices.Contains(wanted, f.Status) {
+			return page, invalid("status", "%.40q is not a status; use one of: %s", f.Status, joined(wanted))
+		}
+		wanted = []Status{f.Status}
+	}
+	listeners, err := s.chosen(ctx, caller, f.Channel)
+	if err != nil {
+		return page, err
+	}
+	found, next, err := s.newest(ctx, listeners, wanted, f.Cursor, f.Limit)
+	for _, f := range found {
+		page.Deliveries = append(page.Deliveries, f.view(s.now()))
+	}
+	page.Next = next
+	return page, err
+}
+
+// chosen returns one channel, or all that the caller can see if ref is empty.
+func (s *Service) chosen(ctx context.Context, caller accounts.Caller, ref string) ([]listener, error) {
+	if ref == "" {
+		return s.openChannels(ctx, caller)
+	}
+	l, err := s.find(ctx, caller, ref)
+	return []listener{l}, err
+}
+
+// newest returns a page of the listeners' deliveries. It can be short, and
+// still have a next, where a listener may no longer know of some.
+func (s *Service) newest(ctx context.Context, listeners []listener, wanted []Status, cursor string, limit int) (found []filed, next string, err error) {
+	if limit = cmp.Or(limit, defaultLimit); limit < 1 || limit > maxLimit {
+		return nil, "", invalid("limit", "limit must be from 1 to %d", maxLimit)
+	}
+	if cursor != "" && !wellFormed(cursor) {
+		return nil, "", invalid("cursor", "the cursor is not the next of an earlier page")
+	}
+	for i := range listeners {
+		r := store.RecordRange{Prefix: listeners[i].id + "-", Reverse: true, Limit: limit + 1}
+		if cursor != "" {
+			r.After = r.Prefix + cursor
+		}
+		for _, status := range wanted {
+			rows, err := tableOf(status).List(ctx, s.store, r)
+			if err != nil {
+				return nil, "", err
+			}
+			for _, row := range rows {
+				found = append(found, filed{row, status, &listeners[i]})
+			}
+		}
+		slices.SortStableFunc(found, func(a, b filed) int { return strings.Compare(serialOf(b.Key), serialOf(a.Key)) })
+		// A delivery that moved on between two reads was seen twice.
+		found = slices.CompactFunc(found, func(a, b filed) bool { return a.Key == b.Key })
+		found = found[:min(len(found), limit+1)]
+	}
+	if len(found) > limit {
+		found, next = found[:limit], serialOf(found[limit-1].Key)
+	}
+	return slices.DeleteFunc(found, func(f filed) bool { return !f.Live(s.now()) || !f.to.mayKnow(&f.Value) }), next, nil
+}
+
+// Delivery returns one delivery.
+func (s *Service) Delivery(ctx context.Context, caller accounts.Caller, id string) (Delivery, error) {
+	f, err := s.findDelivery(ctx, caller, id)
+	if err != nil {
+		return Delivery{}, err
+	}
+	return f.view(s.now()), nil
+}
+
+func (s *Service) findDelivery(ctx context.Context, caller accounts.Caller, id string) (filed, error) {
+	missing := fault.New(fault.NotFound, "there is no delivery %.100q", id)
+	l, err := s.find(ctx, caller, channelOf(id))
+	if fault.Is(err, fault.NotFound) || err == nil && (!wellFormed(id) || l.id != channelOf(id)) {
+		return filed{}, missing
+	} else if err != nil {
+		return filed{}, err
+	}
+	for _, status := range statuses() {
+		row, err := tableOf(status).Get(ctx, s.store, id)
+		if err != nil || row.Live(s.now()) && l.mayKnow(&row.Value) {
+			return filed{row, status, &l}, err
+		}
+	}
+	return filed{}, missing
+}
+
+// Replay puts a dead delivery back in its queue, under the same id, or ends
+// the wait of a pending one that has failed.
+func (s *Service) Replay(ctx context.Context, caller accounts.Caller, id string) (Delivery, error) {
+	for {
+		f, err := s.findDelivery(ctx, caller, id)
+		if err != nil {
+			return Delivery{}, err
+		}
+		var writes []store.RecordWrite
+		switch {
+		case f.status == Delivered:
+			return Delivery{}, fault.New(fault.Conflict, "the delivery %s has arrived, so there is nothing to replay", id)
+		case f.status == Dead:
+			f.Row, writes = s.revive(f.Row)
+		case f.Value.Attempts > 0:
+			f.Value.Due = s.now()
+			writes = append(writes, queueTable.Put(f.Row))
+		}
+		f.status = Pending
+		if err := s.commit(ctx, writes...); !store.IsConflict(err) {
+			return f.view(s.now()), err
+		}
+	}
+}
+
+func (s *Service) revive(dead store.Row[delivery]) (store.Row[delivery], []store.RecordWrite) {
+	row := store.Row[delivery]{Key: dead.Key, Value: dead.Value}
+	row.Value.Attempts, row.Value.Due = 0, s.now()
+	return row, []store.RecordWrite{deadTable.Delete(dead), queueTable.Put(row)}
+}
+
+// ReplayDead replays all of a channel's dead deliveries but its tests, and returns how many.
+func (s *Service) ReplayDead(ctx context.Context, caller accounts.Caller, ref string) (int, error) {
+	l, err := s.find(ctx, caller, ref)
+	if err != nil {
+		return 0, err
+	}
+	replayed := 0
+	for r := (store.RecordRange{Prefix: l.id + "-", Limit: page}); ; {
+		rows, err := deadTable.List(ctx, s.store, r)
+		if err != nil || len(rows) == 0 {
+			return replayed, err
+		}
+		var writes []store.RecordWrite
+		count := 0
+		for _, row := range rows {
+			if row.Live(s.now()) && row.Value.Type != testType && l.mayKnow(&row.Value) {
+				_, more := s.revive(row)
+				writes, count = append(writes, more...), count+1
+			}
+		}
+		if err := s.commit(ctx, writes...); err == nil {
+			replayed, r.After = replayed+count, rows[len(rows)-1].Key
+		} else if !store.IsConflict(err) {
+			return replayed, err
+		}
+	}
+}
+
+// Test sends a message through a channel at once, even in its quiet hours, and
+// returns what became of it. A test that fails is dead after its one attempt.
+func (s *Service) Test(ctx context.Context, caller accounts.Caller, ref string) (Delivery, error) {
+	l, err := s.find(ctx, caller, ref)
+	if err == nil && caller.Role != accounts.Admin {
+		err = s.countTest(ctx, l.Owner)
+	}
+	if err != nil {
+		return Delivery{}, err
+	}
+	o := outcome{row: newDelivery(l.id, testType, s.now()), status: Delivered, inbox: l.Kind == Inbox}
+	o.row.Value.Sealed, o.row.Value.Detail = true, fmt.Sprintf("This channel works. Its messages come from %s.", s.links.Site.Base)
+	m, err := s.compose(ctx, &l, o.row, 0)
+	if err != nil {
+		return Delivery{}, err
+	}
+	if o.row.Value.note(s.send(ctx, &l, m), s.now()) != Delivered {
+		o.status = Dead
+	}
+	return filed{o.row, o.status, &l}.view(s.now()), s.commit(ctx, o.finish()...)
+}
+
+func (s *Service) countTest(ctx context.Context, owner store.Owner) error {
+	_, err := testTable.Update(ctx, s.store, string(owner), func(row *store.Row[int]) error {
+		if now := s.now(); !row.Live(now) {
+			row.Value, row.Expires = 0, now.Add(time.Hour)
+		} else if row.Value >= testsPerHour {
+			refused := fault.New(fault.RateLimited, "an account may send %d tests an hour; try again later", testsPerHour)
+			refused.RetryAfter = row.Expires.Sub(now)
+			return refused
+		}
+		row.Value++
+		return nil
+	})
+	return err
+}

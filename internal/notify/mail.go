@@ -1,0 +1,158 @@
+package notify
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/mail"
+	"strconv"
+	"strings"
+
+	gomail "github.com/wneessen/go-mail"
+
+	"hop/internal/fault"
+)
+
+var errNoMail = errors.New("this server sends no mail; its operator can set --smtp-host and --smtp-from")
+
+// Security is how the connection to the mail server is protected.
+type Security string
+
+// The kinds of Security. StartTLS fails rather than go on in the clear.
+const (
+	StartTLS    Security = "starttls"
+	ImplicitTLS Security = "tls"
+	NoTLS       Security = "none"
+)
+
+// Mail is the operator's mail server. Its zero value sends no mail.
+type Mail struct {
+	// Host may have a port. The default is 465 for ImplicitTLS, 25 for NoTLS and otherwise 587.
+	Host           string
+	User, Password string
+	From           string
+	// Security is by default ImplicitTLS on port 465, and otherwise StartTLS.
+	Security Security
+
+	// roots replaces the system's certificate authorities in tests.
+	roots *x509.CertPool
+}
+
+// Validate says what is wrong with the settings, if anything.
+func (c Mail) Validate() error {
+	if c == (Mail{}) {
+		return nil
+	}
+	if _, _, _, err := c.server(); err != nil {
+		return err
+	}
+	if _, err := mail.ParseAddress(c.From); err != nil {
+		return fault.New(fault.Invalid, "--smtp-from must be the sender's address, such as hop@example.com, not %q", c.From)
+	}
+	if (c.User == "") != (c.Password == "") {
+		return fault.New(fault.Invalid, "--smtp-user and --smtp-password go together; set both or neither")
+	}
+	return nil
+}
+
+func (c Mail) server() (host string, port int, security Security, err error) {
+	ports := map[Security]string{"": "587", StartTLS: "587", ImplicitTLS: "465", NoTLS: "25"}
+	if ports[c.Security] == "" {
+		return "", 0, "", fault.New(fault.Invalid, "--smtp-tls must be starttls, tls or none, not %q", c.Security)
+	}
+	host, portText, err := net.SplitHostPort(c.Host)
+	if err != nil {
+		host, portText, err = net.SplitHostPort(c.Host + ":" + ports[c.Security])
+	}
+	number, badPort := strconv.ParseUint(portText, 10, 16)
+	if err != nil || badPort != nil || number == 0 || host == "" {
+		return "", 0, "", fault.New(fault.Invalid, "--smtp-host must be a mail server, such as mail.example.com:587, not %q", c.Host)
+	}
+	switch {
+	case c.Security != "":
+		return host, int(number), c.Security, nil
+	case number == 465:
+		return host, int(number), ImplicitTLS, nil
+	}
+	return host, int(number), StartTLS, nil
+}
+
+// send needs no guard, since the operator chose the server.
+func (c Mail) send(ctx context.Context, l *listener, m *Message) error {
+	if c.Host == "" {
+		return errNoMail
+	}
+	letter, err := c.letter(l, m)
+	if err != nil {
+		return err
+	}
+	client, err := c.client(ctx)
+	if err != nil {
+		return err
+	}
+	err = client.DialAndSendWithContext(ctx, letter)
+	var refused *gomail.SendError
+	switch {
+	case err == nil || letter.IsDelivered():
+		return nil
+	case errors.As(err, &refused) && refused.ErrorCode() > 0:
+		return &refusal{
+			reason: strings.TrimSpace(fmt.Sprintf("the mail server answered %d %s", refused.ErrorCode(), refused.EnhancedStatusCode())),
+			final:  refused.ErrorCode() >= 500,
+		}
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	}
+	return fmt.Errorf("the mail server: %w", explain(err))
+}
+
+func (c Mail) letter(l *listener, m *Message) (*gomail.Msg, error) {
+	letter := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
+	if err := errors.Join(letter.From(c.From), letter.To(l.Target)); err != nil {
+		return nil, err
+	}
+	subject := "[hop] " + m.Title
+	if len(m.Links) == 1 && m.Summary == nil {
+		subject += ": " + clip(m.Links[0].ShortURL, 100)
+	}
+	letter.Subject(subject)
+	sender := letter.GetFrom()[0].Address
+	letter.SetMessageIDWithValue(m.ID + sender[strings.LastIndex(sender, "@"):])
+	letter.SetGenHeader("Auto-Submitted", "auto-generated")
+	letter.SetBodyString(gomail.TypeTextPlain, fmt.Sprintf("%s\n\n%s\n\nSent by hop, because the account %s asked for it.\n", m.Title, m.Text, l.Owner))
+	return letter, nil
+}
+
+// client returns one whose connection closes when ctx ends. By itself the
+// library heeds a context only while it dials, and leaves a failed connection open.
+func (c Mail) client(ctx context.Context) (*gomail.Client, error) {
+	host, port, security, err := c.server()
+	if err != nil {
+		return nil, err
+	}
+	config := &tls.Config{ServerName: host, RootCAs: c.roots, MinVersion: tls.VersionTLS12}
+	dial := func(dialCtx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(dialCtx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(ctx, func() { _ = conn.Close() })
+		if security == ImplicitTLS {
+			return tls.Client(conn, config), nil
+		}
+		return conn, nil
+	}
+	policy := gomail.NoTLS
+	if security == StartTLS {
+		policy = gomail.TLSMandatory
+	}
+	options := []gomail.Option{gomail.WithPort(port), gomail.WithTLSPolicy(policy), gomail.WithTLSConfig(config), gomail.WithDialContextFunc(dial)}
+	if c.User != "" {
+		options = append(options, gomail.WithUsername(c.User), gomail.WithPassword(c.Password),
+			gomail.WithOpportunisticSMTPAuth(gomail.SMTPAuthPlain, gomail.SMTPAuthLogin))
+	}
+	return gomail.NewClient(host, options...)
+}

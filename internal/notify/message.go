@@ -1,0 +1,203 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+
+	"hop/internal/accounts"
+	"hop/internal/events"
+	"hop/store"
+)
+
+// testType is the type of the message that a user asks for to try a channel.
+const testType events.Type = "test"
+
+const (
+	// A message's text names textLinks links at most, and no more once it has
+	// textBytes. With the longest link after that, it fits ntfy's 4,096 bytes.
+	textLinks = 10
+	textBytes = 1500
+)
+
+// Message is what a delivery says. Its links are as they are when it is worded.
+type Message struct {
+	ID   string      `json:"id" doc:"The delivery's id, which is the same in every attempt"`
+	Type events.Type `json:"type"`
+	Time time.Time   `json:"time" doc:"When the first of its events happened"`
+	// Title holds none of a user's text.
+	Title   string        `json:"title"`
+	Text    string        `json:"text" doc:"Plain text"`
+	Count   uint64        `json:"count" doc:"How many events it stands for"`
+	Links   []MessageLink `json:"links" doc:"The first of the links that it is about"`
+	Summary *Summary      `json:"summary,omitempty"`
+}
+
+// MessageLink is a link that a message is about. A purged one has no URL or title.
+type MessageLink struct {
+	ID       string       `json:"id"`
+	Domain   string       `json:"domain"`
+	Code     string       `json:"code"`
+	ShortURL string       `json:"shortUrl"`
+	URL      string       `json:"url"`
+	Title    string       `json:"title"`
+	Owner    store.Owner  `json:"owner"`
+	Status   store.Status `json:"status"`
+	Clicks   uint64       `json:"clicks,omitempty" doc:"The milestone that it passed, or its clicks in a summary's week"`
+}
+
+func (m *Message) empty() bool { return m.Count == 0 }
+
+// mayKnow reports whether the listener may still know anything of a delivery.
+func (l *listener) mayKnow(d *delivery) bool {
+	return !l.gone() && l.count(d) > 0 && (!d.Type.AdminOnly() || l.as.Role == accounts.Admin)
+}
+
+// count returns how many of a delivery's events the listener may know of.
+func (l *listener) count(d *delivery) uint64 {
+	switch {
+	case d.Type == testType || d.Type.AdminOnly():
+		return 1
+	case l.hearsOthers():
+		return d.Own.Count + d.Others.Count
+	}
+	return d.Own.Count
+}
+
+// compose words a delivery that the listener may know of, naming up to limit links.
+func (s *Service) compose(ctx context.Context, l *listener, row store.Row[delivery], limit int) (*Message, error) {
+	d := &row.Value
+	m := &Message{ID: row.Key, Type: d.Type, Time: d.CreatedAt.Truncate(time.Second), Count: l.count(d), Links: []MessageLink{}, Summary: d.Summary}
+	named := d.Own.Named
+	if l.hearsOthers() {
+		named = slices.Concat(named, d.Others.Named)
+	}
+	for _, subject := range named[:min(len(named), limit)] {
+		link, err := s.store.LinkByID(ctx, subject.Link)
+		switch {
+		case err != nil && !errors.Is(err, store.ErrNotFound):
+			return nil, err
+		case err == nil && l.as.CanRead(link.Owner):
+			m.Links = append(m.Links, MessageLink{
+				ID: link.ID.String(), Domain: link.Domain, Code: link.Key().Code, ShortURL: s.links.Site.ShortURL(link.Key()),
+				URL: link.URL, Title: link.Title, Owner: link.Owner, Status: link.Status(), Clicks: subject.Clicks,
+			})
+		case d.Summary == nil:
+			m.Count-- // the link has gone to another owner
+		}
+	}
+	// One link can change many times.
+	distinct := len(named) < events.MaxNamed && len(named) <= limit
+	m.Title, m.Text = title(m.Type, m.Count), m.text(d.Detail, distinct)
+	return m, nil
+}
+
+func title(t events.Type, count uint64) string {
+	one, many := string(t), "%s events of the type "+string(t)
+	switch t {
+	case events.LinkCreated:
+		one, many = "A link was created", "%s links were created"
+	case events.LinkChanged:
+		one, many = "A link was changed", "%s changes were made to links"
+	case events.LinkDeleted:
+		one, many = "A link was deleted", "%s links were deleted"
+	case events.LinkExpired:
+		one, many = "A link has expired", "%s links have expired"
+	case events.LinkUsedUp:
+		one, many = "A link has used up its clicks", "%s links have used up their clicks"
+	case events.LinkReported:
+		one, many = "A link was reported", "%s reports were made about links"
+	case events.LinkMilestone:
+		one, many = "A link passed a milestone", "Links passed %s milestones"
+	case events.DestinationBroken:
+		one, many = "A link's destination is broken", "The destinations of %s links are broken"
+	case events.DestinationRecovered:
+		one, many = "A link's destination works again", "The destinations of %s links work again"
+	case events.BackupFailed:
+		one = "A backup failed"
+	case events.DiskLow:
+		one = "The disk is running out of space"
+	case events.WeeklySummary:
+		one = "Your links last week"
+	case testType:
+		one = "A test from hop"
+	}
+	if count == 1 {
+		return one
+	}
+	return fmt.Sprintf(many, number(count))
+}
+
+// text lists the links under the detail. If they are all there are, it says no more.
+func (m *Message) text(detail string, complete bool) string {
+	var parts []string
+	if m.Summary != nil {
+		detail = m.Summary.sentence()
+	}
+	if detail != "" {
+		parts = append(parts, detail)
+	}
+	size, shown := 0, 0
+	for ; shown < min(len(m.Links), textLinks) && size < textBytes; shown++ {
+		part := m.Links[shown].text()
+		parts, size = append(parts, part), size+len(part)
+	}
+	total := m.Count
+	if complete {
+		total = uint64(len(m.Links))
+	}
+	if total > uint64(shown) && shown > 0 {
+		parts = append(parts, fmt.Sprintf("And %s more.", number(total-uint64(shown))))
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+func (l *MessageLink) text() string {
+	lines := []string{clip(l.ShortURL, 300)}
+	if l.Clicks > 0 {
+		lines[0] += " (" + counted(l.Clicks, "click") + ")"
+	}
+	if l.Title != "" {
+		lines = append(lines, "Title: "+clip(l.Title, 100))
+	}
+	if l.Status == store.StatusPurged {
+		return lines[0] + "\nIt has been purged."
+	}
+	return strings.Join(append(lines, "Leads to: "+clip(l.URL, 300)), "\n")
+}
+
+func number(n uint64) string { return humanize.Comma(int64(min(n, math.MaxInt64))) }
+
+func counted(n uint64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+// plain returns a text as one line that cannot steer a terminal or turn its surroundings around.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// clip returns the plain text, cut after so many characters.
+func clip(text string, characters int) string {
+	for at := range text {
+		if characters--; characters < 0 {
+			return plain(text[:at]) + "…"
+		}
+	}
+	return plain(text)
+}

@@ -1,0 +1,87 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"hop/internal/events"
+	"hop/store"
+)
+
+const firstMilestone = 100
+
+// milestone returns the highest of 100, 1,000, 10,000 and so on that clicks has reached, or 0.
+func milestone(clicks uint64) uint64 {
+	if clicks < firstMilestone {
+		return 0
+	}
+	reached := uint64(firstMilestone)
+	for reached <= clicks/10 {
+		reached *= 10
+	}
+	return reached
+}
+
+// findMilestones looks for links whose flushed clicks took them past a milestone.
+func (s *Service) findMilestones(ctx context.Context) error {
+	if !s.events.Wants(ctx, events.LinkMilestone) {
+		return nil
+	}
+	flushes, gains, err := s.flushed(ctx)
+	if err != nil || len(flushes) == 0 {
+		return err
+	}
+	var popular []store.Tally
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(gains)), page) {
+		tallies, err := s.store.Tallies(ctx, ids)
+		if err != nil {
+			return err
+		}
+		popular = append(popular, slices.DeleteFunc(tallies, func(t store.Tally) bool { return t.Clicks < firstMilestone })...)
+	}
+	// The tallies may hold later flushes too. Reading the gains again errs
+	// towards finding a milestone twice, which its record then stops.
+	if _, gains, err = s.flushed(ctx); err != nil {
+		return err
+	}
+	var change store.Change
+	e := events.Event{Type: events.LinkMilestone}
+	for _, t := range popular {
+		reached := milestone(t.Clicks)
+		if t.Clicks >= reached+gains[t.Link] {
+			continue
+		}
+		key := fmt.Sprintf("%s/%s/%d", e.Type, t.Link, reached)
+		told, err := onceTable.Get(ctx, s.store, key)
+		if err != nil {
+			return err
+		}
+		l, err := s.store.LinkByID(ctx, t.Link)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		if err == nil && told.Version == store.Absent {
+			e.Include(l.Owner, events.Subject{Link: l.ID, Clicks: reached})
+			change.Records = append(change.Records, once(key, s.now().Add(24*time.Hour)))
+		}
+	}
+	for _, row := range flushes {
+		change.Records = append(change.Records, events.Flushes.Delete(row))
+	}
+	s.events.Put(&change, e)
+	return s.store.Commit(ctx, change)
+}
+
+// flushed returns the flushes that have not been searched, and each link's clicks in them.
+func (s *Service) flushed(ctx context.Context) ([]store.Row[events.Gains], map[store.LinkID]uint64, error) {
+	rows, err := events.Flushes.List(ctx, s.store, store.RecordRange{})
+	gains := map[store.LinkID]uint64{}
+	for _, row := range rows {
+		row.Value.AddTo(gains)
+	}
+	return rows, gains, err
+}

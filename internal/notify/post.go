@@ -1,0 +1,188 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"hop/internal/accounts"
+	"hop/internal/events"
+	"hop/internal/outbound"
+)
+
+var errPrivate = errors.New("the target is a private address, which only an admin's channel may reach")
+
+// refusal is an endpoint's answer other than success. It keeps none of the
+// answer's own words, which could repeat a destination that is purged later.
+type refusal struct {
+	reason     string
+	retryAfter time.Duration
+	// final means that trying again is of no use.
+	final bool
+}
+
+func (r *refusal) Error() string { return r.reason }
+
+func newClient(guard outbound.Guard) *http.Client {
+	// A redirect would drop the body, or carry a token to another host.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &http.Client{Transport: guard.Transport(), CheckRedirect: stay}
+}
+
+// post sends a message to a channel of any kind that speaks HTTP.
+func (s *Service) post(ctx context.Context, l *listener, m *Message) error {
+	req, err := newRequest(ctx, &l.channel, m, s.now())
+	if err != nil {
+		return err
+	}
+	client := s.public
+	if l.as.Role == accounts.Admin {
+		client = s.anywhere
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return explain(err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode/100 == 2 {
+		_, _ = io.CopyN(io.Discard, resp.Body, 4<<10) // so that the connection can be used again
+		return nil
+	}
+	refused := &refusal{
+		reason: strings.TrimSpace(fmt.Sprintf("the endpoint answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))),
+		final:  resp.StatusCode == http.StatusGone,
+	}
+	if resp.StatusCode/100 == 3 {
+		refused.reason += "; hop follows no redirect, so give the final URL"
+	}
+	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 31); err == nil {
+		refused.retryAfter = time.Duration(seconds) * time.Second
+	} else if at, err := http.ParseTime(resp.Header.Get("Retry-After")); err == nil {
+		refused.retryAfter = at.Sub(s.now())
+	}
+	return refused
+}
+
+// explain words a failure without the URL, which can be a secret, or the
+// addresses of hop's own network.
+func explain(err error) error {
+	var request *url.Error
+	var lookup *net.DNSError
+	var op *net.OpError
+	if errors.As(err, &request) {
+		err = request.Err
+	}
+	switch {
+	case errors.Is(err, outbound.ErrPrivate):
+		return &refusal{reason: errPrivate.Error(), final: true}
+	case errors.As(err, &lookup):
+		return fmt.Errorf("the host %s could not be found", lookup.Name)
+	case errors.Is(err, context.DeadlineExceeded):
+		return errors.New("the endpoint did not answer in time")
+	case errors.As(err, &op):
+		return op.Err
+	}
+	return err
+}
+
+// webhookBody is the shape that Standard Webhooks recommends.
+type webhookBody struct {
+	Type      events.Type `json:"type"`
+	Timestamp time.Time   `json:"timestamp"`
+	Data      *Message    `json:"data"`
+}
+
+type gotifyBody struct {
+	Title    string `json:"title"`
+	Message  string `json:"message"`
+	Priority int    `json:"priority"`
+}
+
+type slackBody struct {
+	Text        string `json:"text"`
+	UnfurlLinks bool   `json:"unfurl_links"`
+	UnfurlMedia bool   `json:"unfurl_media"`
+}
+
+func newRequest(ctx context.Context, c *channel, m *Message, now time.Time) (*http.Request, error) {
+	target, err := url.Parse(c.Target)
+	if err != nil {
+		return nil, explain(err)
+	}
+	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"hop"}}
+	alert := m.Type != testType && urgency(m.Type) <= urgency(events.DestinationBroken)
+	var body []byte
+	switch c.Kind {
+	case Webhook:
+		if body, err = json.Marshal(webhookBody{Type: m.Type, Timestamp: m.Time, Data: m}); err == nil {
+			err = sign(header, c.Secret, m.ID, now, body)
+		}
+	case Ntfy:
+		// ntfy shows a body as plain text unless it is asked for Markdown.
+		body = []byte(m.Text)
+		header.Set("Content-Type", "text/plain; charset=utf-8")
+		header.Set("Title", m.Title)
+		if alert {
+			header.Set("Priority", "high")
+		}
+		if c.Secret != "" {
+			header.Set("Authorization", "Bearer "+c.Secret)
+		}
+	case Gotify:
+		push := gotifyBody{Title: m.Title, Message: m.Text, Priority: 5}
+		if alert {
+			push.Priority = 8
+		}
+		if !strings.HasSuffix(target.Path, "/message") {
+			target = target.JoinPath("message")
+		}
+		header.Set("X-Gotify-Key", c.Secret)
+		body, err = json.Marshal(push)
+	case Slack:
+		body, err = json.Marshal(slackBody{Text: m.Title + "\n" + chatBlock(m.Text)})
+	default:
+		err = fmt.Errorf("this release of hop cannot send to a channel of the kind %s", c.Kind)
+	}
+	if err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, explain(err)
+	}
+	req.Header = header
+	return req, nil
+}
+
+func sign(header http.Header, secret, id string, now time.Time, body []byte) error {
+	signer, err := webhooks.NewWebhook(secret)
+	if err != nil {
+		return err
+	}
+	signature, err := signer.Sign(id, now, body)
+	header.Set(webhooks.HeaderWebhookID, id)
+	header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	header.Set(webhooks.HeaderWebhookSignature, signature)
+	return err
+}
+
+// chatBlock returns a code block, in which chat services read no markup. Slack
+// still reads what is in angle brackets there, and others the names that call everyone.
+func chatBlock(text string) string {
+	const zeroWidth = "\u200b"
+	return "```\n" + strings.NewReplacer(
+		"&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'",
+		"@all", "@"+zeroWidth+"all", "@channel", "@"+zeroWidth+"channel", "@everyone", "@"+zeroWidth+"everyone", "@here", "@"+zeroWidth+"here",
+	).Replace(text) + "\n```"
+}

@@ -1,0 +1,121 @@
+package notify
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"hop/internal/accounts"
+	"hop/internal/events"
+	"hop/store"
+)
+
+// The kinds, keys and JSON names in this file are part of the stored format.
+var (
+	channelTable = store.Table[channel]{Kind: "channel"} // by id
+
+	// A delivery lies in the table of its status, under its id.
+	queueTable     = store.Table[delivery]{Kind: "delivery-pending"}
+	deliveredTable = store.Table[delivery]{Kind: "delivery-delivered"}
+	deadTable      = store.Table[delivery]{Kind: "delivery-dead"}
+	unreadTable    = store.Table[struct{}]{Kind: "delivery-unread"} // by the delivery's id
+
+	// onceTable remembers for a while what must not be told twice.
+	onceTable  = store.Table[struct{}]{Kind: "notify-once"}
+	indexTable = store.Table[indexing]{Kind: "notify-index"} // by event type
+	testTable  = store.Table[int]{Kind: "notify-tests"}      // by owner
+)
+
+// retention is how long a delivered or dead delivery is kept.
+const retention = 30 * 24 * time.Hour
+
+type channel struct {
+	Owner store.Owner `json:"owner"`
+	// Account tells the owner from a later account of the same name.
+	Account string `json:"account"`
+	// Role is the one in which the owner last saved the channel.
+	Role      accounts.Role `json:"role"`
+	Name      string        `json:"name"`
+	Kind      Kind          `json:"kind"`
+	Target    string        `json:"target,omitempty"`
+	Secret    string        `json:"secret,omitempty"`
+	Events    []events.Type `json:"events"`
+	TZ        string        `json:"tz"`
+	Quiet     string        `json:"quiet,omitempty"`
+	CreatedAt time.Time     `json:"createdAt"`
+}
+
+// delivery is one message to one channel. It names links by id, and is worded
+// when it is sent or shown, so it follows a purge and a change of role.
+type delivery struct {
+	Type      events.Type `json:"type"`
+	CreatedAt time.Time   `json:"createdAt"`
+	// Own is about the links of the channel's owner, and Others about the rest.
+	Own    events.Group `json:"own,omitzero"`
+	Others events.Group `json:"others,omitzero"`
+	// Detail is the text of an alert about the installation.
+	Detail  string   `json:"detail,omitempty"`
+	Summary *Summary `json:"summary,omitempty"`
+
+	// Sealed is stored before the first attempt. No event joins afterwards, or a
+	// receiver that knows the id would drop it.
+	Sealed bool `json:"sealed,omitempty"`
+	// Bulk marks the digest of an import or of large batches.
+	Bulk bool `json:"bulk,omitempty"`
+	// NotBefore is when the channel's pace allows it.
+	NotBefore   time.Time `json:"notBefore,omitzero"`
+	Due         time.Time `json:"due,omitzero"`
+	Attempts    int       `json:"attempts,omitempty"`
+	LastAttempt time.Time `json:"lastAttempt,omitzero"`
+	Error       string    `json:"error,omitempty"`
+}
+
+// indexing is how far the links from before a subscription have been entered
+// in events.Expiries or events.Limits.
+type indexing struct {
+	Since time.Time    `json:"since"`
+	After store.LinkID `json:"after"`
+	Done  bool         `json:"done"`
+}
+
+func randomText(length int) string { return strings.ToLower(rand.Text()[:length]) }
+
+func newChannelID() string { return randomText(10) }
+
+// newDelivery returns a row that is due at once. Its id is the channel's, a
+// hyphen and a serial that sorts by time.
+func newDelivery(channelID string, t events.Type, now time.Time) store.Row[delivery] {
+	id := fmt.Sprintf("%s-%012x%s", channelID, now.UnixMilli(), randomText(8))
+	return store.Row[delivery]{Key: id, Value: delivery{Type: t, CreatedAt: now, Due: now}}
+}
+
+func channelOf(deliveryID string) string {
+	id, _, _ := strings.Cut(deliveryID, "-")
+	return id
+}
+
+func serialOf(deliveryID string) string {
+	_, serial, _ := strings.Cut(deliveryID, "-")
+	return serial
+}
+
+// wellFormed reports whether a user's text could be an id, and so a key.
+func wellFormed(id string) bool {
+	return id != "" && len(id) <= 64 && strings.Trim(id, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+}
+
+func tableOf(status Status) store.Table[delivery] {
+	switch status {
+	case Delivered:
+		return deliveredTable
+	case Dead:
+		return deadTable
+	}
+	return queueTable
+}
+
+// once returns the write that fails if the same key was written within its life.
+func once(key string, expires time.Time) store.RecordWrite {
+	return onceTable.Put(store.Row[struct{}]{Key: key, Expires: expires})
+}

@@ -1,0 +1,119 @@
+// Package notify tells users about events, through the channels they choose.
+//
+// An event is stored with its cause (package events). dispatch.go moves it into
+// the queue of each channel that wants it, where a burst gathers into one
+// delivery. courier.go sends deliveries, and message.go words them.
+package notify
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"hop/internal/events"
+	"hop/internal/lease"
+	"hop/internal/links"
+	"hop/internal/outbound"
+	"hop/store"
+)
+
+// Config is what a Service needs.
+type Config struct {
+	// Links brings the store, the site, the accounts, the outbox and the clock with it.
+	Links *links.Service
+	Mail  Mail
+	// Network is replaced only by tests.
+	Network outbound.Network
+	// Disk, if set, returns the free and the total bytes of the store's disk.
+	Disk func() (free, total uint64, err error)
+	Log  *slog.Logger
+}
+
+// Service keeps channels and their deliveries. Each method that takes a Caller
+// decides for itself what that caller may do.
+type Service struct {
+	config Config
+	store  store.Store
+	links  *links.Service
+	events *events.Outbox
+	log    *slog.Logger
+	// The clients share no connections, so a member's channel cannot use one that an admin's opened.
+	public, anywhere *http.Client
+
+	roster roster
+	alerts alerts
+}
+
+// New returns a Service. It touches neither the store nor the network.
+func New(c Config) *Service {
+	return &Service{
+		config: c, store: c.Links.Store, links: c.Links, events: c.Links.Events, log: c.Log,
+		public:   newClient(outbound.Guard{Network: c.Network}),
+		anywhere: newClient(outbound.Guard{Network: c.Network, Allow: outbound.Anywhere()}),
+	}
+}
+
+func (s *Service) now() time.Time { return s.links.Now().UTC() }
+
+// Run finds and delivers events until ctx ends. Every node runs it.
+func (s *Service) Run(ctx context.Context) {
+	defer s.public.CloseIdleConnections()
+	defer s.anywhere.CloseIdleConnections()
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	// These need no lease: one must work while the store cannot be written,
+	// and the other looks at this node's own clicks.
+	jobs.Go(func() { s.repeat(ctx, time.Second, "send alerts", s.sendAlerts) })
+	jobs.Go(func() { s.repeat(ctx, time.Minute, "watch the disk", s.watchDisk) })
+	jobs.Go(func() { s.repeat(ctx, time.Second, "find used-up links", newSpendWatch(s).step) })
+	lease.Run(ctx, s.store, "notify", s.lead)
+}
+
+// lead does the work that falls to one node.
+func (s *Service) lead(ctx context.Context) {
+	c := newCourier(s)
+	defer c.close()
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	jobs.Go(func() { s.repeat(ctx, 250*time.Millisecond, "deliver notifications", c.step) })
+	jobs.Go(func() { s.repeat(ctx, time.Second, "find expired links", s.findExpired) })
+	jobs.Go(func() { s.repeat(ctx, time.Second, "find milestones", s.findMilestones) })
+	jobs.Go(func() { s.repeat(ctx, time.Second, "index limited links", s.indexLimited) })
+	jobs.Go(func() { s.repeat(ctx, time.Hour, "search limited links", s.searchLimits) })
+	jobs.Go(func() { s.repeat(ctx, time.Minute, "write summaries", s.summarize) })
+	jobs.Go(func() { s.repeat(ctx, time.Minute, "remove the channels of removed accounts", s.prune) })
+}
+
+// repeat calls step now and after each pause. It logs the first of a run of failures.
+func (s *Service) repeat(ctx context.Context, pause time.Duration, job string, step func(context.Context) error) {
+	for failing := false; ; {
+		err := step(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		wait := pause
+		if err != nil {
+			wait = min(max(pause, time.Second), time.Minute)
+		}
+		// A conflict means that another writer came between, and the next step will see its work.
+		failed := err != nil && !store.IsConflict(err)
+		if failed && !failing {
+			s.log.Warn("cannot "+job+"; hop keeps trying", "error", err)
+		}
+		failing = failed
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (s *Service) commit(ctx context.Context, writes ...store.RecordWrite) error {
+	if len(writes) == 0 {
+		return nil
+	}
+	return s.store.Commit(ctx, store.Change{Records: writes})
+}

@@ -1,0 +1,192 @@
+package notify
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/base64"
+	"net/mail"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"hop/internal/accounts"
+	"hop/internal/events"
+	"hop/internal/fault"
+	"hop/internal/outbound"
+)
+
+// Kind is the way in which a channel delivers. The values are stored.
+type Kind string
+
+// The kinds.
+const (
+	Inbox   Kind = "inbox"
+	Webhook Kind = "webhook"
+	Email   Kind = "mail"
+	Ntfy    Kind = "ntfy"
+	Gotify  Kind = "gotify"
+	Slack   Kind = "slack"
+)
+
+// Kinds returns every kind.
+func Kinds() []Kind { return []Kind{Inbox, Webhook, Email, Ntfy, Gotify, Slack} }
+
+const (
+	maxName   = 100
+	maxTarget = 2000
+	maxSecret = 500
+
+	signingPrefix = "whsec_"
+)
+
+// Settings is what a user chooses about a channel.
+type Settings struct {
+	Kind   Kind   `json:"kind" doc:"inbox, webhook, mail, ntfy, gotify or slack"`
+	Name   string `json:"name,omitempty" doc:"The default is the kind"`
+	Target string `json:"target,omitempty" doc:"A URL, or a mail address; an inbox has none"`
+	// Secret is nil to keep the present one.
+	Secret *string `json:"secret,omitempty" doc:"A token of ntfy or Gotify, or a webhook's signing secret, which hop makes if it is empty"`
+	// Events is nil for DefaultEvents.
+	Events []events.Type `json:"events,omitzero" doc:"The default is those that tell of a problem"`
+	TZ     string        `json:"tz,omitempty" doc:"The zone of quiet hours and of the weekly summary; the default is UTC"`
+	Quiet  string        `json:"quiet,omitempty" doc:"Hours in which messages wait, such as 22:00-07:00"`
+}
+
+// EventsFor returns the types that a role may choose, the most urgent first.
+func EventsFor(role accounts.Role) []events.Type { return permitted(events.Types(), role) }
+
+// DefaultEvents returns the types that tell a role of a problem.
+func DefaultEvents(role accounts.Role) []events.Type {
+	return permitted([]events.Type{
+		events.DiskLow, events.BackupFailed, events.LinkReported, events.DestinationBroken,
+		events.DestinationRecovered, events.LinkExpired, events.LinkUsedUp,
+	}, role)
+}
+
+func permitted(types []events.Type, role accounts.Role) []events.Type {
+	return slices.DeleteFunc(append([]events.Type{}, types...), func(t events.Type) bool { return t.AdminOnly() && role != accounts.Admin })
+}
+
+func invalid(field, format string, args ...any) error {
+	return fault.New(fault.Invalid, format, args...).In(field)
+}
+
+// apply checks the settings and puts them into a channel that acts in a role.
+// It returns the signing secret, if it made one.
+func (s *Service) apply(c *channel, in Settings, role accounts.Role) (made string, err error) {
+	switch {
+	case !slices.Contains(Kinds(), in.Kind):
+		return "", invalid("kind", "%.40q is not a kind of channel; use one of: %s", in.Kind, joined(Kinds()))
+	case c.Kind != "" && c.Kind != in.Kind:
+		return "", invalid("kind", "a channel keeps its kind; add another channel instead")
+	case c.Kind == "" && in.Kind == Email && s.config.Mail.Host == "":
+		return "", invalid("kind", "%v", errNoMail)
+	}
+	c.Kind, c.Name = in.Kind, cmp.Or(strings.TrimSpace(in.Name), string(in.Kind))
+	if utf8.RuneCountInString(c.Name) > maxName || c.Name != plain(c.Name) {
+		return "", invalid("name", "the name must be one line of at most %d characters", maxName)
+	}
+	if target := strings.TrimSpace(in.Target); target != c.Target || target == "" {
+		if c.Target, err = checkTarget(c.Kind, target, role); err != nil {
+			return "", err
+		}
+	}
+	if c.Events, err = checkEvents(in.Events, role); err != nil {
+		return "", err
+	}
+	c.TZ = cmp.Or(strings.TrimSpace(in.TZ), "UTC")
+	if _, err := time.LoadLocation(c.TZ); err != nil || c.TZ == "Local" {
+		return "", invalid("tz", "%.60q is not a time zone; use a name such as Europe/Berlin or UTC", c.TZ)
+	}
+	hours, err := parseQuiet(in.Quiet)
+	if err != nil {
+		return "", err
+	}
+	if c.Quiet = hours.String(); in.Secret != nil {
+		c.Secret = strings.TrimSpace(*in.Secret)
+	}
+	if c.Kind == Webhook && c.Secret == "" {
+		key := make([]byte, 32)
+		_, _ = rand.Read(key) // never fails
+		c.Secret = signingPrefix + base64.StdEncoding.EncodeToString(key)
+		return c.Secret, nil
+	}
+	return "", checkSecret(c.Kind, c.Secret)
+}
+
+func checkTarget(kind Kind, target string, role accounts.Role) (string, error) {
+	switch {
+	case len(target) > maxTarget:
+		return "", invalid("target", "the target is longer than %d bytes", maxTarget)
+	case kind == Inbox && target != "":
+		return "", invalid("target", "an inbox has no target; leave it out")
+	case kind == Inbox:
+		return "", nil
+	case kind == Email:
+		// The bare address must parse too, which one with a quoted part does not.
+		if address, err := mail.ParseAddress(target); err == nil && target == plain(target) {
+			if _, err := mail.ParseAddress(address.Address); err == nil {
+				return address.Address, nil
+			}
+		}
+		return "", invalid("target", "%.100q is not one mail address, such as ada@example.com", target)
+	}
+	u, err := url.Parse(target)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || target != plain(target) || strings.Contains(target, " ") {
+		return "", invalid("target", "a %s channel needs a URL that starts with https:// or http:// and has no spaces", kind)
+	}
+	if kind == Ntfy && strings.Trim(u.Path, "/") == "" {
+		return "", invalid("target", "the URL must end in a topic, as in https://ntfy.example.com/my-topic")
+	}
+	// This only spares the user a failed delivery. The guard decides when it dials.
+	addr, err := netip.ParseAddr(u.Hostname())
+	if role != accounts.Admin && (err == nil && !(outbound.Guard{}).Permits(addr) || strings.EqualFold(u.Hostname(), "localhost")) {
+		return "", invalid("target", "%v", errPrivate)
+	}
+	return target, nil
+}
+
+func checkEvents(chosen []events.Type, role accounts.Role) ([]events.Type, error) {
+	if chosen == nil {
+		return DefaultEvents(role), nil
+	}
+	offered := EventsFor(role)
+	for _, t := range chosen {
+		switch {
+		case slices.Contains(offered, t):
+		case t.AdminOnly():
+			return nil, fault.New(fault.Forbidden, "only an admin's channel may hear of %s", t).In("events")
+		default:
+			return nil, invalid("events", "%.40q is not an event; use any of: %s", t, joined(offered))
+		}
+	}
+	return slices.DeleteFunc(offered, func(t events.Type) bool { return !slices.Contains(chosen, t) }), nil
+}
+
+func checkSecret(kind Kind, secret string) error {
+	switch {
+	case len(secret) > maxSecret || strings.ContainsFunc(secret, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }):
+		return invalid("secret", "the secret must be at most %d ASCII characters, without spaces", maxSecret)
+	case kind == Webhook:
+		if key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, signingPrefix)); err != nil || len(key) < 24 || len(key) > 64 {
+			return invalid("secret", "a signing secret is %s and 24 to 64 bytes in base64; leave it out to have one made", signingPrefix)
+		}
+	case kind == Gotify && secret == "":
+		return invalid("secret", "a gotify channel needs the token of a Gotify application as its secret")
+	case kind != Gotify && kind != Ntfy && secret != "":
+		return invalid("secret", "a channel of the kind %s has no secret; leave it out", kind)
+	}
+	return nil
+}
+
+func joined[T ~string](values []T) string {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = string(v)
+	}
+	return strings.Join(texts, ", ")
+}

@@ -1,0 +1,88 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"hop/analytics"
+	"hop/internal/events"
+	"hop/store"
+)
+
+const (
+	summaryHour  = 9
+	summaryLinks = 5
+)
+
+// Summary is the clicks of a week, from Monday to Sunday in the channel's zone.
+// Its JSON names are stored.
+type Summary struct {
+	From     string `json:"from" format:"date"`
+	To       string `json:"to" format:"date"`
+	Clicks   uint64 `json:"clicks"`
+	Visitors uint64 `json:"visitors" doc:"An estimate"`
+}
+
+func (s *Summary) sentence() string {
+	if s.Clicks == 0 {
+		return fmt.Sprintf("No clicks from %s to %s.", s.From, s.To)
+	}
+	return fmt.Sprintf("%s by about %s from %s to %s.", counted(s.Clicks, "click"), counted(s.Visitors, "visitor"), s.From, s.To)
+}
+
+// lastSummary returns the latest Monday morning that is not after now, in now's zone.
+func lastSummary(now time.Time) time.Time {
+	year, month, monday := now.Date()
+	monday -= (int(now.Weekday()) + 6) % 7
+	if at := time.Date(year, month, monday, summaryHour, 0, 0, 0, now.Location()); !at.After(now) {
+		return at
+	}
+	return time.Date(year, month, monday-7, summaryHour, 0, 0, 0, now.Location())
+}
+
+// summarize queues the summaries that are due, late ones too.
+func (s *Service) summarize(ctx context.Context) error {
+	if !s.events.Wants(ctx, events.WeeklySummary) {
+		return nil
+	}
+	listeners, err := s.subscribers(ctx, events.WeeklySummary)
+	for _, l := range listeners {
+		err = errors.Join(err, s.summarizeFor(ctx, &l))
+	}
+	return err
+}
+
+func (s *Service) summarizeFor(ctx context.Context, l *listener) error {
+	due := lastSummary(s.now().In(l.zone()))
+	if due.Before(l.CreatedAt) {
+		return nil
+	}
+	key := fmt.Sprintf("%s/%s/%s", events.WeeklySummary, l.id, day(due))
+	if told, err := onceTable.Get(ctx, s.store, key); err != nil || told.Version != store.Absent {
+		return err
+	}
+	week := analytics.Params{From: day(due.AddDate(0, 0, -7)), To: day(due.AddDate(0, 0, -1)), TZ: l.zone().String()}
+	report, err := s.links.SiteStats(ctx, l.as, week)
+	if err != nil {
+		return err
+	}
+	top, err := s.links.TopLinks(ctx, l.as, week, summaryLinks)
+	if err != nil {
+		return err
+	}
+	row := newDelivery(l.id, events.WeeklySummary, s.now())
+	d := &row.Value
+	d.Sealed, d.Summary = true, &Summary{From: week.From, To: week.To, Clicks: report.Clicks, Visitors: *report.Visitors}
+	// Totals that take in everyone's links are hidden from an owner who is demoted.
+	group := &d.Own
+	if l.hearsOthers() {
+		group = &d.Others
+	}
+	group.Count = 1
+	for _, leader := range top {
+		group.Named = append(group.Named, events.Subject{Link: leader.Link.ID, Clicks: leader.Clicks})
+	}
+	return s.commit(ctx, once(key, due.AddDate(0, 0, 9)), queueTable.Put(row))
+}
