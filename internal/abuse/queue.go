@@ -87,7 +87,7 @@ func (s *Service) Get(ctx context.Context, caller accounts.Caller, id store.Link
 }
 
 // entry gives fault.NotFound for a link that has been purged, and then erases
-// its reports, whose text may name the destination.
+// a report that was committed just after the purge.
 func (s *Service) entry(ctx context.Context, caller accounts.Caller, row store.Row[Summary]) (Entry, error) {
 	entry := Entry{Summary: row.Value}
 	err := entry.ID.UnmarshalText([]byte(row.Key))

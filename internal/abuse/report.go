@@ -12,6 +12,7 @@ import (
 
 	"hop/internal/accounts"
 	"hop/internal/destination"
+	"hop/internal/events"
 	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/store"
@@ -67,7 +68,7 @@ type Summary struct {
 
 // summaries is keyed by link id. It holds nothing else of the link, which is
 // read afresh whenever the queue is shown.
-var summaries = store.Table[Summary]{Kind: "report"}
+var summaries = store.Table[Summary]{Kind: links.ReportKind}
 
 // Service takes reports and serves the queue, checking each caller's rights.
 type Service struct {
@@ -163,6 +164,10 @@ func (s *Service) file(ctx context.Context, link *store.Link, note Note) error {
 		}
 		row.Value.add(note)
 		change := store.Change{Records: []store.RecordWrite{summaries.Put(row)}}
+		// Only joining the queue is an event, or a flood of reports would be one of messages.
+		if row.Version == store.Absent {
+			s.links.Events.Add(ctx, &change, events.LinkReported, link)
+		}
 		if err := s.links.Store.Commit(ctx, change); !store.IsConflict(err) {
 			return err
 		}
