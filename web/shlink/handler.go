@@ -1,0 +1,179 @@
+// Package shlink answers the link endpoints of Shlink's REST API, so that its
+// clients work with hop.
+package shlink
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"hop/internal/accounts"
+	"hop/internal/fault"
+	"hop/internal/links"
+	"hop/internal/listing"
+)
+
+// Prefix is where clients expect the API, below the base URL.
+const Prefix = "/rest/"
+
+// Config is what the handler needs. Log has a default.
+type Config struct {
+	Links *links.Service
+	Log   *slog.Logger
+}
+
+type handler struct {
+	links  *links.Service
+	lister *listing.Lister
+	log    *slog.Logger
+}
+
+// New returns the handler for the paths under Prefix. Of the request's caller
+// it uses only the address: neither a session nor a bearer token counts here.
+func New(c Config) http.Handler {
+	return &handler{links: c.Links, lister: listing.New(c.Links), log: cmp.Or(c.Log, slog.Default())}
+}
+
+// call is an authenticated request.
+type call struct {
+	w      http.ResponseWriter
+	r      *http.Request
+	caller accounts.Caller
+	query  query
+	// code is what follows /short-urls/ in the path.
+	code string
+}
+
+// endpoint writes its reply, unless it returns an error.
+type endpoint func(context.Context, *call) error
+
+const (
+	shortenPath  = "/short-urls/shorten"
+	noVisits     = "hop keeps counts of visits and no single ones; its dashboard and /api/v1/stats have the statistics"
+	noTagEdits   = "hop does not rename or delete a tag on all links at once; edit the tags of each link"
+	noRules      = "hop's rules differ from Shlink's; read and edit them in its dashboard or at /api/v1/links"
+	noRedirects  = "edit a domain's redirects in hop's dashboard or at /api/v1/domains"
+	allowMethods = "GET, POST, PUT, PATCH, DELETE"
+)
+
+var versioned = regexp.MustCompile(`^/rest(/v[123])?`)
+
+// route returns a path's endpoints by method. The path is still
+// percent-encoded, so that a code that ends like a route can be escaped.
+func (h *handler) route(path string) map[string]endpoint {
+	const get, post, put, patch, del = http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete
+	code, isLink := strings.CutPrefix(path, "/short-urls/")
+	switch {
+	case path == "/short-urls":
+		return map[string]endpoint{get: h.list, post: h.create}
+	case path == shortenPath:
+		return map[string]endpoint{get: h.shorten}
+	case path == "/tags":
+		return map[string]endpoint{get: h.tags, put: unsupported(noTagEdits), del: unsupported(noTagEdits)}
+	case path == "/tags/stats":
+		return map[string]endpoint{get: h.tagStats}
+	case path == "/domains":
+		return map[string]endpoint{get: h.domains}
+	case path == "/domains/redirects":
+		return map[string]endpoint{patch: unsupported(noRedirects)}
+	case path == "/visits":
+		return map[string]endpoint{get: h.visits}
+	case path == "/mercure-info":
+		return map[string]endpoint{get: noMercure}
+	case strings.HasPrefix(path, "/visits/"), strings.HasSuffix(path, "/visits") && code != "visits":
+		return map[string]endpoint{get: unsupported(noVisits), del: unsupported(noVisits)}
+	case isLink && strings.HasSuffix(code, "/redirect-rules"):
+		return map[string]endpoint{get: unsupported(noRules), post: unsupported(noRules)}
+	case isLink:
+		return map[string]endpoint{get: h.get, patch: h.edit, del: h.delete}
+	}
+	return nil
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Content-Type-Options", "nosniff")
+	// Any page may call, since only a key that it sends itself gives it rights.
+	header.Set("Access-Control-Allow-Origin", "*")
+	if r.Method == http.MethodOptions {
+		header.Set("Access-Control-Allow-Methods", allowMethods)
+		header.Set("Access-Control-Allow-Headers", cmp.Or(r.Header.Get("Access-Control-Request-Headers"), "X-Api-Key, Content-Type"))
+		header.Set("Access-Control-Max-Age", "3600")
+		w.WriteHeader(http.StatusNoContent)
+		return
+	}
+	if err := h.serve(w, r); err != nil {
+		p := explain(err)
+		if p.Status == http.StatusInternalServerError {
+			h.log.Error("Shlink request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+		}
+		writeJSON(w, p.Status, "application/problem+json", p)
+	}
+}
+
+func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
+	path := versioned.ReplaceAllString(r.URL.EscapedPath(), "")
+	endpoints := h.route(path)
+	if path == "/health" {
+		endpoints = map[string]endpoint{http.MethodGet: h.health}
+	}
+	answer := endpoints[r.Method]
+	switch {
+	case endpoints == nil:
+		return newProblem(http.StatusNotFound, "not-found", "hop does not have this endpoint of Shlink's API")
+	case answer == nil:
+		allowed := strings.Join(slices.Sorted(maps.Keys(endpoints)), ", ")
+		w.Header().Set("Allow", allowed)
+		return fault.New(fault.MethodNotAllowed, "this endpoint takes %s", allowed)
+	}
+	// To PHP a semicolon is plain text, so clients do not always encode it.
+	values, err := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B"))
+	if err != nil {
+		return fault.New(fault.Invalid, "the query cannot be read: %.200v", err)
+	}
+	c := &call{w: w, r: r, query: query{Values: values}, code: links.DecodePath(strings.TrimPrefix(path, "/short-urls/"))}
+	if path != "/health" {
+		key := r.Header.Get("X-Api-Key")
+		if path == shortenPath {
+			key = cmp.Or(c.query.text("apiKey"), key)
+		}
+		if c.caller, err = h.admit(r.Context(), w.Header(), key); err != nil {
+			return err
+		}
+	}
+	return answer(links.WithLimitHeaders(r.Context(), w.Header()), c)
+}
+
+// admit authenticates a key and charges its rate limits.
+func (h *handler) admit(ctx context.Context, header http.Header, key string) (accounts.Caller, error) {
+	if key == "" {
+		return accounts.Caller{}, newProblem(http.StatusUnauthorized, "missing-authentication", "send one of hop's API tokens in the header X-Api-Key")
+	}
+	caller, err := h.links.Accounts.Authenticate(ctx, key)
+	if err != nil {
+		return caller, err
+	}
+	caller.Addr = accounts.CallerFrom(ctx).Addr
+	limit := h.links.Limiter.API(caller)
+	limit.WriteHeaders(header)
+	return caller, limit.Err
+}
+
+func (c *call) reply(body any) error {
+	writeJSON(c.w, http.StatusOK, "application/json", body)
+	return nil
+}
+
+func writeJSON(w http.ResponseWriter, status int, media string, body any) {
+	w.Header().Set("Content-Type", media)
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
+}

@@ -1,0 +1,123 @@
+package yourls
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"hop/internal/accounts"
+	"hop/internal/fault"
+	"hop/internal/links"
+	"hop/internal/listing"
+	"hop/store"
+)
+
+const (
+	// version is the release of YOURLS whose API this is.
+	version = "1.10"
+	// noPlainStats is the plain reply of the actions that have none.
+	noPlainStats = "statistics need format=json or format=xml"
+)
+
+func (h *handler) shorten(ctx context.Context, caller accounts.Caller, p params) (reply, error) {
+	draft := links.Draft{
+		Fields: links.Fields{URL: p["url"], Title: p["title"]},
+		Alias:  strings.TrimSpace(p["keyword"]), Reuse: true, AnyLabels: true,
+	}
+	link, reused, err := h.links.Create(ctx, caller, draft, links.Idempotency{})
+	if err != nil {
+		return reply{}, err
+	}
+	message := link.URL + " added to database"
+	if reused {
+		message = link.URL + " already exists in database"
+	}
+	return reply{
+		Status: "success", StatusCode: http.StatusOK, Message: message, Title: &link.Title, ShortURL: link.ShortURL,
+		URL:    &created{Keyword: link.Code, URL: link.URL, Title: link.Title, Date: link.CreatedAt.Format(time.DateTime)},
+		simple: link.ShortURL,
+	}, nil
+}
+
+// find returns the link that the parameter shorturl names, by its code or its URL.
+func (h *handler) find(ctx context.Context, caller accounts.Caller, p params) (links.Link, error) {
+	ref := links.Ref{Code: strings.TrimSpace(p["shorturl"])}
+	link, err := h.links.Get(ctx, caller, ref)
+	if link.Status == store.StatusDeleted {
+		err = fault.New(fault.NotFound, "the link with the code %.100q was deleted", ref.Code)
+	}
+	return link, err
+}
+
+func (h *handler) expand(ctx context.Context, caller accounts.Caller, p params) (reply, error) {
+	link, err := h.find(ctx, caller, p)
+	r := success(link.URL)
+	r.Keyword, r.ShortURL, r.LongURL, r.Title = link.Code, link.ShortURL, link.URL, &link.Title
+	return r, err
+}
+
+func (h *handler) linkStats(ctx context.Context, caller accounts.Caller, p params) (reply, error) {
+	link, err := h.find(ctx, caller, p)
+	r := success(noPlainStats)
+	r.Link = new(summarize(&link))
+	return r, err
+}
+
+func (h *handler) stats(ctx context.Context, caller accounts.Caller, p params) (reply, error) {
+	request := listing.Request{Name: cmp.Or(p["filter"], "top")}
+	switch request.Name {
+	case "top":
+		request.By = listing.StoredClicks
+	case "bottom":
+		request.By, request.Ascending = listing.Clicks, true
+	case "last":
+		request.By = listing.Created
+	case "rand", "random":
+		request.By = listing.Random
+	default:
+		return reply{}, fault.New(fault.Invalid, "filter must be top, bottom, last or rand, not %.40q", request.Name)
+	}
+	var err error
+	if request.Size, err = p.count("limit"); err != nil {
+		return reply{}, err
+	}
+	if request.Offset, err = p.count("start"); err != nil {
+		return reply{}, err
+	}
+	page, sums, err := h.list(ctx, caller, request)
+	if request.By == listing.StoredClicks {
+		// The counts shown are newer than those that the store ranked by.
+		slices.SortStableFunc(page, func(a, b links.Link) int { return cmp.Compare(b.Clicks, a.Clicks) })
+	}
+	r := success(noPlainStats)
+	r.Stats = &sums
+	for i := range page {
+		r.Links = append(r.Links, summarize(&page[i]))
+	}
+	return r, err
+}
+
+func (h *handler) siteStats(ctx context.Context, caller accounts.Caller) (reply, error) {
+	_, sums, err := h.list(ctx, caller, listing.Request{})
+	r := success(noPlainStats)
+	r.DBStats = &sums
+	return r, err
+}
+
+func (h *handler) list(ctx context.Context, caller accounts.Caller, r listing.Request) (page []links.Link, sums totals, err error) {
+	if page, sums.Links, err = h.lister.Page(ctx, caller, r); err == nil {
+		sums.Clicks, _, err = h.lister.Visits(ctx, caller)
+	}
+	return page, sums, err
+}
+
+func success(simple string) reply {
+	return reply{StatusCode: http.StatusOK, Message: "success", simple: simple}
+}
+
+func summarize(l *links.Link) summary {
+	return summary{ShortURL: l.ShortURL, URL: l.URL, Title: l.Title, Timestamp: l.CreatedAt.Format(time.DateTime), Clicks: l.Clicks}
+}

@@ -1,0 +1,127 @@
+// Package yourls answers the API of YOURLS, so that its clients work with hop.
+package yourls
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+
+	"hop/internal/accounts"
+	"hop/internal/fault"
+	"hop/internal/links"
+	"hop/internal/listing"
+)
+
+// Path is where clients expect the API, below the base URL.
+const Path = "/yourls-api.php"
+
+// Config is what the handler needs. Log has a default.
+type Config struct {
+	Links *links.Service
+	Log   *slog.Logger
+}
+
+type handler struct {
+	links  *links.Service
+	lister *listing.Lister
+	log    *slog.Logger
+}
+
+// New returns the handler for Path. Of the request's caller it uses only the
+// address: neither a session nor a bearer token counts here.
+func New(c Config) http.Handler {
+	return &handler{links: c.Links, lister: listing.New(c.Links), log: cmp.Or(c.Log, slog.Default())}
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p, err := readParams(w, r)
+	var answer reply
+	if err == nil {
+		answer, err = h.answer(r.Context(), w.Header(), p)
+	}
+	if err != nil {
+		answer = h.failure(p, err)
+	}
+	answer.write(w, p)
+}
+
+func (h *handler) answer(ctx context.Context, header http.Header, p params) (reply, error) {
+	caller, err := h.authenticate(ctx, p)
+	if err != nil {
+		return reply{}, err
+	}
+	limit := h.links.Limiter.API(caller)
+	if limit.WriteHeaders(header); limit.Err != nil {
+		return reply{}, limit.Err
+	}
+	if err := p.check(); err != nil {
+		return reply{}, err
+	}
+	switch p["action"] {
+	case "shorturl":
+		return h.shorten(links.WithLimitHeaders(ctx, header), caller, p)
+	case "expand":
+		return h.expand(ctx, caller, p)
+	case "url-stats":
+		return h.linkStats(ctx, caller, p)
+	case "stats":
+		return h.stats(ctx, caller, p)
+	case "db-stats":
+		return h.siteStats(ctx, caller)
+	case "version":
+		return reply{Version: version, simple: version}, nil
+	}
+	return reply{}, fault.New(fault.Invalid, "action must be shorturl, expand, url-stats, stats, db-stats or version, not %.40q", p["action"])
+}
+
+func (h *handler) authenticate(ctx context.Context, p params) (accounts.Caller, error) {
+	caller := accounts.Nobody(accounts.CallerFrom(ctx).Addr)
+	switch {
+	case p["signature"] != "":
+		known, err := h.links.Accounts.AuthenticateYOURLS(ctx, accounts.YOURLSProof{Signature: p["signature"], Timestamp: p["timestamp"], Hash: p["hash"]})
+		known.Addr = caller.Addr
+		return known, err
+	case p["username"] != "" || p["password"] != "":
+		return caller, fault.New(fault.Unauthorized, "a username and password are not accepted; send a YOURLS key as the signature")
+	case h.links.Public && p["action"] == "shorturl":
+		return caller, nil
+	}
+	return caller, fault.New(fault.Unauthorized, "send a YOURLS key as the signature")
+}
+
+// failure explains an error in the fields and with the statuses that YOURLS uses.
+func (h *handler) failure(p params, err error) reply {
+	f := fault.From(err)
+	if f.Code == fault.Internal {
+		h.log.Error("YOURLS request failed", "action", p["action"], "error", err)
+	}
+	r := reply{Message: f.Detail, simple: f.Detail, ErrorCode: status(f.Code.Status())}
+	switch f.Code {
+	case fault.Unauthorized:
+		r.ErrorCode = http.StatusForbidden
+		return r
+	case fault.AliasTaken:
+		r.ErrorCode = http.StatusBadRequest
+	case fault.NotFound:
+		r.simple = "not found"
+	}
+	r.StatusCode = r.ErrorCode
+	if p["action"] == "shorturl" {
+		// Clients take whatever plain text comes back for the short URL.
+		r.Status, r.Code, r.simple = "fail", failureCode(f.Code), ""
+	}
+	return r
+}
+
+func failureCode(code fault.Code) string {
+	switch code {
+	case fault.InvalidURL, fault.Blocked:
+		return "error:nourl"
+	case fault.Loop:
+		return "error:noloop"
+	case fault.InvalidAlias, fault.AliasTaken:
+		return "error:keyword"
+	}
+	return "error:" + string(code)
+}
