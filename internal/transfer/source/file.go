@@ -114,7 +114,7 @@ func (f *File) recognise(ctx context.Context) error {
 		return invalid("the file is empty; export the links again")
 	case jsonStart.Match(start):
 		return f.openJSON(start)
-	case sqlStart.Match(start):
+	case isDump(start):
 		return f.openDump(ctx)
 	}
 	return f.openDelimited(head)

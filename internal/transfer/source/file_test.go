@@ -196,7 +196,7 @@ func TestRows(t *testing.T) {
 	for _, c := range []struct {
 		name, file string
 		opts       Options
-		// want holds the start of each row's description.
+		// want describes each row; of an error it holds the start.
 		want []string
 		note string
 	}{
@@ -210,6 +210,7 @@ func TestRows(t *testing.T) {
 		{name: "nor is a street", file: "url,address\n$A,1 Main St\n", want: []string{"> $A"}, note: `"address"`},
 		{name: "a list of redirects", file: "from,to\n/x,$A\n", want: []string{"/x > $A"}},
 		{name: "a link with a page's key", file: `[{"url":"$A","data":null}]`, want: []string{"> $A"}},
+		{name: "a database's NULL", file: "keyword,url,title\nNULL,$A,NULL\n", want: []string{"/NULL > $A"}},
 		{name: "an unclosed quote", file: "url,title\n$A,\"Oops\n$B,\"Fine\"\n", want: []string{"line 2: a cell starts with a quote", "> $B 'Fine'"}},
 		{name: "stray quotes", file: "url,title\n$A,27\" screen\n$B,\"Best\" of all\n", want: []string{`> $A '27" screen'`, `> $B '"Best" of all'`}},
 		{name: "lines after a cell of two", file: "url,title\n$A,\"x\ny\"\n\n,z\n", want: []string{"> $A 'x y'", "line 5: the row has no destination"}},
@@ -219,16 +220,17 @@ func TestRows(t *testing.T) {
 		{name: "an expiry that is no date", file: "url,expires\n$A,soon\n", want: []string{`line 2: the expiry "soon" is not a date`}},
 		{name: "joined files", file: "url,alias\n$A,x\n\ufeffurl,alias\n$B,y\n", want: []string{"/x > $A", "/y > $B"}},
 		{name: "a long line", file: "url\n$A\n" + strings.Repeat("x", maxLine+1) + "\n$B", want: []string{"> $A", "line 3: the line is longer", "> $B"}},
-		{name: "a later date shows the order", file: "url,date\n$A,01/02/2024\n$B,1/13/2024\n", want: []string{"> $A created=2024-01-02", "> $B created=2024-01-13"}},
-		{name: "the order is given", file: "url,date\n$A,01/02/2024\n", opts: Options{Dates: DayFirst}, want: []string{"> $A created=2024-02-01"}},
-		{name: "the zone is given", file: "url,date\n$A,2024-01-02 10:00 CST\n$B,2024-07-02 10:00\n", opts: Options{Zone: chicago}, want: []string{"> $A created=2024-01-02T16:00", "> $B created=2024-07-02T15:00"}},
+		{name: "a later date shows the order", file: "url,date\n$A,01/02/2024\n$B,1/13/2024\n", want: []string{"> $A created=2024-01-02T00:00:00", "> $B created=2024-01-13T00:00:00"}},
+		{name: "the order is given", file: "url,date\n$A,01/02/2024\n", opts: Options{Dates: DayFirst}, want: []string{"> $A created=2024-02-01T00:00:00"}},
+		{name: "the zone is given", file: "url,date\n$A,2024-01-02 10:00 CST\n$B,2024-07-02 10:00\n", opts: Options{Zone: chicago}, want: []string{"> $A created=2024-01-02T16:00:00", "> $B created=2024-07-02T15:00:00"}},
 		{name: "the encoding is given", file: string(sample(t, "windows-1252.csv")), opts: Options{Encoding: "windows-1252"}, want: sheetRows},
 		{name: "pages in a row", file: `{"total":3,"data":[{"address":"x","target":"$A"}]}` + "\n" + `{"total":3,"data":[` + "\n" + `{"address":"y"}]}`, want: []string{"/x > $A", "line 3: the row has no destination"}, note: "2 of 3 links"},
 		{name: "an array with an object a line", file: "[\n{\"url\":\"$A\"}\n]", want: []string{"> $A"}},
 		{name: "a damaged first line", file: "{\"url\":\"$A\n{\"url\":\"$B\"}\n", want: []string{"line 1: the line is not a JSON object", "> $B"}},
 		{name: "a dump without names", file: "insert into wp_log values (1,X'ff','\xff');\ninsert ignore into url values ('x','$A','','0000-00-00 00:00:00','',3,'added'),\n('y','$B'),\n('z',CONCAT('a','b'),'',NULL,'',0);",
 			want: []string{"/x > $A clicks=3", "line 3: the row has 2 values", "line 4: the value that starts with \"CONCAT\""}},
-		{name: "a damaged click log", file: "INSERT INTO url VALUES ('x','$A','',NULL,'',3);\nINSERT INTO log VALUES (1,'noon','x','','','','');", want: []string{"/x > $A"}, note: "1, the first on line 2"},
+		{name: "a warning above a dump", file: "mysqldump: [Warning] Using a password can be insecure.\nINSERT INTO `url` VALUES ('x','$A','',NULL,'',0);", want: []string{"/x > $A"}},
+		{name: "a damaged click log", file: "INSERT INTO url VALUES ('x','$A','',NULL,'',3);\nINSERT INTO log VALUES (1,'noon','x','','','','');", want: []string{"/x > $A clicks=3"}, note: "1, the first on line 2"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			f, rows := readRows(t, []byte(expand(c.file)), c.opts)
@@ -237,8 +239,8 @@ func TestRows(t *testing.T) {
 				t.Fatalf("rows %.200q, notes %q", got, f.Notes)
 			}
 			for i, want := range c.want {
-				if !strings.HasPrefix(got[i], expand(want)) {
-					t.Errorf("row %d is %s, want %s", i, got[i], expand(want))
+				if want = expand(want); got[i] != want && (rows[i].Err == nil || !strings.HasPrefix(got[i], want)) {
+					t.Errorf("row %d is %s, want %s", i, got[i], want)
 				}
 			}
 		})

@@ -81,6 +81,10 @@ func (r *record) row(cal *calendar) Row {
 	cells := &r.cells
 	for c, cell := range cells {
 		cells[c] = r.origin.unescape(cell)
+		// This is how a database's CSV spells an empty cell, but a code can be any word.
+		if (cell == "NULL" || cell == `\N`) && r.origin != hop && column(c) != colCode {
+			cells[c] = ""
+		}
 	}
 	check := func(what string, c column, err error) {
 		if err != nil && row.Err == nil {

@@ -12,6 +12,12 @@ import (
 // sqlStart matches what a dump starts with, after any comments.
 var sqlStart = regexp.MustCompile("(?i)^(?:(?:--|#|```).*\\s*)*(?:/\\*|(?:(?:INSERT|REPLACE)\\s+(?:IGNORE\\s+)?INTO|(?:CREATE|DROP)\\s+(?:TABLE|DATABASE)|LOCK\\s+TABLES|START\\s+TRANSACTION)\\b|SET\\s+(?:NAMES\\b|[@\\w.]+\\s*=)|USE\\s+\\S+;|BEGIN;)")
 
+// sqlLine matches a line that only a dump has. Warnings may stand above it, when
+// mysqldump's two outputs went to one file.
+var sqlLine = regexp.MustCompile("(?m)^(?:-- (?:MySQL|MariaDB|phpMyAdmin) (?:SQL )?[dD]ump|/\\*M?!\\d|(?:INSERT INTO|CREATE TABLE) `)")
+
+func isDump(head []byte) bool { return sqlStart.Match(head) || sqlLine.Match(head[:min(len(head), 2048)]) }
+
 // tuple is one row of an INSERT statement.
 type tuple struct {
 	at    Place
@@ -45,7 +51,7 @@ func (f *File) tuples(ctx context.Context, yield func(tuple) error) error {
 		return err
 	}
 	p := dumpParser{lexer: newLexer(text), created: map[string][]string{}, yield: yield}
-	for p.advance(); p.token.kind != endToken; p.advance() {
+	for p.advance(); p.token.kind != endToken; {
 		switch {
 		case p.accept("CREATE") && p.accept("TABLE"):
 			p.skipWords("IF", "NOT", "EXISTS")
@@ -57,11 +63,20 @@ func (f *File) tuples(ctx context.Context, yield func(tuple) error) error {
 				return err
 			}
 		}
-		for p.token.kind != endToken && !p.token.is(";") {
-			p.advance()
-		}
+		p.skipStatement()
 	}
 	return p.err
+}
+
+// skipStatement goes past a semicolon, or to a line that starts a statement
+// which matters: a warning before it has no semicolon.
+func (p *dumpParser) skipStatement() {
+	for p.token.kind != endToken && !p.accept(";") {
+		line := p.token.line
+		if p.advance(); p.token.line > line && (p.token.is("INSERT") || p.token.is("CREATE")) {
+			return
+		}
+	}
 }
 
 func (p *dumpParser) advance() { p.token = p.next() }
