@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -99,7 +98,7 @@ func (s *Service) apply(c *channel, in Settings, role accounts.Role) (made strin
 		return "", err
 	}
 	c.TZ = cmp.Or(strings.TrimSpace(in.TZ), "UTC")
-	if _, err := time.LoadLocation(c.TZ); err != nil || c.TZ == "Local" {
+	if loadZone(c.TZ) == nil {
 		return "", invalid("tz", "%.60q is not a time zone; use a name such as Europe/Berlin or UTC", c.TZ)
 	}
 	hours, err := parseQuiet(in.Quiet)

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"hop/internal/events"
+	"hop/internal/notify"
+	"hop/internal/server"
+	"hop/web/api"
+)
+
+const addChannelHelp = `Add a channel, through which hop tells you of events.
+
+  KIND     TARGET                     --secret
+  inbox    none
+  webhook  the URL to post to         made and printed, unless you give one
+  mail     your address
+  ntfy     the topic's URL            an access token, if the topic needs one
+  gotify   the server's URL           an application's token
+  slack    an incoming webhook's URL
+
+The events are:
+  %s
+
+Without --events, a channel hears of those from disk.low to link.used_up.
+Messages go out while "hop serve" runs.`
+
+func (p *program) channelCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "channel", Short: "Get notified by webhook, mail, push or chat",
+		Long: "Get notified by webhook, mail, push or chat. CHANNEL is a channel's id, or the name of one of your own.",
+	}
+	cmd.AddCommand(p.addChannelCommand(), p.editChannelCommand(), &cobra.Command{
+		Use: "list", Short: "List the channels", Args: arguments(0, 0),
+		RunE: p.withClient(server.MustExist, func(c *client, _ []string) error {
+			return show(c, get("/channels"), func(list api.Channels) { c.printChannels(list.Channels) })
+		}),
+	}, &cobra.Command{
+		Use: "remove CHANNEL", Short: "Remove a channel, and what waits in its queue", Args: arguments(1, 1),
+		RunE: p.withClient(server.MustExist, func(c *client, args []string) error {
+			return c.do(remove("/channels"+segment(args[0])), "The channel "+args[0]+" is removed")
+		}),
+	}, p.testChannelCommand(), p.deliveriesCommand(), p.replayCommand(), p.inboxCommand())
+	return cmd
+}
+
+func (p *program) addChannelCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "add KIND [TARGET]", Aliases: []string{"create"}, Short: "Add a channel", Args: arguments(1, 2),
+		Long: fmt.Sprintf(addChannelHelp, joinEvents(events.Types(), "\n  ")),
+	}
+	fields := p.channelFlags(cmd).fields
+	cmd.RunE = p.withClient(server.MayCreate, func(c *client, args []string) error {
+		if fields["kind"] = jsonValue(args[0]); len(args) > 1 {
+			fields["target"] = jsonValue(args[1])
+		}
+		if fields["tz"] == nil {
+			fields["tz"] = jsonValue(p.localZone())
+		}
+		return show(c, send(http.MethodPost, "/channels", fields), c.printChannel)
+	})
+	return cmd
+}
+
+func (p *program) editChannelCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "edit CHANNEL", Short: "Change a channel", Args: arguments(1, 1),
+		Long: `Change a channel. --events none pauses it, and --secret "" gives a webhook a new secret.`,
+	}
+	f := p.channelFlags(cmd)
+	f.field("target", "target", "the `URL` or mail address to send to", textValue)
+	cmd.RunE = p.withClient(server.MustExist, func(c *client, args []string) error {
+		return show(c, send(http.MethodPatch, "/channels"+segment(args[0]), f.fields), c.printChannel)
+	})
+	return cmd
+}
+
+func (p *program) channelFlags(cmd *cobra.Command) *linkFlags {
+	f := &linkFlags{program: p, set: cmd.Flags(), fields: object{}}
+	f.field("name", "name", "the channel's `NAME` (default its kind)", textValue)
+	chosen := []string{}
+	f.field("events", "events", "the `EVENTS` to hear of, with commas between them, or none; repeatable", func(text string) (json.RawMessage, error) {
+		if !clears(text) {
+			chosen = append(chosen, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
+		}
+		return jsonValue(chosen), nil
+	})
+	f.field("quiet", "quiet", "the `HOURS` in which messages wait, such as 22:00-07:00, or none", func(text string) (json.RawMessage, error) {
+		if clears(text) {
+			return null, nil
+		}
+		return textValue(text)
+	})
+	f.field("tz", "tz", "the time `ZONE` of quiet hours and the weekly summary (at first the local one)", textValue)
+	f.field("secret", "secret", "the channel's token or signing `SECRET`, or @FILE to keep it out of your shell's history", func(text string) (json.RawMessage, error) {
+		if path, ok := strings.CutPrefix(text, "@"); ok {
+			content, err := os.ReadFile(path)
+			if err != nil {
+				return nil, err
+			}
+			text = strings.TrimPrefix(string(content), "\ufeff")
+		}
+		return textValue(text)
+	})
+	return f
+}
+
+func joinEvents(types []events.Type, between string) string {
+	names := make([]string, len(types))
+	for i, t := range types {
+		names[i] = string(t)
+	}
+	return cmp.Or(strings.Join(names, between), "none")
+}
+
+func (p *program) printChannel(c notify.Channel) {
+	var rows [][]string
+	for _, row := range [][]string{
+		{"ID", c.ID}, {"Name", c.Name}, {"Kind", string(c.Kind)}, {"Target", c.Target},
+		{"Events", joinEvents(c.Events, ", ")}, {"Zone", c.TZ}, {"Quiet", c.Quiet}, {"Secret", c.Secret},
+	} {
+		if row[1] != "" {
+			rows = append(rows, row)
+		}
+	}
+	p.printTable(nil, rows, "")
+	if c.Secret != "" {
+		fmt.Fprintln(p.stderr, "Give the secret to the receiver. It is never shown again.")
+	}
+}
+
+func (p *program) printChannels(channels []notify.Channel) {
+	var rows [][]string
+	for _, c := range channels {
+		rows = append(rows, []string{c.ID, c.Name, string(c.Kind), string(c.Owner), cmp.Or(c.Target, "-"), cmp.Or(c.Quiet, "-"), joinEvents(c.Events, ",")})
+	}
+	p.printTable([]string{"ID", "NAME", "KIND", "OWNER", "TARGET", "QUIET", "EVENTS"}, rows, `There are no channels. "hop channel add KIND TARGET" adds one.`)
+}
