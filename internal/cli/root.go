@@ -103,6 +103,7 @@ func (p *program) root() *cobra.Command {
 		p.serveCommand(), p.tokenCommand(), p.userCommand(), p.domainCommand(),
 	)
 	add("data", "Data:",
+		p.importCommand(), p.verifyCommand(), p.exportCommand(),
 		p.backupCommand(), p.restoreCommand(), p.checkCommand(), p.copyCommand(),
 	)
 	root.AddCommand(p.versionCommand())

@@ -1,0 +1,24 @@
+export CGO_ENABLED ?= 0
+
+.PHONY: build run test race lint bench
+
+build: ## Build ./hop
+	go build -o hop .
+
+run: build ## Serve on 127.0.0.1:8080
+	./hop serve
+
+test: ## Run the tests; those that need a missing program are skipped by name
+	go test -timeout 15m ./...
+
+race: ## Run the tests under the race detector
+	CGO_ENABLED=1 go test -race -short -timeout 15m ./...
+
+lint:
+	go vet ./...
+	golangci-lint run
+
+bench: build ## Measure hop beside nginx; BENCH="-h" lists the options
+	go run ./bench -hop ./hop $(BENCH)
+
+-include release/release.mk
