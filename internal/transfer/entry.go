@@ -222,11 +222,11 @@ func decode[T any](line []byte) (entry T, err error) {
 // checkFrame returns an export's first line, if the export is whole and of a known version.
 func checkFrame(f *source.File) (exportEntry, error) {
 	var header exportEntry
-	if err := json.Unmarshal(f.First, &header); err != nil || header.Version < 1 {
-		return header, fault.New(fault.Invalid, "the export's first line is damaged; an export has one JSON object on each line")
+	if err := json.Unmarshal(f.First, &header); err != nil {
+		return header, fault.New(fault.Invalid, "the export's first line cannot be read (%v); an export must stay as it was written, with an object on each line", err)
 	}
-	if header.Version > formatVersion {
-		return header, fault.New(fault.Invalid, "the export has format version %d, and this hop reads up to %d; upgrade hop", header.Version, formatVersion)
+	if header.Version != formatVersion {
+		return header, fault.New(fault.Invalid, "the export has format version %d, and this hop reads version %d; upgrade hop", header.Version, formatVersion)
 	}
 	if last, _ := typeOf(f.Last); last != endType {
 		return header, fault.New(fault.Invalid, `the export is cut short: its last line is not of the type "end"; export again`)

@@ -70,7 +70,7 @@ var columnNames = [columnCount][]string{
 	colStatus:    {"status"},
 	colEnabled:   {"enabled", "active", "isactive"},
 	colDisabled:  {"banned", "disabled", "blocked", "disabledat"},
-	colPassword:  {"password", "protected", "haspassword", "passwordprotected"},
+	colPassword:  {"password", "protected", "haspassword", "passwordprotected", "passwordhash", "confirm"},
 	colHop:       {"hop"},
 }
 
@@ -124,12 +124,15 @@ type layout struct {
 	origin *origin
 	// index is each column's position among the values, or -1.
 	index [columnCount]int
+	// closers are the further positions of colDisabled and colPassword, any of
+	// which closes a link.
+	closers map[int]column
 	// names are the values' names as written.
 	names []string
 }
 
 func newLayout(names []string) *layout {
-	l := &layout{origin: sheet, names: names}
+	l := &layout{origin: sheet, names: names, closers: map[int]column{}}
 	plain := make([]string, len(names))
 	for i, name := range names {
 		plain[i] = plainName(name)
@@ -153,6 +156,11 @@ func newLayout(names []string) *layout {
 	for c, wanted := range columnNames {
 		l.index[c] = take(wanted)
 	}
+	for _, c := range []column{colDisabled, colPassword} {
+		for i := take(columnNames[c]); i >= 0; i = take(columnNames[c]) {
+			l.closers[i] = c
+		}
+	}
 	redirects := l.has(colURL) && slices.Contains(toNames, plainName(names[l.index[colURL]]))
 	if redirects && !l.has(colCode) && (!l.has(colShortURL) || l.origin == kutt) {
 		l.index[colCode] = take(fromNames)
@@ -166,10 +174,16 @@ func newLayout(names []string) *layout {
 
 func (l *layout) has(c column) bool { return l.index[c] >= 0 }
 
+// reads reports whether the value at a position has a meaning.
+func (l *layout) reads(i int) bool {
+	_, closes := l.closers[i]
+	return closes || slices.Contains(l.index[:], i)
+}
+
 // unread returns the names that mean nothing to hop.
 func (l *layout) unread() (names []string) {
 	for i, name := range l.names {
-		if name != "" && !slices.Contains(l.index[:], i) {
+		if name != "" && !l.reads(i) {
 			names = append(names, quote(name))
 		}
 	}
@@ -192,6 +206,11 @@ func (l *layout) record(at Place, values []string) *record {
 	for c, i := range l.index {
 		if 0 <= i && i < len(values) {
 			r.cells[c] = Trim(values[i])
+		}
+	}
+	for i, c := range l.closers {
+		if i >= len(values) || isSet(Trim(values[i])) {
+			r.cells[c] = "yes"
 		}
 	}
 	return r

@@ -216,6 +216,7 @@ func TestRows(t *testing.T) {
 		{name: "lines after a cell of two", file: "url,title\n$A,\"x\ny\"\n\n,z\n", want: []string{"> $A 'x y'", "line 5: the row has no destination"}},
 		{name: "an unquoted comma", file: "alias,url\nx,$A,1\n", want: []string{"line 2: the row has 3 cells"}},
 		{name: "a lost guard", file: "url,password\n$A\n$B,hunter2\n", want: []string{"line 2: the row ends early", "> $B protected"}},
+		{name: "any of several guards", file: `[{"url":"$A","hasPassword":false,"confirm":true,"banned":false,"disabled":1}]`, want: []string{"> $A protected disabled"}},
 		{name: "statuses", file: "url,status\n$A,Banned\n$A,printed\n", want: []string{"> $A disabled", `line 3: the status "printed" is unknown`}},
 		{name: "an expiry that is no date", file: "url,expires\n$A,soon\n", want: []string{`line 2: the expiry "soon" is not a date`}},
 		{name: "joined files", file: "url,alias\n$A,x\n\ufeffurl,alias\n$B,y\n", want: []string{"/x > $A", "/y > $B"}},

@@ -80,8 +80,8 @@ func (f *File) scanJSONLines(ctx context.Context, yield func(*record) error) err
 		default:
 			if err := json.Unmarshal([]byte(text), &o); err != nil {
 				r.err = fmt.Errorf("the line is not a JSON object: %w", err)
-			} else {
-				r = objects.record(r.at, o)
+			} else if r, err = objects.record(r.at, o); err != nil {
+				return err
 			}
 		}
 		if err := yield(r); err != nil {
@@ -95,7 +95,11 @@ func (f *File) scanJSONLines(ctx context.Context, yield func(*record) error) err
 // the objects of a file nearly always have the same keys.
 type objectReader struct{ layout *layout }
 
-func (r *objectReader) record(at Place, o object) *record {
+func (r *objectReader) record(at Place, o object) (*record, error) {
+	// Read as a stranger's, these would lose their codes and guards.
+	if o.has("type") && o.has("codes") && o.has("state") {
+		return nil, invalid(`%v: this is part of hop's own export, which must stay as it was written: an object on each line, the first of the type "export"`, at)
+	}
 	for _, key := range []string{"meta", "visitsSummary"} {
 		var inner object
 		if o.has(key) && json.Unmarshal(o[key], &inner) == nil {
@@ -108,17 +112,17 @@ func (r *objectReader) record(at Place, o object) *record {
 		r.layout = newLayout(slices.Sorted(maps.Keys(o)))
 	}
 	values := make([]string, len(o))
-	for _, i := range r.layout.index {
-		if i < 0 {
+	for i, name := range r.layout.names {
+		if !r.layout.reads(i) {
 			continue
 		}
 		// What is neither a string nor null keeps its JSON spelling. So does a
 		// string that is not UTF-8, which decoding would mend unseen.
-		if raw := o[r.layout.names[i]]; checkText(at, string(raw)) != nil || json.Unmarshal(raw, &values[i]) != nil {
+		if raw := o[name]; checkText(at, string(raw)) != nil || json.Unmarshal(raw, &values[i]) != nil {
 			values[i] = string(raw)
 		}
 	}
-	return r.layout.record(at, values)
+	return r.layout.record(at, values), nil
 }
 
 // jsonWalker streams the links out of arrays and pages, however they nest.
@@ -215,7 +219,10 @@ func (w *jsonWalker) object(at Place, depth int) error {
 		w.total = max(w.total, pagination.TotalItems, number(string(o["total"])))
 		return nil
 	}
-	r := w.record(at, o)
+	r, err := w.record(at, o)
+	if err != nil {
+		return err
+	}
 	if w.links++; w.layout.has(colURL) {
 		w.named++
 	}

@@ -16,7 +16,9 @@ var sqlStart = regexp.MustCompile("(?i)^(?:(?:--|#|```).*\\s*)*(?:/\\*|(?:(?:INS
 // mysqldump's two outputs went to one file.
 var sqlLine = regexp.MustCompile("(?m)^(?:-- (?:MySQL|MariaDB|phpMyAdmin) (?:SQL )?[dD]ump|/\\*M?!\\d|(?:INSERT INTO|CREATE TABLE) `)")
 
-func isDump(head []byte) bool { return sqlStart.Match(head) || sqlLine.Match(head[:min(len(head), 2048)]) }
+func isDump(head []byte) bool {
+	return sqlStart.Match(head) || sqlLine.Match(head[:min(len(head), 2048)])
+}
 
 // tuple is one row of an INSERT statement.
 type tuple struct {

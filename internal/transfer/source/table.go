@@ -115,6 +115,9 @@ func (t *table) record(row gridRow) *record {
 	case row.err != nil:
 		return &record{at: row.at, err: row.err}
 	}
+	if missing := len(t.names) - len(row.values); t.ragged && missing > 0 {
+		row.values = append(row.values, make([]string, missing)...)
+	}
 	r := t.layout.record(row.at, row.values)
 	if url := r.cells[colURL]; !isURL(url) {
 		repeatsHeader := t.header > 0 && url == t.names[t.index[colURL]]
