@@ -1,0 +1,22 @@
+package server
+
+import "hop/web/dashboard"
+
+// mountDashboard gives the dashboard every one of hop's own paths that nothing else has.
+func (a *App) mountDashboard() error {
+	provider, err := a.ssoProvider(dashboard.SSOCallback)
+	if err != nil {
+		return err
+	}
+	pages, err := dashboard.New(dashboard.Config{
+		Links: a.Links, Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer,
+		SSO: provider, OpenAPI: a.API.OpenAPI, GeoCredit: a.Geo.Credit(), Log: a.Log,
+	})
+	if err != nil {
+		return err
+	}
+	for _, pattern := range []string{"/{$}", "/favicon.ico", "/-/"} {
+		a.mux.Handle(pattern, pages)
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package dashboard
+
+import (
+	"encoding/base64"
+	"html/template"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"hop/internal/links"
+	"hop/internal/qr"
+)
+
+// privateCodeLength gives about 95 bits.
+const privateCodeLength = 16
+
+// createForm is the form for a new link, on the list and on a page of its own.
+type createForm struct {
+	*form
+	// Domains is empty if there is only the default one.
+	Domains []option
+	Zone    string
+	// Alone is set on its own page, and Focus where pasting is what comes next.
+	Alone, Focus bool
+}
+
+func (d *Dashboard) createForm(r *request, f *form) (createForm, error) {
+	c := createForm{form: f, Zone: r.formZone().String()}
+	domains, err := d.cfg.Links.Site.ListDomains(r.Context())
+	if len(domains) > 0 {
+		host := d.cfg.Links.Site.Base.Hostname()
+		c.Domains = []option{{host, host}}
+	}
+	for _, domain := range domains {
+		c.Domains = append(c.Domains, option{domain.Host, domain.Host})
+	}
+	return c, err
+}
+
+// Unfolded reports whether the options need to be seen.
+func (c createForm) Unfolded() bool {
+	return c.Alone || c.Uses("alias", "title", "tags", "expiresAt", "password", "maxClicks", "codeLength") || c.Uses(utmNames()...)
+}
+
+type createPage struct {
+	frame
+	Create createForm
+}
+
+// createPage only fills in the form: any site can send a browser here.
+func (d *Dashboard) createPage(r *request) error {
+	q := r.form
+	return d.showCreate(r, formOf("url", q.Get("url"), "title", clip(q.Get("title"), links.MaxTitle-1), "alias", q.Get("alias"), "domain", q.Get("domain")))
+}
+
+func (d *Dashboard) showCreate(r *request, f *form) error {
+	c, err := d.createForm(r, f)
+	if err != nil {
+		return err
+	}
+	c.Alone, c.Focus = true, true
+	return render(r, "new.html", createPage{r.frame("New link"), c})
+}
+
+func (d *Dashboard) create(r *request) error {
+	f := r.form
+	draft := links.Draft{Alias: strings.TrimSpace(f.Get("alias")), Domain: f.Get("domain"), Password: f.Get("password")}
+	if f.Has("codeLength") {
+		draft.CodeLength = privateCodeLength
+	}
+	e := editor{now: f.Values, zone: r.formZone()}
+	e.fields(&draft.Fields)
+	draft.URL = withUTM(draft.URL, f.Values)
+	var l links.Link
+	err := e.err
+	if err == nil {
+		l, _, err = d.cfg.Links.Create(r.Context(), r.caller, draft, links.Idempotency{})
+	}
+	switch {
+	case err == nil:
+		return r.redirect(address("/-/links", "created", l.ID.String()))
+	case f.Has("alone"):
+		return d.showCreate(r, r.reject(err))
+	}
+	return d.showList(r, newForm(nil), r.reject(err))
+}
+
+func utmNames() []string {
+	return []string{"utm_source", "utm_medium", "utm_campaign", "utm_term", "utm_content"}
+}
+
+// withUTM puts a form's campaign parameters into a destination, in place of
+// any of the same name. Every other byte stays as it is.
+func withUTM(destination string, form url.Values) string {
+	rest, fragment, hasFragment := strings.Cut(strings.TrimSpace(destination), "#")
+	page, query, _ := strings.Cut(rest, "?")
+	var pairs []string
+	if query != "" {
+		pairs = strings.Split(query, "&")
+	}
+	changed := false
+	for _, name := range utmNames() {
+		if value := strings.TrimSpace(form.Get(name)); value != "" {
+			pairs = slices.DeleteFunc(pairs, func(pair string) bool { return pair == name || strings.HasPrefix(pair, name+"=") })
+			pairs, changed = append(pairs, name+"="+url.QueryEscape(value)), true
+		}
+	}
+	if !changed || page == "" {
+		return destination
+	}
+	destination = page + "?" + strings.Join(pairs, "&")
+	if hasFragment {
+		destination += "#" + fragment
+	}
+	return destination
+}
+
+type publicPage struct {
+	frame
+	Form *form
+	// Link and QR are set once there is a link.
+	Link *linkView
+	QR   template.URL
+}
+
+func (d *Dashboard) root(r *request) error {
+	if !d.cfg.Links.Public {
+		return d.home(r)
+	}
+	return render(r, "public.html", publicPage{frame: r.frame("Shorten a link"), Form: newForm(nil)})
+}
+
+// shorten creates a link for nobody in particular, whoever is signed in.
+func (d *Dashboard) shorten(r *request) error {
+	if !d.cfg.Links.Public {
+		return errNoPage()
+	}
+	page := publicPage{frame: r.frame("Shorten a link"), Form: newForm(nil)}
+	draft := links.Draft{Fields: links.Fields{URL: r.form.Get("url")}, Alias: strings.TrimSpace(r.form.Get("alias"))}
+	l, _, err := d.cfg.Links.Create(r.Context(), r.caller, draft, links.Idempotency{})
+	if err != nil {
+		page.Form = r.reject(err)
+		return render(r, "public.html", page)
+	}
+	// The maker cannot read the link again, so its QR code comes with the page.
+	image, err := qr.PNG(l.ShortURL, qr.DefaultSize)
+	if err != nil {
+		return err
+	}
+	page.Link, page.QR = new(r.view(l)), template.URL("data:image/png;base64,"+base64.StdEncoding.EncodeToString(image))
+	return render(r, "public.html", page)
+}
+
+type bookmarkletPage struct {
+	frame
+	Script template.URL
+}
+
+func (d *Dashboard) bookmarkletPage(r *request) error {
+	target := strconv.Quote(d.cfg.Links.Site.Base.String() + "/-/new?url=")
+	script := "javascript:void(window.open(" + target + `+encodeURIComponent(location.href)+"&title="+encodeURIComponent(document.title),"_blank","noopener"))`
+	return render(r, "bookmarklet.html", bookmarkletPage{r.frame("Bookmarklet"), template.URL(script)})
+}

@@ -1,0 +1,62 @@
+package dashboard
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"hop/analytics"
+)
+
+func (d *Dashboard) linkStatsCSV(r *request) error {
+	l, err := r.link()
+	if err != nil {
+		return err
+	}
+	report, err := d.cfg.Links.Stats(r.Context(), r.caller, l.Ref(), r.statsParams(l.CreatedAt))
+	if err != nil {
+		return err
+	}
+	r.sendCSV("clicks-"+strings.ReplaceAll(l.Code, "/", "-")+".csv", report)
+	return nil
+}
+
+func (d *Dashboard) overviewCSV(r *request) error {
+	_, report, err := d.overview(r)
+	if err != nil {
+		return err
+	}
+	r.sendCSV("clicks.csv", report)
+	return nil
+}
+
+// sendCSV writes a report as one table. The rows of each breakdown add up to the clicks.
+func (r *request) sendCSV(name string, report analytics.Report) {
+	rows := [][]string{{"breakdown", "name", "clicks"}}
+	for _, p := range report.Series {
+		rows = append(rows, []string{"time", p.Time.Format(time.RFC3339), strconv.FormatUint(p.Clicks, 10)})
+	}
+	for _, d := range dimensions(report) {
+		for _, row := range d.rows {
+			rows = append(rows, []string{d.param, inert(row.Name), strconv.FormatUint(row.Clicks, 10)})
+		}
+	}
+	r.attachment(name, "text/csv; charset=utf-8")
+	// Excel needs the mark to read UTF-8. Writing fails only once the client has gone.
+	_, _ = io.WriteString(r.w, "\ufeff")
+	_ = csv.NewWriter(r.w).WriteAll(rows)
+}
+
+// inert keeps a spreadsheet from running a name as a formula, also where it
+// splits rows at semicolons.
+func inert(cell string) string {
+	parts := strings.Split(cell, ";")
+	for i, part := range parts {
+		if start := strings.TrimLeft(part, ` "`); start != "" && strings.ContainsRune("=+-@", rune(start[0])) {
+			parts[i] = "'" + part
+		}
+	}
+	return strings.Join(parts, ";")
+}

@@ -1,0 +1,125 @@
+// Package dashboard serves hop's pages for people: everything under /-/, drawn
+// on the server and usable without JavaScript.
+//
+// A page is a row in routes.go, a handler that ends in render, and a file in
+// templates. The services check rights; a route's audience only spares people
+// pages that would be of no use to them.
+package dashboard
+
+import (
+	"html/template"
+	"log/slog"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"hop/internal/abuse"
+	"hop/internal/accounts/sso"
+	"hop/internal/fault"
+	"hop/internal/links"
+	"hop/internal/missed"
+	"hop/internal/transfer"
+	"hop/redirect"
+)
+
+// SSOCallback is the path, below the base URL, to which a sign-in provider
+// sends people back.
+const SSOCallback = "/-/sso/callback"
+
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Config is what the dashboard needs.
+type Config struct {
+	// Links also supplies the site, the accounts, the limiter and the clock.
+	Links     *links.Service
+	Missed    *missed.Tracker
+	Abuse     *abuse.Service
+	Redirects *redirect.Handler
+	Transfer  *transfer.Service
+	// SSO is nil without single sign-on.
+	SSO     *sso.Provider
+	OpenAPI func() *huma.OpenAPI
+	// GeoCredit names the source of the country data, if that asks for it.
+	GeoCredit string
+	Log       *slog.Logger
+}
+
+// Dashboard is an http.Handler for requests whose path has lost the base URL's
+// sub-path, and whose context carries the client's address as a caller.
+type Dashboard struct {
+	cfg       Config
+	base      string
+	table     []Route
+	mux       *http.ServeMux
+	origins   *http.CrossOriginProtection
+	assets    assets
+	templates *template.Template
+}
+
+// New returns a Dashboard. It does not touch the store.
+func New(cfg Config) (*Dashboard, error) {
+	base := cfg.Links.Site.Base
+	d := &Dashboard{cfg: cfg, base: base.Path, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection()}
+	// A proxy may rewrite Host, which then no longer matches the browser's Origin.
+	err := d.origins.AddTrustedOrigin(base.Scheme + "://" + base.Host)
+	if err != nil {
+		return nil, err
+	}
+	if d.assets, err = loadAssets(); err != nil {
+		return nil, err
+	}
+	if d.templates, err = d.parseTemplates(); err != nil {
+		return nil, err
+	}
+	d.table = d.routes()
+	for _, route := range d.table {
+		d.mux.Handle(route.Pattern, d.handler(route))
+	}
+	d.mux.Handle("/", d.handler(Route{serve: func(*request) error { return errNoPage() }}))
+	return d, nil
+}
+
+// Routes lists every page and action.
+func (d *Dashboard) Routes() []Route { return d.table }
+
+func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	h := w.Header()
+	h.Set("Content-Security-Policy", policy)
+	h.Set("X-Content-Type-Options", "nosniff")
+	// Under no-referrer, browsers would send "Origin: null" with our own forms.
+	h.Set("Referrer-Policy", "same-origin")
+	h.Set("Cache-Control", "no-store")
+	d.mux.ServeHTTP(w, r)
+}
+
+func (d *Dashboard) handler(route Route) http.HandlerFunc {
+	return func(w http.ResponseWriter, in *http.Request) {
+		r := d.newRequest(w, in, route)
+		if err := d.serve(r); err != nil {
+			r.fail(err)
+		}
+	}
+}
+
+func (d *Dashboard) serve(r *request) error {
+	if d.origins.Check(r.Request) != nil {
+		return fault.New(fault.Forbidden, "this form was sent from another site; if that site is hop's own address, set --base-url to it")
+	}
+	if r.route.audience != anyone {
+		if err := r.authenticate(); fault.Is(err, fault.Unauthorized) {
+			return r.askToSignIn()
+		} else if err != nil {
+			return err
+		}
+		if !r.route.audience.has(r.caller.Role) {
+			return fault.New(fault.Forbidden, "this is not open to a %s; ask an admin", r.caller.Role)
+		}
+	}
+	if err := r.readForm(); err != nil {
+		return err
+	}
+	return r.route.serve(r)
+}
+
+func errNoPage() error { return fault.New(fault.NotFound, "there is no page at this address") }

@@ -1,0 +1,74 @@
+package dashboard
+
+import (
+	"fmt"
+	"strings"
+
+	"hop/internal/site"
+)
+
+type domainsPage struct {
+	frame
+	Default string
+	Domains []site.Domain
+	Form    *form
+}
+
+func (d *Dashboard) domainsPage(r *request) error { return d.showDomains(r, newForm(nil)) }
+
+func (d *Dashboard) showDomains(r *request, f *form) error {
+	domains, err := d.cfg.Links.Site.ListDomains(r.Context())
+	if err != nil {
+		return err
+	}
+	return render(r, "domains.html", domainsPage{r.frame("Domains"), d.cfg.Links.Site.Base.Hostname(), domains, f})
+}
+
+func domainSettings(f *form) site.DomainSettings {
+	return site.DomainSettings{
+		RootURL: strings.TrimSpace(f.Get("rootUrl")), NotFoundURL: strings.TrimSpace(f.Get("notFoundUrl")), Fallback: f.Has("fallback"),
+	}
+}
+
+func (d *Dashboard) addDomain(r *request) error {
+	domain, err := d.cfg.Links.Site.AddDomain(r.Context(), r.caller, strings.TrimSpace(r.form.Get("host")), domainSettings(r.form))
+	if err != nil {
+		return d.showDomains(r, r.reject(err))
+	}
+	return r.done("/-/domains", fmt.Sprintf("Added %s.", domain.Host))
+}
+
+func (d *Dashboard) domainPage(r *request) error {
+	domain, err := d.cfg.Links.Site.GetDomain(r.Context(), r.form.Get("host"))
+	if err != nil {
+		return err
+	}
+	f := formOf("host", domain.Host, "rootUrl", domain.RootURL, "notFoundUrl", domain.NotFoundURL)
+	if domain.Fallback {
+		f.Set("fallback", "on")
+	}
+	return d.showDomain(r, f)
+}
+
+func (d *Dashboard) showDomain(r *request, f *form) error {
+	return render(r, "domain.html", domainsPage{frame: r.frame(f.Get("host")), Form: f})
+}
+
+func (d *Dashboard) editDomain(r *request) error {
+	_, err := d.cfg.Links.Site.EditDomain(r.Context(), r.caller, r.form.Get("host"), func(s *site.DomainSettings) error {
+		*s = domainSettings(r.form)
+		return nil
+	})
+	if err != nil {
+		return d.showDomain(r, r.reject(err))
+	}
+	return r.done("/-/domains", "Saved.")
+}
+
+func (d *Dashboard) removeDomain(r *request) error {
+	host := r.form.Get("host")
+	if err := d.cfg.Links.Site.RemoveDomain(r.Context(), r.caller, host); err != nil {
+		return err
+	}
+	return r.done("/-/domains", fmt.Sprintf("Removed %s.", host))
+}

@@ -1,0 +1,110 @@
+package dashboard
+
+import (
+	"strconv"
+	"time"
+
+	"hop/analytics"
+	"hop/internal/fault"
+	"hop/internal/links"
+	"hop/store"
+)
+
+type editPage struct {
+	linkFrame
+	Form *form
+	// Stale is set if someone else has saved the link since the form was drawn.
+	Stale bool
+	// Focus is the prefix of the row that was just added or moved.
+	Focus            string
+	Rules, Variants  []string
+	Devices, Systems []option
+}
+
+// formZone is the zone in which a submitted form was drawn. The viewer's may
+// have changed since.
+func (r *request) formZone() *time.Location {
+	if r.PostForm.Has("zone") {
+		return zoneNamed(r.PostForm.Get("zone"))
+	}
+	return r.now.Location()
+}
+
+// version reads a link's version from the form. It is never links.AnyVersion.
+func (r *request) version(name string) (uint64, error) {
+	version, err := strconv.ParseUint(r.form.Get(name), 10, 63)
+	if err != nil || version == links.AnyVersion {
+		return 0, fault.New(fault.Invalid, "the form names no version of the link; load its page again")
+	}
+	return version, nil
+}
+
+func (d *Dashboard) editPage(r *request) error {
+	l, err := r.link()
+	if err != nil {
+		return err
+	}
+	f := newForm(fieldValues(l.Fields, r.now.Location()))
+	f.Set("alias", l.Code)
+	f.Set("owner", string(l.Owner))
+	f.Set("version", strconv.FormatUint(l.Version, 10))
+	f.Set("zone", r.now.Location().String())
+	return d.showEdit(r, l, f, "")
+}
+
+func (d *Dashboard) showEdit(r *request, l links.Link, f *form, focus string) error {
+	return render(r, "edit.html", editPage{
+		linkFrame: r.linkFrame(l, "Edit"), Form: f, Focus: focus,
+		Stale: f.Get("version") != strconv.FormatUint(l.Version, 10),
+		Rules: ruleRows.prefixes(f.Values), Variants: variantRows.prefixes(f.Values),
+		Devices: deviceOptions(), Systems: systemOptions(),
+	})
+}
+
+func deviceOptions() []option { return optionsOf(analytics.Devices(), capital) }
+func systemOptions() []option {
+	return optionsOf(analytics.Systems(), func(name string) string { return name })
+}
+
+func (d *Dashboard) edit(r *request) error {
+	l, err := r.link()
+	if err != nil {
+		return err
+	}
+	f := r.form
+	// The buttons that add, move and remove rows save nothing.
+	if f.Has("arrangeRules") {
+		return d.showEdit(r, l, f, ruleRows.rearrange(f.Values, f.Get("arrangeRules"), formOf("url", "").Values))
+	}
+	if f.Has("arrangeVariants") {
+		return d.showEdit(r, l, f, variantRows.rearrange(f.Values, f.Get("arrangeVariants"), formOf("weight", "50").Values))
+	}
+	version, err := r.version("version")
+	if err != nil {
+		return err
+	}
+	saved, err := d.cfg.Links.Update(r.Context(), r.caller, l.Ref(), version, func(e *links.Edit) error {
+		return applyEdit(e, f, r.formZone())
+	})
+	switch {
+	case err != nil:
+		return d.showEdit(r, l, r.reject(err), "")
+	case saved.Version == version:
+		return r.done(linkPath(l.ID)+"/edit", "Nothing has changed.")
+	}
+	return r.done(linkPath(l.ID)+"/edit", "Saved.")
+}
+
+func applyEdit(edit *links.Edit, f *form, zone *time.Location) error {
+	e := editor{was: fieldValues(edit.Fields, zone), now: f.Values, zone: zone}
+	e.was.Set("alias", edit.Alias)
+	e.fields(&edit.Fields)
+	e.text("alias", &edit.Alias)
+	if f.Has("owner") {
+		edit.Owner = store.Owner(f.Get("owner"))
+	}
+	if password := f.Get("password"); password != "" || f.Has("removePassword") {
+		edit.Password = &password
+	}
+	return e.err
+}

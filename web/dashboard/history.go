@@ -1,0 +1,138 @@
+package dashboard
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"hop/internal/links"
+	"hop/store"
+)
+
+type historyPage struct {
+	linkFrame
+	Entries []historyEntry
+	// Older is the version at which the next page starts, or 0.
+	Older uint64
+}
+
+type historyEntry struct {
+	links.HistoryEntry
+	Lines []changeLine
+}
+
+// changeLine is a change in words. An empty side had no value.
+type changeLine struct{ Label, From, To string }
+
+func (d *Dashboard) historyPage(r *request) error {
+	l, err := r.link()
+	if err != nil {
+		return err
+	}
+	from, _ := strconv.ParseUint(r.form.Get("from"), 10, 63) // without one, the newest
+	entries, err := d.cfg.Links.History(r.Context(), r.caller, l.Ref(), from, pageSize)
+	if err != nil {
+		return err
+	}
+	page := historyPage{linkFrame: r.linkFrame(l, "History")}
+	for _, entry := range entries {
+		shown := historyEntry{HistoryEntry: entry}
+		for _, c := range entry.Changes {
+			line := changeLine{fieldLabel(c.Field), inWords(c.Field, c.From, r.now.Location()), inWords(c.Field, c.To, r.now.Location())}
+			if c.Field == "password" && line.From == line.To {
+				line.From, line.To = "", "changed"
+			}
+			shown.Lines = append(shown.Lines, line)
+		}
+		page.Entries, page.Older = append(page.Entries, shown), entry.Version-1
+	}
+	return render(r, "history.html", page)
+}
+
+func (d *Dashboard) revert(r *request) error {
+	l, err := r.link()
+	if err != nil {
+		return err
+	}
+	to, err := r.version("to")
+	if err != nil {
+		return err
+	}
+	if _, err := d.cfg.Links.Revert(r.Context(), r.caller, l.Ref(), to); err != nil {
+		return err
+	}
+	return r.done(linkPath(l.ID)+"/history", fmt.Sprintf("Reverted to version %d.", to))
+}
+
+func fieldLabel(name string) string {
+	label, ok := map[string]string{
+		"url": "Destination", "startsAt": "Starts", "expiresAt": "Expires", "fallbackUrl": "Fallback", "maxClicks": "Click limit",
+		"forwardQuery": "Forward query", "forwardPath": "Forward path", "redirectStatus": "Redirect", "preview": "Social card",
+	}[name]
+	if !ok {
+		return capital(name)
+	}
+	return label
+}
+
+// inWords spells out the JSON value of one of a link's fields.
+func inWords(name string, value json.RawMessage, zone *time.Location) string {
+	var f links.Fields
+	var text string
+	var texts []string
+	switch raw := string(value); {
+	case raw == "null" || raw == "{}" || raw == "false":
+	case raw == "true":
+		texts = []string{"on"}
+	case name == "rules" && json.Unmarshal(value, &f.Rules) == nil:
+		for _, rule := range f.Rules {
+			texts = append(texts, strings.Join(conditionInWords(rule.If, zone), ", ")+" → "+rule.URL)
+		}
+	case name == "variants" && json.Unmarshal(value, &f.Variants) == nil:
+		for _, v := range f.Variants {
+			texts = append(texts, fmt.Sprintf("%s (weight %d) → %s", v.Name, v.Weight, v.URL))
+		}
+	case name == "preview" && json.Unmarshal(value, &f.Preview) == nil:
+		texts = []string{f.Preview.Title, f.Preview.Description, f.Preview.Image}
+	case strings.HasSuffix(name, "At") && json.Unmarshal(value, &f.StartsAt) == nil:
+		return f.StartsAt.In(zone).Format(fullTime)
+	case json.Unmarshal(value, &texts) == nil:
+		return joinTags(texts)
+	case json.Unmarshal(value, &text) == nil:
+		return text
+	default:
+		return raw
+	}
+	return strings.TrimSpace(strings.Join(texts, "\n"))
+}
+
+// conditionInWords returns a phrase for each part of a condition.
+func conditionInWords(c store.Condition, zone *time.Location) []string {
+	var parts []string
+	add := func(lead string, values []string) {
+		if len(values) > 0 {
+			parts = append(parts, lead+" "+strings.Join(values, " or "))
+		}
+	}
+	countries := make([]string, len(c.Countries))
+	for i, code := range c.Countries {
+		countries[i], _ = country(code)
+	}
+	add("in", countries)
+	add("on", c.Devices)
+	add("using", c.Systems)
+	add("reading", c.Languages)
+	add("from", c.Referrers)
+	if len(c.Query) > 0 {
+		parts = append(parts, "with ?"+ruleValues(store.Rule{If: c}, 0, zone).Get("if.query"))
+	}
+	if c.After != nil {
+		parts = append(parts, "after "+c.After.In(zone).Format(fullTime))
+	}
+	if c.Before != nil {
+		parts = append(parts, "before "+c.Before.In(zone).Format(fullTime))
+	}
+	return parts
+}

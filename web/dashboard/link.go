@@ -1,0 +1,155 @@
+package dashboard
+
+import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"strings"
+
+	"hop/internal/destination"
+	"hop/internal/fault"
+	"hop/internal/links"
+	"hop/internal/qr"
+	"hop/store"
+)
+
+// linkView is a link as pages show it.
+type linkView struct {
+	links.Link
+	// Page is the URL of the link's page, and Name its short URL without the scheme.
+	Page, Name string
+	// Site and Tint make the tile that stands in for the destination's icon,
+	// which would take a request to a third party.
+	Site string
+	Tint uint32
+	// State is nil for a link that is simply working.
+	State    *badge
+	Features []string
+	Created  moment
+}
+
+// badge is a short label. Its tone is good, warn, bad or empty.
+type badge struct{ Label, Tone string }
+
+func linkPath(id store.LinkID) string { return "/-/links/" + id.String() }
+
+func (r *request) view(l links.Link) linkView {
+	v := linkView{Link: l, Page: r.d.base + linkPath(l.ID), Name: readable(l.ShortURL), Created: momentOf(l.CreatedAt, r.now)}
+	v.Site = cmp.Or(strings.TrimPrefix(destination.Host(l.URL), "www."), l.URL)
+	v.Tint = crc32.ChecksumIEEE([]byte(v.Site)) % 6
+	switch {
+	case l.Status == store.StatusDisabled:
+		v.State = &badge{"Disabled", "warn"}
+	case l.Status != store.StatusActive:
+		v.State = &badge{capital(string(l.Status)), "bad"}
+	case r.d.cfg.Links.Blocklist.Blocks(l.URL):
+		v.State = &badge{"Blocked", "bad"}
+	case l.ClicksLeft != nil && *l.ClicksLeft == 0:
+		v.State = &badge{"Used up", "warn"}
+	case l.Expired(r.now):
+		v.State = &badge{"Expired", "warn"}
+	case l.StartsAt != nil && r.now.Before(*l.StartsAt):
+		v.State = &badge{"Starts " + l.StartsAt.In(r.now.Location()).Format("2 Jan"), "warn"}
+	}
+	add := func(has bool, feature string) {
+		if has {
+			v.Features = append(v.Features, feature)
+		}
+	}
+	add(l.HasPassword, "Password")
+	add(len(l.Rules) > 0, count(uint64(len(l.Rules)), "rule"))
+	add(len(l.Variants) > 0, "A/B test")
+	if l.ClicksLeft != nil {
+		add(*l.ClicksLeft > 0, number(*l.ClicksLeft)+" left")
+	}
+	if l.ExpiresAt != nil {
+		add(!l.Expired(r.now), "Expires "+momentOf(*l.ExpiresAt, r.now).Short)
+	}
+	return v
+}
+
+// Off reports whether the owner has switched the link off.
+func (v linkView) Off() bool {
+	return v.Status == store.StatusDisabled || v.Status == store.StatusDeleted
+}
+
+// link returns the link that the path names.
+func (r *request) link() (links.Link, error) { return r.linkByID(r.PathValue("id")) }
+
+func (r *request) linkByID(text string) (links.Link, error) {
+	var id store.LinkID
+	if id.UnmarshalText([]byte(text)) != nil {
+		return links.Link{}, fault.New(fault.NotFound, "there is no such link")
+	}
+	return r.d.cfg.Links.GetByID(r.Context(), r.caller, id)
+}
+
+// linkFrame is the frame of the pages about one link.
+type linkFrame struct {
+	frame
+	Link linkView
+	Tabs []choice
+}
+
+func (r *request) linkFrame(l links.Link, tab string) linkFrame {
+	v := r.view(l)
+	f := linkFrame{frame: r.frame(tab + " · " + v.Name), Link: v}
+	for _, t := range []option{{"", "Analytics"}, {"/edit", "Edit"}, {"/routing", "Routing"}, {"/history", "History"}} {
+		if t.Label != "Edit" || f.CanWrite() {
+			f.Tabs = append(f.Tabs, choice{t.Label, v.Page + t.Value, t.Label == tab})
+		}
+	}
+	return f
+}
+
+func (d *Dashboard) qrPNG(r *request) error { return d.serveQR(r, "image/png", qr.PNG) }
+func (d *Dashboard) qrSVG(r *request) error { return d.serveQR(r, "image/svg+xml", qr.SVG) }
+
+func (d *Dashboard) serveQR(r *request, mediaType string, draw func(string, int) ([]byte, error)) error {
+	l, err := r.link()
+	if err != nil {
+		return err
+	}
+	image, err := draw(l.ShortURL, 1024)
+	if err != nil {
+		return err
+	}
+	r.w.Header().Set("Content-Type", mediaType)
+	_, _ = r.w.Write(image) // the client has gone
+	return nil
+}
+
+// quarantine puts a link in quarantine, or lifts it.
+func (d *Dashboard) quarantine(r *request) error {
+	l, err := r.link()
+	if err != nil {
+		return err
+	}
+	version, err := r.version("version")
+	if err != nil {
+		return err
+	}
+	status, notice := store.StatusQuarantined, "The link is in quarantine."
+	if r.form.Has("lift") {
+		status, notice = store.StatusActive, "The quarantine is lifted."
+	}
+	if _, err := d.cfg.Links.SetStatus(r.Context(), r.caller, l.Ref(), version, status); err != nil {
+		return err
+	}
+	return r.done(linkPath(l.ID), notice)
+}
+
+func (d *Dashboard) purge(r *request) error {
+	l, err := r.link()
+	if err != nil {
+		return err
+	}
+	version, err := r.version("version")
+	if err != nil {
+		return err
+	}
+	if err := d.cfg.Links.Purge(r.Context(), r.caller, l.Ref(), version); err != nil {
+		return err
+	}
+	return r.done("/-/links", fmt.Sprintf("Erased %s.", readable(l.ShortURL)))
+}

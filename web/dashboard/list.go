@@ -1,0 +1,94 @@
+package dashboard
+
+import (
+	"cmp"
+	"slices"
+
+	"hop/internal/links"
+	"hop/store"
+	"hop/web/dashboard/chart"
+)
+
+const (
+	pageSize      = 25
+	sparklineDays = 30
+	maxTagOptions = 500
+)
+
+type listPage struct {
+	frame
+	Create createForm
+	// Created is the link that was just made, if any.
+	Created *linkView
+	Filter  *form
+	// Tags has only those of this page. The script asks for the rest when they are wanted.
+	Tags     []string
+	Rows     []listRow
+	Filtered bool
+	// First and Next are the URLs of other pages, if there are any.
+	First, Next string
+}
+
+type listRow struct {
+	linkView
+	Sparkline chart.Sparkline
+}
+
+func (d *Dashboard) listPage(r *request) error {
+	return d.showList(r, r.form, newForm(nil))
+}
+
+func (d *Dashboard) showList(r *request, query, draft *form) error {
+	filter := links.Filter{
+		Text: query.Get("q"), Tag: query.Get("tag"), Owner: store.Owner(query.Get("owner")),
+		Status: query.Get("status"), Sort: query.Get("sort"), Cursor: query.Get("cursor"), Limit: pageSize,
+	}
+	if domain := query.Get("domain"); domain != "" {
+		filter.Domain = &domain
+	}
+	found, err := d.cfg.Links.List(r.Context(), r.caller, filter)
+	if err != nil {
+		return err
+	}
+	page := listPage{frame: r.frame("Links"), Filter: query, Filtered: query.Uses("q", "tag", "owner", "status", "domain", "cursor")}
+	page.Here = amended("/-/links", query.Values, "created", "")
+	if page.Create, err = d.createForm(r, draft); err != nil {
+		return err
+	}
+	page.Create.Focus = len(query.Values) == 0
+	if l, err := r.linkByID(query.Get("created")); err == nil {
+		page.Created = new(r.view(l))
+	}
+	if filter.Cursor != "" {
+		page.First = d.base + amended("/-/links", query.Values, "created", "", "cursor", "")
+	}
+	if found.Next != "" {
+		page.Next = d.base + amended("/-/links", query.Values, "created", "", "cursor", found.Next)
+	}
+	if filter.Tag != "" {
+		page.Tags = []string{filter.Tag}
+	}
+	for _, l := range found.Links {
+		var days []uint64
+		if l.Clicks > 0 {
+			if days, err = d.cfg.Links.Clicks.Sparkline(r.Context(), l.ID, sparklineDays, r.now.Location()); err != nil {
+				return err
+			}
+		}
+		page.Rows = append(page.Rows, listRow{r.view(l), chart.NewSparkline(days)})
+		page.Tags = append(page.Tags, l.Tags...)
+	}
+	slices.Sort(page.Tags)
+	page.Tags = slices.Compact(page.Tags)
+	return render(r, "list.html", page)
+}
+
+// tagOptions answers the script with the most used tags, as options of a select.
+func (d *Dashboard) tagOptions(r *request) error {
+	tags, err := d.cfg.Links.Tags(r.Context(), r.caller)
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(tags, func(a, b store.TagCount) int { return cmp.Compare(b.Links, a.Links) })
+	return render(r, "tag-options", tags[:min(len(tags), maxTagOptions)])
+}

@@ -1,0 +1,96 @@
+package dashboard
+
+import (
+	"bytes"
+	"embed"
+	"html/template"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"hop/internal/accounts"
+)
+
+//go:embed templates
+var templateFiles embed.FS
+
+func (d *Dashboard) parseTemplates() (*template.Template, error) {
+	return template.New("").Funcs(template.FuncMap{
+		"base":    func() string { return d.base },
+		"baseURL": d.cfg.Links.Site.Base.String,
+		"asset":   func(name string) string { return d.base + "/-/static/" + name + "?v=" + d.assets[name].digest },
+		"list":    func(items ...string) []string { return items },
+		"comma":   func(n int) string { return number(uint64(n)) },
+		"inc":     func(i int) int { return i + 1 },
+
+		"bare": bare, "capital": capital, "clip": func(n int, s string) string { return clip(s, n) }, "count": count,
+		"initial": initial, "number": number, "sentence": sentence, "webURL": isWebURL,
+	}).Funcs(fieldOptions()).ParseFS(templateFiles, "templates/*.html")
+}
+
+// frame is what every page has around it. A page's data embeds it.
+type frame struct {
+	Title  string
+	Caller accounts.Caller
+	// Settings is empty outside the settings pages.
+	Menu, Settings []choice
+	Notice         string
+	// Here is the page's path and query, for a form to come back to.
+	Here string
+	// Repeatable says that loading the page again changes and loses nothing.
+	Repeatable bool
+	Now        time.Time
+}
+
+func (r *request) frame(title string) frame {
+	f := frame{Title: title, Caller: r.caller, Here: r.URL.RequestURI(), Repeatable: r.Method == http.MethodGet, Now: r.now}
+	if f.Notice = r.cookie(noticeCookie); f.Notice != "" {
+		r.setCookie(noticeCookie, "", 0)
+	}
+	if r.caller.Role == accounts.Anonymous {
+		return f
+	}
+	settings := r.menuOf(settingsMenu)
+	if slices.ContainsFunc(settings, func(c choice) bool { return c.Current }) {
+		f.Settings = settings
+	}
+	f.Menu = append(r.menuOf(mainMenu), choice{"Settings", settings[0].URL, f.Settings != nil})
+	return f
+}
+
+func (f frame) IsAdmin() bool  { return f.Caller.Role == accounts.Admin }
+func (f frame) CanWrite() bool { return writers.has(f.Caller.Role) }
+func (f frame) SeesAll() bool  { return overseers.has(f.Caller.Role) }
+func (f frame) Zone() string   { return f.Now.Location().String() }
+
+// When prepares a time for the templates "ago" and "time".
+func (f frame) When(t time.Time) moment { return momentOf(t, f.Now) }
+
+// render answers with a template, drawn whole first so that a failure can
+// still become an error page.
+func render[T any](r *request, name string, data T) error {
+	var html bytes.Buffer
+	if err := r.d.templates.ExecuteTemplate(&html, name, data); err != nil {
+		return err
+	}
+	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	r.w.WriteHeader(r.status)
+	_, _ = html.WriteTo(r.w) // the client has gone
+	return nil
+}
+
+type errorPage struct {
+	frame
+	Status int
+	Detail string
+}
+
+func (r *request) fail(err error) {
+	f := r.explain(err)
+	r.w.Header().Del("Content-Disposition")
+	title := capital(strings.ToLower(http.StatusText(r.status)))
+	if err := render(r, "error.html", errorPage{r.frame(title), r.status, f.Detail}); err != nil {
+		http.Error(r.w, f.Detail, r.status)
+	}
+}

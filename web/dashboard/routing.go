@@ -1,0 +1,76 @@
+package dashboard
+
+import (
+	"strings"
+	"time"
+
+	"hop/analytics"
+	"hop/internal/links"
+	"hop/redirect"
+)
+
+type routingPage struct {
+	linkFrame
+	Form             *form
+	Devices, Systems []option
+	// Conditions has each rule's in words.
+	Conditions [][]string
+	// Landing is nil if the form was refused.
+	Landing *redirect.Landing
+	Verdict string
+}
+
+// routingPage shows where a visitor, as the query describes one, would land.
+func (d *Dashboard) routingPage(r *request) error {
+	l, err := r.link()
+	if err != nil {
+		return err
+	}
+	page := routingPage{linkFrame: r.linkFrame(l, "Routing"), Form: r.form, Devices: deviceOptions(), Systems: systemOptions()}
+	for _, rule := range l.Rules {
+		page.Conditions = append(page.Conditions, conditionInWords(rule.If, r.now.Location()))
+	}
+	if landing, err := d.landing(r, l); err != nil {
+		r.reject(err)
+	} else {
+		page.Landing, page.Verdict = &landing, verdict(landing.Outcome)
+	}
+	return render(r, "routing.html", page)
+}
+
+func (d *Dashboard) landing(r *request, l links.Link) (redirect.Landing, error) {
+	get := func(name string) string { return strings.TrimSpace(r.form.Get(name)) }
+	who := redirect.Visitor{
+		Country: analytics.Country(get("country")), Device: analytics.Device(get("device")), System: analytics.System(get("system")),
+		Language: get("language"), Referrer: get("referrer"), Path: get("path"), Query: get("query"),
+	}
+	var at *time.Time
+	e := editor{now: r.form.Values, zone: r.now.Location()}
+	if e.time("at", &at); e.err != nil {
+		return redirect.Landing{}, e.err
+	}
+	if at != nil {
+		who.At = *at
+	}
+	return d.cfg.Redirects.Explain(r.Context(), r.caller, l.Ref(), who)
+}
+
+func verdict(outcome redirect.Outcome) string {
+	switch outcome {
+	case redirect.Redirected:
+		return "This visitor is redirected"
+	case redirect.Asked:
+		return "This visitor sees a form, and then goes on"
+	case redirect.FellBack:
+		return "The link has run out, so this visitor goes to its fallback"
+	case redirect.NotStarted:
+		return "The link has not started, so this visitor sees “not found”"
+	case redirect.Gone:
+		return "The link is disabled, deleted or blocked, so this visitor sees “gone”"
+	case redirect.Expired:
+		return "The link has run out, and this visitor is told so"
+	case redirect.Warned:
+		return "The link is in quarantine, so this visitor sees a warning"
+	}
+	return "This path does not lead to the link"
+}

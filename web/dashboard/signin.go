@@ -1,0 +1,149 @@
+package dashboard
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"hop/analytics"
+	"hop/internal/accounts"
+	"hop/internal/accounts/sso"
+	"hop/internal/fault"
+)
+
+type signInPage struct {
+	frame
+	Form *form
+	// SSO is where single sign-on starts, if there is any.
+	SSO        string
+	NeedsSetup bool
+}
+
+func (d *Dashboard) home(r *request) error { return r.redirect("/-/links") }
+
+func (d *Dashboard) loginPage(r *request) error {
+	if r.signedIn() {
+		return r.redirect(ownPage(r.form.Get("next")))
+	}
+	return d.showLogin(r, r.form)
+}
+
+func (d *Dashboard) showLogin(r *request, f *form) error {
+	needsSetup, err := d.cfg.Links.Accounts.NeedsSetup(r.Context())
+	if err != nil {
+		return err
+	}
+	page := signInPage{frame: r.frame("Sign in"), Form: f, NeedsSetup: needsSetup}
+	if d.cfg.SSO != nil {
+		// The provider sends people back to the base URL, so the flow's cookie must be set there.
+		page.SSO = d.cfg.Links.Site.Base.String() + address("/-/sso", "next", f.Get("next"))
+	}
+	return render(r, "login.html", page)
+}
+
+func (d *Dashboard) login(r *request) error {
+	var in accounts.SignedIn
+	name := r.form.Get("name")
+	err := d.attempt(r, name, fault.Unauthorized, func() (err error) {
+		in, err = d.cfg.Links.Accounts.SignIn(r.Context(), name, r.form.Get("password"), d.device(r))
+		return err
+	})
+	if err != nil {
+		return d.showLogin(r, r.reject(err))
+	}
+	return r.enter(in, r.form.Get("next"))
+}
+
+// attempt runs try under the limit on guesses. An error of the code wrong counts as one.
+func (d *Dashboard) attempt(r *request, subject string, wrong fault.Code, try func() error) error {
+	var failure error
+	_, err := d.cfg.Links.Limiter.Attempt(r.Context(), r.caller.Addr, subject, func() bool {
+		failure = try()
+		return !fault.Is(failure, wrong)
+	})
+	return cmp.Or(err, failure)
+}
+
+// device names the browser well enough to tell a user's sessions apart.
+func (d *Dashboard) device(r *request) string {
+	v := d.cfg.Links.Clicks.Describe(&analytics.Visit{UserAgent: []byte(r.UserAgent())})
+	known := func(name, otherwise string) string {
+		if name == "" || name == "other" || name == "unknown" {
+			return otherwise
+		}
+		return name
+	}
+	return known(string(v.Browser), "A browser") + " on " + known(string(v.System), "an unknown system")
+}
+
+func (r *request) enter(in accounts.SignedIn, next string) error {
+	r.setCookie(sessionCookie, in.Secret, accounts.SessionLife)
+	return r.redirect(ownPage(next))
+}
+
+func (d *Dashboard) logout(r *request) error {
+	if err := d.cfg.Links.Accounts.RevokeSession(r.Context(), r.caller, r.caller.Credential); err != nil {
+		return err
+	}
+	r.setCookie(sessionCookie, "", 0)
+	return r.done("/-/login", "You are signed out.")
+}
+
+// setupSubject cannot be an account's name.
+const setupSubject = "setup:"
+
+func (d *Dashboard) checkSetupToken(r *request) error {
+	return d.attempt(r, setupSubject, fault.Forbidden, func() error {
+		return d.cfg.Links.Accounts.CheckSetupToken(r.Context(), r.form.Get("token"))
+	})
+}
+
+func (d *Dashboard) setupPage(r *request) error {
+	if err := d.checkSetupToken(r); err != nil {
+		return err
+	}
+	return render(r, "setup.html", signInPage{frame: r.frame("Set up"), Form: r.form})
+}
+
+func (d *Dashboard) setup(r *request) error {
+	if err := d.checkSetupToken(r); err != nil {
+		return err
+	}
+	in, err := d.cfg.Links.Accounts.Setup(r.Context(), r.form.Get("token"), r.form.Get("name"), r.form.Get("password"), d.device(r))
+	if err != nil {
+		return render(r, "setup.html", signInPage{frame: r.frame("Set up"), Form: r.reject(err)})
+	}
+	return r.enter(in, "")
+}
+
+func (d *Dashboard) beginSSO(r *request) error {
+	if d.cfg.SSO == nil {
+		return errNoPage()
+	}
+	provider, flow, err := d.cfg.SSO.Begin(r.Context())
+	if err != nil {
+		return d.showLogin(r, r.reject(err))
+	}
+	// Browsers drop a cookie of more than 4 KiB, and the sign-in with it.
+	next := ownPage(r.form.Get("next"))
+	if len(next) > 1200 {
+		next = ""
+	}
+	r.setCookie(ssoCookie, flow+" "+next, sso.CookieLife)
+	http.Redirect(r.w, r.Request, provider, http.StatusSeeOther)
+	return nil
+}
+
+func (d *Dashboard) finishSSO(r *request) error {
+	if d.cfg.SSO == nil {
+		return errNoPage()
+	}
+	flow, next, _ := strings.Cut(r.cookie(ssoCookie), " ")
+	r.setCookie(ssoCookie, "", 0)
+	in, err := d.cfg.SSO.Finish(r.Context(), flow, r.form.Values, d.device(r))
+	if err != nil {
+		r.form = formOf("next", next)
+		return d.showLogin(r, r.reject(err))
+	}
+	return r.enter(in, next)
+}

@@ -1,0 +1,269 @@
+package dashboard
+
+import (
+	"cmp"
+	"net/url"
+	"time"
+
+	"hop/analytics"
+	"hop/internal/links"
+	"hop/web/dashboard/chart"
+)
+
+const topLinks = 10
+
+// period is a range of dates that has a button.
+type period struct {
+	name, label string
+	// from is nil for all time.
+	from func(today time.Time) time.Time
+}
+
+func periods() []period {
+	days := func(n int) func(time.Time) time.Time {
+		return func(today time.Time) time.Time { return today.AddDate(0, 0, 1-n) }
+	}
+	year := func(today time.Time) time.Time { return today.AddDate(0, 0, 1-today.Day()).AddDate(0, -11, 0) }
+	return []period{
+		{"today", "Today", days(1)}, {"7d", "7 days", days(7)}, {"30d", "30 days", days(30)},
+		{"90d", "90 days", days(90)}, {"12m", "12 months", year}, {"all", "All", nil},
+	}
+}
+
+// period returns the name of the chosen period, or "" for dates of the user's own.
+func (r *request) period() string {
+	if r.form.Uses("from", "to") {
+		return ""
+	}
+	return cmp.Or(r.form.Get("period"), "30d")
+}
+
+// statsParams reads a query. All time starts at since.
+func (r *request) statsParams(since time.Time) analytics.Params {
+	q := r.form
+	p := analytics.Params{
+		From: q.Get("from"), To: q.Get("to"), TZ: r.now.Location().String(),
+		Country: q.Get("country"), Referrer: q.Get("referrer"), Device: q.Get("device"),
+		Browser: q.Get("browser"), System: q.Get("system"), Variant: q.Get("variant"),
+	}
+	// Dates are reckoned in UTC, where every day has a midnight.
+	date := func(t time.Time) time.Time { return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC) }
+	today := date(r.now)
+	p.To = cmp.Or(p.To, today.Format(time.DateOnly))
+	for _, preset := range periods() {
+		if preset.name != r.period() {
+			continue
+		}
+		from := date(since.In(r.now.Location()))
+		if preset.from != nil {
+			from = preset.from(today)
+		}
+		p.From = min(max(from.Format(time.DateOnly), "1970-01-01"), p.To)
+	}
+	// A bad date is left for the report to refuse.
+	from, errFrom := time.Parse(time.DateOnly, p.From)
+	to, errTo := time.Parse(time.DateOnly, p.To)
+	switch days := to.Sub(from).Hours()/24 + 1; {
+	case errFrom != nil || errTo != nil:
+	case days <= 2:
+		p.Interval = "hour"
+	case days > 300:
+		p.Interval = "month"
+	case days > 120:
+		p.Interval = "week"
+	}
+	return p
+}
+
+// stats is the part that the overview and a link's page share.
+type stats struct {
+	analytics.Report
+	// Path is the page's own, and Dates its form for a range. If that failed, there is no report.
+	Path    string
+	Dates   *form
+	Custom  bool
+	Periods []choice
+	// Filters lead to the same page without themselves.
+	Filters []choice
+	// Kept are the filters as fields, so that new dates keep them.
+	Kept       []option
+	CSV        string
+	Chart      chart.Line
+	Samples    []sample
+	Breakdowns []breakdown
+	Zone       string
+	GeoCredit  string
+}
+
+// sample is a point of the series, in words.
+type sample struct {
+	chart.Point
+	Tick, Label string
+	Clicks      uint64
+}
+
+// dimension is a way to break clicks down.
+type dimension struct {
+	param, title string
+	rows         []analytics.Row
+}
+
+func dimensions(r analytics.Report) []dimension {
+	return []dimension{
+		{"referrer", "Referrers", r.Referrers}, {"country", "Countries", r.Countries}, {"device", "Devices", r.Devices},
+		{"browser", "Browsers", r.Browsers}, {"system", "Systems", r.Systems}, {"variant", "Variants", r.Variants},
+	}
+}
+
+func (d dimension) label(name string) (label, flag string) {
+	switch {
+	case d.param == "country":
+		return country(name)
+	case d.param == "device", name == "direct", name == "unknown", name == "other":
+		return capital(name), ""
+	}
+	return name, ""
+}
+
+// breakdown is a list of bars, of which the later ones are folded away.
+type breakdown struct {
+	Title      string
+	Bars, More []bar
+}
+
+type bar struct {
+	Label, Flag, Note, URL string
+	Clicks                 uint64
+	// Width is relative to the longest bar, and Share to all clicks.
+	Width, Share chart.Percent
+}
+
+func newBreakdown(title string, bars []bar, total uint64) breakdown {
+	var longest uint64
+	for _, b := range bars {
+		longest = max(longest, b.Clicks)
+	}
+	for i := range bars {
+		bars[i].Width, bars[i].Share = chart.Of(bars[i].Clicks, longest), chart.Of(bars[i].Clicks, total)
+	}
+	shown := min(len(bars), 7)
+	return breakdown{title, bars[:shown], bars[shown:]}
+}
+
+// stats draws a report, or the form for dates with what is wrong with them.
+func (r *request) stats(p analytics.Params, report analytics.Report, err error) stats {
+	path, query := r.d.base+r.URL.Path, r.form.Values
+	s := stats{
+		Report: report, Path: path, Dates: formOf("from", p.From, "to", p.To), Custom: r.period() == "",
+		CSV: amended(path+"/stats.csv", query), Zone: p.TZ, GeoCredit: r.d.cfg.GeoCredit,
+	}
+	if err != nil {
+		s.Dates.err = r.explain(err)
+	}
+	for _, preset := range periods() {
+		s.Periods = append(s.Periods, choice{preset.label, amended(path, query, "period", preset.name, "from", "", "to", ""), preset.name == r.period()})
+	}
+	for _, d := range dimensions(report) {
+		if value := query.Get(d.param); value != "" {
+			label, _ := d.label(value)
+			s.Filters = append(s.Filters, choice{Label: capital(d.param) + ": " + label, URL: amended(path, query, d.param, "")})
+			s.Kept = append(s.Kept, option{Value: value, Label: d.param})
+		}
+		// Clicks outside any A/B test are all of an unknown variant.
+		if d.param != "variant" || len(d.rows) > 1 || len(d.rows) == 1 && d.rows[0].Name != "unknown" {
+			s.Breakdowns = append(s.Breakdowns, d.breakdown(path, query, report.Clicks))
+		}
+	}
+	s.plot(p.Interval, r.now)
+	return s
+}
+
+func (d dimension) breakdown(path string, query url.Values, total uint64) breakdown {
+	bars := make([]bar, len(d.rows))
+	for i, row := range d.rows {
+		bars[i] = bar{Clicks: row.Clicks}
+		bars[i].Label, bars[i].Flag = d.label(row.Name)
+		// As a referrer, "other" also sums the rows that did not fit, which no filter can select.
+		if d.param != "referrer" || row.Name != "other" {
+			bars[i].URL = amended(path, query, d.param, row.Name)
+		}
+	}
+	return newBreakdown(d.title, bars, total)
+}
+
+// plot leaves out the time that is still to come, which would look like a fall to nothing.
+func (s *stats) plot(interval string, now time.Time) {
+	tick, label := "2 Jan", "Mon 2 Jan 2006"
+	switch interval {
+	case "hour":
+		tick, label = "15:04", "Mon 2 Jan, 15:04"
+	case "week":
+		label = "Week of 2 Jan 2006"
+	case "month":
+		tick, label = "Jan 2006", "January 2006"
+	}
+	var values []uint64
+	for _, p := range s.Series {
+		if len(values) < 2 || p.Clicks > 0 || !p.Time.After(now) {
+			values = append(values, p.Clicks)
+			s.Samples = append(s.Samples, sample{Tick: p.Time.Format(tick), Label: p.Time.Format(label), Clicks: p.Clicks})
+		}
+	}
+	s.Chart = chart.NewLine(values)
+	for i, point := range s.Chart.Points {
+		s.Samples[i].Point = point
+	}
+}
+
+type linkStatsPage struct {
+	linkFrame
+	Stats stats
+}
+
+func (d *Dashboard) linkStatsPage(r *request) error {
+	l, err := r.link()
+	if err != nil {
+		return err
+	}
+	p := r.statsParams(l.CreatedAt)
+	report, err := d.cfg.Links.Stats(r.Context(), r.caller, l.Ref(), p)
+	return render(r, "link.html", linkStatsPage{r.linkFrame(l, "Analytics"), r.stats(p, report, err)})
+}
+
+type overviewPage struct {
+	frame
+	Stats stats
+}
+
+func (d *Dashboard) overview(r *request) (analytics.Params, analytics.Report, error) {
+	since := r.now
+	if r.period() == "all" {
+		oldest, err := d.cfg.Links.List(r.Context(), r.caller, links.Filter{Status: "all", Sort: "oldest", Limit: 1})
+		if err != nil {
+			return analytics.Params{}, analytics.Report{}, err
+		}
+		if len(oldest.Links) > 0 {
+			since = oldest.Links[0].CreatedAt
+		}
+	}
+	p := r.statsParams(since)
+	report, err := d.cfg.Links.SiteStats(r.Context(), r.caller, p)
+	return p, report, err
+}
+
+func (d *Dashboard) overviewPage(r *request) error {
+	p, report, err := d.overview(r)
+	page := overviewPage{r.frame("Analytics"), r.stats(p, report, err)}
+	if err == nil {
+		top, err := d.cfg.Links.TopLinks(r.Context(), r.caller, p, topLinks)
+		if err != nil {
+			return err
+		}
+		bars := make([]bar, len(top))
+		for i, t := range top {
+			bars[i] = bar{Label: t.Link.Domain + "/" + t.Link.Code, Note: t.Link.Title, Clicks: t.Clicks, URL: amended(d.base+linkPath(t.Link.ID), r.form.Values)}
+		}
+		page.Stats.Breakdowns = append([]breakdown{newBreakdown("Top links", bars, report.Clicks)}, page.Stats.Breakdowns...)
+	}
+	return render(r, "overview.html", page)
+}
