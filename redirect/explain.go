@@ -68,6 +68,8 @@ func (h *Handler) Explain(ctx context.Context, caller accounts.Caller, ref links
 	if err != nil {
 		return Landing{}, err
 	}
+	to := choose(&l, &t)
+	s.diverted = to.url != l.URL || to.variant != ""
 	outcome, err := h.decide(ctx, &s)
 	switch outcome {
 	case Gone, Expired:
@@ -85,14 +87,17 @@ func (h *Handler) Explain(ctx context.Context, caller accounts.Caller, ref links
 		landing.Status = http.StatusOK
 	}
 	query := strings.TrimPrefix(who.Query, "?")
-	to := choose(&l, &t)
 	if to.variant == "" {
 		landing.URL, landing.Rule = string(s.location(nil, to.url, query)), to.rule
 		return landing, nil
 	}
 	for _, v := range l.Variants {
+		url := string(s.location(nil, v.URL, query))
+		if l.FallingBack && v.URL == l.URL {
+			url = l.FallbackURL
+		}
 		percent := 100 * float64(v.Weight) / float64(totalWeight(l.Variants))
-		landing.Variants = append(landing.Variants, Share{Name: v.Name, URL: string(s.location(nil, v.URL, query)), Percent: percent})
+		landing.Variants = append(landing.Variants, Share{Name: v.Name, URL: url, Percent: percent})
 	}
 	return landing, nil
 }
@@ -105,7 +110,7 @@ func (h *Handler) Replay(ctx context.Context, host, path string) (url, obstacle 
 	if err != nil || match.Link == nil || links.OwnPath(path) || climbs(match.Rest) {
 		return "", "no link has this code", err
 	}
-	s := situation{Match: match, blocked: h.blocks(match.Link), now: h.links.Now()}
+	s := situation{Match: match, blocked: h.blocks(match.Link), now: h.links.Now(), diverted: true}
 	outcome, err := h.decide(ctx, &s)
 	switch {
 	case outcome == Redirected || outcome == Asked:

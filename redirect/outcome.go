@@ -14,7 +14,7 @@ type Outcome string
 const (
 	// Redirected is a redirect to one of the link's destinations.
 	Redirected Outcome = "redirect"
-	// FellBack is a redirect to the fallback URL of a link that has run out.
+	// FellBack is a redirect to the fallback URL of a link that has run out, or whose URL is broken.
 	FellBack Outcome = "fallback"
 	// Unknown is the 404 page, or a redirect to the domain's not-found URL.
 	Unknown Outcome = "unknown"
@@ -50,6 +50,8 @@ type situation struct {
 	// unattended is set for a bot, a prefetch and a HEAD.
 	unattended bool
 	previewer  bool
+	// diverted is set if a rule or a variant sends this visitor elsewhere than to the link's URL.
+	diverted bool
 }
 
 // outcome is the table of answers. The first row that fits decides.
@@ -73,6 +75,8 @@ func (s *situation) outcome() Outcome {
 		return Asked
 	case s.previewer && !l.Guarded() && l.Preview != store.Preview{}:
 		return Carded
+	case l.FallingBack && l.Checked() && !s.diverted:
+		return FellBack
 	}
 	return Redirected
 }

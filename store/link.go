@@ -90,7 +90,17 @@ type Options struct {
 	Rules          []Rule    `json:"rules,omitempty"`
 	Variants       []Variant `json:"variants,omitempty"`
 	Preview        Preview   `json:"preview,omitzero"`
+	// NoCheck keeps the destination checker away from the link.
+	NoCheck            bool `json:"noCheck,omitempty"`
+	FallbackWhenBroken bool `json:"fallbackWhenBroken,omitempty"`
+	// FallingBack is set by the checker, on a link with FallbackWhenBroken, while
+	// its URL is broken. It is here so that a redirect needs no other read.
+	FallingBack bool `json:"fallingBack,omitempty"`
 }
+
+// Checked reports whether the options let the destination checker fetch the
+// link's URL. Behind a password or a click limit, it may be secret or good only once.
+func (o *Options) Checked() bool { return !o.NoCheck && o.PasswordHash == "" && o.MaxClicks == 0 }
 
 // Guarded reports whether no page may show the link's destination.
 func (o *Options) Guarded() bool { return o.PasswordHash != "" || o.Confirm || o.MaxClicks > 0 }

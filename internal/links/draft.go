@@ -84,7 +84,7 @@ func checkPlain(l *store.Link, d *Draft) error {
 		{"password", d.Password != ""}, {"confirm", l.Confirm}, {"maxClicks", l.MaxClicks > 0},
 		{"forwardQuery", l.ForwardQuery}, {"forwardPath", l.ForwardPath}, {"startsAt", !l.StartsAt.IsZero()},
 		{"redirectStatus", l.RedirectStatus != 0}, {"preview", l.Preview != store.Preview{}},
-		{"tags", l.Tags != nil}, {"metadata", l.Metadata != nil}, {"domain", l.Domain != ""},
+		{"tags", l.Tags != nil}, {"metadata", l.Metadata != nil}, {"domain", l.Domain != ""}, {"check", l.NoCheck},
 	} {
 		if option.set {
 			return fault.New(fault.Forbidden, "without signing in, only plain links can be created; leave out %s", option.field).In(option.field)

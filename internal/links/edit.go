@@ -145,11 +145,14 @@ func (s *Service) change(ctx context.Context, caller accounts.Caller, ref Ref, v
 		if err := mutate(&after); err != nil {
 			return Link{}, err
 		}
+		if err := s.dropFindings(ctx, &before, &after); err != nil {
+			return Link{}, err
+		}
 		if reflect.DeepEqual(after, before) {
 			return s.viewOne(ctx, before)
 		}
 		after.Version, after.UpdatedAt = before.Version+1, s.now()
-		change := store.Change{Updates: []store.Link{after}, Records: []store.RecordWrite{revise(&before, caller, after.UpdatedAt)}}
+		change := store.Change{Updates: []store.Link{after}, Records: []store.RecordWrite{revise(&before, caller.Name, after.UpdatedAt)}}
 		if err := s.checkChangedChain(ctx, &before, &change); err != nil {
 			return Link{}, err
 		}
@@ -176,6 +179,9 @@ func (s *Service) loadToChange(ctx context.Context, caller accounts.Caller, ref 
 	case !caller.CanChange(l.Owner):
 		return l, fault.New(fault.Forbidden, "a viewer may not change links")
 	case version != AnyVersion && version != l.Version:
+		if amended, err := s.amendedOnly(ctx, &l, version); amended || err != nil {
+			return l, err
+		}
 		return l, fault.New(fault.PreconditionFailed, "the link was changed in the meantime and is now at version %d; read it again", l.Version)
 	}
 	return l, nil
@@ -229,6 +235,7 @@ func (s *Service) Purge(ctx context.Context, caller accounts.Caller, ref Ref, ve
 		}
 		report := store.Record{RecordKey: store.RecordKey{Kind: ReportKind, Key: l.ID.String()}}
 		change.Records = append(change.Records, store.RecordWrite{Record: report, Expect: store.AnyVersion, Delete: true})
+		change.Records = append(change.Records, eraseCheckup(l.ID)...)
 		s.Events.Updated(ctx, &change, &l)
 		if err = s.Store.Commit(ctx, change); err == nil {
 			s.Clicks.Forget(l.ID)

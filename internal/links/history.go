@@ -43,9 +43,9 @@ func RevisionKey(id store.LinkID, version uint64) string {
 	return fmt.Sprintf("%s%016x", RevisionPrefix(id), version)
 }
 
-func revise(l *store.Link, by accounts.Caller, at time.Time) store.RecordWrite {
+func revise(l *store.Link, by store.Owner, at time.Time) store.RecordWrite {
 	return Revisions.Put(store.Row[Revision]{Key: RevisionKey(l.ID, l.Version), Version: store.AnyVersion, Value: Revision{
-		Version: l.Version, ReplacedAt: at, ReplacedBy: by.Name,
+		Version: l.Version, ReplacedAt: at, ReplacedBy: by,
 		Codes: l.Codes, Owner: l.Owner, State: l.State, Quarantined: l.Quarantined,
 		URL: l.URL, Title: l.Title, Tags: l.Tags, UpdatedAt: l.UpdatedAt, Options: l.Options,
 	}})
@@ -137,12 +137,13 @@ func comparableFields(l *store.Link) (fields map[string]json.RawMessage) {
 	// A stored link always makes a JSON object.
 	text, _ := json.Marshal(struct {
 		Fields
-		Code     string       `json:"code"`
-		Codes    []string     `json:"codes"`
-		Status   store.Status `json:"status"`
-		Owner    store.Owner  `json:"owner"`
-		Password bool         `json:"password"`
-	}{fieldsOf(l), l.Codes[0].Text, codeTexts(l.Codes), l.Status(), l.Owner, l.PasswordHash != ""})
+		Code        string       `json:"code"`
+		Codes       []string     `json:"codes"`
+		Status      store.Status `json:"status"`
+		Owner       store.Owner  `json:"owner"`
+		Password    bool         `json:"password"`
+		FallingBack bool         `json:"fallingBack"`
+	}{fieldsOf(l), l.Codes[0].Text, codeTexts(l.Codes), l.Status(), l.Owner, l.PasswordHash != "", l.FallingBack})
 	_ = json.Unmarshal(text, &fields)
 	return fields
 }

@@ -29,6 +29,9 @@ type Fields struct {
 	Rules          []store.Rule    `json:"rules" required:"false" maxItems:"100" doc:"Tried in order; the first that holds decides"`
 	Variants       []store.Variant `json:"variants" required:"false" maxItems:"100" doc:"Weighted destinations for visitors whom no rule takes"`
 	Preview        store.Preview   `json:"preview" required:"false" doc:"The card that chat and social apps show"`
+	// Check is never nil in a reply or an Edit. Given as nil, it means true.
+	Check              *bool `json:"check" required:"false" default:"true" doc:"False keeps the destination checker away"`
+	FallbackWhenBroken bool  `json:"fallbackWhenBroken" required:"false" doc:"Also use fallbackUrl while the checker finds the destination broken"`
 }
 
 // Link is a link as callers see it.
@@ -48,6 +51,7 @@ type Link struct {
 	Clicks      uint64       `json:"clicks" doc:"People redirected in all time, imported totals included"`
 	Bots        uint64       `json:"bots" doc:"Bots redirected in all time"`
 	ClicksLeft  *uint64      `json:"clicksLeft" doc:"What remains of maxClicks"`
+	Health      *Health      `json:"health,omitempty" doc:"Absent until the destination has been checked"`
 }
 
 // Ref returns the link's current name.
@@ -67,7 +71,7 @@ func fieldsOf(l *store.Link) Fields {
 		Confirm: l.Confirm, ForwardQuery: l.ForwardQuery, ForwardPath: l.ForwardPath,
 		RedirectStatus: cmp.Or(l.RedirectStatus, http.StatusFound),
 		Rules:          append([]store.Rule{}, l.Rules...), Variants: append([]store.Variant{}, l.Variants...),
-		Preview: l.Preview,
+		Preview: l.Preview, Check: new(!l.NoCheck), FallbackWhenBroken: l.FallbackWhenBroken,
 	}
 	if len(f.Metadata) == 0 {
 		f.Metadata = json.RawMessage("{}")
@@ -103,7 +107,7 @@ func (s *Service) view(l *store.Link, tally store.Tally) Link {
 	return v
 }
 
-// View returns stored links as callers see them, with their clicks. It checks no rights.
+// View returns stored links as callers see them, with their clicks and health. It checks no rights.
 func (s *Service) View(ctx context.Context, stored []store.Link) ([]Link, error) {
 	ids := make([]store.LinkID, len(stored))
 	for i := range stored {
@@ -113,9 +117,14 @@ func (s *Service) View(ctx context.Context, stored []store.Link) ([]Link, error)
 	if err != nil {
 		return nil, err
 	}
+	checkups, err := s.CheckupsOf(ctx, stored)
+	if err != nil {
+		return nil, err
+	}
 	views := make([]Link, len(stored))
 	for i := range stored {
 		views[i] = s.view(&stored[i], tallies[i])
+		views[i].Health = checkups[i].Value.HealthOf(&stored[i])
 	}
 	return views, nil
 }

@@ -30,6 +30,8 @@ type Filter struct {
 	Domain *string
 	// Status is a status, several joined by commas, or "all". Empty leaves out deleted links.
 	Status string
+	// Health is empty for any. Only List heeds it, since a store.Query cannot.
+	Health HealthStatus
 	// Sort is "newest", which is the default, "oldest" or "clicks".
 	Sort string
 	// Limit is 0 for DefaultPage.
@@ -49,7 +51,12 @@ func (s *Service) List(ctx context.Context, caller accounts.Caller, f Filter) (P
 	if err != nil {
 		return Page{}, err
 	}
-	stored, err := s.Store.Links(ctx, q)
+	var stored store.Page
+	if f.Health == "" {
+		stored, err = s.Store.Links(ctx, q)
+	} else {
+		stored, err = s.linksByHealth(ctx, q, f.Health)
+	}
 	if err != nil {
 		return Page{}, err
 	}

@@ -31,6 +31,13 @@ func (b *batch) reusable(ctx context.Context, item *batchItem) (*Link, error) {
 			return nil, err
 		}
 		for i := range page.Links {
+			if want.Title == "" {
+				if fetched, err := b.titleFetched(ctx, &page.Links[i]); err != nil {
+					return nil, err
+				} else if fetched {
+					page.Links[i].Title = ""
+				}
+			}
 			if !item.fits(&page.Links[i]) {
 				continue
 			}
@@ -40,6 +47,9 @@ func (b *batch) reusable(ctx context.Context, item *batchItem) (*Link, error) {
 				return nil, err
 			}
 			if found, err := b.viewOne(ctx, stored); err != nil || found.Status == store.StatusActive && !found.Expired(b.Now()) {
+				if b.key.Key != "" {
+					found.Health = nil // a replay could not repeat it
+				}
 				return &found, err
 			}
 		}

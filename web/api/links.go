@@ -65,6 +65,7 @@ func (a *API) linkRoutes() []route {
 			query("q", "Text in a code, destination, title or tag"), query("tag", "A tag"), query("owner", "A user or service account"),
 			query("domain", "One domain; empty for the default one"),
 			query("status", "active, disabled, quarantined, deleted or all; by default all but deleted"),
+			query("health", "ok, moved, broken or unknown; a link that has not been checked is none of them"),
 			query("sort", "newest (the default), oldest or clicks"),
 			query("limit", "From 1 to 1,000; 50 by default"), query("cursor", "The next of the page before"),
 		},
@@ -208,7 +209,8 @@ func (a *API) listLinks(c *call) error {
 	}
 	filter := links.Filter{
 		Text: q.Get("q"), Tag: q.Get("tag"), Owner: store.Owner(q.Get("owner")),
-		Status: q.Get("status"), Sort: q.Get("sort"), Limit: limit, Cursor: q.Get("cursor"),
+		Status: q.Get("status"), Health: links.HealthStatus(q.Get("health")),
+		Sort: q.Get("sort"), Limit: limit, Cursor: q.Get("cursor"),
 	}
 	if q.Has("domain") {
 		filter.Domain = new(q.Get("domain"))

@@ -1,0 +1,158 @@
+package links
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"hop/internal/fault"
+	"hop/store"
+)
+
+// maxRanked is how many links of one health are ranked by clicks in memory.
+// More than that are common enough to be met soon in the store's own ranking.
+const maxRanked = 50_000
+
+// healthSearch finds the links that have one health and match a query. The
+// index of health and the store's answer to the query come in the same order,
+// so it takes a step in each by turns, and the rarer of the two sets the pace.
+type healthSearch struct {
+	*Service
+	status HealthStatus
+	// query.After is how far the search has come.
+	query store.Query
+	// ranked is the whole index in the order of clicks, if that is the query's.
+	ranked []store.Cursor
+	found  []store.Link
+}
+
+func (s *Service) linksByHealth(ctx context.Context, q store.Query, status HealthStatus) (store.Page, error) {
+	if !slices.Contains(HealthStatuses(), status) {
+		return store.Page{}, fault.New(fault.Invalid, "health must be ok, moved, broken or unknown, not %s", quote(string(status))).In("health")
+	}
+	search := &healthSearch{Service: s, status: status, query: q}
+	steps := []func(context.Context, int) (bool, error){search.stepInIndex, search.stepInStore}
+	if q.Order == store.MostClicked {
+		whole, err := search.rank(ctx)
+		if err != nil {
+			return store.Page{}, err
+		}
+		if !whole {
+			steps = steps[1:]
+		}
+	}
+	for i, size := 0, q.Limit+1; len(search.found) <= q.Limit; i, size = i+1, min(2*size, 2*MaxPage) {
+		if more, err := steps[i%len(steps)](ctx, size); err != nil {
+			return store.Page{}, err
+		} else if !more {
+			break
+		}
+	}
+	if len(search.found) <= q.Limit {
+		return store.Page{Links: search.found}, nil
+	}
+	page := store.Page{Links: search.found[:q.Limit], Next: store.Cursor{ID: search.found[q.Limit-1].ID}}
+	if q.Order == store.MostClicked {
+		tallies, err := s.Store.Tallies(ctx, []store.LinkID{page.Next.ID})
+		if err != nil {
+			return store.Page{}, err
+		}
+		page.Next.Clicks = tallies[0].Clicks
+	}
+	return page, nil
+}
+
+func (h *healthSearch) stepInStore(ctx context.Context, size int) (more bool, err error) {
+	q := h.query
+	q.Limit = size
+	page, err := h.Store.Links(ctx, q)
+	if err != nil {
+		return false, err
+	}
+	h.query.After = page.Next
+	return page.Next != store.Cursor{}, h.keep(ctx, page.Links)
+}
+
+func (h *healthSearch) stepInIndex(ctx context.Context, size int) (more bool, err error) {
+	places, err := h.places(ctx, size)
+	if err != nil {
+		return false, err
+	}
+	var matching []store.Link
+	for _, place := range places {
+		l, err := h.Store.LinkByID(ctx, place.ID)
+		if err != nil {
+			return false, err
+		}
+		if h.query.After = place; h.query.Matches(&l) {
+			matching = append(matching, l)
+		}
+	}
+	return len(places) == size, h.keep(ctx, matching)
+}
+
+// keep takes the links that have the health. The index alone cannot tell,
+// since it lags behind an edit.
+func (h *healthSearch) keep(ctx context.Context, stored []store.Link) error {
+	rows, err := h.CheckupsOf(ctx, stored)
+	for i := range rows {
+		if health := rows[i].Value.HealthOf(&stored[i]); health != nil && health.Status == h.status {
+			h.found = append(h.found, stored[i])
+		}
+	}
+	return err
+}
+
+// places returns the next entries of the index.
+func (h *healthSearch) places(ctx context.Context, size int) ([]store.Cursor, error) {
+	after := h.query.After
+	if h.query.Order != store.MostClicked {
+		return h.readIndex(ctx, after.ID, size)
+	}
+	for len(h.ranked) > 0 && after.ID != 0 && byClicks(h.ranked[0], after) <= 0 {
+		h.ranked = h.ranked[1:]
+	}
+	return h.ranked[:min(size, len(h.ranked))], nil
+}
+
+func (h *healthSearch) readIndex(ctx context.Context, after store.LinkID, size int) ([]store.Cursor, error) {
+	r := store.RecordRange{Kind: healthIndex.Kind, Prefix: healthEntry(h.status, "").Key, Reverse: h.query.Order != store.Oldest, Limit: size}
+	if after != 0 {
+		r.After = r.Prefix + after.String()
+	}
+	records, err := h.Store.Records(ctx, r)
+	places := make([]store.Cursor, len(records))
+	for i := 0; i < len(records) && err == nil; i++ {
+		err = places[i].ID.UnmarshalText([]byte(strings.TrimPrefix(records[i].Key, r.Prefix)))
+	}
+	return places, err
+}
+
+// rank fills ranked, unless the index is too large.
+func (h *healthSearch) rank(ctx context.Context) (whole bool, err error) {
+	places, err := h.readIndex(ctx, 0, maxRanked+1)
+	if err != nil || len(places) > maxRanked {
+		return false, err
+	}
+	for part := range slices.Chunk(places, MaxPage) {
+		ids := make([]store.LinkID, len(part))
+		for i := range part {
+			ids[i] = part[i].ID
+		}
+		tallies, err := h.Store.Tallies(ctx, ids)
+		if err != nil {
+			return false, err
+		}
+		for i := range part {
+			part[i].Clicks = tallies[i].Clicks
+		}
+	}
+	slices.SortFunc(places, byClicks)
+	h.ranked = places
+	return true, nil
+}
+
+func byClicks(a, b store.Cursor) int {
+	return cmp.Or(cmp.Compare(b.Clicks, a.Clicks), cmp.Compare(b.ID, a.ID))
+}
