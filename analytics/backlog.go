@@ -1,0 +1,13 @@
+package analytics
+
+// Backlog returns how many visits were ever recorded, and how many of the
+// latest of them are not wholly stored yet.
+func (a *Aggregator) Backlog() (recorded, waiting uint64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	waiting = a.active.site.clicks + a.active.site.bots
+	if a.sealed != nil {
+		waiting += a.sealed.site.clicks + a.sealed.site.bots
+	}
+	return a.visits, waiting
+}

@@ -1,0 +1,7 @@
+//go:build nogeo
+
+package analytics
+
+import "time"
+
+func embeddedDate() time.Time { return time.Time{} }

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"hop/internal/doctor"
+	"hop/internal/server"
+)
+
+func (p *program) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Look for the usual mistakes, and say how to mend them", Args: arguments(0, 0),
+		Long: `Check the base URL, the proxy, the store, permissions, free space, backups and
+the age of the country data. A running server is judged by its own settings,
+and sends one request to its base URL.
+
+The exit code is 1 if there is a problem, and 0 if there are only warnings.`,
+		RunE: p.run(p.doctor),
+	}
+}
+
+func (p *program) doctor(ctx context.Context, _ []string) error {
+	var report doctor.Report
+	connected := false
+	err := p.connect(ctx, server.MustExist, func(c *client) (err error) {
+		connected = true
+		report, _, err = call[doctor.Report](c, get("/doctor"))
+		return err
+	})
+	if !connected && p.settings.Server == "" {
+		report, err = server.Diagnose(&p.settings, p.host(), err), nil
+	}
+	if err != nil {
+		return err
+	}
+
+	var problems uint64
+	var rows [][]string
+	for _, f := range report.Findings {
+		if f.Status == doctor.Problem {
+			problems++
+		}
+		rows = append(rows, []string{string(f.Status), f.Check, f.Detail})
+		if f.Mend != "" {
+			rows = append(rows, []string{"", "", "→ " + f.Mend})
+		}
+	}
+	if p.settings.JSON {
+		err = printJSON(p, report)
+	} else {
+		p.printTable(nil, rows, "")
+	}
+	if problems > 0 {
+		return fmt.Errorf("found %s", count(problems, "problem"))
+	}
+	return err
+}

@@ -1,0 +1,217 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/spf13/pflag"
+	"github.com/valyala/fasthttp"
+
+	"hop/internal/accounts"
+	"hop/internal/clicklog"
+	"hop/internal/doctor"
+	"hop/internal/fault"
+	"hop/internal/telemetry"
+	"hop/redirect"
+	"hop/web/api"
+)
+
+// TelemetrySettings says what hop tells other systems about itself.
+type TelemetrySettings struct {
+	metricsListen, otlpEndpoint, clickLog string
+	traceShare                            float64
+
+	collector *url.URL
+}
+
+func (t *TelemetrySettings) flags(f *pflag.FlagSet) {
+	f.StringVar(&t.metricsListen, "metrics-listen", "", "serve /-/metrics without a token on this `ADDRESS` or unix:PATH, and not on --listen")
+	f.StringVar(&t.otlpEndpoint, "otlp-endpoint", "", "send traces to the OTLP/HTTP collector at this `URL`")
+	f.Float64Var(&t.traceShare, "trace-sample", 0.01, "the `SHARE` of requests to trace, from 0 to 1")
+	f.StringVar(&t.clickLog, "click-log", "", "append each click to `FILE` as a line of JSON")
+	annotate(f, fileName, "click-log")
+}
+
+func (t *TelemetrySettings) check(note func(flag string, err error)) {
+	var err error
+	if t.metricsListen != "" {
+		_, err = baseOfListener(t.metricsListen)
+		note("metrics-listen", err)
+	}
+	if t.otlpEndpoint != "" {
+		t.collector, err = telemetry.ParseEndpoint(t.otlpEndpoint)
+		note("otlp-endpoint", err)
+	}
+	if !(t.traceShare >= 0 && t.traceShare <= 1) {
+		note("trace-sample", errors.New("it must be from 0 to 1"))
+	}
+}
+
+// monitor measures an App's visits and requests.
+type monitor struct {
+	app     *App
+	metrics *telemetry.Metrics
+	// redirected is the usual one of outcomes, at hand without a lookup.
+	redirected telemetry.Counter
+	outcomes   map[redirect.Outcome]telemetry.Counter
+	// tracer and clickLog are nil unless they are asked for.
+	tracer   *telemetry.Tracer
+	clickLog *clicklog.Log
+}
+
+func newMonitor(a *App) *monitor {
+	m := &monitor{app: a, metrics: telemetry.NewMetrics(), outcomes: map[redirect.Outcome]telemetry.Counter{}}
+	// Each is there from the start, so that a rate notices its first visit.
+	for _, outcome := range []redirect.Outcome{
+		redirect.Redirected, redirect.FellBack, redirect.Unknown, redirect.NotStarted, redirect.Gone, redirect.Expired,
+		redirect.Warned, redirect.Previewed, redirect.Asked, redirect.Carded, redirect.Refused, redirect.Failed,
+	} {
+		m.outcomes[outcome] = m.metrics.Visits(string(outcome))
+	}
+	m.redirected = m.outcomes[redirect.Redirected]
+	return m
+}
+
+// start opens what the settings ask for. The App closes it.
+func (m *monitor) start(ctx context.Context, t TelemetrySettings, lookups func() telemetry.Lookups) (err error) {
+	a := m.app
+	if t.clickLog != "" {
+		if m.clickLog, err = clicklog.Open(t.clickLog, a.Log); err != nil {
+			return fault.New(fault.Invalid, "--click-log: %v", err)
+		}
+		a.jobs = append(a.jobs, m.clickLog.Run)
+	}
+	if t.collector != nil {
+		if m.tracer, err = telemetry.NewTracer(ctx, t.collector, t.traceShare, a.Log); err != nil {
+			return fault.New(fault.Invalid, "--otlp-endpoint: %v", err)
+		}
+		a.onClose(m.tracer.Close)
+	}
+
+	metrics := m.metrics.Handler(m.sources(lookups))
+	if t.metricsListen == "" {
+		a.mux.Handle("GET /-/metrics", m.forViewers(metrics))
+		return nil
+	}
+	listener, err := listen(ctx, t.metricsListen)
+	if err != nil {
+		return fmt.Errorf("cannot listen on %s (--metrics-listen chooses another address): %w", t.metricsListen, err)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /-/metrics", metrics)
+	apart := &http.Server{Handler: mux, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, ErrorLog: slog.NewLogLogger(a.Log.Handler(), slog.LevelError)}
+	go func() { _ = apart.Serve(listener) }() // it ends with the App
+	a.onClose(func() { _, _ = apart.Close(), listener.Close() })
+	a.Log.Info("serving metrics", "address", listener.Addr().String())
+	return nil
+}
+
+func (m *monitor) sources(lookups func() telemetry.Lookups) telemetry.Sources {
+	a, s := m.app, m.app.Settings
+	sources := telemetry.Sources{
+		Store: a.Store, Clicks: a.Links.Clicks, FlushInterval: time.Duration(s.FlushInterval),
+		Lookups: lookups, Now: a.Links.Now, ClickLog: m.clickLog,
+	}
+	if s.Database == "" {
+		sources.Dir, sources.Disk = s.storeDir(), s.diskSpace
+	}
+	if s.BackupDir != "" {
+		sources.BackupInterval = time.Duration(s.BackupInterval)
+		sources.LastBackup = func() (time.Time, error) { return doctor.LastBackup(s.BackupDir) }
+	}
+	return sources
+}
+
+// diskSpace measures the embedded store's disk.
+func (s *Settings) diskSpace() (free, total uint64, err error) {
+	usage, err := vfs.Default.GetDiskUsage(s.storeDir())
+	return usage.AvailBytes, usage.TotalBytes, err
+}
+
+// forViewers admits those who may see the whole installation.
+func (m *monitor) forViewers(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		caller, err := accounts.CallerFrom(r.Context()), error(nil)
+		if scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+			caller, err = m.app.Links.Accounts.Authenticate(r.Context(), strings.TrimSpace(secret))
+		}
+		switch {
+		case err != nil:
+			api.WriteProblem(w, fault.From(err))
+		case caller.Role == accounts.Anonymous:
+			api.WriteProblem(w, fault.New(fault.Unauthorized, `metrics need a bearer token; "hop token create NAME --role viewer" makes one`))
+		case caller.Role != accounts.Admin && caller.Role != accounts.Viewer:
+			api.WriteProblem(w, fault.New(fault.Forbidden, "only an admin or a viewer may read metrics"))
+		default:
+			next.ServeHTTP(w, r)
+		}
+	}
+}
+
+// serveVisit answers a visit. Unless it is sampled, that costs one atomic addition more.
+func (m *monitor) serveVisit(ctx *fasthttp.RequestCtx, r redirect.Request) {
+	var outcome redirect.Outcome
+	if m.tracer.Samples() {
+		_, span := m.tracer.Start(context.Background(), string(ctx.Request.Header.Peek("Traceparent")))
+		outcome = m.timeVisit(ctx, r)
+		span.EndVisit(string(outcome), ctx.Response.StatusCode())
+	} else {
+		outcome = m.timeVisit(ctx, r)
+	}
+	if outcome == redirect.Redirected {
+		m.redirected.Inc()
+		return
+	}
+	counter := m.outcomes[outcome]
+	if counter == nil {
+		counter = m.metrics.Visits(string(outcome))
+	}
+	counter.Inc()
+	if ctx.Response.StatusCode() == http.StatusTooManyRequests {
+		m.metrics.LimitedVisit()
+	}
+}
+
+func (m *monitor) timeVisit(ctx *fasthttp.RequestCtx, r redirect.Request) redirect.Outcome {
+	if !telemetry.TimesVisit() {
+		return m.app.Redirects.Serve(ctx, r)
+	}
+	start := time.Now()
+	outcome := m.app.Redirects.Serve(ctx, r)
+	m.metrics.TimedVisit(time.Since(start))
+	return outcome
+}
+
+// serveOwn answers a request for one of hop's own paths.
+func (m *monitor) serveOwn(w *reply, r *http.Request) {
+	start, traced := time.Now(), m.tracer.Samples()
+	var span telemetry.Span
+	if traced {
+		var ctx context.Context
+		ctx, span = m.tracer.Start(r.Context(), r.Header.Get("Traceparent"))
+		*r = *r.WithContext(ctx) // in place, for the caller cleans up after the request's form
+	}
+	status := http.StatusInternalServerError // if the handler panics
+	defer func() {
+		route := r.Pattern
+		// For a path that it tidies, net/http may report that path and not a pattern.
+		if route == "" || r.Method == http.MethodConnect {
+			route = "none"
+		}
+		m.metrics.Request(route, status, time.Since(start))
+		if traced {
+			span.End(route, status)
+		}
+	}()
+	m.app.mux.ServeHTTP(w, r)
+	status = cmp.Or(w.status, http.StatusOK)
+}
