@@ -21,6 +21,7 @@ import (
 	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/internal/missed"
+	"hop/internal/notify"
 	"hop/internal/ratelimit"
 	"hop/internal/site"
 	"hop/internal/transfer"
@@ -47,6 +48,7 @@ type App struct {
 	Links     *links.Service
 	Missed    *missed.Tracker
 	Abuse     *abuse.Service
+	Notify    *notify.Service
 	Redirects *redirect.Handler
 	Transfer  *transfer.Service
 	API       *api.API
@@ -82,6 +84,7 @@ func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base si
 		return nil, err
 	}
 
+	a.Notify = a.newNotify(s.Mail)
 	a.Missed, a.Abuse = missed.New(a.Links), abuse.New(a.Links)
 	a.Redirects = redirect.New(redirect.Config{
 		Links: a.Links, Missed: a.Missed, Read: redirectReader(st),
@@ -91,9 +94,10 @@ func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base si
 
 	a.Transfer = transfer.New(transfer.Config{Links: a.Links, Replay: a.Redirects.Replay, TempDir: s.Data})
 
-	a.API = api.New(api.Config{Links: a.Links, Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Log: a.Log})
+	a.API = api.New(api.Config{Links: a.Links, Notify: a.Notify, Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Log: a.Log})
 	a.mux.Handle("/api/", a.API)
 	a.mountProbes()
+	a.mountOldClients()
 	return a, nil
 }
 
@@ -114,7 +118,7 @@ func (a *App) wireLinks(ctx context.Context, host Host, base site.Base) (err err
 		return err
 	}
 	a.onClose(c.Site.Close)
-	if c.Clicks, err = analytics.New(ctx, analytics.Config{Store: a.Store, Geo: a.Geo, Now: host.Now, Log: a.Log}); err != nil {
+	if c.Clicks, err = analytics.New(ctx, analytics.Config{Store: c.Events.FlushStore(), Geo: a.Geo, Now: host.Now, Log: a.Log}); err != nil {
 		return err
 	}
 	c.Accounts = accounts.New(accounts.Config{Store: a.Store, Now: host.Now, Log: a.Log})

@@ -15,7 +15,7 @@ func (a *App) addJobs() {
 	s, l := a.Settings, a.Links
 	flush := time.Duration(s.FlushInterval)
 	a.jobs = append(a.jobs,
-		a.Redirects.Run, l.Site.Run, l.Accounts.Run, l.Limiter.Run, l.Blocklist.Run,
+		a.Redirects.Run, l.Site.Run, l.Accounts.Run, l.Limiter.Run, l.Blocklist.Run, a.Notify.Run,
 		func(ctx context.Context) { l.Clicks.Run(ctx, flush) },
 		func(ctx context.Context) { every(ctx, flush, func() { a.flushMissed(ctx) }) },
 	)
@@ -68,5 +68,6 @@ func (s *Settings) backupSchedule() backup.Schedule {
 func (a *App) keepBackups(ctx context.Context) {
 	schedule := a.Settings.backupSchedule()
 	schedule.Flush, schedule.Now, schedule.Log = a.Links.Clicks.Flush, a.Links.Now, a.Log
+	schedule.Failed = a.Notify.BackupFailed
 	_ = backup.Run(ctx, a.Store, schedule) // it fails only for a schedule that Load has refused
 }

@@ -16,6 +16,7 @@ import (
 	"hop/internal/clientaddr"
 	"hop/internal/destination"
 	"hop/internal/duration"
+	"hop/internal/notify"
 	"hop/internal/ratelimit"
 	"hop/internal/site"
 )
@@ -41,6 +42,7 @@ type Settings struct {
 	BackupKeep                            int
 	LogLevel, LogFormat                   string
 	SSO                                   SSOSettings
+	Mail                                  notify.Mail
 
 	// What Load works out.
 	limits   []ratelimit.Rule
@@ -99,6 +101,7 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	annotate(f, secret, "database", "database-replica", "token")
 	annotate(f, fileName, "data", "geoip", "blocklist", "backup-dir")
 
+	mailFlags(f, &s.Mail)
 	s.SSO.flags(f)
 	return f
 }
@@ -157,7 +160,7 @@ func (s *Settings) check(getenv func(string) string) error {
 	if s.BackupDir != "" {
 		note("backup-dir", s.backupSchedule().Validate())
 	}
-	return errors.Join(problems...)
+	return errors.Join(append(problems, s.Mail.Validate())...)
 }
 
 func defaultData(getenv func(string) string) (string, error) {

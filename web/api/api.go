@@ -16,6 +16,7 @@ import (
 	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/internal/missed"
+	"hop/internal/notify"
 	"hop/internal/transfer"
 	"hop/redirect"
 )
@@ -29,6 +30,7 @@ type Config struct {
 	Links     *links.Service
 	Missed    *missed.Tracker
 	Abuse     *abuse.Service
+	Notify    *notify.Service
 	Redirects *redirect.Handler
 	Transfer  *transfer.Service
 	Log       *slog.Logger
@@ -55,9 +57,11 @@ func New(c Config) *API {
 		a.qrRoutes(),
 		a.domainRoutes(),
 		a.missedRoutes(),
+		a.reportRoutes(),
 		a.tokenRoutes(),
 		a.userRoutes(),
 		a.transferRoutes(c.Transfer),
+		notificationRoutes(c.Notify),
 		a.storeRoutes(),
 		a.documentRoutes(),
 	)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,6 +51,19 @@ func OnEachStore(t *testing.T, test func(t *testing.T, store Store)) {
 		})
 	}
 }
+
+// Config returns the flag that names a configuration file with this text.
+func Config(t testing.TB, toml string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "hop.toml")
+	if err := os.WriteFile(path, []byte(toml), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return "--config=" + path
+}
+
+// NoBurstLimit is the configuration under which members may call the API as fast as a test does.
+const NoBurstLimit = "[[limits]]\nname = 'burst'\nlimit = 0\n"
 
 // Hop is a running server. Its Client acts as an admin.
 type Hop struct {
