@@ -1,0 +1,193 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"log"
+	"mime"
+	"mime/quotedprintable"
+	"net"
+	"net/http/httptest"
+	"net/mail"
+	"strings"
+	"testing"
+
+	"github.com/emersion/go-sasl"
+	"github.com/emersion/go-smtp"
+
+	"hop/internal/accounts"
+	"hop/internal/events"
+	"hop/internal/fault"
+	"hop/internal/links"
+	"hop/store/pebblestore/pebbletest"
+)
+
+// mailbox is a session of an SMTP server that wants a password.
+type mailbox struct {
+	letters  chan<- letter
+	signedIn bool
+	to       []string
+}
+
+type letter struct {
+	to   []string
+	text []byte
+}
+
+func (*mailbox) Reset()                   {}
+func (*mailbox) Logout() error            { return nil }
+func (*mailbox) AuthMechanisms() []string { return []string{sasl.Plain} }
+
+func (m *mailbox) Auth(string) (sasl.Server, error) {
+	return sasl.NewPlainServer(func(_, user, password string) error {
+		if m.signedIn = user == "hop" && password == "right"; !m.signedIn {
+			return smtp.ErrAuthFailed
+		}
+		return nil
+	}), nil
+}
+
+func (m *mailbox) Mail(string, *smtp.MailOptions) error {
+	if !m.signedIn {
+		return smtp.ErrAuthRequired
+	}
+	return nil
+}
+
+func (m *mailbox) Rcpt(to string, _ *smtp.RcptOptions) error {
+	if code := map[string]int{"unknown@example.com": 550, "later@example.com": 451}[to]; code != 0 {
+		return &smtp.SMTPError{Code: code, Message: "words of the server"}
+	}
+	m.to = append(m.to, to)
+	return nil
+}
+
+func (m *mailbox) Data(r io.Reader) error {
+	text, err := io.ReadAll(r)
+	m.letters <- letter{m.to, text}
+	return err
+}
+
+// listenForMail starts a server, and returns the settings that suit it.
+func listenForMail(t *testing.T, security Security) (Mail, chan letter) {
+	// httptest has a certificate for loopback.
+	lender := httptest.NewTLSServer(nil)
+	lender.Close()
+	config, roots := &tls.Config{Certificates: lender.TLS.Certificates}, x509.NewCertPool()
+	roots.AddCert(lender.Certificate())
+
+	letters := make(chan letter, 10)
+	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &mailbox{letters: letters}, nil }))
+	server.AllowInsecureAuth, server.ErrorLog = security == NoTLS, log.New(io.Discard, "", 0)
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	switch security {
+	case StartTLS:
+		server.TLSConfig = config
+	case ImplicitTLS:
+		listener = tls.NewListener(listener, config)
+	}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { _ = listener.Close() })
+	return Mail{Host: listener.Addr().String(), From: "Hop <hop@example.com>", User: "hop", Password: "right", Security: security, roots: roots}, letters
+}
+
+func TestMail(t *testing.T) {
+	onEachStore(t, func(t *testing.T, f *fixture) {
+		ada := f.user("ada", accounts.Member)
+		f.config.Mail.Host = "mail.example.com"
+		f.add(ada, Settings{Kind: Email, Target: "Ada <ada@example.com>", Events: []events.Type{events.LinkCreated}})
+		for _, security := range []Security{StartTLS, ImplicitTLS, NoTLS} {
+			var letters chan letter
+			f.config.Mail, letters = listenForMail(t, security)
+			link := f.create(ada, string(security), func(l *links.Fields) { l.Title = "Grüße " + markup })
+			f.pass(lull)
+			d := f.deliveries("")[0]
+			equal(t, "the delivery", string(d.Status)+d.Error, "delivered")
+
+			got := <-letters
+			m := must(mail.ReadMessage(bytes.NewReader(got.text)))(t)
+			equal(t, "the recipients", strings.Join(got.to, " ")+m.Header.Get("Bcc"), "ada@example.com")
+			equal(t, "the subject", must(new(mime.WordDecoder).DecodeHeader(m.Header.Get("Subject")))(t), "[hop] A link was created: "+link.ShortURL)
+			equal(t, "the id", m.Header.Get("Message-ID"), "<"+d.ID+"@example.com>")
+			equal(t, "the type", m.Header.Get("Content-Type"), "text/plain; charset=UTF-8")
+			if body := must(io.ReadAll(quotedprintable.NewReader(m.Body)))(t); !bytes.Contains(body, []byte("\nTitle: Grüße "+plain(markup))) {
+				t.Errorf("the body: %s", body)
+			}
+		}
+	})
+}
+
+func TestMailFailures(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		server Security
+		to     string
+		edit   func(*Mail)
+		want   Status
+		cause  string
+	}{
+		{StartTLS, "unknown", func(*Mail) {}, Dead, "answered 550"},
+		{StartTLS, "later", func(*Mail) {}, Pending, "answered 451"},
+		{StartTLS, "ada", func(m *Mail) { m.Password = "wrong" }, Pending, "535"},
+		{StartTLS, "ada", func(m *Mail) { m.roots = x509.NewCertPool() }, Pending, "certificate"},
+		{ImplicitTLS, "ada", func(m *Mail) { m.roots = x509.NewCertPool() }, Pending, "certificate"},
+		{NoTLS, "ada", func(m *Mail) { m.Security = "" }, Pending, "STARTTLS"},
+		{NoTLS, "ada", func(m *Mail) { *m = Mail{} }, Pending, "--smtp-host"},
+	} {
+		f := newFixture(t, pebbletest.New(t))
+		var letters chan letter
+		f.config.Mail, letters = listenForMail(t, c.server)
+		f.add(admin, Settings{Kind: Email, Target: c.to + "@example.com", Events: []events.Type{events.LinkCreated}})
+		c.edit(&f.config.Mail)
+		f.create(admin, "a")
+		f.pass(lull)
+		if d := f.deliveries("")[0]; d.Status != c.want || !strings.Contains(d.Error, c.cause) || strings.Contains(d.Error, "words") || len(letters) > 0 {
+			t.Errorf("want %s with %q: got %s with %q, and %d letters", c.want, c.cause, d.Status, d.Error, len(letters))
+		}
+	}
+}
+
+func TestSilentMailServerDoesNotHoldUpAStop(t *testing.T) {
+	t.Parallel()
+	silent := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	defer silent.Close()
+	ctx, stop := context.WithCancel(t.Context())
+	go func() {
+		if conn, err := silent.Accept(); err == nil {
+			stop()
+			_, _ = io.Copy(io.Discard, conn)
+		}
+	}()
+	err := Mail{Host: silent.Addr().String(), From: "hop@example.com"}.send(ctx, &listener{channel: channel{Target: "ada@example.com"}}, &Message{ID: "1"})
+	equal(t, "the error", err.Error(), "the mail server: context canceled")
+}
+
+func TestMailSettings(t *testing.T) {
+	const from = "hop@example.com"
+	for cause, m := range map[string]Mail{
+		"--smtp-host must":     {From: from},
+		"not \"smtp://mail\"":  {Host: "smtp://mail", From: from},
+		"--smtp-from must":     {Host: "mail.example.com"},
+		"--smtp-tls must":      {Host: "mail.example.com", From: from, Security: "ssl"},
+		"--smtp-password go t": {Host: "mail.example.com", From: from, User: "hop"},
+	} {
+		wantFault(t, m.Validate(), fault.Invalid, cause)
+	}
+	type server struct {
+		port     int
+		security Security
+	}
+	for m, want := range map[Mail]server{
+		{Host: "mail.example.com"}:                        {587, StartTLS},
+		{Host: "mail.example.com:465"}:                    {465, ImplicitTLS},
+		{Host: "mail.example.com", Security: ImplicitTLS}: {465, ImplicitTLS},
+		{Host: "[::1]", Security: NoTLS}:                  {25, NoTLS},
+	} {
+		_, port, security, err := m.server()
+		check(t, err)
+		equal(t, m.Host, server{port, security}, want)
+	}
+}

@@ -1,0 +1,228 @@
+package notify
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"net/netip"
+	"testing"
+	"time"
+
+	"hop/analytics"
+	"hop/internal/accounts"
+	"hop/internal/events"
+	"hop/internal/links"
+	"hop/store"
+)
+
+func (f *fixture) click(link links.Link, times int) {
+	for range times {
+		f.links.Clicks.Record(&analytics.Visit{
+			Link: link.ID, Addr: netip.MustParseAddr("192.0.2.1"),
+			UserAgent: []byte("Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"),
+		})
+	}
+	check(f.t, f.links.Clicks.Flush(f.ctx))
+}
+
+// spend uses a click as a redirect does.
+func (f *fixture) spend(link links.Link, limit uint64) {
+	equal(f.t, "spent", must(f.store.Spend(f.ctx, link.ID, limit))(f.t), true)
+	f.events.Spent(link.ID)
+}
+
+func expires(after time.Duration) func(*links.Fields) {
+	return func(l *links.Fields) { l.ExpiresAt = new(start.Add(after)) }
+}
+
+func limited(clicks uint64) func(*links.Fields) {
+	return func(l *links.Fields) { l.MaxClicks = &clicks }
+}
+
+func TestExpiryIsToldOnce(t *testing.T) {
+	onEachStore(t, func(t *testing.T, f *fixture) {
+		f.create(admin, "past", expires(time.Minute))
+		f.create(admin, "older", expires(time.Hour))
+		f.advance(2 * time.Minute)
+		r, _ := f.hook(admin, events.LinkExpired)
+		for _, alias := range []string{"newer", "extended", "cleared", "deleted"} {
+			f.create(admin, alias, expires(time.Hour))
+		}
+		f.pass(indexDelay)
+		scans := f.faulty.scans.Load()
+		f.edit("extended", func(e *links.Edit) { expires(3 * time.Hour)(&e.Fields) })
+		f.edit("cleared", func(e *links.Edit) { e.ExpiresAt = nil })
+		f.edit("deleted", func(e *links.Edit) { e.Status = store.StatusDeleted })
+		f.pass(57 * time.Minute)
+		f.pass(lull)
+		r.want()
+
+		f.advance(time.Hour) // while hop is stopped
+		f.restart()
+		f.pass(lull)
+		r.want("link.expired 2 older newer")
+		f.restart()
+		f.pass(2 * time.Hour)
+		f.pass(lull)
+		r.want("link.expired 1 extended")
+		equal(t, "scans of the links", f.faulty.scans.Load(), scans)
+		equal(t, "entries left", len(f.records("event-expiry")), 0)
+	})
+}
+
+func TestUsedUpIsToldOnce(t *testing.T) {
+	onEachStore(t, func(t *testing.T, f *fixture) {
+		f.spend(f.create(admin, "past", limited(1)), 1)
+		older := f.create(admin, "older", limited(1))
+		f.work()
+		r, _ := f.hook(admin, events.LinkUsedUp)
+		f.spend(older, 1) // before it is in the index
+		link := f.create(admin, "two", limited(2))
+		f.spend(link, 2)
+		f.pass(indexDelay)
+		f.pass(lull)
+		r.want("link.used_up 1 older")
+
+		// The process dies between the last click and the look at it.
+		f.spend(link, 2)
+		f.restart()
+		for range 2 {
+			check(t, f.searchLimits(f.ctx))
+			f.pass(lull)
+		}
+		r.want("link.used_up 1 two")
+
+		f.edit("two", func(e *links.Edit) { limited(3)(&e.Fields) })
+		f.spend(link, 3)
+		f.pass(lull)
+		r.want("link.used_up 1 two")
+
+		f.create(admin, "purged", limited(1))
+		check(t, f.links.Purge(f.ctx, admin, links.Ref{Code: "purged"}, links.AnyVersion))
+		equal(t, "entries left", len(f.records("event-limit")), 0)
+	})
+}
+
+func TestMilestones(t *testing.T) {
+	for clicks, want := range map[uint64]uint64{0: 0, 99: 0, 100: 100, 999: 100, 1000: 1000, 123456: 100000, math.MaxUint64: 1e19} {
+		equal(t, fmt.Sprint("the milestone of ", clicks), milestone(clicks), want)
+	}
+	onEachStore(t, func(t *testing.T, f *fixture) {
+		old, link := f.create(admin, "old"), f.create(admin, "a")
+		f.click(old, 150)
+		r, _ := f.hook(admin, events.LinkMilestone)
+		f.click(old, 1)
+		f.click(link, 99)
+		f.pass(lull)
+		r.want()
+
+		f.click(link, 1)
+		f.click(link, 5)
+		f.restart()
+		f.pass(lull)
+		equal(t, "the milestone", r.want("link.milestone 1 a")[0].Links[0].Clicks, 100)
+		f.click(link, 894)
+		f.pass(lull)
+		r.want()
+		f.click(link, 2)
+		f.pass(lull)
+		equal(t, "the milestone", r.want("link.milestone 1 a")[0].Links[0].Clicks, 1000)
+		equal(t, "flushes left", len(f.records("event-flush")), 0)
+	})
+}
+
+func TestWeeklySummary(t *testing.T) {
+	onEachStore(t, func(t *testing.T, f *fixture) {
+		ada := f.user("ada", accounts.Member)
+		all, _ := f.hook(admin, events.WeeklySummary)
+		hers := newReceiver(t)
+		f.add(ada, Settings{Kind: Webhook, Target: hers.url, Events: []events.Type{events.WeeklySummary}, TZ: "America/New_York"})
+		mine := f.create(admin, "mine")
+		f.click(mine, 5)
+		f.click(f.create(ada, "hers"), 2)
+		f.pass(4*24*time.Hour + 21*time.Hour - time.Minute)
+		f.click(mine, 1) // on Monday
+		all.want()
+
+		f.pass(time.Minute)
+		m := all.want("summary.weekly 1 mine hers")[0]
+		equal(t, "the summary", *m.Summary, Summary{From: "2027-03-01", To: "2027-03-07", Clicks: 7, Visitors: 1})
+		hers.want()
+		f.restart()
+		f.pass(5 * time.Hour)
+		all.want()
+		equal(t, "her summary", hers.want("summary.weekly 1 hers")[0].Text,
+			"2 clicks by about 1 visitor from 2027-03-01 to 2027-03-07.\n\nhttps://hop.example.com/hers (2 clicks)\nLeads to: https://example.com/to/hers")
+
+		f.pass(9 * 24 * time.Hour) // hop was stopped on Monday
+		all.want("summary.weekly 1 mine")
+		equal(t, "her summary", hers.want("summary.weekly 1")[0].Text, "No clicks from 2027-03-08 to 2027-03-14.")
+	})
+}
+
+func TestAlertsComeOnceADay(t *testing.T) {
+	onEachStore(t, func(t *testing.T, f *fixture) {
+		r, _ := f.hook(admin, events.BackupFailed, events.DiskLow)
+		trouble := func(free uint64) {
+			f.config.Disk = func() (uint64, uint64, error) { return free, 100 << 30, nil }
+			f.BackupFailed(errors.New("open /backups: permission denied"))
+			check(t, f.watchDisk(f.ctx))
+			f.pass(time.Hour)
+		}
+		trouble(2 << 30)
+		equal(t, "the text", r.want("backup.failed 1")[0].Text, "open /backups: permission denied")
+		f.restart()
+		trouble(500 << 20)
+		equal(t, "the text", r.want("disk.low 1")[0].Text[:27], "500 MiB of 100 GiB is free.")
+		trouble(400 << 20)
+		r.want()
+		f.advance(24 * time.Hour)
+		trouble(300 << 20)
+		r.want("disk.low 1", "backup.failed 1")
+	})
+}
+
+func TestFullDiskIsToldWithoutTheStore(t *testing.T) {
+	onEachStore(t, func(t *testing.T, f *fixture) {
+		r, _ := f.hook(admin, events.DiskLow)
+		f.add(admin, Settings{Kind: Inbox})
+		minute := func() {
+			check(t, f.watchDisk(f.ctx))
+			_ = f.sendAlerts(f.ctx) // it fails while the inbox cannot be written
+			f.advance(time.Minute)
+		}
+		f.faulty.full.Store(true)
+		r.status.Store(http.StatusBadGateway)
+		minute()
+		r.status.Store(0)
+		for range 3 {
+			minute()
+		}
+		messages := r.want("disk.low 1", "disk.low 1")
+		equal(t, "the id of the second try", messages[1].ID, messages[0].ID)
+
+		f.faulty.full.Store(false)
+		f.work()
+		r.want()
+		equal(t, "unread messages", must(f.Unread(f.ctx, admin))(t), 1)
+	})
+}
+
+func TestFullDiskDoesNotRepeatADelivery(t *testing.T) {
+	onEachStore(t, func(t *testing.T, f *fixture) {
+		r, _ := f.hook(admin, events.BackupFailed)
+		f.BackupFailed(store.ErrDiskFull)
+		check(t, f.sendAlerts(f.ctx))
+		f.faulty.full.Store(true)
+		for range 4 {
+			_ = f.courier.round(f.ctx) // it fails while the disk is full
+			f.courier.sends.Wait()
+			f.advance(time.Minute)
+		}
+		f.faulty.full.Store(false)
+		f.work()
+		r.want("backup.failed 1")
+		equal(t, "delivered", len(f.deliveries(Delivered)), 1)
+	})
+}
