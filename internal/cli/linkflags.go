@@ -63,6 +63,8 @@ func (p *program) newLinkFlags(set *pflag.FlagSet) *linkFlags {
 	f.field("expires", "expiresAt", "`WHEN` the link expires: 7d, 2027-01-31 (the end of that day), an RFC 3339 time, or never", p.timeValue(1))
 	f.field("starts", "startsAt", "`WHEN` the link starts to work: 7d, 2027-01-31 (the start of that day), an RFC 3339 time, or never", p.timeValue(0))
 	f.field("fallback-url", "fallbackUrl", "the `URL` to use once the link has expired or is used up", textValue)
+	f.toggle("fallback-when-broken", "fallbackWhenBroken", "also use that URL while the destination is broken")
+	f.toggle("check", "check", "let the destination be checked, as it is by default; --check=false opts out")
 	f.field("max-clicks", "maxClicks", "let only `N` visitors through, or none for no limit", numberValue)
 	f.field("password", "password", "the `PASSWORD` that visitors must type; it shows in your shell's history", textValue)
 	set.BoolVar(&f.askPassword, "ask-password", false, "read that password from the terminal or standard input")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,9 +14,9 @@ import (
 )
 
 type listOptions struct {
-	text, tag, status, sort, owner, domain, cursor string
-	limit                                          int
-	all                                            bool
+	text, tag, status, health, sort, owner, domain, cursor string
+	limit                                                  int
+	all                                                    bool
 }
 
 func (p *program) listCommand() *cobra.Command {
@@ -25,6 +26,7 @@ func (p *program) listCommand() *cobra.Command {
 	f.StringVarP(&o.text, "search", "q", "", "only links with this `TEXT` in a code, destination, title or tag")
 	f.StringVar(&o.tag, "tag", "", "only links with this `TAG`")
 	f.StringVar(&o.status, "status", "", "only links with this `STATUS`: active, disabled, quarantined, deleted or all (default all but deleted)")
+	f.StringVar(&o.health, "health", "", "only links whose destination has this `HEALTH`: ok, moved, broken or unknown")
 	f.StringVar(&o.owner, "owner", "", "only the links of the owner with this `NAME`")
 	f.StringVar(&o.domain, "domain", "", "only the links of the domain with this `HOST`")
 	f.StringVar(&o.sort, "sort", "", "the `ORDER`: newest, oldest or clicks (default newest)")
@@ -42,18 +44,22 @@ func (o *listOptions) run(c *client, args []string) error {
 		o.limit = links.MaxPage
 	}
 	header := []string{"SHORT URL", "CLICKS", "STATUS", "CREATED", "DESTINATION"}
+	withHealth := false
 	for {
 		page, reply, err := call[links.Page](c, get("/links").with(map[string]string{
-			"q": o.text, "tag": o.tag, "status": o.status, "owner": o.owner, "domain": o.domain,
+			"q": o.text, "tag": o.tag, "status": o.status, "health": o.health, "owner": o.owner, "domain": o.domain,
 			"sort": o.sort, "limit": strconv.Itoa(o.limit), "cursor": o.cursor,
 		}))
 		if err != nil {
 			return err
 		}
+		if header != nil && anyHealth(page.Links) {
+			header, withHealth = slices.Insert(header, healthColumn, "HEALTH"), true
+		}
 		if c.settings.JSON {
 			c.printRaw(reply)
 		} else {
-			c.printTable(header, c.linkRows(page.Links), `No links match. "hop create URL" makes one.`)
+			c.printTable(header, c.linkRows(page.Links, withHealth), `No links match. "hop create URL" makes one.`)
 		}
 		if page.Next != "" && !o.all && !c.settings.JSON {
 			fmt.Fprintf(c.stderr, "There are more: add --all, or --cursor %s\n", safe(page.Next))
@@ -64,11 +70,17 @@ func (o *listOptions) run(c *client, args []string) error {
 	}
 }
 
-func (c *client) linkRows(page []links.Link) (rows [][]string) {
+const healthColumn = 3
+
+func (c *client) linkRows(page []links.Link, withHealth bool) (rows [][]string) {
 	for i := range page {
 		l := &page[i]
 		created, _, _ := strings.Cut(moment(&l.CreatedAt), " ")
-		rows = append(rows, []string{l.ShortURL, number(l.Clicks), c.status(l), created, l.URL})
+		row := []string{l.ShortURL, number(l.Clicks), c.status(l), created, l.URL}
+		if withHealth {
+			row = slices.Insert(row, healthColumn, healthCell(l.Health))
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }

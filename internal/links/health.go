@@ -43,10 +43,10 @@ type Health struct {
 type Checkup struct {
 	// Due is when the next check is.
 	Due time.Time `json:"due"`
-	// Health is nil until the first check, and so is all that follows zero.
+	// Of is the URLDigest of the URL that all this is about.
+	Of string `json:"of"`
+	// Health is nil until the first check.
 	Health *Health `json:"health,omitempty"`
-	// Of is the URLDigest of the URL that was checked.
-	Of string `json:"of,omitempty"`
 	// Checks counts the checks, and Clicks is the link's total at the last one.
 	Checks uint64 `json:"checks,omitempty"`
 	Clicks uint64 `json:"clicks,omitempty"`

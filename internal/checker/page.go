@@ -1,0 +1,99 @@
+package checker
+
+import (
+	"cmp"
+	"io"
+	"mime"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+	"golang.org/x/net/html/charset"
+
+	"hop/internal/links"
+	"hop/store"
+)
+
+const (
+	// maxPageBytes counts after decompression.
+	maxPageBytes   = 1 << 20
+	maxDescription = 300
+	maxImageBytes  = 2048
+)
+
+// readPage returns what an HTML page says of itself. It reads no further than
+// it must, and a page that breaks off keeps what came before.
+func readPage(body io.Reader, contentType string, at address) store.Preview {
+	if media, _, _ := mime.ParseMediaType(contentType); media != "text/html" && media != "application/xhtml+xml" && contentType != "" {
+		return store.Preview{}
+	}
+	text, err := charset.NewReader(io.LimitReader(body, maxPageBytes), contentType)
+	if err != nil {
+		return store.Preview{}
+	}
+	title, meta := readHead(html.NewTokenizer(text))
+	page := store.Preview{
+		Title:       cmp.Or(tidy(title, links.MaxTitle), tidy(meta["og:title"], links.MaxTitle)),
+		Description: cmp.Or(tidy(meta["og:description"], maxDescription), tidy(meta["description"], maxDescription)),
+	}
+	if ref := strings.TrimSpace(meta["og:image"]); ref != "" {
+		if image, web := at.resolve(ref); web && len(image.String()) <= maxImageBytes {
+			page.Image = image.String()
+		}
+	}
+	return page
+}
+
+// readHead returns the first title, and the first of each meta element that matters.
+func readHead(tokens *html.Tokenizer) (title string, meta map[string]string) {
+	meta = map[string]string{}
+	for {
+		kind := tokens.Next()
+		if kind == html.ErrorToken {
+			return title, meta
+		}
+		if kind != html.StartTagToken && kind != html.SelfClosingTagToken {
+			continue
+		}
+		switch tag := tokens.Token(); {
+		case tag.DataAtom == atom.Svg, tag.DataAtom == atom.Body && title != "":
+			return title, meta // a drawing's title is not the page's
+		case tag.DataAtom == atom.Title && title == "" && tokens.Next() == html.TextToken:
+			if text := string(tokens.Text()); tokens.Next() == html.EndTagToken {
+				title = text
+			}
+		case tag.DataAtom == atom.Meta:
+			switch name := strings.ToLower(cmp.Or(attribute(tag, "property"), attribute(tag, "name"))); name {
+			case "og:title", "og:description", "og:image", "description":
+				meta[name] = cmp.Or(meta[name], attribute(tag, "content"))
+			}
+		}
+	}
+}
+
+func attribute(tag html.Token, name string) string {
+	for _, a := range tag.Attr {
+		if a.Key == name {
+			return a.Val
+		}
+	}
+	return ""
+}
+
+// tidy puts text on one line and clips it. Text that was garbled in decoding is worse than none.
+func tidy(text string, characters int) string {
+	var out []rune
+	for word := range strings.FieldsSeq(text) {
+		for _, r := range word + " " {
+			if r == utf8.RuneError || unicode.IsControl(r) {
+				return ""
+			}
+			if out = append(out, r); len(out) == characters {
+				return strings.TrimSpace(string(out))
+			}
+		}
+	}
+	return strings.TrimSpace(string(out))
+}

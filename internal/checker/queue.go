@@ -1,0 +1,125 @@
+package checker
+
+import (
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"hop/store"
+)
+
+// The bounds on the work that is held in memory. All the rest waits in the store.
+const (
+	maxJobs, maxHostJobs = 2048, 16
+	maxUrgentJobs        = 32
+	maxJobLinks          = 500
+	maxHorizons          = 4096
+)
+
+// job is one check of a destination.
+type job struct {
+	jobKey
+	to address
+	// wished is the record of the wish, if the job is for one.
+	wished store.Row[struct{}]
+	// links are those that wait for it. They are guarded by queue.mu.
+	links []store.LinkID
+}
+
+type jobKey struct {
+	url string
+	// wish is set for a check that someone asked for. It never joins another,
+	// whose request may have been sent before they asked.
+	wish store.LinkID
+}
+
+// queue holds the jobs that have begun. No host gets more than a few of its
+// places, so a million links to one host leave room for all the others.
+type queue struct {
+	mu     sync.Mutex
+	jobs   map[jobKey]*job
+	atHost map[string]int
+	urgent int
+	// horizons holds the last time to which each crowded host's links were put off.
+	horizons *simplelru.LRU[string, time.Time]
+}
+
+func newQueue() *queue {
+	horizons, _ := simplelru.NewLRU[string, time.Time](maxHorizons, nil) // the size is positive
+	return &queue{jobs: map[jobKey]*job{}, atHost: map[string]int{}, horizons: horizons}
+}
+
+// admit finds a place for a link that is due, and returns its job if that is
+// new. If its host has no place left, later is when it should have one. If the
+// whole queue has none, later is now.
+func (q *queue) admit(l *store.Link, now time.Time) (started *job, later time.Time) {
+	to, _ := parseAddress(l.URL)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	j := q.jobs[jobKey{url: l.URL}]
+	switch {
+	case j != nil && len(j.links) < maxJobLinks:
+		j.links = append(j.links, l.ID)
+		return nil, time.Time{}
+	case j != nil:
+		return nil, now.Add(rewindInterval) // by when that job will have seen to this link too
+	case q.atHost[to.host] >= maxHostJobs:
+		// A little slower than the host is served, so that its new links find a place at once.
+		later, _ = q.horizons.Get(to.host)
+		if soonest := now.Add(maxHostJobs / 2 * hostGap); later.Before(soonest) {
+			later = soonest
+		}
+		later = later.Add(hostGap * 5 / 4)
+		q.horizons.Add(to.host, later)
+		return nil, later.Truncate(time.Second)
+	case len(q.jobs) >= maxJobs:
+		return nil, now
+	}
+	return q.add(&job{jobKey: jobKey{url: l.URL}, to: to, links: []store.LinkID{l.ID}}), time.Time{}
+}
+
+// admitWish returns nil if the link is being seen to, or must wait.
+func (q *queue) admitWish(l *store.Link) *job {
+	to, _ := parseAddress(l.URL)
+	key := jobKey{url: l.URL, wish: l.ID}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.jobs[key] != nil || q.urgent >= maxUrgentJobs || q.atHost[to.host] >= maxHostJobs+maxUrgentJobs/8 {
+		return nil
+	}
+	q.urgent++
+	return q.add(&job{jobKey: key, to: to, links: []store.LinkID{l.ID}})
+}
+
+func (q *queue) add(j *job) *job {
+	q.jobs[j.jobKey] = j
+	q.atHost[j.to.host]++
+	return j
+}
+
+// waiting returns the links that wait for a job so far.
+func (q *queue) waiting(j *job) []store.LinkID {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return append([]store.LinkID(nil), j.links...)
+}
+
+func (q *queue) remove(j *job) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	delete(q.jobs, j.jobKey)
+	if q.atHost[j.to.host]--; q.atHost[j.to.host] == 0 {
+		delete(q.atHost, j.to.host)
+	}
+	if j.wish != 0 {
+		q.urgent--
+	}
+}
+
+// room is how many more jobs fit.
+func (q *queue) room() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return maxJobs - len(q.jobs)
+}
