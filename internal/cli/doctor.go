@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hop/internal/doctor"
+	"hop/internal/fault"
 	"hop/internal/server"
 )
 
@@ -57,4 +58,16 @@ func (p *program) doctor(ctx context.Context, _ []string) error {
 		return fmt.Errorf("found %s", count(problems, "problem"))
 	}
 	return err
+}
+
+func (p *program) healthCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "health", Short: "Succeed if a server answers on --listen, as a container's health check", Args: arguments(0, 0),
+		RunE: p.run(func(ctx context.Context, _ []string) error {
+			if p.flags.Changed("server") {
+				return fault.New(fault.Invalid, "health asks the server on this machine, and takes no --server; its address is --listen")
+			}
+			return server.CheckHealth(ctx, &p.settings)
+		}),
+	}
 }

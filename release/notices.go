@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const noticesHead = `hop includes the following works, each under its own terms.
+
+This site or product includes IP2Location LITE data available from https://www.ip2location.com.
+`
+
+var legalName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)`)
+
+// thirdPartyNotices gathers the licences of Go and of all that is linked into
+// the target's program. A module without one stops the release.
+func thirdPartyNotices(t target) ([]byte, error) {
+	const format = "{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}}\t{{.Dir}}\t{{$.Dir}}{{end}}{{end}}"
+	list, err := output(t.env(), "go", "list", "-deps", "-f", format, ".")
+	if err != nil {
+		return nil, err
+	}
+	goroot, err := output(nil, "go", "env", "GOROOT")
+	if err != nil {
+		return nil, err
+	}
+	dirs := map[string][]string{"Go": {strings.TrimSpace(string(goroot))}}
+	for line := range strings.Lines(string(list)) {
+		fields := strings.Split(strings.TrimSpace(line), "\t")
+		// A package may bring a licence of its own, anywhere below its module's root.
+		for dir := fields[len(fields)-1]; len(fields) == 3 && len(dir) >= len(fields[1]); dir = filepath.Dir(dir) {
+			dirs[fields[0]] = append(dirs[fields[0]], dir)
+		}
+	}
+
+	notices := []byte(noticesHead)
+	for _, work := range slices.Sorted(maps.Keys(dirs)) {
+		texts, err := legalTexts(slices.Compact(slices.Sorted(slices.Values(dirs[work]))))
+		if err != nil {
+			return nil, err
+		}
+		if len(texts) == 0 {
+			return nil, fmt.Errorf("%s has no licence file", work)
+		}
+		notices = fmt.Appendf(notices, "\n%s\n%s\n%[1]s\n\n%[3]s\n", strings.Repeat("=", 78), work, strings.Join(texts, "\n"))
+	}
+	return notices, nil
+}
+
+func legalTexts(dirs []string) (texts []string, err error) {
+	for _, dir := range dirs {
+		entries, err := os.ReadDir(dir)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if name := entry.Name(); legalName.MatchString(name) && !entry.IsDir() && filepath.Ext(name) != ".go" {
+				text, err := os.ReadFile(filepath.Join(dir, name))
+				if err != nil {
+					return nil, err
+				}
+				texts = append(texts, string(text))
+			}
+		}
+	}
+	return texts, nil
+}
