@@ -16,6 +16,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hop/analytics"
+	"hop/internal/clicklog"
 	"hop/internal/links"
 	"hop/internal/missed"
 	"hop/internal/site"
@@ -38,6 +39,9 @@ type Config struct {
 
 // Handler answers visits.
 type Handler struct {
+	// ClickLog, if it is set before the first visit, gets each one that is counted.
+	ClickLog *clicklog.Log
+
 	links   *links.Service
 	missed  *missed.Tracker
 	index   index
@@ -95,6 +99,7 @@ func (h *Handler) Serve(ctx *fasthttp.RequestCtx, r Request) Outcome {
 	path := borrow(r.Path)
 	if strings.IndexByte(path, '%') < 0 {
 		if e, _ := h.index.cache.get(store.Key{Domain: r.Domain.Host, Code: path}); e != nil && e.aliases == nil {
+			h.index.cacheHits.Add(1)
 			return v.serveEntry(e)
 		}
 	}
@@ -112,7 +117,7 @@ func (h *Handler) Serve(ctx *fasthttp.RequestCtx, r Request) Outcome {
 func (v *visit) serveEntry(e *entry) Outcome {
 	blocked := v.blocksEntry(e)
 	if e.link == nil && !blocked && v.now.Unix() < e.expires && (v.ctx.IsGet() || v.ctx.IsHead()) {
-		v.count(e.id, "", v.ctx.Request.Header.Referer())
+		v.count(e.id, borrow(v.Path), "", v.ctx.Request.Header.Referer())
 		v.redirect(http.StatusFound, e.url, e.expires)
 		return Redirected
 	}
@@ -137,11 +142,14 @@ func (h *Handler) blocksEntry(e *entry) bool {
 }
 
 // count records a visit, unless it is a HEAD.
-func (v *visit) count(id store.LinkID, variant string, referrer []byte) {
+func (v *visit) count(id store.LinkID, code, variant string, referrer []byte) {
 	if !v.ctx.IsHead() {
 		click := v.click(referrer)
 		click.Link, click.Variant = id, variant
 		v.links.Clicks.Record(&click)
+		if v.ClickLog != nil {
+			v.ClickLog.Record(store.Key{Domain: v.Domain.Host, Code: code}, &click, v.links.Clicks.Describe(&click))
+		}
 	}
 }
 
@@ -179,6 +187,8 @@ func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b))
 
 // Counters are running totals of the work behind visits.
 type Counters struct {
+	// CacheHits counts the lookups that the cache answered.
+	CacheHits uint64
 	// StoreReads counts the cache misses that reached the store.
 	StoreReads uint64
 	// FalsePositives counts those of them that the filter let through in vain.
@@ -187,5 +197,5 @@ type Counters struct {
 
 // Counters returns the totals so far.
 func (h *Handler) Counters() Counters {
-	return Counters{StoreReads: h.index.storeReads.Load(), FalsePositives: h.index.falsePositives.Load()}
+	return Counters{CacheHits: h.index.cacheHits.Load(), StoreReads: h.index.storeReads.Load(), FalsePositives: h.index.falsePositives.Load()}
 }

@@ -27,7 +27,7 @@ type index struct {
 	filter filter
 	reads  singleflight.Group
 
-	storeReads, falsePositives atomic.Uint64
+	cacheHits, storeReads, falsePositives atomic.Uint64
 }
 
 // foldMark starts the keys of lists of aliases. No code has a NUL.
@@ -78,8 +78,12 @@ func (x *index) run(ctx context.Context, log *slog.Logger) {
 // entry returns the entry of a key, or nil if the store has nothing under it.
 func (x *index) entry(key store.Key) (*entry, error) {
 	e, generation := x.cache.get(key)
-	if e != nil || !x.filter.mayHave(key) {
+	if e != nil {
+		x.cacheHits.Add(1)
 		return e, nil
+	}
+	if !x.filter.mayHave(key) {
+		return nil, nil
 	}
 	return x.fill(store.Key{Domain: key.Domain, Code: strings.Clone(key.Code)}, generation)
 }

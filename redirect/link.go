@@ -45,6 +45,7 @@ func (v *visit) serveLink(match links.Match, blocked bool) Outcome {
 		t.acceptLanguage = borrow(v.ctx.Request.Header.Peek("Accept-Language"))
 		s.unattended, s.previewer = t.Bot || v.ctx.IsHead(), t.Previewer
 	}
+	s.diverted = l.FallingBack && choose(l, &t).url != l.URL
 	outcome, err := v.decide(context.Background(), &s)
 	if err != nil {
 		return v.failed(err)
@@ -142,14 +143,14 @@ func (v *visit) answer(outcome Outcome, s *situation, t *traits, referrer []byte
 	case Asked:
 		v.page(http.StatusOK, v.form(l, t, ""))
 	case Carded:
-		v.count(l.ID, "", referrer)
+		v.count(l.ID, l.Key().Code, "", referrer)
 		v.page(http.StatusOK, v.about(l).OpenGraph())
 	case FellBack:
-		v.count(l.ID, "", referrer)
+		v.count(l.ID, l.Key().Code, "", referrer)
 		v.redirect(s.status(http.StatusFound), l.FallbackURL, uncached)
 	default:
 		to := choose(l, t)
-		v.count(l.ID, to.variant, referrer)
+		v.count(l.ID, l.Key().Code, to.variant, referrer)
 		var buf [512]byte
 		location := s.location(buf[:0], to.url, borrow(v.ctx.URI().QueryString()))
 		v.redirect(s.status(cmp.Or(l.RedirectStatus, http.StatusFound)), borrow(location), freshUntil(l, v.now))

@@ -90,7 +90,7 @@ func TestTheFirstRuleThatWhollyHoldsDecides(t *testing.T) {
 
 func TestVariantsFollowTheirWeights(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		link := store.Link{ID: store.LinkID(rapid.Uint64().Draw(t, "id")), Variants: []store.Variant{{Name: "first", Weight: 1}}}
+		link := store.Link{ID: store.LinkID(rapid.Uint64().Draw(t, "id")), Options: store.Options{Variants: []store.Variant{{Name: "first", Weight: 1}}}}
 		for i, weight := range rapid.SliceOfN(rapid.IntRange(0, 100), 1, 4).Draw(t, "weights") {
 			link.Variants = append(link.Variants, store.Variant{Name: fmt.Sprint(i), Weight: weight})
 		}

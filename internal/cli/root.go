@@ -97,16 +97,16 @@ func (p *program) root() *cobra.Command {
 	add("links", "Links:",
 		p.createCommand(), p.statsCommand(), p.listCommand(), p.showCommand(), p.editCommand(),
 		p.disableCommand(), p.enableCommand(), p.deleteCommand(), p.historyCommand(), p.revertCommand(),
-		p.qrCommand(), p.landingCommand(), p.missedCommand(),
+		p.qrCommand(), p.landingCommand(), p.recheckCommand(), p.missedCommand(),
 	)
 	add("server", "Server:",
-		p.serveCommand(), p.tokenCommand(), p.userCommand(), p.domainCommand(), p.reportCommand(), p.channelCommand(),
+		p.serveCommand(), p.doctorCommand(), p.tokenCommand(), p.userCommand(), p.domainCommand(), p.reportCommand(), p.channelCommand(),
 	)
 	add("data", "Data:",
 		p.importCommand(), p.verifyCommand(), p.exportCommand(),
 		p.backupCommand(), p.restoreCommand(), p.checkCommand(), p.copyCommand(),
 	)
-	root.AddCommand(p.versionCommand())
+	root.AddCommand(p.versionCommand(), p.manCommand())
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
 		if cmd.HasSubCommands() {

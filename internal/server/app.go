@@ -17,6 +17,8 @@ import (
 	"hop/internal/accounts"
 	"hop/internal/backup"
 	"hop/internal/blocklist"
+	"hop/internal/checker"
+	"hop/internal/doctor"
 	"hop/internal/events"
 	"hop/internal/fault"
 	"hop/internal/links"
@@ -51,8 +53,11 @@ type App struct {
 	Notify    *notify.Service
 	Redirects *redirect.Handler
 	Transfer  *transfer.Service
+	Checker   *checker.Service
 	API       *api.API
 
+	monitor *monitor
+	doctor  *doctor.Doctor
 	// mux serves hop's own paths, below the base URL.
 	mux *http.ServeMux
 	// jobs run beside a server's listeners, until their context ends.
@@ -80,6 +85,7 @@ func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base si
 	if err := backup.CheckFinished(ctx, st); err != nil {
 		return nil, err
 	}
+	a.monitor = newMonitor(a)
 	if err := a.wireLinks(ctx, host, base); err != nil {
 		return nil, err
 	}
@@ -93,8 +99,13 @@ func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base si
 	a.onClose(a.Redirects.Close)
 
 	a.Transfer = transfer.New(transfer.Config{Links: a.Links, Replay: a.Redirects.Replay, TempDir: s.Data})
+	a.Checker = a.newChecker(&s.Checker)
+	a.doctor = a.newDoctor()
 
-	a.API = api.New(api.Config{Links: a.Links, Notify: a.Notify, Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Log: a.Log})
+	a.API = api.New(api.Config{
+		Links: a.Links, Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer,
+		Checker: a.Checker, Notify: a.Notify, Doctor: a.doctor, Log: a.Log,
+	})
 	a.mux.Handle("/api/", a.API)
 	a.mountProbes()
 	a.mountOldClients()
@@ -103,7 +114,7 @@ func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base si
 
 func (a *App) wireLinks(ctx context.Context, host Host, base site.Base) (err error) {
 	s := a.Settings
-	c := links.Config{Store: a.Store, Schemes: s.schemes, Reserved: s.ReservedAliases, Public: s.Public, Now: host.Now}
+	c := links.Config{Store: a.monitor.metrics.Metered(a.Store), Schemes: s.schemes, Reserved: s.ReservedAliases, Public: s.Public, Now: host.Now}
 	c.Events = events.New(a.Store, host.Now)
 	if a.Geo, err = analytics.OpenGeo(s.GeoIP); err != nil {
 		return fault.New(fault.Invalid, "--geoip: %v", err)

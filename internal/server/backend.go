@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"hop/store"
@@ -36,8 +38,35 @@ func (s *Settings) place() string {
 	return s.Data
 }
 
-// openStore tries once. It says so if it creates the store.
+// openStore tries once. Until the store is closed, a process that runs as root
+// acts as the data directory's owner.
 func (s *Settings) openStore(ctx context.Context, host Host, access Access) (store.Store, error) {
+	if s.Database != "" {
+		return s.openOrCreate(ctx, host, access)
+	}
+	undo, err := actAsOwner(s.Data)
+	if err != nil {
+		return nil, err
+	}
+	st, err := s.openOrCreate(ctx, host, access)
+	switch {
+	case undo == nil:
+		return st, err
+	case err != nil:
+		return nil, errors.Join(err, undo())
+	}
+	return ownedStore{st, undo}, nil
+}
+
+type ownedStore struct {
+	store.Store
+	undo func() error
+}
+
+func (s ownedStore) Close() error { return errors.Join(s.Store.Close(), s.undo()) }
+
+// openOrCreate says so if it creates the store.
+func (s *Settings) openOrCreate(ctx context.Context, host Host, access Access) (store.Store, error) {
 	st, err := s.openBackEnd(ctx, host, false)
 	switch {
 	case !errors.Is(err, store.ErrNoStore):
@@ -82,7 +111,7 @@ func (e *OpenError) Unwrap() error { return e.Err }
 
 // whileLocked repeats try for as long as it finds the store locked, up to lockWait.
 func (s *Settings) whileLocked(ctx context.Context, try func() error) error {
-	deadline := time.After(lockWait)
+	deadline, opening := time.After(lockWait), s.lastOpening()
 	for {
 		err := try()
 		if !errors.Is(err, store.ErrLocked) {
@@ -93,9 +122,20 @@ func (s *Settings) whileLocked(ctx context.Context, try func() error) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-deadline:
+			if latest := s.lastOpening(); latest != opening {
+				// Other commands are taking their turns, so this one's will come.
+				deadline, opening = time.After(lockWait), latest
+				continue
+			}
 			return fmt.Errorf("%w: another hop has had %s open for %v; wait for it to finish, or stop it", store.ErrLocked, s.Data, lockWait)
 		}
 	}
+}
+
+// lastOpening changes each time the store is opened, when Pebble writes a new options file.
+func (s *Settings) lastOpening() string {
+	names, _ := fs.Glob(os.DirFS(s.storeDir()), "OPTIONS-*") // the pattern is valid
+	return strings.Join(names, " ")
 }
 
 // awaitStore is openStore, waiting for the lock.

@@ -34,7 +34,7 @@ func (f *front) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) {
 		length = 0
 		body.whole.Store(true)
 	}
-	callCtx, cancel := context.WithCancel(accounts.WithCaller(context.Background(), accounts.Nobody(f.clientAddr(ctx, conn))))
+	callCtx, cancel := context.WithCancel(accounts.WithCaller(peerContext(conn), accounts.Nobody(f.clientAddr(ctx, conn))))
 	request := (&http.Request{
 		Method: string(ctx.Method()), URL: target, RequestURI: target.RequestURI(), Host: string(ctx.Request.Header.Host()),
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
@@ -80,7 +80,7 @@ func (f *front) answer(w *reply, r *http.Request, cancel context.CancelFunc) {
 		cancel()
 		w.finish(cause != nil)
 	}()
-	f.mux.ServeHTTP(w, r)
+	f.monitor.serveOwn(w, r)
 }
 
 // upload is a request's body. It may be as slow as it likes, so long as the

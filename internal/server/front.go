@@ -26,7 +26,10 @@ import (
 // The limits of the public listener.
 const (
 	maxHeaderBytes = 32 << 10
-	maxConnections = 30_000
+	// keptHeaderBytes is the largest head after which a connection stays open.
+	// fasthttp keeps two copies of a connection's largest one until it closes.
+	keptHeaderBytes = 8 << 10
+	maxConnections  = 30_000
 	// headerTimeout bounds the arrival of a request's head.
 	headerTimeout = 10 * time.Second
 	// idleTimeout is above the minute for which nginx keeps an idle connection,
@@ -73,6 +76,9 @@ func (a *App) publicServer() *fasthttp.Server {
 
 func (f *front) serve(ctx *fasthttp.RequestCtx) {
 	defer f.survive(ctx)
+	if header := &ctx.Request.Header; len(header.RawHeaders())+len(header.RequestURI()) > keptHeaderBytes {
+		ctx.SetConnectionClose()
+	}
 	conn, uri := ctx.Conn().(*peerConn), ctx.URI()
 	domain := f.site.ForHost(uri.Host())
 
@@ -87,7 +93,7 @@ func (f *front) serve(ctx *fasthttp.RequestCtx) {
 		if conn.trusted && f.Settings.CountryHeader != "" {
 			r.Country = ctx.Request.Header.Peek(f.Settings.CountryHeader)
 		}
-		f.Redirects.Serve(ctx, r)
+		f.monitor.serveVisit(ctx, r)
 	case below && len(path) == 0 && domain.RootURL != "":
 		redirect.To(ctx, domain.RootURL)
 	case !below || len(path) == 0 && domain.Host != "" || bytes.HasPrefix(path, []byte(".well-known/")):
@@ -112,6 +118,7 @@ func (f *front) clientAddr(ctx *fasthttp.RequestCtx, conn *peerConn) netip.Addr 
 	if !conn.trusted {
 		if len(lines) > 0 && (conn.addr.IsPrivate() || conn.addr.IsLoopback()) {
 			f.warnOnce.Do(func() {
+				f.doctor.Untrusted(conn.addr)
 				f.Log.Warn("ignoring "+f.Settings.ClientIPHeader+" from a peer that is not trusted; if it is your proxy, add it to --trusted-proxies", "peer", conn.addr)
 			})
 		}

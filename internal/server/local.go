@@ -14,7 +14,6 @@ import (
 
 	"hop/internal/accounts"
 	"hop/internal/site"
-	"hop/store"
 )
 
 // LocalURL is the base URL of requests through a Local.
@@ -91,7 +90,7 @@ func (s *Settings) dialServer(ctx context.Context) *Local {
 }
 
 func (s *Settings) openInProcess(ctx context.Context, host Host, access Access) (*Local, error) {
-	st, err := s.asOwner(func() (store.Store, error) { return s.openStore(ctx, host, access) })
+	st, err := s.openStore(ctx, host, access)
 	if err != nil {
 		return nil, err
 	}
@@ -117,26 +116,3 @@ func (s *Settings) openInProcess(ctx context.Context, host Host, access Access) 
 		},
 	}, nil
 }
-
-// asOwner opens the embedded store as the data directory's owner, until it is closed.
-func (s *Settings) asOwner(open func() (store.Store, error)) (store.Store, error) {
-	if s.Database != "" {
-		return open()
-	}
-	undo, err := actAsOwner(s.Data)
-	if err != nil {
-		return nil, err
-	}
-	st, err := open()
-	if err != nil {
-		return nil, errors.Join(err, undo())
-	}
-	return ownedStore{st, undo}, nil
-}
-
-type ownedStore struct {
-	store.Store
-	undo func() error
-}
-
-func (s ownedStore) Close() error { return errors.Join(s.Store.Close(), s.undo()) }

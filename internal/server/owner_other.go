@@ -3,6 +3,4 @@
 package server
 
 // actAsOwner does nothing where new files take their directory's permissions.
-func actAsOwner(string) (undo func() error, err error) {
-	return func() error { return nil }, nil
-}
+func actAsOwner(string) (undo func() error, err error) { return nil, nil }

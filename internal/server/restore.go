@@ -36,7 +36,7 @@ func Copy(ctx context.Context, from, to *Settings, host Host) (counts backup.Cou
 		running.Client.CloseIdleConnections()
 		return counts, fault.New(fault.Conflict, "hop is serving from %s; stop it first, so that nothing changes during the copy", from.place())
 	}
-	source, err := from.asOwner(func() (store.Store, error) { return from.awaitStore(ctx, host, MustExist) })
+	source, err := from.awaitStore(ctx, host, MustExist)
 	if err != nil {
 		return counts, err
 	}
@@ -68,7 +68,7 @@ func (s *Settings) fillNewStore(ctx context.Context, host Host, fill func(store.
 			return os.RemoveAll(s.storeDir())
 		}
 	}
-	into, err := s.asOwner(func() (store.Store, error) { return s.openStore(ctx, host, MayCreate) })
+	into, err := s.openStore(ctx, host, MayCreate)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"hop/internal/fault"
 	"hop/internal/site"
+	"hop/internal/telemetry"
 )
 
 // drainTimeout is how long open requests get to finish when hop stops.
@@ -35,9 +36,9 @@ type Server struct {
 
 // Start opens the store and begins to serve. The context bounds only the start.
 func Start(ctx context.Context, s *Settings, host Host) (_ *Server, err error) {
-	listener, err := listen(ctx, s.Listen)
+	listener, err := s.publicListener(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %s (--listen chooses another address): %w", s.Listen, err)
+		return nil, err
 	}
 	defer func() {
 		if err != nil {
@@ -74,6 +75,7 @@ func Start(ctx context.Context, s *Settings, host Host) (_ *Server, err error) {
 		server.running.Go(func() { job(jobs) })
 	}
 	server.serveControl(ctx)
+	server.announce()
 	go func() { server.failed <- server.public.Serve(peerListener{listener, s.proxies}) }()
 	return server, nil
 }
@@ -83,9 +85,14 @@ func (a *App) prepareToServe(ctx context.Context) error {
 	if err := site.Remember(ctx, a.Store, a.Links.Site.Base); err != nil {
 		a.Log.Warn("the base URL was not stored, so commands may print an old one", "error", err)
 	}
+	if err := a.monitor.start(ctx, a.Settings.Telemetry, func() telemetry.Lookups { return telemetry.Lookups(a.Redirects.Counters()) }); err != nil {
+		return err
+	}
+	a.Redirects.ClickLog = a.monitor.clickLog
+	a.doctor.Serving()
 	a.Geo.Warm()
 	a.addJobs()
-	return nil
+	return a.mountDashboard()
 }
 
 func listen(ctx context.Context, address string) (net.Listener, error) {
@@ -124,6 +131,7 @@ func (s *Server) Wait(ctx context.Context) error {
 
 // Stop lets open requests finish, ends the jobs, stores the clicks and closes the store.
 func (s *Server) Stop() error {
+	s.handOver()
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	var control sync.WaitGroup

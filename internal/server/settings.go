@@ -41,6 +41,8 @@ type Settings struct {
 	BackupInterval                        duration.Flag
 	BackupKeep                            int
 	LogLevel, LogFormat                   string
+	Checker                               CheckerSettings
+	Telemetry                             TelemetrySettings
 	SSO                                   SSOSettings
 	Mail                                  notify.Mail
 
@@ -103,6 +105,8 @@ func (s *Settings) Flags() *pflag.FlagSet {
 
 	mailFlags(f, &s.Mail)
 	s.SSO.flags(f)
+	s.Checker.flags(f)
+	s.Telemetry.flags(f)
 	return f
 }
 
@@ -160,6 +164,8 @@ func (s *Settings) check(getenv func(string) string) error {
 	if s.BackupDir != "" {
 		note("backup-dir", s.backupSchedule().Validate())
 	}
+	note("fetch-allow", s.Checker.parseAllow())
+	s.Telemetry.check(note)
 	return errors.Join(append(problems, s.Mail.Validate())...)
 }
 

@@ -13,6 +13,8 @@ import (
 
 	"hop/internal/abuse"
 	"hop/internal/accounts"
+	"hop/internal/checker"
+	"hop/internal/doctor"
 	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/internal/missed"
@@ -33,6 +35,8 @@ type Config struct {
 	Notify    *notify.Service
 	Redirects *redirect.Handler
 	Transfer  *transfer.Service
+	Checker   *checker.Service
+	Doctor    *doctor.Doctor
 	Log       *slog.Logger
 }
 
@@ -53,6 +57,7 @@ func New(c Config) *API {
 	a.routes = slices.Concat(
 		a.linkRoutes(),
 		a.historyRoutes(),
+		a.healthRoutes(c.Checker),
 		a.statsRoutes(),
 		a.qrRoutes(),
 		a.domainRoutes(),
@@ -63,6 +68,7 @@ func New(c Config) *API {
 		a.transferRoutes(c.Transfer),
 		notificationRoutes(c.Notify),
 		a.storeRoutes(),
+		doctorRoutes(c.Doctor),
 		a.documentRoutes(),
 	)
 	for i := range a.routes {

@@ -92,6 +92,7 @@ var permissions = map[string]struct {
 	"POST /verify": {"keyword,url\na,https://example.com/\n", adminOnly(200)},
 	"GET /export":  {"", adminOnly(200)},
 	"GET /backup":  {"", adminOnly(200)},
+	"GET /doctor":  {"", adminOnly(200)},
 	"GET /check":   {"", adminOnly(200)},
 }
 
