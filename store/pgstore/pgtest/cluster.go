@@ -13,19 +13,33 @@ import (
 )
 
 // Cluster is one PostgreSQL server. It keeps its port and data when stopped.
-// It does not sync its files, so it survives its own crash but not the machine's.
+// Unless it is Durable it does not sync its files, so it survives its own crash
+// but not the machine's.
 type Cluster struct {
 	bin      string
 	box      *sandbox
 	port     string
 	password string
 	server   *server
+	durable  bool
 }
 
 // New starts a cluster for this test alone.
 func New(t testing.TB) *Cluster {
 	t.Helper()
+	return newCluster(t).launch(t)
+}
+
+// Durable is New with the settings of a real server, for benchmarks.
+func Durable(t testing.TB) *Cluster {
+	t.Helper()
 	c := newCluster(t)
+	c.durable = true
+	return c.launch(t)
+}
+
+func (c *Cluster) launch(t testing.TB) *Cluster {
+	t.Helper()
 	t.Cleanup(c.box.remove)
 	c.initialize(t)
 	c.Start(t)
@@ -60,8 +74,11 @@ func (c *Cluster) initialize(t testing.TB) {
 	t.Helper()
 	// The password keeps other users of the machine out; MD5 checks it quickly.
 	c.box.write(t, "password", c.password)
-	c.box.run(t, c.program("initdb"), "--pgdata=data", "--username=hop", "--auth=md5", "--pwfile=password",
-		"--encoding=UTF8", "--locale=C", "--no-sync", "--wal-segsize=1")
+	args := []string{"--pgdata=data", "--username=hop", "--auth=md5", "--pwfile=password", "--encoding=UTF8", "--locale=C", "--no-sync"}
+	if !c.durable {
+		args = append(args, "--wal-segsize=1")
+	}
+	c.box.run(t, c.program("initdb"), args...)
 }
 
 // URL returns the address of the cluster's database, as its superuser.
@@ -79,10 +96,14 @@ func MultiHostURL(clusters ...*Cluster) string {
 // Start starts a stopped cluster and waits until it answers.
 func (c *Cluster) Start(t testing.TB) {
 	t.Helper()
-	c.server = c.box.serve(t, c.URL(), c.program("postgres"), "-D", "data", "-p", c.port,
-		"--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--fsync=off", "--full_page_writes=off",
-		"--shared_buffers=64MB", "--max_connections=200", "--max_wal_size=1GB", "--wal_keep_size=256MB",
-		"--wal_retrieve_retry_interval=50ms")
+	args := []string{"-D", "data", "-p", c.port, "--listen_addresses=127.0.0.1", "--unix_socket_directories=",
+		"--max_connections=200", "--max_wal_size=1GB", "--wal_keep_size=256MB", "--wal_retrieve_retry_interval=50ms"}
+	if c.durable {
+		args = append(args, "--shared_buffers=512MB")
+	} else {
+		args = append(args, "--shared_buffers=64MB", "--fsync=off", "--full_page_writes=off")
+	}
+	c.server = c.box.serve(t, c.URL(), c.program("postgres"), args...)
 }
 
 // Stop shuts the cluster down cleanly, ending its sessions.
