@@ -16,12 +16,16 @@ import (
 	"hop/store"
 )
 
+func (f *fixture) visit(id store.LinkID) {
+	f.links.Clicks.Record(&analytics.Visit{
+		Link: id, Addr: netip.MustParseAddr("192.0.2.1"),
+		UserAgent: []byte("Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"),
+	})
+}
+
 func (f *fixture) click(link links.Link, times int) {
 	for range times {
-		f.links.Clicks.Record(&analytics.Visit{
-			Link: link.ID, Addr: netip.MustParseAddr("192.0.2.1"),
-			UserAgent: []byte("Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"),
-		})
+		f.visit(link.ID)
 	}
 	check(f.t, f.links.Clicks.Flush(f.ctx))
 }
