@@ -88,7 +88,7 @@ func (s *Service) Import(ctx context.Context, caller accounts.Caller, in Input, 
 	defer file.Close()
 	im := &importer{
 		Service: s, caller: caller, opts: &opts, file: file, history: s.newBackfill(),
-		report: ImportReport{Format: file.Format, DryRun: opts.DryRun, Notes: []string{}, Refusals: []Problem{}},
+		report: ImportReport{Format: file.Format, DryRun: opts.DryRun, Refusals: []Problem{}},
 	}
 	if opts.DryRun {
 		im.rehearsal = newRehearsal(s, file.Len)
@@ -122,7 +122,7 @@ func (im *importer) addLink(ctx context.Context, c candidate) error {
 	if p.err == nil {
 		p.err = im.split(ctx, p)
 	}
-	if p.err != nil || im.opts.DryRun {
+	if im.opts.DryRun {
 		return nil
 	}
 	return im.file.Visits(p.firstCode(), func(source.Visit) error {
@@ -321,7 +321,7 @@ func (im *importer) refuse(ctx context.Context, at source.Place, why error) erro
 }
 
 func (im *importer) addNotes() {
-	notes := append(im.report.Notes, im.file.Notes...)
+	notes := append([]string{}, im.file.Notes...)
 	if len(im.moved) > 0 {
 		notes = append(notes, fmt.Sprintf(`links on %s go to the default domain; to keep a host's codes apart, run "hop domain add HOST" before the import`, strings.Join(im.moved, ", ")))
 	}

@@ -70,7 +70,7 @@ func (im *importer) beginSite() {
 func (im *importer) addPiece(ctx context.Context, row *source.Row, kind entryType) error {
 	p := im.current
 	if p != nil && p.err != nil {
-		return nil // the link's own line is reported
+		return nil //nolint:nilerr // the link's own line is reported
 	}
 	next, err := readPiece(row.Entry, kind, p)
 	if err != nil {

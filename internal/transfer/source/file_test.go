@@ -184,7 +184,7 @@ func TestClickLogComesBeforeOrAfterTheLinks(t *testing.T) {
 func zipped(data []byte) []byte {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
-	w.Write(data)
+	_, _ = w.Write(data)
 	w.Close()
 	return b.Bytes()
 }
@@ -270,7 +270,7 @@ func TestFilesThatStopBeforeTheFirstRow(t *testing.T) {
 		{name: "prose", file: "Dear all,\nthe links follow.\n", want: []string{"no links"}},
 		{name: "an API's error", file: `{"title":"Invalid API key","status":401}`, want: []string{"no links"}},
 		{name: "cut JSON", file: "[\n{\"url\":\"example.com\"},\n{\"url\":\"exa", want: []string{"line 3", "cut short"}},
-		{name: "a cut dump", file: dump[:strings.Index(dump, "example.com/q")], want: []string{"line 43", "cut short"}},
+		{name: "a cut dump", file: strings.Split(dump, "example.com/q")[0], want: []string{"line 43", "cut short"}},
 		{name: "a cut archive", file: string(zipped([]byte(dump))[:200]), want: []string{"cut short"}},
 		{name: "a cut workbook", file: book[:len(book)/2], want: []string{"cut short"}},
 		{name: "an old workbook", file: "\xd0\xcf\x11\xe0", want: []string{".xlsx"}},

@@ -79,7 +79,7 @@ func FuzzWorksheet(f *testing.F) {
 			}
 		}
 		out, _ := w.CreateHeader(&zip.FileHeader{Name: part})
-		out.Write(sheet)
+		_, _ = out.Write(sheet)
 		w.Close()
 		checkAnyFile(t, b.Bytes())
 	})

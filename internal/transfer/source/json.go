@@ -145,7 +145,7 @@ func (f *File) scanJSON(ctx context.Context, yield func(*record) error) error {
 	w := jsonWalker{input: &jsonInput{r: text, line: 1}, yield: yield}
 	w.decoder = json.NewDecoder(w.input)
 	for {
-		if err := w.value(0); err == io.EOF {
+		if err := w.value(0); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err

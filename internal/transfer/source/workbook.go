@@ -254,7 +254,7 @@ func eachElement[T any](w *workbook, part, name string, fn func(T) error) error 
 	for {
 		limited.N = maxLine
 		token, err := decoder.Token()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {
