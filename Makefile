@@ -18,7 +18,8 @@ lint:
 	go vet ./...
 	golangci-lint run
 
-bench: build ## Measure hop beside nginx; BENCH="-h" lists the options
-	go run ./bench -hop ./hop $(BENCH)
+BENCH ?= .
+bench: build ## Measure hop beside nginx; see docs/performance.md
+	go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h $(BENCHFLAGS)
 
 -include release/release.mk

@@ -1,0 +1,112 @@
+//go:build linux
+
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"hop/store/pgstore/pgtest"
+)
+
+const usualLinks = 100_000
+
+func besideNginx(b *testing.B, ours, theirs kind) {
+	s := plainSite(b, usualLinks)
+	hop, codes := startHop(b, s), zipf(b, s.codes)
+	compare(b, load{server: hop, kind: ours, codes: codes}, load{server: startNginx(b, s), kind: theirs, codes: codes})
+	b.ReportMetric(hop.megabytes("VmHWM"), "peak-MB")
+	s.checkCounts(b, hop)
+}
+
+func BenchmarkRedirects(b *testing.B)      { besideNginx(b, visits, visits) }
+func BenchmarkNewConnections(b *testing.B) { besideNginx(b, connects, connects) }
+func BenchmarkCreates(b *testing.B)        { besideNginx(b, creates, visits) }
+
+func BenchmarkUnknownCodes(b *testing.B) {
+	s := plainSite(b, usualLinks)
+	hop := startHop(b, s)
+	misses := load{server: hop, kind: visits, codes: unknownCodes(b), misses: true}
+	compare(b, misses, load{server: hop, kind: visits, codes: zipf(b, s.codes)})
+	reads := func() float64 { return numberAfter(string(hop.call(http.MethodGet, "/-/metrics", nil)), "hop_cache_misses_total ") }
+	before := reads()
+	requests := misses.run(b, *seconds).requests
+	b.ReportMetric((reads()-before)/float64(requests)*1e6, "store-reads/million")
+}
+
+func BenchmarkNewUserAgents(b *testing.B) {
+	s := plainSite(b, usualLinks)
+	hop, codes := startHop(b, s), zipf(b, s.codes)
+	compare(b, load{server: hop, kind: newAgents, codes: codes}, load{server: hop, kind: visits, codes: codes})
+	s.checkCounts(b, hop)
+}
+
+// Every visitor is tested against all ten rules, and meets none.
+func BenchmarkTenRules(b *testing.B) {
+	var rules []string
+	for _, condition := range []string{
+		`"countries":["AQ","BV"]`, `"devices":["tablet"],"systems":["Windows"]`, `"languages":["de","fr"]`, `"referrers":["example.net"]`, `"query":{"ref":"poster"}`,
+		`"after":"2200-01-01T00:00:00Z"`, `"before":"2001-01-01T00:00:00Z"`, `"languages":["pt-BR"]`, `"systems":["iOS"],"countries":["AQ"]`, `"referrers":["a.example","b.example"]`,
+	} {
+		rules = append(rules, `{"if":{`+condition+`},"url":"https://example.com/ruled"}`)
+	}
+	s := newSite(b, 1000, plain)
+	ruled := s.add(b, 1000, func(i int) string {
+		return `{"url":"` + destination(i) + `","rules":[` + strings.Join(rules, ",") + `]}`
+	})
+	hop := startHop(b, s)
+	compare(b, load{server: hop, kind: visits, codes: zipf(b, ruled)}, load{server: hop, kind: visits, codes: zipf(b, s.codes)})
+}
+
+// The links are few enough to be cached within the first turn.
+func BenchmarkPostgres(b *testing.B) {
+	const links = 10_000
+	shared, embedded := newSite(b, links, plain, "--database", pgtest.URL(b)), newSite(b, links, plain)
+	hop := startHop(b, shared)
+	compare(b, load{server: hop, kind: visits, codes: zipf(b, shared.codes)}, load{server: startHop(b, embedded), kind: visits, codes: zipf(b, embedded.codes)})
+	shared.checkCounts(b, hop)
+}
+
+// The destinations are 20 hosts on loopback, which this process serves.
+func BenchmarkWhileChecking(b *testing.B) {
+	var hosts []string
+	var fetched atomic.Int64
+	for i := range 20 {
+		listener := must(net.Listen("tcp", fmt.Sprintf("127.0.0.%d:0", 10+i)))
+		defer listener.Close()
+		hosts = append(hosts, listener.Addr().String())
+		go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { //nolint:errcheck // it ends with the listener
+			fetched.Add(1)
+			_, _ = io.WriteString(w, "<!doctype html><title>A page</title>"+strings.Repeat("<p>Some text.", 2000))
+		}))
+	}
+	draft := func(i int) string { return fmt.Sprintf(`{"url":"http://%s/%d"}`, hosts[i%len(hosts)], i) }
+	checked, quiet := newSite(b, usualLinks, draft), newSite(b, usualLinks, draft)
+	compare(b,
+		load{server: startHop(b, checked, "--check-destinations", "--fetch-allow", "127.0.0.0/24"), kind: visits, codes: zipf(b, checked.codes)},
+		load{server: startHop(b, quiet), kind: visits, codes: zipf(b, quiet.codes)})
+	b.ReportMetric(float64(fetched.Load()), "fetches")
+}
+
+var baseline = flag.String("baseline", "", "another binary, for BenchmarkAgainstBaseline")
+
+func BenchmarkAgainstBaseline(b *testing.B) {
+	if *baseline == "" {
+		b.Skip("needs -baseline, another build of hop")
+	}
+	side := func() load {
+		s := newSite(b, usualLinks, plain)
+		return load{server: startHop(b, s), kind: visits, codes: zipf(b, s.codes)}
+	}
+	ours := side()
+	*binary, *baseline = *baseline, *binary
+	theirs := side()
+	*binary, *baseline = *baseline, *binary
+	compare(b, ours, theirs)
+}
