@@ -43,15 +43,16 @@ func (e *pausedError) Error() string { return "the host is paused until " + e.un
 // a pause, a failed store or an ended context: whatever a site does is a finding.
 type fetcher struct {
 	links     *links.Service
+	desk      lock
 	transport *http.Transport
 	userAgent string
 	hosts     *hosts
 	robots    *robotsCache
 }
 
-func newFetcher(c Config) *fetcher {
+func newFetcher(c Config, desk lock) *fetcher {
 	f := &fetcher{
-		links: c.Links, transport: c.Guard.Transport(), hosts: newHosts(), robots: newRobotsCache(),
+		links: c.Links, desk: desk, transport: c.Guard.Transport(), hosts: newHosts(), robots: newRobotsCache(),
 		userAgent: fmt.Sprintf("%s/%s (link-checking bot; +%s)", productToken, strings.TrimPrefix(version.String(), "v"), c.Links.Site.Base),
 	}
 	// On a connection that was kept, the transport may repeat a request at once.
@@ -71,6 +72,10 @@ type answer struct {
 func (f *fetcher) get(ctx context.Context, to address, urgent bool, header http.Header, read func(*http.Response)) (a answer, err error) {
 	pause := store.Row[time.Time]{Key: links.URLDigest(to.host)}
 	err = f.hosts.visit(ctx, to.host, urgent, func() (err error) {
+		if err := f.desk.take(ctx); err != nil {
+			return err
+		}
+		defer f.desk.release()
 		if pause, err = pauses.Get(ctx, f.links.Store, pause.Key); err == nil && f.links.Now().Before(pause.Value) {
 			return &pausedError{pause.Value}
 		}
@@ -112,7 +117,7 @@ func (a *answer) location() string {
 
 // pause is how long the site wants to be left alone.
 func (a *answer) pause(now time.Time) time.Duration {
-	if a.succeeded() {
+	if a.status < http.StatusBadRequest {
 		return 0
 	}
 	text := a.header.Get("Retry-After")

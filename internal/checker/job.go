@@ -23,7 +23,7 @@ func (s *shift) work(ctx context.Context, j *job) {
 	if errors.As(err, &paused) {
 		err = s.update(ctx, j, s.queue.waiting(j), func(l *ledger, sub *subject, _ uint64) {
 			checkup := sub.current()
-			checkup.Due, checkup.Checks = paused.until.Truncate(time.Second).Add(time.Second), sub.row.Value.Checks
+			checkup.Due = paused.until.Truncate(time.Second).Add(time.Second)
 			l.put(sub, &checkup)
 		})
 	}
@@ -88,6 +88,10 @@ func idsOf(stored []store.Link) []store.LinkID {
 
 // latest returns the most recent check of a job's destination, or an empty one.
 func (s *shift) latest(ctx context.Context, j *job) (latest links.Checkup, err error) {
+	if err := s.desk.take(ctx); err != nil {
+		return latest, err
+	}
+	defer s.desk.release()
 	elders, err := s.links.Store.Links(ctx, sharing(j, maxElders))
 	if err != nil {
 		return latest, err
@@ -127,6 +131,10 @@ func (s *shift) share(ctx context.Context, j *job, latest links.Checkup) (needed
 // job's destination, starting again if one of them changes meanwhile. It passes
 // over a link without a checkup, which a review will come to.
 func (s *shift) update(ctx context.Context, j *job, ids []store.LinkID, edit func(l *ledger, sub *subject, clicks uint64)) error {
+	if err := s.desk.take(ctx); err != nil {
+		return err
+	}
+	defer s.desk.release()
 	tallies, err := s.links.Clicks.Tallies(ctx, ids)
 	if err != nil {
 		return err

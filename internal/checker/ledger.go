@@ -27,10 +27,10 @@ type subject struct {
 	row  store.Row[links.Checkup]
 }
 
-// current returns the checkup, which is empty if it is about a URL that the link no longer has.
+// current returns the checkup, which starts afresh if it is about a URL that the link no longer has.
 func (s *subject) current() links.Checkup {
 	if s.row.Value.Of != links.URLDigest(s.link.URL) {
-		return links.Checkup{}
+		return links.Checkup{Checks: s.row.Value.Checks}
 	}
 	return s.row.Value
 }

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -59,6 +60,8 @@ func (q *queue) admit(l *store.Link, now time.Time) (started *job, later time.Ti
 	defer q.mu.Unlock()
 	j := q.jobs[jobKey{url: l.URL}]
 	switch {
+	case j != nil && slices.Contains(j.links, l.ID):
+		return nil, time.Time{}
 	case j != nil && len(j.links) < maxJobLinks:
 		j.links = append(j.links, l.ID)
 		return nil, time.Time{}
@@ -102,7 +105,7 @@ func (q *queue) add(j *job) *job {
 func (q *queue) waiting(j *job) []store.LinkID {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return append([]store.LinkID(nil), j.links...)
+	return slices.Clone(j.links)
 }
 
 func (q *queue) remove(j *job) {

@@ -37,6 +37,8 @@ type shift struct {
 	log     *slog.Logger
 	fetcher *fetcher
 	queue   *queue
+	// desk lets few jobs at a time use the store, whose connections redirects need too.
+	desk    lock
 	working sync.WaitGroup
 
 	mu      sync.Mutex
@@ -52,7 +54,11 @@ type shift struct {
 }
 
 func newShift(c Config) *shift {
-	return &shift{links: c.Links, log: c.Log, fetcher: newFetcher(c), queue: newQueue(), noticed: map[store.LinkID]struct{}{}, unsure: true}
+	desk := make(lock, 2)
+	return &shift{
+		links: c.Links, log: c.Log, fetcher: newFetcher(c, desk), queue: newQueue(), desk: desk,
+		noticed: map[store.LinkID]struct{}{}, unsure: true,
+	}
 }
 
 func (s *shift) now() time.Time { return s.links.Now().UTC().Truncate(time.Second) }
