@@ -28,7 +28,10 @@ func fieldValues(f links.Fields, zone *time.Location) url.Values {
 		"startsAt", wallClock(f.StartsAt, zone), "expiresAt", wallClock(f.ExpiresAt, zone),
 		"preview.title", f.Preview.Title, "preview.description", f.Preview.Description, "preview.image", f.Preview.Image,
 	).Values
-	for name, on := range map[string]bool{"confirm": f.Confirm, "forwardQuery": f.ForwardQuery, "forwardPath": f.ForwardPath} {
+	for name, on := range map[string]bool{
+		"confirm": f.Confirm, "forwardQuery": f.ForwardQuery, "forwardPath": f.ForwardPath,
+		"noCheck": f.Check != nil && !*f.Check, "fallbackWhenBroken": f.FallbackWhenBroken,
+	} {
 		if on {
 			v.Set(name, "on")
 		}
@@ -135,6 +138,7 @@ func (e *editor) fields(f *links.Fields) {
 	e.time("startsAt", &f.StartsAt)
 	e.time("expiresAt", &f.ExpiresAt)
 	f.Confirm, f.ForwardQuery, f.ForwardPath = e.now.Has("confirm"), e.now.Has("forwardQuery"), e.now.Has("forwardPath")
+	f.Check, f.FallbackWhenBroken = new(!e.now.Has("noCheck")), e.now.Has("fallbackWhenBroken")
 	if text := unixLines(e.now.Get("preview.description")); text != unixLines(e.was.Get("preview.description")) {
 		f.Preview.Description = text
 	}

@@ -1,0 +1,220 @@
+package dashboard_test
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"hop/internal/abuse"
+	"hop/internal/accounts"
+	"hop/internal/server/servertest"
+	"hop/internal/site"
+	"hop/web/dashboard"
+)
+
+// toLogin stands for a redirect to the sign-in page.
+const toLogin = -1
+
+// answers are those to nobody, a viewer, a member who owns nothing here, and an admin.
+type answers [4]int
+
+// routeCalls has a call of each route. What it names in braces belongs to
+// another member, and is made anew for the row.
+var routeCalls = map[string]struct {
+	form string
+	want answers
+}{
+	"GET /{$}":             {"", answers{200, 200, 200, 200}},
+	"GET /-/{$}":           {"", answers{303, 303, 303, 303}},
+	"GET /favicon.ico":     {"", answers{200, 200, 200, 200}},
+	"GET /-/static/{name}": {"", answers{200, 200, 200, 200}},
+	"POST /-/shorten":      {"url=https://example.com/", answers{200, 200, 200, 200}},
+	"GET /-/setup":         {"token=guess", answers{403, 403, 403, 403}},
+	"POST /-/setup":        {"token=&name=eve&password=long+enough", answers{403, 403, 403, 403}},
+	"GET /-/login":         {"", answers{200, 303, 303, 303}},
+	"POST /-/login":        {"name=olga&password=", answers{401, 401, 401, 401}},
+	"GET /-/sso":           {"", answers{404, 404, 404, 404}},
+	"GET /-/sso/callback":  {"", answers{404, 404, 404, 404}},
+	"POST /-/logout":       {"", answers{toLogin, toLogin, toLogin, toLogin}},
+	"GET /-/docs":          {"", answers{200, 200, 200, 200}},
+
+	"GET /-/links":                  {"owner=olga", answers{toLogin, 200, 403, 200}},
+	"GET /-/tags":                   {"", answers{toLogin, 200, 200, 200}},
+	"GET /-/new":                    {"", answers{toLogin, 403, 200, 200}},
+	"POST /-/links":                 {"url=example.com", answers{toLogin, 403, 303, 303}},
+	"POST /-/links/bulk":            {"id={id}&action=disable", answers{toLogin, 403, 404, 303}},
+	"GET /-/links/{id}":             {"", answers{toLogin, 200, 404, 200}},
+	"GET /-/links/{id}/stats.csv":   {"", answers{toLogin, 200, 404, 200}},
+	"GET /-/links/{id}/qr.png":      {"", answers{toLogin, 200, 404, 200}},
+	"GET /-/links/{id}/qr.svg":      {"", answers{toLogin, 200, 404, 200}},
+	"GET /-/links/{id}/edit":        {"", answers{toLogin, 403, 404, 200}},
+	"POST /-/links/{id}/edit":       {"version=1&url=example.org&alias={code}", answers{toLogin, 403, 404, 303}},
+	"POST /-/links/{id}/quarantine": {"version=1", answers{toLogin, 403, 403, 303}},
+	"POST /-/links/{id}/purge":      {"version=1", answers{toLogin, 403, 404, 303}},
+	"GET /-/links/{id}/history":     {"", answers{toLogin, 200, 404, 200}},
+	"POST /-/links/{id}/revert":     {"to=1", answers{toLogin, 403, 404, 303}},
+	"GET /-/links/{id}/routing":     {"", answers{toLogin, 200, 404, 200}},
+	"GET /-/analytics":              {"", answers{toLogin, 200, 200, 200}},
+	"GET /-/analytics/stats.csv":    {"", answers{toLogin, 200, 200, 200}},
+
+	"GET /-/missed":          {"", answers{toLogin, 200, 403, 200}},
+	"POST /-/missed/attach":  {"code=typo&link={code}", answers{toLogin, 403, 403, 303}},
+	"POST /-/missed/dismiss": {"code=typo", answers{toLogin, 403, 403, 303}},
+	"GET /-/report":          {"", answers{200, 200, 200, 200}},
+	"POST /-/report":         {"link={code}&reason=spam", answers{303, 303, 303, 303}},
+	"GET /-/reports":         {"", answers{toLogin, 200, 403, 200}},
+	"POST /-/reports/{id}":   {"action=dismiss", answers{toLogin, 403, 403, 303}},
+
+	"GET /-/account":                  {"", answers{toLogin, 200, 200, 200}},
+	"POST /-/account/password":        {"currentPassword=guess&password=long+enough", answers{toLogin, 400, 400, 400}}, // they have none
+	"POST /-/account/sessions/revoke": {"id={session}", answers{toLogin, 404, 404, 303}},
+	"GET /-/tokens":                   {"", answers{toLogin, 200, 200, 200}},
+	"POST /-/tokens":                  {"name=robot&role=admin", answers{toLogin, 403, 403, 200}},
+	"POST /-/tokens/revoke":           {"id={token}", answers{toLogin, 404, 404, 303}},
+	"GET /-/users":                    {"", answers{toLogin, 403, 403, 200}},
+	"POST /-/users":                   {"name=nina", answers{toLogin, 403, 403, 303}},
+	"GET /-/users/edit":               {"name=olga", answers{toLogin, 403, 403, 200}},
+	"POST /-/users/role":              {"name=kim&role=viewer", answers{toLogin, 403, 403, 303}},
+	"POST /-/users/password":          {"name=kim&password=long+enough", answers{toLogin, 403, 403, 303}},
+	"POST /-/users/remove":            {"name=leaver", answers{toLogin, 403, 403, 303}},
+	"GET /-/domains":                  {"", answers{toLogin, 403, 403, 200}},
+	"POST /-/domains":                 {"host=new.example.com", answers{toLogin, 403, 403, 303}},
+	"GET /-/domains/edit":             {"host=kept.example.com", answers{toLogin, 403, 403, 200}},
+	"POST /-/domains/edit":            {"host=kept.example.com&fallback=on", answers{toLogin, 403, 403, 303}},
+	"POST /-/domains/remove":          {"host=old.example.com", answers{toLogin, 403, 403, 303}},
+	"GET /-/data":                     {"", answers{toLogin, 403, 403, 200}},
+	"POST /-/data/import":             {"mode=import", answers{toLogin, 403, 403, 200}},
+	"GET /-/data/export":              {"format=csv", answers{toLogin, 403, 403, 200}},
+	"POST /-/data/backup":             {"", answers{toLogin, 403, 403, 200}},
+	"GET /-/bookmarklet":              {"", answers{toLogin, 403, 200, 200}},
+}
+
+func TestEveryRouteForEveryRole(t *testing.T) {
+	t.Parallel()
+	hop, ctx := servertest.Start(t, "--public", "--base-url", "http://hop.example/go"), t.Context()
+	for _, name := range []string{"kim", "leaver"} {
+		must(hop.Links.Accounts.AddUser(ctx, accounts.Local(), accounts.NewUser{Name: name}))
+	}
+	for _, host := range []string{"kept.example.com", "old.example.com"} {
+		must(hop.Links.Site.AddDomain(ctx, accounts.Local(), host, site.DomainSettings{}))
+	}
+	routes := must(dashboard.New(dashboard.Config{Links: hop.Links})).Routes()
+	if len(routes) != len(routeCalls) {
+		t.Errorf("there are %d routes and %d rows", len(routes), len(routeCalls))
+	}
+	for _, route := range routes {
+		t.Run(route.Pattern, func(t *testing.T) {
+			call, ok := routeCalls[route.Pattern]
+			if !ok {
+				t.Fatal("the route has no row in routeCalls")
+			}
+			owner := signIn(t, hop, "olga", accounts.Member)
+			link := owner.shorten(draft("", "https://example.com/private"))
+			token := must(hop.Links.Accounts.CreateToken(ctx, owner.caller, accounts.NewToken{Name: link.Code, User: "olga"}))
+			if strings.HasPrefix(route.Pattern, "POST /-/reports") {
+				must(0, hop.Abuse.Submit(ctx, owner.caller, abuse.Report{Link: link.Code, Reason: abuse.Spam}))
+			}
+			fill := strings.NewReplacer("{$}", "", "{name}", "app.js", "{id}", link.ID.String(), "{code}", link.Code,
+				"{session}", owner.caller.Credential, "{token}", token.ID).Replace
+			method, path, _ := strings.Cut(fill(route.Pattern), " ")
+			form := must(url.ParseQuery(fill(call.form)))
+
+			people := []*person{stranger(t, hop), signIn(t, hop, "vera", accounts.Viewer), signIn(t, hop, "max", accounts.Member), signIn(t, hop, "ada", accounts.Admin)}
+			if method == http.MethodPost {
+				people[3].post(path, form, "Origin: https://elsewhere.example").want(http.StatusForbidden).says("another site")
+			}
+			for i, p := range people {
+				var got page
+				switch {
+				case method == http.MethodGet:
+					got = p.get(path + "?" + form.Encode())
+				case path == "/-/data/import":
+					got = p.upload(path, "https://example.com/imported\n", form)
+				default:
+					got = p.post(path, form)
+				}
+				status := got.Status
+				if strings.HasPrefix(got.Header.Get("Location"), "/go/-/login") {
+					status = toLogin
+				}
+				if status != call.want[i] {
+					t.Errorf("%q got %d, want %d: %.300s", p.caller.Role, status, call.want[i], got.text())
+				}
+				if (i == 0 || i == 2) && strings.Contains(got.Body, "example.com/private") {
+					t.Errorf("%q is shown another's link", p.caller.Role)
+				}
+				checkSelfContained(t, got)
+			}
+		})
+	}
+}
+
+// checkSelfContained fails a page that the policy would break, that loads from
+// elsewhere, or that loses the sub-path.
+func checkSelfContained(t *testing.T, p page) {
+	t.Helper()
+	if policy := p.Header.Get("Content-Security-Policy"); !strings.Contains(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+		t.Errorf("the policy is %q", policy)
+	}
+	if to := p.Header.Get("Location"); to != "" {
+		p.below(to)
+	}
+	if !strings.HasPrefix(p.Header.Get("Content-Type"), "text/html") {
+		return
+	}
+	for _, n := range elements(p.root) {
+		if n.Data == "style" || n.Data == "script" && n.FirstChild != nil {
+			t.Errorf("there is an inline %s", n.Data)
+		}
+		for _, a := range n.Attr {
+			isURL := a.Key == "src" || a.Key == "action" || a.Key == "href" && (n.Data == "link" || strings.HasPrefix(a.Val, "/"))
+			switch {
+			case a.Key == "style" || strings.HasPrefix(a.Key, "on"):
+				t.Errorf("a %s has the attribute %s", n.Data, a.Key)
+			case strings.Contains(a.Val, "ZgotmplZ"):
+				t.Errorf("the template refused the %s of a %s", a.Key, n.Data)
+			case isURL && !strings.HasPrefix(a.Val, "data:image/png"):
+				p.below(a.Val)
+			}
+		}
+	}
+}
+
+// Nobody is offered a link that is closed to them, and a viewer no form that changes links.
+func TestPagesOfferOnlyWhatWorks(t *testing.T) {
+	t.Parallel()
+	hop := servertest.Start(t)
+	owner := signIn(t, hop, "olga", accounts.Member)
+	link := owner.shorten(draft("sale", "https://example.com/"))
+	owner.get(pageOf(link) + "/edit").press("Disable").want(http.StatusSeeOther)
+	hop.Visit("/typo").Want(http.StatusNotFound)
+	stranger(t, hop).post("/-/report", values("link", "sale", "reason", "spam")).want(http.StatusSeeOther)
+
+	for _, p := range []*person{owner, signIn(t, hop, "vera", accounts.Viewer), signIn(t, hop, "ada", accounts.Admin)} {
+		seen := map[string]bool{"/-/links": true}
+		for queue := []string{"/-/links"}; len(queue) > 0; queue = queue[1:] {
+			got := p.get(queue[0])
+			if got.Status >= http.StatusBadRequest {
+				t.Errorf("a %s is offered %s, which gives %d", p.caller.Role, queue[0], got.Status)
+			}
+			for _, a := range elements(got.root, "a") {
+				if href := attrOf(a, "href"); strings.HasPrefix(href, "/-/") && !seen[href] {
+					seen[href], queue = true, append(queue, href)
+				}
+			}
+			for _, form := range elements(got.root, "form") {
+				action := attrOf(form, "action")
+				own := action == "/-/logout" || strings.HasPrefix(action, "/-/account") || strings.HasPrefix(action, "/-/tokens")
+				for _, button := range elements(form, "button") {
+					if p.caller.Role == accounts.Viewer && attrOf(form, "method") == "post" && !own && attrOf(button, "type") != "button" {
+						t.Errorf("%s offers a viewer %q", queue[0], textOf(button))
+					}
+				}
+			}
+		}
+		if !seen[pageOf(link)+"/history"] {
+			t.Errorf("a %s never reached the link's history", p.caller.Role)
+		}
+	}
+}
