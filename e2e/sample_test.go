@@ -1,0 +1,202 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// sample describes a small installation that uses every feature, for checking
+// that all of it has survived a move or an upgrade.
+type sample struct {
+	// Token is an admin's. Revoked is one that must stay so.
+	Token   string `json:"token"`
+	Revoked string `json:"revoked"`
+	// Replies are what the API answered, by path. Later releases may add fields.
+	Replies map[string]json.RawMessage `json:"replies"`
+	// Requests must be answered as written, in this order.
+	Requests []exchange `json:"requests"`
+	// Codes are all that were generated. NextCode, if set, is the one to come.
+	Codes    []string `json:"codes"`
+	NextCode string   `json:"nextCode,omitempty"`
+}
+
+type exchange struct {
+	Path    string   `json:"path"`
+	Headers []string `json:"headers,omitempty"`
+	// Form makes it a POST.
+	Form     string `json:"form,omitempty"`
+	Status   int    `json:"status"`
+	Location string `json:"location,omitempty"`
+}
+
+const (
+	phone       = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_0 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/18.0 Mobile/15E148 Safari/604.1"
+	crawler     = "Slackbot-LinkExpanding 1.0"
+	otherDomain = "other.example.org"
+	signIn      = "name=ada&password=sample+password"
+)
+
+var sampleLinks = []string{
+	`{"url":"https://example.com/full?a=%2F","alias":"full","title":"Größe 🎉","tags":["one","two"],"metadata":{"campaign":{"id":7}},
+	  "startsAt":"2020-01-01T00:00:00Z","expiresAt":"2200-01-01T00:00:00Z","fallbackUrl":"https://example.com/over",
+	  "forwardQuery":true,"forwardPath":true,"redirectStatus":308,
+	  "preview":{"title":"A card","description":"Its text","image":"https://example.com/card.png"}}`,
+	`{"url":"https://example.com/rest","alias":"rules","rules":[
+	  {"if":{"countries":["DE"],"devices":["mobile"],"systems":["iOS"],"languages":["de"],"referrers":["example.org"],"query":{"ref":"poster"},
+	         "after":"2020-01-01T00:00:00Z","before":"2200-01-01T00:00:00Z"},"url":"https://example.com/de"}]}`,
+	`{"url":"https://example.com/split","alias":"split","variants":[
+	  {"name":"a","url":"https://example.com/a","weight":70},{"name":"b","url":"https://example.com/b","weight":30}]}`,
+	`{"url":"https://example.com/secret","alias":"secret","password":"open sesame"}`,
+	`{"url":"https://example.com/confirm","alias":"confirm","confirm":true}`,
+	`{"url":"https://example.com/twice","alias":"twice","maxClicks":2,"fallbackUrl":"https://example.com/over"}`,
+	`{"url":"https://example.com/soon","alias":"soon","startsAt":"2200-01-01T00:00:00Z"}`,
+	`{"url":"https://example.com/menu","alias":"메뉴/Today"}`,
+	`{"url":"https://example.com/v1","alias":"old-name"}`,
+	`{"url":"https://example.com/other","alias":"full","domain":"` + otherDomain + `"}`,
+	`{"url":"https://example.com/off","alias":"disabled"}`,
+	`{"url":"https://example.com/held","alias":"quarantined"}`,
+	`{"url":"https://example.com/gone","alias":"deleted"}`,
+	`{"url":"https://example.com/erased","alias":"purged"}`,
+}
+
+var germanPhone = []string{"User-Agent", phone, "X-Country", "DE", "Accept-Language", "de", "Referer", "https://example.org/post"}
+
+var sampleRequests = []exchange{
+	{Path: "/full/more?b=2", Status: 308, Location: "https://example.com/full/more?a=%2F&b=2"},
+	{Path: "/rules?ref=poster", Headers: germanPhone, Status: 302, Location: "https://example.com/de"},
+	{Path: "/rules", Headers: germanPhone, Status: 302, Location: "https://example.com/rest"},
+	{Path: "/secret", Form: "password=wrong", Status: 401},
+	{Path: "/secret", Form: "password=open+sesame", Status: 303, Location: "https://example.com/secret"},
+	{Path: "/confirm", Status: 200},
+	{Path: "/twice", Status: 302, Location: "https://example.com/twice"},
+	{Path: "/twice", Status: 302, Location: "https://example.com/over"},
+	{Path: "/soon", Status: 404},
+	{Path: "/" + url.PathEscape("메뉴") + "/today", Status: 302, Location: "https://example.com/menu"},
+	{Path: "/old-name", Status: 302, Location: "https://example.com/v2"},
+	{Path: "/new-name", Status: 302, Location: "https://example.com/v2"},
+	{Path: "/full", Headers: []string{"Host", otherDomain}, Status: 302, Location: "https://example.com/other"},
+	{Path: "/", Headers: []string{"Host", otherDomain}, Status: 302, Location: "https://example.org/home"},
+	{Path: "/disabled", Status: 410},
+	{Path: "/quarantined", Status: 200},
+	{Path: "/deleted", Status: 410},
+	{Path: "/purged", Status: 410},
+	{Path: "/-/login", Form: "name=ada&password=wrong", Status: 401},
+	{Path: "/-/login", Form: signIn + "&next=/-/links", Status: 303, Location: "/-/links"},
+}
+
+var sampleFlags = []string{"--flush-interval=1h", "--country-header=X-Country"}
+
+// newSample fills a new installation. It returns its server, which has not flushed the last clicks.
+func newSample(m machine) (*node, sample) {
+	t := m.t
+	t.Helper()
+	s := sample{Token: m.newToken(), Replies: map[string]json.RawMessage{}, Requests: slices.Clone(sampleRequests)}
+	n := m.serve(s.Token, sampleFlags...)
+	m.feed("sample password\n", "user", "add", "ada", "--role=admin")
+	m.hop("user", "add", "vic", "--role=viewer", "--no-password")
+	m.hop("token", "create", "reports", "--user=vic", "--role=viewer")
+	s.Revoked = m.hop("token", "create", "retired")
+	n.call(http.MethodPost, "/domains", `{"host":"`+otherDomain+`","rootUrl":"https://example.org/home","notFoundUrl":"https://example.org/lost","fallback":true}`)
+	for _, body := range sampleLinks {
+		n.create(body)
+	}
+	for i, body := range []string{to(page("plain", 0)), to(page("plain", 1)), `{"url":"` + page("plain", 2) + `","codeLength":20}`} {
+		s.Codes = append(s.Codes, n.create(body))
+		s.Requests = append(s.Requests, exchange{Path: "/" + s.Codes[i], Status: 302, Location: page("plain", i)})
+	}
+	click := func() {
+		for _, code := range []string{"old-name", "split", s.Codes[0]} {
+			for i, headers := range [][]string{nil, germanPhone, germanPhone, {"User-Agent", crawler}} {
+				equal(t, "a visit", n.visit(code, append(headers, "X-Forwarded-For", fmt.Sprint("192.0.2.", i))...).status, http.StatusFound)
+			}
+		}
+	}
+	click()
+	n.leads("twice", "https://example.com/twice")
+
+	// A restart moves all that to Pebble's tables. The rest stays in its log.
+	n.stop()
+	n = m.serve(s.Token, sampleFlags...)
+	n.call(http.MethodPatch, "/links/old-name", `{"alias":"new-name"}`)
+	n.call(http.MethodPatch, "/links/new-name", `{"url":"https://example.com/v2","owner":"ada"}`)
+	n.call(http.MethodPatch, "/links/disabled", `{"status":"disabled"}`)
+	n.call(http.MethodPatch, "/links/quarantined", `{"status":"quarantined"}`)
+	n.call(http.MethodDelete, "/links/deleted", "")
+	n.call(http.MethodDelete, "/links/purged?purge=true", "")
+	m.hop("token", "revoke", "retired")
+	click()
+	equal(t, "the sample's clicks", n.stats("").Clicks, 19)
+
+	now := time.Now().UTC()
+	days := fmt.Sprintf("/stats?from=%s&to=%s", now.Add(-time.Hour).Format(time.DateOnly), now.Format(time.DateOnly))
+	for _, path := range []string{
+		"/links", "/links?status=deleted", "/links?tag=two", "/links?q=menu", "/links/new-name/history", "/domains", "/users", "/tokens",
+		days, "/links/split" + days, "/links/old-name" + days + "&interval=hour&country=DE",
+	} {
+		s.Replies[path] = json.RawMessage(n.call(http.MethodGet, path, "").body)
+	}
+	return n, s
+}
+
+// check serves an installation, and compares it with the sample. It returns
+// the next code that was generated, and changes the installation on the way.
+func (s sample) check(m machine) (next string) {
+	t := m.t
+	t.Helper()
+	m.hop("check")
+	n := m.serve(s.Token, sampleFlags...)
+	defer n.stop()
+	for path, recorded := range s.Replies {
+		want, got := decode[any](answer{body: string(recorded)}), decode[any](n.call(http.MethodGet, path, ""))
+		if diff := cmp.Diff(want, got, laterFields); diff != "" {
+			t.Errorf("%s (-recorded +got):\n%s", path, diff)
+		}
+	}
+	for _, want := range s.Requests {
+		var got answer
+		if want.Form != "" {
+			got = n.submit(want.Path, want.Form)
+		} else {
+			got = n.send(http.MethodGet, want.Path, "", want.Headers...)
+		}
+		if got.status != want.Status || got.location != want.Location {
+			t.Errorf("want %+v, got %d %s", want, got.status, got.location)
+		}
+	}
+	next = n.create(to("https://example.com/next"))
+	if slices.Contains(s.Codes, next) {
+		t.Errorf("the code %s was issued again", next)
+	}
+	for _, alias := range []string{"old-name", "deleted", "purged"} {
+		n.fails("taking "+alias, n.api(http.MethodPost, "/links", `{"url":"https://example.com/","alias":"`+alias+`"}`), 409, "alias_taken")
+	}
+	n.fails("a revoked token", n.with(s.Revoked).api(http.MethodGet, "/links", ""), 401, "unauthorized")
+	return next
+}
+
+// laterFields overlooks the fields that a recorded reply lacks, and the one that checking changes.
+var laterFields = cmp.FilterPath(func(path cmp.Path) bool {
+	field, ok := path.Last().(cmp.MapIndex)
+	recorded, _ := path.Last().Values()
+	return ok && (!recorded.IsValid() || field.Key().String() == "lastUsedAt")
+}, cmp.Ignore())
+
+// clone copies a data directory that nothing has open.
+func (m machine) clone() machine {
+	m.t.Helper()
+	c := newMachine(m.t)
+	must(m.t, os.CopyFS(c.data, os.DirFS(m.data)))
+	return c
+}
+
+// nextCode returns the code that a data directory will issue next, and leaves it as it is.
+func (m machine) nextCode() string { return m.clone().createMany("next", 1)[0] }
