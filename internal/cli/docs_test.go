@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/pflag"
+
+	"hop/internal/server/servertest"
+)
+
+var repository = os.DirFS("../..")
+
+func page(t *testing.T, name string) string {
+	t.Helper()
+	text, err := fs.ReadFile(repository, name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func captures(pattern, text string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+func sameNames(t *testing.T, inCode, inDocs []string) {
+	t.Helper()
+	slices.Sort(inCode)
+	slices.Sort(inDocs)
+	if diff := cmp.Diff(inCode, inDocs); diff != "" {
+		t.Errorf("the code (-) and the docs (+) differ:\n%s", diff)
+	}
+}
+
+func TestDocsListEverySetting(t *testing.T) {
+	var flags []string
+	new(program).root().PersistentFlags().VisitAll(func(f *pflag.Flag) { flags = append(flags, f.Name) })
+	sameNames(t, flags, captures("(?m)^\\| `--([a-z-]+)", page(t, "docs/configuration.md")))
+}
+
+func TestDocsListEveryCommand(t *testing.T) {
+	var commands []string
+	for _, cmd := range new(program).root().Commands() {
+		if !cmd.Hidden {
+			commands = append(commands, cmd.Name())
+		}
+	}
+	sameNames(t, commands, captures("(?m)(?:^\\||`,) `hop ([a-z]+)", page(t, "docs/usage.md")))
+}
+
+func TestDocsListEveryRoute(t *testing.T) {
+	document := servertest.JSON[struct {
+		Paths map[string]map[string]struct{}
+	}](servertest.Start(t).Client.API("GET", "/openapi.json", ""))
+	var served, listed []string
+	for route, methods := range document.Paths {
+		for method := range maps.Keys(methods) {
+			served = append(served, strings.ToUpper(method)+" "+strings.TrimPrefix(route, "/api/v1"))
+		}
+	}
+	for _, row := range captures("(?m)^\\| (`/.*)$", page(t, "docs/api.md")) {
+		cells := strings.Split(row, " | ")
+		for _, route := range captures("`([^`]+)`", cells[0]) {
+			for method := range strings.SplitSeq(cells[1], ", ") {
+				listed = append(listed, method+" "+route)
+			}
+		}
+	}
+	sameNames(t, served, listed)
+}
+
+func TestDocsLinkToWhatExists(t *testing.T) {
+	pages, _ := fs.Glob(repository, "docs/*.md")
+	notInAnchor := regexp.MustCompile(`[^a-z0-9 -]`)
+	for _, name := range append(pages, "README.md", "CONTRIBUTING.md", "SECURITY.md") {
+		for _, link := range captures(`\]\(([^):]+)\)`, page(t, name)) {
+			file, anchor, _ := strings.Cut(link, "#")
+			target := name
+			if file != "" {
+				target = path.Join(path.Dir(name), file)
+			}
+			if _, err := fs.Stat(repository, target); err != nil {
+				t.Errorf("%s: %v", name, err)
+			} else if anchor != "" && !slices.ContainsFunc(captures(`(?m)^#+ (.*)$`, page(t, target)), func(heading string) bool {
+				return strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(heading), ""), " ", "-") == anchor
+			}) {
+				t.Errorf("%s: %s has no heading %s", name, target, anchor)
+			}
+		}
+	}
+}
