@@ -1,6 +1,6 @@
 export CGO_ENABLED ?= 0
 
-.PHONY: build run test race lint bench
+.PHONY: build run test race lint postgres bench
 
 build: ## Build ./hop
 	go build -o hop .
@@ -17,6 +17,9 @@ race: ## Run the tests under the race detector
 lint:
 	go vet ./...
 	golangci-lint run
+
+postgres: ## Open a shell in which hop uses a throw-away PostgreSQL (Debian and Ubuntu)
+	pg_virtualenv -t sh -c 'HOP_DATABASE="postgres://$$PGUSER:$$PGPASSWORD@localhost:$$PGPORT/postgres" "$${SHELL:-sh}"'
 
 BENCH ?= .
 bench: build ## Measure hop beside nginx; see docs/performance.md

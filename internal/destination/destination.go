@@ -71,6 +71,10 @@ func (s Schemes) Normalize(raw string) (string, error) {
 		// The parser would drop tabs and line breaks without a word.
 		return "", invalid("the destination contains a control character, such as a line break")
 	}
+	printable := !strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r > unicode.MaxASCII })
+	if scheme, _, ok := plainOrigin(text); ok && printable && slices.Contains(s, scheme) {
+		return text, nil
+	}
 	if !schemePrefix.MatchString(text) || hostAndPort.MatchString(text) {
 		if !startsWithHost(text) {
 			return "", invalid("%s is not a URL; write it in full, as in https://example.com/page", quote(text))
@@ -91,13 +95,28 @@ func (s Schemes) Normalize(raw string) (string, error) {
 	}
 	// In Location, "https:example.com" would be relative to the short link.
 	absolute := strings.HasPrefix(rest, "//") || !parsed.IsSpecialScheme()
-	if !absolute || strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r > unicode.MaxASCII }) {
+	if !absolute || !printable {
 		text = strings.ReplaceAll(parsed.Href(false), " ", "%20")
 	}
 	if len(text) > MaxBytes {
 		return "", tooLong(len(text))
 	}
 	return text, nil
+}
+
+// plainOrigin reads the usual start of a URL: http or https, and a lower-case
+// name without a port. A browser opens such a URL whatever follows. The full
+// parser takes 15 µs, which would be a third of the cost of a create.
+func plainOrigin(url string) (scheme, host string, ok bool) {
+	scheme, host, _ = strings.Cut(url, "://")
+	if end := strings.IndexAny(host, "/?#"); end >= 0 {
+		host = host[:end]
+	}
+	// A last label that starts with a digit may be an IPv4 address, and xn-- must be valid punycode.
+	last := host[strings.LastIndexByte(host, '.')+1:]
+	ok = (scheme == "https" || scheme == "http") && last != "" && last[0] >= 'a' &&
+		strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789-.") == "" && !strings.Contains(host, "xn--")
+	return scheme, host, ok
 }
 
 // startsWithHost tells "example.com/page" from a stray word, a path or a mail address.
@@ -114,6 +133,9 @@ func startsWithHost(text string) bool {
 // Host returns a stored destination's host name as a browser reads it, without
 // a final dot, or "" if it has none.
 func Host(url string) string {
+	if _, host, ok := plainOrigin(url); ok {
+		return host
+	}
 	parsed, err := whatwg.Parse(url)
 	if err != nil {
 		return ""

@@ -112,6 +112,19 @@ func FuzzNormalize(f *testing.F) {
 	})
 }
 
+func FuzzPlainOriginAgreesWithTheParser(f *testing.F) {
+	for _, seed := range []string{"https://a-.b..example/%zz\\", "http://1.2.3.x?", "http://a.0x1/", "https://xn--a.example#", "https://a/@b"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, url string) {
+		if scheme, host, ok := plainOrigin(url); ok {
+			if parsed, err := whatwg.Parse(url); err != nil || parsed.Scheme() != scheme || parsed.Hostname() != host {
+				t.Fatalf("%q has the scheme %s and the host %s; the parser gives %v, %v", url, scheme, host, parsed, err)
+			}
+		}
+	})
+}
+
 func TestURLStandard(t *testing.T) {
 	text, err := os.ReadFile(testenv.Corpus(t, "urltestdata.json"))
 	var entries []json.RawMessage

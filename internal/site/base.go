@@ -48,12 +48,15 @@ func (b Base) String() string { return b.Scheme + "://" + b.Host + b.Path }
 // Hostname returns the host without its port.
 func (b Base) Hostname() string { return (&url.URL{Host: b.Host}).Hostname() }
 
-// isHost reports whether host, with its port if any, is the base URL's. All
-// the names of loopback count as one.
+// isHost reports whether host, with its port if any, is the base URL's.
 func (b Base) isHost(host string) bool {
 	ours, theirs := url.URL{Host: b.Host}, url.URL{Host: host}
-	name := strings.TrimSuffix(theirs.Hostname(), ".")
-	return ours.Port() == theirs.Port() && (ours.Hostname() == name || loopback(ours.Hostname()) && loopback(name))
+	return ours.Port() == theirs.Port() && b.isHostname(strings.TrimSuffix(theirs.Hostname(), "."))
+}
+
+// isHostname counts all the names of loopback as one.
+func (b Base) isHostname(name string) bool {
+	return b.Hostname() == name || loopback(name) && loopback(b.Hostname())
 }
 
 func loopback(name string) bool {

@@ -139,12 +139,12 @@ func EscapeCode(code string) string {
 // Own reports whether a URL leads back to hop. If so it returns the domain and
 // the path below the base URL, still percent-encoded.
 func (s *Site) Own(rawURL string) (domain *Domain, path string, ok bool) {
-	u, err := whatwg.Parse(rawURL)
-	if err != nil || !slices.Contains(destination.Web(), u.Scheme()) {
+	name := destination.Host(rawURL)
+	if domain = s.ForHost([]byte(name)); domain.Host == "" && !s.Base.isHostname(strings.Trim(name, "[]")) {
 		return nil, "", false
 	}
-	domain = s.ForHost([]byte(u.Hostname()))
-	if domain.Host == "" && !s.Base.isHost(u.Host()) {
+	u, err := whatwg.Parse(rawURL)
+	if err != nil || !slices.Contains(destination.Web(), u.Scheme()) || domain.Host == "" && !s.Base.isHost(u.Host()) {
 		return nil, "", false
 	}
 	path, ok = strings.CutPrefix(u.Pathname(), s.Base.Path+"/")
