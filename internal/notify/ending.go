@@ -14,7 +14,7 @@ import (
 // in the commit that stores the event, so it is told of once, whichever node
 // finds it and however often hop restarts.
 
-// findExpired reads only the entries that are due, and the one after them.
+// findExpired looks at the first entry, and reads on only if that is due.
 func (s *Service) findExpired(ctx context.Context) error {
 	if done, err := s.index(ctx, events.LinkExpired); !done {
 		return err
@@ -28,6 +28,9 @@ func (s *Service) findExpired(ctx context.Context) error {
 		rows = slices.DeleteFunc(rows, func(row store.Row[events.Expiry]) bool { return row.Value.At.After(now) })
 		if len(rows) == 0 {
 			return nil
+		}
+		if limit < page {
+			continue
 		}
 		subscribed, err := events.Subscribed.Get(ctx, s.store, events.SubscribedKey)
 		if err != nil {
