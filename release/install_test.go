@@ -145,7 +145,9 @@ func testDeb(t *testing.T, dist string) {
 	// The scale is of tenths: 2.0 at most, where a unit without hardening has 9.6.
 	s.run("systemd-analyze security --offline=true --threshold=20 /usr/lib/systemd/system/hop.service")
 
-	unit := func(key string) string { return s.run("sed -n 's/^" + key + "=//p' /usr/lib/systemd/system/hop.service") }
+	unit := func(key string) string {
+		return s.run("sed -n 's/^" + key + "=//p' /usr/lib/systemd/system/hop.service")
+	}
 	serve := "setpriv --clear-groups --reuid " + unit("User") + " --regid " + unit("Group") + " " + unit("ExecStart")
 	s.shortens(serve + " --backup-dir=")
 	if strays := s.run(`hop create ` + destination + ` >/dev/null; find /var/lib/hop ! -user hop; ls -A "$HOME"`); strays != "" {
