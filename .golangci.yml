@@ -51,7 +51,7 @@ linters:
         below-the-cli:
           files: ["$all", "!$test", "!**/main.go"]
           deny:
-            - { pkg: "hop/internal/cli", desc: "only main uses the CLI" }
+            - { pkg: "hop/internal/cli$", desc: "only main uses the CLI" }
   exclusions:
     presets: [std-error-handling]
 

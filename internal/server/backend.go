@@ -89,7 +89,7 @@ func (s *Settings) openBackEnd(ctx context.Context, host Host, create bool) (st 
 			err = os.MkdirAll(s.Data, 0o700)
 		}
 		if err == nil {
-			st, err = pebblestore.Open(s.storeDir(), pebblestore.Options{Create: create, CacheBytes: int64(s.CacheMB) << 20 / 2, Log: log})
+			st, err = pebblestore.Open(s.storeDir(), pebblestore.Options{Create: create, ReadFirst: s.serving, CacheBytes: int64(s.CacheMB) << 20 / 2, Log: log})
 		}
 	}
 	if err != nil {

@@ -36,6 +36,7 @@ type Server struct {
 
 // Start opens the store and begins to serve. The context bounds only the start.
 func Start(ctx context.Context, s *Settings, host Host) (_ *Server, err error) {
+	s.serving = true
 	listener, err := s.publicListener(ctx)
 	if err != nil {
 		return nil, err

@@ -52,6 +52,8 @@ type Settings struct {
 	proxies  clientaddr.Ranges
 	schemes  destination.Schemes
 	logLevel slog.Level
+	// serving is set by Start.
+	serving bool
 }
 
 // maxCacheMB keeps the size in bytes within an int.

@@ -30,7 +30,7 @@ func (w *write) delete(key []byte)       { _ = w.batch.Delete(key, nil) }
 // The locks are held until the sync returns, so what prepare reads under them
 // is durable: "alias taken" never rests on a write that a crash could undo.
 func (s *Store) write(ctx context.Context, keys []string, prepare func(*write) error) error {
-	h, err := s.acquire(ctx)
+	h, err := s.acquireToWrite(ctx)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ func (s *Store) Link(ctx context.Context, key store.Key) (store.Link, error) {
 		return store.Link{}, err
 	}
 	defer h.users.Done()
-	s.reads.Add(1)
 	value, err := s.getDurable(h, codeKey(key.Domain, key.Code))
 	if err != nil {
 		return store.Link{}, err

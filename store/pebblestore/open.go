@@ -25,6 +25,9 @@ const DefaultCacheBytes = 64 << 20
 type Options struct {
 	// Create makes the store if there is none.
 	Create bool
+	// ReadFirst makes Open return as soon as reads work. Opening for writing
+	// can wait for a compaction, and then writes wait for that.
+	ReadFirst bool
 	// CacheBytes bounds the memory for cached blocks and recent writes
 	// together. It is taken only as it is needed, and is at least 4 MiB.
 	CacheBytes int64
@@ -56,6 +59,7 @@ func Open(dir string, opts Options) (*Store, error) {
 		cache:      max(cmp.Or(opts.CacheBytes, DefaultCacheBytes), 4<<20),
 		closing:    make(chan struct{}),
 		supervised: make(chan struct{}),
+		opening:    make(chan error),
 	}
 	exists, err := s.lockDir(files, opts.Create)
 	if err != nil {
@@ -72,6 +76,9 @@ func Open(dir string, opts Options) (*Store, error) {
 	readable := s.current != nil
 	opened := make(chan error, 1)
 	go s.supervise(opts.migrations, opened)
+	if readable && opts.ReadFirst {
+		return s, nil
+	}
 	err = s.disk.await(opened)
 	if err == nil || readable && (errors.Is(err, store.ErrDiskFull) || errors.Is(err, errStalled)) {
 		return s, nil
@@ -191,6 +198,7 @@ func (s *Store) supervise(steps []migration, opened chan<- error) {
 			tried = true
 			if err := s.openToWrite(steps); err != nil {
 				s.failure.Store(&err)
+				s.log.Error("cannot open the store for writing; check the disk and restart hop", "error", err)
 				return err
 			}
 		}
@@ -198,6 +206,7 @@ func (s *Store) supervise(steps []migration, opened chan<- error) {
 		return nil
 	}
 	opened <- tend()
+	close(s.opening)
 	if s.disk.size == 0 {
 		return
 	}
@@ -209,9 +218,7 @@ func (s *Store) supervise(steps []migration, opened chan<- error) {
 			return
 		case <-tick.C:
 		}
-		if err := tend(); err != nil && !errors.Is(err, store.ErrDiskFull) {
-			s.log.Error("cannot reopen the store for writing; check the disk and restart hop", "error", err)
-		}
+		_ = tend() // it logs what goes wrong
 	}
 }
 

@@ -7,6 +7,7 @@ package pebblestore
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,13 +32,14 @@ type Store struct {
 
 	mu      sync.RWMutex
 	current *handle // nil once closed
+	// opening is closed after the first try at opening for writing.
+	opening chan error
 	// failure is why the database could not be opened for writing.
 	failure atomic.Pointer[error]
 
 	locks    keyLocks
 	unsynced unsynced
 	watchers store.Watchers
-	reads    atomic.Uint64
 
 	closeOnce  sync.Once
 	closing    chan struct{}
@@ -67,6 +69,18 @@ func (s *Store) acquire(ctx context.Context) (*handle, error) {
 	}
 	s.current.users.Add(1)
 	return s.current, nil
+}
+
+// acquireToWrite is acquire, once the first try at opening for writing has ended.
+func (s *Store) acquireToWrite(ctx context.Context) (*handle, error) {
+	select {
+	case <-s.opening:
+	default:
+		if err := s.disk.await(s.opening); err != nil {
+			return nil, cmp.Or(s.disk.admit(0), err)
+		}
+	}
+	return s.acquire(ctx)
 }
 
 // swap makes next the open database, and closes the one before it when its
@@ -126,7 +140,7 @@ func (s *Store) Close() (err error) {
 
 // Ready implements store.Store.
 func (s *Store) Ready(ctx context.Context) error {
-	h, err := s.acquire(ctx)
+	h, err := s.acquireToWrite(ctx)
 	if err != nil {
 		return err
 	}
@@ -153,10 +167,6 @@ func (s *Store) Watch(fn func(store.Notice)) (stop func()) { return s.watchers.W
 
 // Shared implements store.Store.
 func (s *Store) Shared() bool { return false }
-
-// LinkReads returns how many times Link has been called, which is how many
-// redirects have reached the store.
-func (s *Store) LinkReads() uint64 { return s.reads.Load() }
 
 // view is the store at one moment. It may hold commits that are not yet durable.
 type view struct {

@@ -316,12 +316,28 @@ func TestMalformedChangesAreRefused(t *testing.T) {
 	}
 }
 
-func TestLinkReads(t *testing.T) {
-	s := open(t, "store", Options{FS: vfs.NewMem()})
+// heldFS creates no file until it is released.
+type heldFS struct {
+	vfs.FS
+	released chan struct{}
+}
+
+func (f heldFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	<-f.released
+	return f.FS.Create(name, category)
+}
+
+func TestReadFirstServesReadsWhileWritesWait(t *testing.T) {
+	files := heldFS{vfs.NewMem(), make(chan struct{})}
+	s := open(t, "store", Options{FS: files.FS})
 	must(t, s.Commit(t.Context(), creates(sample(1, 1))))
+	must(t, s.Close())
+
+	s = open(t, "store", Options{FS: files, ReadFirst: true})
+	written := make(chan error)
+	go func() { written <- s.Commit(t.Context(), creates(sample(2, 1))) }()
 	stored(t, s, sample(1, 1))
-	failsWith(t, second(s.Link(t.Context(), store.Key{Code: "none"})), store.ErrNotFound)
-	if s.LinkReads() != 2 {
-		t.Errorf("counted %d reads", s.LinkReads())
-	}
+	close(files.released)
+	must(t, <-written)
+	stored(t, s, sample(2, 1))
 }
