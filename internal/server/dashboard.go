@@ -10,7 +10,7 @@ func (a *App) mountDashboard() error {
 	}
 	pages, err := dashboard.New(dashboard.Config{
 		Links: a.Links, Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer,
-		SSO: provider, OpenAPI: a.API.Document, GeoCredit: a.Geo.Credit(), Log: a.Log,
+		Checker: a.Checker, Notify: a.Notify, SSO: provider, OpenAPI: a.API.Document, GeoCredit: a.Geo.Credit(), Log: a.Log,
 	})
 	if err != nil {
 		return err

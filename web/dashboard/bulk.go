@@ -18,9 +18,6 @@ type bulkAction struct {
 
 func bulkActionOf(f *form) (bulkAction, error) {
 	name, tag := f.Get("action"), strings.TrimSpace(f.Get("tag"))
-	if tag == "" && (name == "tag" || name == "untag") {
-		return bulkAction{}, fault.New(fault.Invalid, "type a tag first")
-	}
 	switch name {
 	case "enable":
 		return bulkAction{"Enabled", func(e *links.Edit) {
@@ -51,7 +48,9 @@ func (d *Dashboard) bulk(r *request) error {
 	case err != nil:
 		return err
 	case len(ids) == 0:
-		return r.done(back, "Tick some links first.")
+		return r.warn(back, "Tick some links first.")
+	case strings.HasSuffix(r.form.Get("action"), "tag") && strings.TrimSpace(r.form.Get("tag")) == "":
+		return r.warn(back, "Type a tag first.")
 	case len(ids) > links.MaxPage:
 		return fault.New(fault.TooLarge, "at most %d links can be changed at once", links.MaxPage)
 	}
@@ -76,7 +75,7 @@ func (d *Dashboard) bulk(r *request) error {
 	}
 	notice := fmt.Sprintf("%s %s.", action.verb, count(done, "link"))
 	if failure != nil {
-		notice += fmt.Sprintf(" %d failed: %s.", uint64(len(ids))-done, r.explain(failure).Detail)
+		return r.warn(back, fmt.Sprintf("%s %d failed: %s.", notice, uint64(len(ids))-done, r.explain(failure).Detail))
 	}
 	return r.done(back, notice)
 }

@@ -15,9 +15,11 @@ import (
 
 	"hop/internal/abuse"
 	"hop/internal/accounts/sso"
+	"hop/internal/checker"
 	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/internal/missed"
+	"hop/internal/notify"
 	"hop/internal/transfer"
 	"hop/redirect"
 )
@@ -37,6 +39,8 @@ type Config struct {
 	Abuse     *abuse.Service
 	Redirects *redirect.Handler
 	Transfer  *transfer.Service
+	Checker   *checker.Service
+	Notify    *notify.Service
 	// SSO is nil without single sign-on.
 	SSO     *sso.Provider
 	OpenAPI func() *huma.OpenAPI

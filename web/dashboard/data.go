@@ -120,7 +120,7 @@ func (r *request) download(name, mediaType string, write func(io.Writer) error) 
 	w := &watchedWriter{Writer: r.w}
 	err := write(w)
 	if err != nil && w.used {
-		r.explain(err)
+		_ = r.explain(err) // for the log
 		panic(http.ErrAbortHandler)
 	}
 	return err

@@ -55,7 +55,7 @@ func (d *Dashboard) editPage(r *request) error {
 func (d *Dashboard) showEdit(r *request, l links.Link, f *form, focus string) error {
 	return render(r, "edit.html", editPage{
 		linkFrame: r.linkFrame(l, "Edit"), Form: f, Focus: focus,
-		Stale: f.Get("version") != strconv.FormatUint(l.Version, 10),
+		Stale: f.Failed() && f.err.Code == fault.PreconditionFailed,
 		Rules: ruleRows.prefixes(f.Values), Variants: variantRows.prefixes(f.Values),
 		Devices: deviceOptions(), Systems: systemOptions(),
 	})
@@ -84,12 +84,16 @@ func (d *Dashboard) edit(r *request) error {
 		return err
 	}
 	saved, err := d.cfg.Links.Update(r.Context(), r.caller, l.Ref(), version, func(e *links.Edit) error {
+		// Only the checker's changes leave an older form valid, and it may have fetched a title.
+		if l.Version != version && f.Get("title") == "" {
+			f.Set("title", e.Title)
+		}
 		return applyEdit(e, f, r.formZone())
 	})
 	switch {
 	case err != nil:
 		return d.showEdit(r, l, r.reject(err), "")
-	case saved.Version == version:
+	case saved.Version == l.Version:
 		return r.done(linkPath(l.ID)+"/edit", "Nothing has changed.")
 	}
 	return r.done(linkPath(l.ID)+"/edit", "Saved.")

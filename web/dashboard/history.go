@@ -70,7 +70,7 @@ func fieldLabel(name string) string {
 	label, ok := map[string]string{
 		"url": "Destination", "startsAt": "Starts", "expiresAt": "Expires", "fallbackUrl": "Fallback", "maxClicks": "Click limit",
 		"forwardQuery": "Forward query", "forwardPath": "Forward path", "redirectStatus": "Redirect", "preview": "Social card",
-		"check": "Checking", "fallbackWhenBroken": "Fallback if broken",
+		"check": "Checking", "fallingBack": "Falling back", "fallbackWhenBroken": "Fallback if broken",
 	}[name]
 	if !ok {
 		return capital(name)

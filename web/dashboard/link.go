@@ -23,7 +23,9 @@ type linkView struct {
 	Site string
 	Tint uint32
 	// State is nil for a link that is simply working.
-	State    *badge
+	State *badge
+	// Verdict is the checker's, if it has one.
+	Verdict  *badge
 	Features []string
 	Created  moment
 }
@@ -36,6 +38,7 @@ func linkPath(id store.LinkID) string { return "/-/links/" + id.String() }
 func (r *request) view(l links.Link) linkView {
 	v := linkView{Link: l, Page: r.d.base + linkPath(l.ID), Name: readable(l.ShortURL), Created: momentOf(l.CreatedAt, r.now)}
 	v.Site = cmp.Or(strings.TrimPrefix(destination.Host(l.URL), "www."), l.URL)
+	v.Verdict = healthBadge(l.Health)
 	v.Tint = crc32.ChecksumIEEE([]byte(v.Site)) % 6
 	switch {
 	case l.Status == store.StatusDisabled:
@@ -71,6 +74,11 @@ func (r *request) view(l links.Link) linkView {
 // Off reports whether the owner has switched the link off.
 func (v linkView) Off() bool {
 	return v.Status == store.StatusDisabled || v.Status == store.StatusDeleted
+}
+
+// Checkable reports whether the checker would fetch the destination.
+func (v linkView) Checkable() bool {
+	return v.State == nil && *v.Check && !v.HasPassword && v.MaxClicks == nil && isWebURL(v.URL)
 }
 
 // link returns the link that the path names.

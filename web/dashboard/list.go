@@ -42,6 +42,7 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 	filter := links.Filter{
 		Text: query.Get("q"), Tag: query.Get("tag"), Owner: store.Owner(query.Get("owner")),
 		Status: query.Get("status"), Sort: query.Get("sort"), Cursor: query.Get("cursor"), Limit: pageSize,
+		Health: links.HealthStatus(query.Get("health")),
 	}
 	if domain := query.Get("domain"); domain != "" {
 		filter.Domain = &domain
@@ -50,7 +51,7 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 	if err != nil {
 		return err
 	}
-	page := listPage{frame: r.frame("Links"), Filter: query, Filtered: query.Uses("q", "tag", "owner", "status", "domain", "cursor")}
+	page := listPage{frame: r.frame("Links"), Filter: query, Filtered: query.Uses("q", "tag", "owner", "status", "health", "domain", "cursor")}
 	page.Here = amended("/-/links", query.Values, "created", "")
 	if page.Create, err = d.createForm(r, draft); err != nil {
 		return err

@@ -20,6 +20,7 @@ import (
 	"hop/internal/abuse"
 	"hop/internal/accounts"
 	"hop/internal/links"
+	"hop/internal/notify"
 	"hop/internal/server/servertest"
 	"hop/internal/site"
 	"hop/internal/testenv"
@@ -55,6 +56,7 @@ func everyPage(browser context.Context, t *testing.T) {
 		"edit", sale+"/edit", "routing", sale+"/routing?country=DE", "history", sale+"/history", "missed", "/-/missed", "reports", "/-/reports",
 		"account", "/-/account", "users", "/-/users", "user", "/-/users/edit?name=kim", "domains", "/-/domains",
 		"domain", "/-/domains/edit?host=go.example.com", "bookmarklet", "/-/bookmarklet", "error", "/-/nothing",
+		"inbox", "/-/inbox", "channels", "/-/channels", "channel", "/-/channels/new?kind=ntfy", "deliveries", "/-/deliveries",
 		"visitor-missing", "/nothing", "visitor-preview", "/docs+", "visitor-password", "/board-deck", "visitor-warning", "/free-prize")
 
 	for _, step := range []struct {
@@ -118,7 +120,7 @@ func furnish(t *testing.T, hop *servertest.Hop, ada *person) links.Link {
 	ctx, now := t.Context(), hop.Now()
 	must(hop.Links.Accounts.AddUser(ctx, ada.caller, accounts.NewUser{Name: "kim", Role: accounts.Viewer}))
 	must(hop.Links.Site.AddDomain(ctx, ada.caller, "go.example.com", site.DomainSettings{RootURL: "https://example.com/"}))
-	max := signIn(t, hop, "max", accounts.Member)
+	member := signIn(t, hop, "max", accounts.Member)
 	var made []links.Link
 	hop.Advance(-60 * 24 * time.Hour)
 	for _, l := range []struct {
@@ -126,13 +128,13 @@ func furnish(t *testing.T, hop *servertest.Hop, ada *person) links.Link {
 		alias, url, title, tags string
 		clicks                  int
 	}{
-		{max, "free-prize", "https://login.example.net/" + strings.Repeat("verify-your-account/", 12), strings.Repeat("A very long title ", 12), "", 10},
+		{member, "free-prize", "https://login.example.net/" + strings.Repeat("verify-your-account/", 12), strings.Repeat("A very long title ", 12), "", 10},
 		{ada, "webinar", "https://events.example.org/2026/scaling-postgres", "Webinar: scaling PostgreSQL", "events", 240},
 		{ada, "spring-sale", "https://shop.example.com/sale?utm_source=newsletter", "Spring sale", "newsletter campaign", 4200},
-		{max, "jobs", "https://careers.example.com/open-roles", "We are hiring", "", 700},
+		{member, "jobs", "https://careers.example.com/open-roles", "We are hiring", "", 700},
 		{ada, "board-deck", "https://files.example.com/d/1xQ9fTz/view", "", "", 0},
 		{ada, "docs", "https://docs.example.com/getting-started", "Getting started", "product", 1900},
-		{max, "", "https://blog.example.com/posts/how-we-cut-our-build-times-in-half", "", "", 420},
+		{member, "", "https://blog.example.com/posts/how-we-cut-our-build-times-in-half", "", "", 420},
 	} {
 		d := draft(l.alias, l.url)
 		d.Title, d.Tags = l.title, strings.Fields(l.tags)
@@ -148,7 +150,8 @@ func furnish(t *testing.T, hop *servertest.Hop, ada *person) links.Link {
 
 	must(hop.Links.SetStatus(ctx, ada.caller, made[0].Ref(), links.AnyVersion, store.StatusQuarantined))
 	must(hop.Links.SetStatus(ctx, ada.caller, made[1].Ref(), links.AnyVersion, store.StatusDisabled))
-	must(0, hop.Abuse.Submit(ctx, max.caller, abuse.Report{Link: "free-prize", Reason: abuse.Phishing, Text: "It asks for my bank password."}))
+	must(0, hop.Abuse.Submit(ctx, member.caller, abuse.Report{Link: "free-prize", Reason: abuse.Phishing, Text: "It asks for my bank password."}))
+	must(hop.Notify.Test(ctx, ada.caller, must(hop.Notify.AddChannel(ctx, ada.caller, notify.Settings{Kind: notify.Inbox})).ID))
 	for _, path := range []string{"/spring-sael", "/spring-sael", "/pricing"} {
 		hop.Visit(path)
 	}

@@ -18,7 +18,7 @@ import (
 func TestStats(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	ada, max := signIn(t, hop, "ada", accounts.Admin), signIn(t, hop, "max", accounts.Member)
+	ada, member := signIn(t, hop, "ada", accounts.Admin), signIn(t, hop, "max", accounts.Member)
 	link := ada.shorten(draft("sale", "https://example.com/"))
 	click := func(at time.Time, country, referrer, variant string) {
 		hop.Links.Clicks.Record(&analytics.Visit{
@@ -41,7 +41,7 @@ func TestStats(t *testing.T) {
 	germany := expect(overview.click("🇩🇪Germany"), "2")
 	expect(expect(germany.click("example.org"), "1").click("Country: Germany"), "1")
 	expect(germany.click("/sale").says("Country: Germany"), "2")
-	expect(max.get("/-/analytics"), "0").says("No clicks in this period")
+	expect(member.get("/-/analytics"), "0").says("No clicks in this period")
 	for _, period := range []string{"7 days", "90 days", "12 months", "All"} {
 		expect(germany.click(period), "2")
 	}
@@ -105,12 +105,12 @@ func TestPublicFormReportAndReview(t *testing.T) {
 func TestTokenIsShownOnceAndRevoked(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	max := signIn(t, hop, "max", accounts.Member)
-	secret := max.get("/-/tokens").press("Create the token", "name", "deploy").want(http.StatusOK).id("secret")
+	member := signIn(t, hop, "max", accounts.Member)
+	secret := member.get("/-/tokens").press("Create the token", "name", "deploy").want(http.StatusOK).id("secret")
 	if got := hop.With(secret).Create(`{"url":"https://example.com/"}`).Owner; got != "max" {
 		t.Errorf("the token acts for %q", got)
 	}
-	list := max.get("/-/tokens").says("last used just now")
+	list := member.get("/-/tokens").says("last used just now")
 	if strings.Contains(list.Body, secret) {
 		t.Error("the secret is shown again")
 	}

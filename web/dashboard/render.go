@@ -34,8 +34,11 @@ type frame struct {
 	Title  string
 	Caller accounts.Caller
 	// Settings is empty outside the settings pages.
-	Menu, Settings []choice
-	Notice         string
+	Menu, Settings  []choice
+	Notice, Warning string
+	Unread          int
+	// Checking says that hop checks destinations.
+	Checking bool
 	// Here is the page's path and query, for a form to come back to.
 	Here string
 	// Repeatable says that loading the page again changes and loses nothing.
@@ -45,12 +48,12 @@ type frame struct {
 
 func (r *request) frame(title string) frame {
 	f := frame{Title: title, Caller: r.caller, Here: r.URL.RequestURI(), Repeatable: r.Method == http.MethodGet, Now: r.now}
-	if f.Notice = r.cookie(noticeCookie); f.Notice != "" {
-		r.setCookie(noticeCookie, "", 0)
-	}
+	f.Notice, f.Warning = r.takeCookie(noticeCookie), r.takeCookie(warningCookie)
 	if r.caller.Role == accounts.Anonymous {
 		return f
 	}
+	f.Checking = r.d.cfg.Checker.Enabled()
+	f.Unread, _ = r.d.cfg.Notify.Unread(r.Context(), r.caller) // no page should fail for want of its count
 	settings := r.menuOf(settingsMenu)
 	if slices.ContainsFunc(settings, func(c choice) bool { return c.Current }) {
 		f.Settings = settings

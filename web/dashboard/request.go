@@ -18,6 +18,7 @@ const (
 	sessionCookie = "hop_session"
 	ssoCookie     = "hop_sso"
 	noticeCookie  = "hop_notice"
+	warningCookie = "hop_warning"
 	// zoneCookie is set by the script.
 	zoneCookie = "hop_zone"
 
@@ -129,6 +130,21 @@ func (r *request) redirect(to string) error {
 func (r *request) done(to, notice string) error {
 	r.setCookie(noticeCookie, clip(notice, 300), time.Minute)
 	return r.redirect(to)
+}
+
+// warn is done for an outcome that the user did not hope for.
+func (r *request) warn(to, warning string) error {
+	r.setCookie(warningCookie, clip(warning, 300), time.Minute)
+	return r.redirect(to)
+}
+
+// takeCookie reads a cookie and removes it.
+func (r *request) takeCookie(name string) string {
+	value := r.cookie(name)
+	if value != "" {
+		r.setCookie(name, "", 0)
+	}
+	return value
 }
 
 // reject gives the answer the status of err, and returns the submitted form

@@ -3,11 +3,13 @@ package dashboard_test
 import (
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
 	"hop/internal/abuse"
 	"hop/internal/accounts"
+	"hop/internal/notify"
 	"hop/internal/server/servertest"
 	"hop/internal/site"
 	"hop/web/dashboard"
@@ -55,6 +57,7 @@ var routeCalls = map[string]struct {
 	"GET /-/links/{id}/history":     {"", answers{toLogin, 200, 404, 200}},
 	"POST /-/links/{id}/revert":     {"to=1", answers{toLogin, 403, 404, 303}},
 	"GET /-/links/{id}/routing":     {"", answers{toLogin, 200, 404, 200}},
+	"POST /-/links/{id}/check":      {"", answers{toLogin, 403, 404, 409}}, // the checker is off
 	"GET /-/analytics":              {"", answers{toLogin, 200, 200, 200}},
 	"GET /-/analytics/stats.csv":    {"", answers{toLogin, 200, 200, 200}},
 
@@ -65,6 +68,19 @@ var routeCalls = map[string]struct {
 	"POST /-/report":         {"link={code}&reason=spam", answers{303, 303, 303, 303}},
 	"GET /-/reports":         {"", answers{toLogin, 200, 403, 200}},
 	"POST /-/reports/{id}":   {"action=dismiss", answers{toLogin, 403, 403, 303}},
+
+	"GET /-/inbox":                      {"", answers{toLogin, 200, 200, 200}},
+	"POST /-/inbox/read":                {"", answers{toLogin, 303, 303, 303}},
+	"GET /-/channels":                   {"", answers{toLogin, 200, 200, 200}},
+	"GET /-/channels/new":               {"kind=ntfy", answers{toLogin, 200, 200, 200}},
+	"POST /-/channels":                  {"kind=inbox", answers{toLogin, 303, 303, 303}},
+	"GET /-/channels/{channel}":         {"", answers{toLogin, 404, 404, 200}},
+	"POST /-/channels/{channel}":        {"name=renamed", answers{toLogin, 404, 404, 303}},
+	"POST /-/channels/{channel}/test":   {"", answers{toLogin, 404, 404, 303}},
+	"POST /-/channels/{channel}/replay": {"", answers{toLogin, 404, 404, 303}},
+	"POST /-/channels/{channel}/remove": {"", answers{toLogin, 404, 404, 303}},
+	"GET /-/deliveries":                 {"channel={channel}", answers{toLogin, 404, 404, 200}},
+	"POST /-/deliveries/replay":         {"id={delivery}", answers{toLogin, 404, 404, 409}}, // it has arrived
 
 	"GET /-/account":                  {"", answers{toLogin, 200, 200, 200}},
 	"POST /-/account/password":        {"currentPassword=guess&password=long+enough", answers{toLogin, 400, 400, 400}}, // they have none
@@ -115,8 +131,12 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 			if strings.HasPrefix(route.Pattern, "POST /-/reports") {
 				must(0, hop.Abuse.Submit(ctx, owner.caller, abuse.Report{Link: link.Code, Reason: abuse.Spam}))
 			}
+			var delivery notify.Delivery
+			if strings.Contains(route.Pattern, "{channel}") || strings.Contains(route.Pattern, "deliveries") {
+				delivery = must(hop.Notify.Test(ctx, owner.caller, must(hop.Notify.AddChannel(ctx, owner.caller, notify.Settings{Kind: notify.Inbox})).ID))
+			}
 			fill := strings.NewReplacer("{$}", "", "{name}", "app.js", "{id}", link.ID.String(), "{code}", link.Code,
-				"{session}", owner.caller.Credential, "{token}", token.ID).Replace
+				"{session}", owner.caller.Credential, "{token}", token.ID, "{channel}", delivery.Channel, "{delivery}", delivery.ID).Replace
 			method, path, _ := strings.Cut(fill(route.Pattern), " ")
 			form := must(url.ParseQuery(fill(call.form)))
 
@@ -205,7 +225,7 @@ func TestPagesOfferOnlyWhatWorks(t *testing.T) {
 			}
 			for _, form := range elements(got.root, "form") {
 				action := attrOf(form, "action")
-				own := action == "/-/logout" || strings.HasPrefix(action, "/-/account") || strings.HasPrefix(action, "/-/tokens")
+				own := regexp.MustCompile(`^/-/(logout|account|tokens|channels|inbox)`).MatchString(action)
 				for _, button := range elements(form, "button") {
 					if p.caller.Role == accounts.Viewer && attrOf(form, "method") == "post" && !own && attrOf(button, "type") != "button" {
 						t.Errorf("%s offers a viewer %q", queue[0], textOf(button))

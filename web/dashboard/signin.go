@@ -138,8 +138,7 @@ func (d *Dashboard) finishSSO(r *request) error {
 	if d.cfg.SSO == nil {
 		return errNoPage()
 	}
-	flow, next, _ := strings.Cut(r.cookie(ssoCookie), " ")
-	r.setCookie(ssoCookie, "", 0)
+	flow, next, _ := strings.Cut(r.takeCookie(ssoCookie), " ")
 	in, err := d.cfg.SSO.Finish(r.Context(), flow, r.form.Values, d.device(r))
 	if err != nil {
 		r.form = formOf("next", next)

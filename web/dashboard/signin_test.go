@@ -90,11 +90,11 @@ func TestGuessesAreLimited(t *testing.T) {
 	// Wrong passwords count together, at the sign-in and on the account's page.
 	must(hop.Links.Accounts.AddUser(t.Context(), accounts.Local(), accounts.NewUser{Name: "max", Password: "long enough"}))
 	right := values("name", "max", "password", "long enough")
-	max := stranger(t, hop)
-	max.post("/-/login", right).want(http.StatusSeeOther)
+	member := stranger(t, hop)
+	member.post("/-/login", right).want(http.StatusSeeOther)
 	for range 5 {
 		eve.post("/-/login", values("name", "MAX", "password", "guess")).want(http.StatusUnauthorized)
-		max.post("/-/account/password", values("currentPassword", "guess", "password", "another one")).want(http.StatusForbidden)
+		member.post("/-/account/password", values("currentPassword", "guess", "password", "another one")).want(http.StatusForbidden)
 	}
 	if eve.post("/-/login", right).want(http.StatusTooManyRequests).Header.Get("Retry-After") == "" {
 		t.Error("there is no Retry-After")
@@ -102,7 +102,7 @@ func TestGuessesAreLimited(t *testing.T) {
 	hop.Advance(16 * time.Minute)
 	eve.post("/-/login", right).want(http.StatusSeeOther)
 
-	max.get("/-/account").press("Change the password", "currentPassword", "long enough", "password", "another one").follow().says("Your password is changed")
+	member.get("/-/account").press("Change the password", "currentPassword", "long enough", "password", "another one").follow().says("Your password is changed")
 	eve.get("/-/links").follow().says("Sign in")
 }
 

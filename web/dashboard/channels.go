@@ -1,0 +1,163 @@
+package dashboard
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"hop/internal/events"
+	"hop/internal/fault"
+	"hop/internal/notify"
+)
+
+// channelKind is the wording of one kind of channel. A field without a label is left out of its form.
+type channelKind struct {
+	Kind                                        notify.Kind
+	Name, About, Target, Example, Secret, Reset string
+}
+
+func channelKinds() []channelKind {
+	return []channelKind{
+		{Kind: notify.Inbox, Name: "Inbox", About: "Here in the dashboard"},
+		{Kind: notify.Email, Name: "Mail", About: "To any address", Target: "Address", Example: "ada@example.com"},
+		{Kind: notify.Slack, Name: "Slack", About: "To an incoming webhook", Target: "Webhook URL"},
+		{Kind: notify.Ntfy, Name: "ntfy", About: "Push to a topic", Target: "Topic URL", Example: "https://ntfy.example.com/my-topic",
+			Secret: "Access token (optional)", Reset: "Remove the token"},
+		{Kind: notify.Gotify, Name: "Gotify", About: "Push to your server", Target: "Server URL", Example: "https://gotify.example.com", Secret: "Application token"},
+		{Kind: notify.Webhook, Name: "Webhook", About: "Signed JSON, for programs", Target: "URL", Example: "https://example.com/hooks/hop",
+			Secret: "Signing secret (optional)", Reset: "Make a new signing secret"},
+	}
+}
+
+func channelKindOf(kind notify.Kind) (channelKind, error) {
+	for _, k := range channelKinds() {
+		if k.Kind == kind {
+			return k, nil
+		}
+	}
+	return channelKind{}, fault.New(fault.Invalid, "%.40q is not a kind of channel", kind)
+}
+
+func eventLabel(name string) string {
+	return cmp.Or(map[events.Type]string{
+		events.LinkCreated: "Link created", events.LinkChanged: "Link changed", events.LinkDeleted: "Link deleted",
+		events.LinkExpired: "Link expired", events.LinkUsedUp: "Link used up", events.LinkReported: "Link reported",
+		events.LinkMilestone: "Click milestone", events.WeeklySummary: "Weekly summary",
+		events.DestinationBroken: "Destination broken", events.DestinationRecovered: "Destination recovered",
+		events.BackupFailed: "Backup failed", events.DiskLow: "Disk nearly full",
+	}[events.Type(name)], name)
+}
+
+type channelsPage struct {
+	frame
+	Channels []notify.Channel
+	Kinds    []channelKind
+}
+
+func (d *Dashboard) channelsPage(r *request) error {
+	channels, err := d.cfg.Notify.Channels(r.Context(), r.caller)
+	if err != nil {
+		return err
+	}
+	kinds := slices.DeleteFunc(channelKinds(), func(k channelKind) bool { return k.Kind == notify.Email && !d.cfg.Notify.MailReady() })
+	return render(r, "channels.html", channelsPage{r.frame("Notifications"), channels, kinds})
+}
+
+type channelPage struct {
+	frame
+	// Channel has no id while it is new, and a secret only when hop has just made it.
+	Channel notify.Channel
+	Kind    channelKind
+	Form    *form
+	Events  []option
+}
+
+// showChannel fills the form in from the channel, unless it is given one.
+func showChannel(r *request, c notify.Channel, f *form) error {
+	kind, err := channelKindOf(c.Kind)
+	if err != nil {
+		return err
+	}
+	if f == nil {
+		f = formOf("name", c.Name, "target", c.Target, "tz", c.TZ, "quiet", c.Quiet)
+		for _, t := range c.Events {
+			f.Add("events", string(t))
+		}
+	}
+	page := channelPage{r.frame(cmp.Or(c.Name, "New channel")), c, kind, f, optionsOf(notify.EventsFor(r.caller.Role), eventLabel)}
+	return render(r, "channel.html", page)
+}
+
+func (d *Dashboard) newChannelPage(r *request) error {
+	c := notify.Channel{Kind: notify.Kind(r.form.Get("kind")), Events: notify.DefaultEvents(r.caller.Role), TZ: r.now.Location().String()}
+	return showChannel(r, c, nil)
+}
+
+func channelSettings(kind notify.Kind, f *form) notify.Settings {
+	// With no event ticked the list must be empty, since nil asks for the default ones.
+	s := notify.Settings{Kind: kind, Name: f.Get("name"), Target: f.Get("target"), TZ: f.Get("tz"), Quiet: f.Get("quiet"), Events: []events.Type{}}
+	for _, name := range f.Values["events"] {
+		s.Events = append(s.Events, events.Type(name))
+	}
+	if secret := f.Get("secret"); secret != "" || f.Has("resetSecret") {
+		s.Secret = &secret
+	}
+	return s
+}
+
+func (d *Dashboard) addChannel(r *request) error {
+	kind := notify.Kind(r.form.Get("kind"))
+	c, err := d.cfg.Notify.AddChannel(r.Context(), r.caller, channelSettings(kind, r.form))
+	if err != nil {
+		return showChannel(r, notify.Channel{Kind: kind}, r.reject(err))
+	}
+	return channelSaved(r, c)
+}
+
+func channelSaved(r *request, c notify.Channel) error {
+	if c.Secret != "" {
+		return showChannel(r, c, nil)
+	}
+	return r.done("/-/channels", fmt.Sprintf("Saved %s.", c.Name))
+}
+
+func (d *Dashboard) channelPage(r *request) error {
+	c, err := d.cfg.Notify.Channel(r.Context(), r.caller, r.PathValue("channel"))
+	if err != nil {
+		return err
+	}
+	return showChannel(r, c, nil)
+}
+
+func (d *Dashboard) editChannel(r *request) error {
+	c, err := d.cfg.Notify.Channel(r.Context(), r.caller, r.PathValue("channel"))
+	if err != nil {
+		return err
+	}
+	edited, err := d.cfg.Notify.EditChannel(r.Context(), r.caller, c.ID, func(s *notify.Settings) error {
+		*s = channelSettings(s.Kind, r.form)
+		return nil
+	})
+	if err != nil {
+		return showChannel(r, c, r.reject(err))
+	}
+	return channelSaved(r, edited)
+}
+
+func (d *Dashboard) testChannel(r *request) error {
+	sent, err := d.cfg.Notify.Test(r.Context(), r.caller, r.PathValue("channel"))
+	switch {
+	case err != nil:
+		return err
+	case sent.Status != notify.Delivered:
+		return r.warn("/-/channels", "The test did not arrive. "+sentence(sent.Error))
+	}
+	return r.done("/-/channels", fmt.Sprintf("The test has reached %s.", sent.ChannelName))
+}
+
+func (d *Dashboard) removeChannel(r *request) error {
+	if err := d.cfg.Notify.RemoveChannel(r.Context(), r.caller, r.PathValue("channel")); err != nil {
+		return err
+	}
+	return r.done("/-/channels", "The channel is removed.")
+}

@@ -1,0 +1,58 @@
+package dashboard
+
+import (
+	"fmt"
+
+	"hop/internal/notify"
+)
+
+type deliveriesPage struct {
+	frame
+	Deliveries []notify.Delivery
+	Statuses   []choice
+	// Channel is the one that the list is confined to, if any, and All the list without that.
+	Channel   *notify.Channel
+	All, Next string
+	Status    notify.Status
+}
+
+func (d *Dashboard) deliveriesPage(r *request) error {
+	q := r.form
+	filter := notify.DeliveryFilter{Channel: q.Get("channel"), Status: notify.Status(q.Get("status")), Cursor: q.Get("cursor"), Limit: pageSize}
+	found, err := d.cfg.Notify.Deliveries(r.Context(), r.caller, filter)
+	if err != nil {
+		return err
+	}
+	path := d.base + "/-/deliveries"
+	page := deliveriesPage{frame: r.frame("Deliveries"), Deliveries: found.Deliveries, Status: filter.Status, All: address(path, "status", q.Get("status"))}
+	if filter.Channel != "" {
+		c, err := d.cfg.Notify.Channel(r.Context(), r.caller, filter.Channel)
+		if err != nil {
+			return err
+		}
+		page.Channel = &c
+	}
+	for _, o := range []option{{"", "All"}, {string(notify.Pending), "Waiting"}, {string(notify.Delivered), "Delivered"}, {string(notify.Dead), "Given up"}} {
+		page.Statuses = append(page.Statuses, choice{o.Label, address(path, "channel", filter.Channel, "status", o.Value), o.Value == q.Get("status")})
+	}
+	if found.Next != "" {
+		page.Next = amended(path, q.Values, "cursor", found.Next)
+	}
+	return render(r, "deliveries.html", page)
+}
+
+func (d *Dashboard) replayDelivery(r *request) error {
+	if _, err := d.cfg.Notify.Replay(r.Context(), r.caller, r.form.Get("id")); err != nil {
+		return err
+	}
+	return r.done(ownPage(r.form.Get("back")), "It is back in the queue.")
+}
+
+func (d *Dashboard) replayChannel(r *request) error {
+	id := r.PathValue("channel")
+	n, err := d.cfg.Notify.ReplayDead(r.Context(), r.caller, id)
+	if err != nil {
+		return err
+	}
+	return r.done(address("/-/deliveries", "channel", id), fmt.Sprintf("Put %s back in the queue.", count(uint64(n), "message")))
+}

@@ -1,0 +1,126 @@
+package dashboard_test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"hop/internal/accounts"
+	"hop/internal/events"
+	"hop/internal/notify"
+	"hop/internal/server/servertest"
+)
+
+// awaitText loads a page until a background job has made it say something. Each
+// try moves the server's clock on by a step.
+func (p *person) awaitText(path, text string, step time.Duration) page {
+	p.t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		got := p.get(path)
+		if strings.Contains(got.text(), text) {
+			return got
+		}
+		if time.Now().After(deadline) {
+			p.t.Fatalf("%s never said %q: %.1500s", path, text, got.text())
+		}
+		p.hop.Advance(step)
+	}
+}
+
+func TestInbox(t *testing.T) {
+	t.Parallel()
+	hop := servertest.Start(t)
+	kim := signIn(t, hop, "kim", accounts.Member)
+	kim.get("/-/inbox").click("Turn it on").press("Add the channel", "events", string(events.LinkCreated)).follow().says("Saved inbox")
+	d := draft("sale", "https://example.com/")
+	d.Title = "<blink>"
+	kim.shorten(d)
+
+	inbox := kim.awaitText("/-/inbox", "A link was created", time.Second).says("Title: <blink>")
+	inbox.click("/sale").says("1 unread")
+	if got := inbox.press("Mark as read").follow().says("A link was created").text(); strings.Contains(got, "unread") {
+		t.Errorf("after reading, the inbox says %q", got)
+	}
+	channels := kim.get("/-/channels").press("Send a test to inbox").follow().says("The test has reached inbox", "1 unread")
+	if got := kim.get("/-/inbox").press("Mark all as read").follow().text(); strings.Contains(got, "unread") {
+		t.Errorf("after reading all, the inbox says %q", got)
+	}
+	channels.click("Manage").press("Remove").follow()
+	kim.get("/-/inbox").says("Your inbox is off")
+}
+
+func TestWebhookChannelAndItsDeadLetters(t *testing.T) {
+	t.Parallel()
+	var up atomic.Bool
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !up.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+	}))
+	defer receiver.Close()
+	hop := servertest.Start(t)
+	ada := signIn(t, hop, "ada", accounts.Admin)
+	ada.cookies["hop_zone"] = "Asia%2FTokyo"
+	target := strings.Replace(receiver.URL, "//", "//user:secret@", 1)
+
+	refused := ada.get("/-/channels").click("Webhook").press("Add the channel", "target", target, "quiet", "at night").want(http.StatusBadRequest)
+	if !strings.Contains(refused.Body, `aria-invalid="true" aria-describedby="f-quiet-note"`) || refused.value("target") != target {
+		t.Errorf("the refused form has the target %q and the note %q", refused.value("target"), refused.id("f-quiet-note"))
+	}
+	added := refused.press("Add the channel", "quiet", "22:00-07:00", "events", string(events.LinkCreated))
+	// The form shows the URL without its password, and saving that must not lose it.
+	renewed := added.press("Save changes", "resetSecret", "on")
+	if was, is := added.id("secret"), renewed.id("secret"); !strings.HasPrefix(was, "whsec_") || !strings.HasPrefix(is, "whsec_") || was == is {
+		t.Errorf("the secrets are %q and %q", was, is)
+	}
+	c := must(hop.Notify.Channel(t.Context(), ada.caller, "webhook"))
+	if c.TZ != "Asia/Tokyo" || c.Quiet != "22:00-07:00" || !slices.Equal(c.Events, []events.Type{events.LinkCreated}) || !strings.HasSuffix(c.Target, "…") {
+		t.Errorf("the channel is %+v", c)
+	}
+
+	renewed.press("Save changes", "quiet", "").follow().press("Send a test to webhook").follow().says("The test did not arrive", "502")
+	dead := ada.get("/-/deliveries").click("Given up").click("webhook").says("A test from hop", "502")
+	dead.press("Send all again").follow().says("Put 0 messages back")
+	up.Store(true)
+	dead.press("Send again").follow()
+	ada.awaitText("/-/deliveries?status="+string(notify.Delivered), "A test from hop", time.Second)
+
+	ada.post("/-/channels/"+c.ID, values("target", c.Target)).follow().says("0 events")
+}
+
+func TestHealth(t *testing.T) {
+	t.Parallel()
+	var up atomic.Bool
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !up.Load() || r.URL.Path == "/robots.txt" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		_, _ = io.WriteString(w, "<title>Fetched</title>")
+	}))
+	defer site.Close()
+	hop := servertest.Start(t, "--check-destinations", "--fetch-allow", "127.0.0.1")
+	ada := signIn(t, hop, "ada", accounts.Admin)
+	link := pageOf(ada.shorten(draft("sale", site.URL)))
+	form := ada.get(link + "/edit")
+
+	ada.awaitText(link, "Health unknown", 0).press("Check now").follow()
+	hop.Advance(2 * time.Hour)
+	list := ada.awaitText("/-/links?health=broken", "/sale", 0)
+	if got := list.id("results"); !strings.Contains(got, "Broken") {
+		t.Errorf("the list is %q", got)
+	}
+	list.press("Filter", "health", "ok").says("No links match")
+	if got := signIn(t, hop, "vera", accounts.Viewer).get(link).says("Broken", "404").text(); strings.Contains(got, "Check now") {
+		t.Error("a viewer is offered a check")
+	}
+	up.Store(true)
+	ada.get(link).press("Check now").follow().says("Works", "Fetched")
+
+	// The title that was fetched meanwhile neither makes the form stale nor is lost.
+	form.press("Save changes", "tags", "a").follow().says("Saved", "Fetched")
+}
