@@ -58,12 +58,14 @@ func (e *entry) asLink(key store.Key) *store.Link {
 	return l
 }
 
-const shards = 32
+// shards are few enough that, by default, the largest link fits into one.
+const shards = 16
 
 // cache is an LRU bounded in bytes, in shards that each have their own lock.
 type cache struct {
-	seed   maphash.Seed
-	shards [shards]shard
+	seed       maphash.Seed
+	shardBytes int
+	shards     [shards]shard
 }
 
 type shard struct {
@@ -77,10 +79,10 @@ type shard struct {
 }
 
 func newCache(bytes int) *cache {
-	c := &cache{seed: maphash.MakeSeed()}
+	c := &cache{seed: maphash.MakeSeed(), shardBytes: bytes / shards}
 	for i := range c.shards {
 		s := &c.shards[i]
-		s.room = bytes / shards
+		s.room = c.shardBytes
 		s.lru, _ = simplelru.NewLRU(math.MaxInt, func(_ store.Key, e *entry) { s.room += e.size }) // the size is positive
 	}
 	return c
@@ -104,7 +106,7 @@ func (c *cache) add(key store.Key, e *entry, generation uint64) {
 	s := c.shard(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.generation != generation || s.lru.Contains(key) {
+	if s.generation != generation || e.size > c.shardBytes || s.lru.Contains(key) {
 		return
 	}
 	s.lru.Add(key, e)

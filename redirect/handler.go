@@ -86,6 +86,8 @@ type visit struct {
 	Request
 	ctx *fasthttp.RequestCtx
 	now time.Time
+	// rest is the end of Path that is not the code.
+	rest string
 }
 
 // Serve answers one visit.
@@ -111,7 +113,7 @@ func (h *Handler) Serve(ctx *fasthttp.RequestCtx, r Request) Outcome {
 	case match.Link == nil || climbs(match.Rest):
 		return v.miss()
 	}
-	return v.serveLink(match, h.blocks(match.Link))
+	return v.serveLink(match, h.blocksFound(match.Link))
 }
 
 func (v *visit) serveEntry(e *entry) Outcome {
@@ -126,6 +128,19 @@ func (v *visit) serveEntry(e *entry) Outcome {
 
 func (h *Handler) blocks(l *store.Link) bool {
 	return h.links.Blocklist != nil && slices.ContainsFunc(l.Destinations(), h.links.Blocklist.Blocks)
+}
+
+// blocksFound is blocks, from the link's entry in the cache if that is the very same link.
+func (h *Handler) blocksFound(l *store.Link) bool {
+	if h.links.Blocklist == nil {
+		return false
+	}
+	for _, code := range l.Codes {
+		if e, _ := h.index.cache.get(store.Key{Domain: l.Domain, Code: code.Text}); e != nil && e.link == l {
+			return h.blocksEntry(e)
+		}
+	}
+	return h.blocks(l)
 }
 
 // blocksEntry asks the blocklist once for each entry and version of the list.

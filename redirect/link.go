@@ -26,6 +26,7 @@ const maxFormBytes = 8 << 10
 // serveLink answers for any link, where serveEntry takes a short cut for plain ones.
 func (v *visit) serveLink(match links.Match, blocked bool) Outcome {
 	l := match.Link
+	v.rest = match.Rest
 	s := situation{Match: match, blocked: blocked, now: v.now, posted: l.Guarded() && v.ctx.IsPost()}
 	if !v.allowsMethod(l) {
 		v.ctx.Response.Header.Set("Allow", "GET, HEAD, POST")
@@ -205,7 +206,7 @@ func (v *visit) form(l *store.Link, t *traits, problem string) pages.Page {
 
 func (v *visit) about(l *store.Link) pages.About {
 	// The visitor is shown the code that they used, and learns no other.
-	key, used := l.Key(), links.DecodePath(string(v.Path))
+	key, used := l.Key(), links.DecodePath(strings.TrimSuffix(string(v.Path), v.rest))
 	matched := ""
 	for _, code := range l.Codes {
 		if len(code.Text) > len(matched) && strings.HasPrefix(store.Fold(used), store.Fold(code.Text)) {

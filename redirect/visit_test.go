@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hop/analytics"
+	"hop/internal/accounts"
 	"hop/internal/server/servertest"
 )
 
@@ -276,7 +277,11 @@ func TestDomains(t *testing.T) {
 			{Do: "/only-default", Headers: brand, Status: 302, To: dest},
 			{Do: "/nothing", Headers: brand, Status: 302, To: "https://example.org/404"},
 			{Do: "/", Headers: brand, Status: 302, To: "https://example.org"},
-
+		})
+		h.As("member", accounts.Member).Run([]step{
+			{Do: "POST /links", Body: `{"alias":"Only-Default","url":"https://example.org/","domain":"brand.example.org"}`, Status: 409},
+		})
+		h.Run([]step{
 			// A removed domain's printed codes must not start to lead to other links.
 			{Do: "DELETE /links/x?domain=brand.example.org", Status: 204},
 			{Do: "DELETE /domains/brand.example.org", Status: 204},

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -63,9 +64,23 @@ func printJSON[T any](p *program, value T) error {
 	return err
 }
 
+// watchedFile remembers its first error, so that a command whose output is lost fails.
+type watchedFile struct {
+	file *os.File
+	err  error
+}
+
+func (w *watchedFile) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	w.err = cmp.Or(w.err, err)
+	return n, err
+}
+
+func (w *watchedFile) Fd() uintptr { return w.file.Fd() }
+
 // terminalWidth returns 0 if w is not a terminal.
 func terminalWidth(w io.Writer) int {
-	if f, ok := w.(*os.File); ok {
+	if f, ok := w.(interface{ Fd() uintptr }); ok {
 		if width, _, err := term.GetSize(int(f.Fd())); err == nil {
 			return width
 		}

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,9 +58,10 @@ type program struct {
 
 // Main runs the process's command line and returns its exit code.
 func Main() int {
-	p := &program{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv, now: time.Now}
+	stdout := &watchedFile{file: os.Stdout}
+	p := &program{stdin: os.Stdin, stdout: stdout, stderr: os.Stderr, getenv: os.Getenv, now: time.Now}
 	cmd, err := p.root().ExecuteC()
-	if err == nil {
+	if err = cmp.Or(err, stdout.err); err == nil {
 		return exitDone
 	}
 	fmt.Fprintf(p.stderr, "hop: %s\n", safeLines(err.Error()))

@@ -89,6 +89,9 @@ func (s Schemes) Normalize(raw string) (string, error) {
 	if !slices.Contains(s, scheme) {
 		return "", invalid("the scheme %s is not allowed; the operator can add it with --allow-schemes", quote(scheme))
 	}
+	if longAuthority(text) {
+		return "", invalid("the destination's host and credentials are longer than the limit of %d bytes", maxAuthority)
+	}
 	parsed, err := whatwg.Parse(text)
 	if err != nil {
 		return "", invalid("a browser would not open %s: %s", quote(text), reason(err))
@@ -114,9 +117,22 @@ func plainOrigin(url string) (scheme, host string, ok bool) {
 	}
 	// A last label that starts with a digit may be an IPv4 address, and xn-- must be valid punycode.
 	last := host[strings.LastIndexByte(host, '.')+1:]
-	ok = (scheme == "https" || scheme == "http") && last != "" && last[0] >= 'a' &&
+	ok = (scheme == "https" || scheme == "http") && len(host) <= maxAuthority && last != "" && last[0] >= 'a' &&
 		strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789-.") == "" && !strings.Contains(host, "xn--")
 	return scheme, host, ok
+}
+
+// maxAuthority bounds what stands between a URL's scheme and its path, since
+// the parser's time grows with the square of that. No host is over 253 bytes.
+const maxAuthority = 1 << 10
+
+func longAuthority(url string) bool {
+	scheme, rest, _ := strings.Cut(url, ":")
+	if !strings.HasPrefix(rest, "//") && !slices.Contains([]string{"http", "https", "ws", "wss", "ftp", "file"}, strings.ToLower(scheme)) {
+		return false
+	}
+	rest = strings.TrimLeft(rest, `/\`)
+	return len(rest) > maxAuthority && !strings.ContainsAny(rest[:maxAuthority+1], "/?#")
 }
 
 // startsWithHost tells "example.com/page" from a stray word, a path or a mail address.
@@ -135,6 +151,9 @@ func startsWithHost(text string) bool {
 func Host(url string) string {
 	if _, host, ok := plainOrigin(url); ok {
 		return host
+	}
+	if longAuthority(url) {
+		return ""
 	}
 	parsed, err := whatwg.Parse(url)
 	if err != nil {

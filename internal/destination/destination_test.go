@@ -60,6 +60,7 @@ func TestRefused(t *testing.T) {
 		"https://example.com/\xff":    "UTF-8",
 		"JavaScript:alert(1)":         "never allowed",
 		"tel:123":                     "--allow-schemes",
+		"https:" + strings.Repeat("@", 16000) + "example.com/":    "1024",
 		"https://example.com/" + strings.Repeat("a", MaxBytes-19): "16384",
 		"https://example.com/" + strings.Repeat("é", MaxBytes/4):  "16384",
 	} {

@@ -12,6 +12,7 @@ import (
 
 	"hop/internal/accounts"
 	"hop/internal/fault"
+	"hop/internal/site"
 	"hop/store"
 )
 
@@ -102,10 +103,19 @@ func aliasRune(r, previous rune) bool {
 	return unicode.In(r, unicode.L, unicode.N, unicode.So) || strings.ContainsRune("‼⁉↔⤴⤵◻◼◽◾〰〽", r) || r >= 0x1f000 && r <= 0x1faff
 }
 
-// checkNotForwarded refuses an alias that would take visitors from another
-// owner's forwardPath link.
-func (s *Service) checkNotForwarded(ctx context.Context, l *store.Link, alias string) error {
+// checkTakesNoVisitors refuses an alias that would take visitors from another
+// owner: from a forwardPath link, or from a link to which the domain falls back.
+func (s *Service) checkTakesNoVisitors(ctx context.Context, caller accounts.Caller, l *store.Link, alias string) error {
 	source := s.source(ctx, nil)
+	if caller.Role != accounts.Admin && s.Site.ForHost([]byte(l.Domain)).Fallback {
+		match, err := lookupIn(source, "", site.EscapeCode(alias))
+		if err != nil {
+			return err
+		}
+		if match.Link != nil && match.Link.Owner != l.Owner {
+			return fault.New(fault.AliasTaken, "on %s, the alias %s already leads to a link of the default domain; choose another", l.Domain, quote(alias)).In("alias")
+		}
+	}
 	for end := strings.LastIndexByte(alias, '/'); end > 0; end = strings.LastIndexByte(alias[:end], '/') {
 		above, err := findAnyCase(source, l.Domain, []string{alias[:end]})
 		if err != nil {

@@ -3,6 +3,7 @@ package links
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"hop/internal/fault"
 	"hop/store"
@@ -30,38 +31,45 @@ func (s *Service) leadsBack(l *store.Link) bool {
 // make a chain too long.
 func (s *Service) checkChain(ctx context.Context, pending []store.Link) error {
 	link := &pending[len(pending)-1]
-	walk := chainWalk{Service: s, source: s.source(ctx, pending), hops: map[store.LinkID]int{}}
-	ahead, err := walk.ahead(link, 1)
-	if err != nil || ahead == 1 {
+	walk := chainWalk{Service: s, source: s.source(ctx, pending)}
+	ahead, err := walk.ahead(link, "", nil)
+	if err != nil {
 		return err
 	}
 	return s.checkBehind(ctx, link, maxHops-ahead)
 }
 
+// maxChainReads bounds a walk through links that each lead to many others.
+const maxChainReads = 1000
+
 type chainWalk struct {
 	*Service
 	source Source
-	// hops holds each visited link's result, and 0 while it is being visited.
-	hops map[store.LinkID]int
+	reads  int
 }
 
-// ahead returns the length of the longest chain that starts at l, which is
-// link number depth of the chain being walked.
-func (w chainWalk) ahead(l *store.Link, depth int) (int, error) {
-	hops, seen := w.hops[l.ID]
-	switch {
-	case seen && hops == 0:
+// ahead returns the length of the longest chain that starts at l, for a visitor
+// who has passed the links before and brings a rest of path to be forwarded.
+func (w *chainWalk) ahead(l *store.Link, rest string, before []store.LinkID) (int, error) {
+	if slices.Contains(before, l.ID) {
 		return 0, fault.New(fault.Loop, "the destination leads back to %s, so visitors would go round in a loop", w.Site.ShortURL(l.Key())).In("url")
-	case depth > maxHops || depth+hops-1 > maxHops:
-		return 0, errLongChain()
-	case seen:
-		return hops, nil
 	}
-	w.hops[l.ID], hops = 0, 1
-	for _, url := range l.Destinations() {
+	if len(before) == maxHops {
+		return 0, errLongChain()
+	}
+	hops := 1
+	for _, url := range slices.Compact(slices.Sorted(slices.Values(l.Destinations()))) {
+		if rest != "" {
+			url, _, _ = strings.Cut(url, "#")
+			url, _, _ = strings.Cut(url, "?")
+			url = strings.TrimSuffix(url, "/") + rest
+		}
 		domain, path, own := w.Site.Own(url)
 		if !own || OwnPath(path) {
 			continue
+		}
+		if w.reads++; w.reads > maxChainReads {
+			return 0, fault.New(fault.Loop, "the link leads to over %d other short links; link to the final destinations instead", maxChainReads).In("url")
 		}
 		next, err := Lookup(w.source, domain, path)
 		if err != nil {
@@ -70,13 +78,12 @@ func (w chainWalk) ahead(l *store.Link, depth int) (int, error) {
 		if next.Link == nil || next.Preview {
 			continue
 		}
-		further, err := w.ahead(next.Link, depth+1)
+		further, err := w.ahead(next.Link, next.Rest, append(before, l.ID))
 		if err != nil {
 			return 0, err
 		}
 		hops = max(hops, 1+further)
 	}
-	w.hops[l.ID] = hops
 	return hops, nil
 }
 

@@ -93,6 +93,8 @@ type batchItem struct {
 	link store.Link
 	id   store.LinkID
 	err  *fault.Error
+	// passwordTries counts the existing links whose password was compared.
+	passwordTries int
 }
 
 func (b *batch) attempt(ctx context.Context) ([]Result, error) {
@@ -144,6 +146,11 @@ func (b *batch) place(ctx context.Context, item *batchItem) (Result, error) {
 			return Result{}, err
 		}
 		if err := b.checkChain(ctx, creates); err != nil {
+			return Result{}, err
+		}
+	} else if item.draft.Alias != "" {
+		// Other links may have been waiting for this alias.
+		if err := b.checkBehind(ctx, &link, maxHops-1); err != nil {
 			return Result{}, err
 		}
 	}

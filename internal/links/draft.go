@@ -70,7 +70,7 @@ func (s *Service) prepare(ctx context.Context, caller accounts.Caller, d *Draft)
 		return l, err
 	}
 	l.Codes = []store.Code{alias}
-	return l, s.checkNotForwarded(ctx, &l, alias.Text)
+	return l, s.checkTakesNoVisitors(ctx, caller, &l, alias.Text)
 }
 
 // checkPlain refuses what would let a stranger show a reviewer one

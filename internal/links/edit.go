@@ -48,7 +48,7 @@ func (s *Service) SetStatus(ctx context.Context, caller accounts.Caller, ref Ref
 // AddCode makes one more alias lead to a link, whose current code stays.
 func (s *Service) AddCode(ctx context.Context, caller accounts.Caller, ref Ref, alias string) (Link, error) {
 	return s.change(ctx, caller, ref, AnyVersion, func(l *store.Link) error {
-		_, err := s.addCode(ctx, l, alias)
+		_, err := s.addCode(ctx, caller, l, alias)
 		return err
 	})
 }
@@ -65,7 +65,7 @@ func (s *Service) apply(ctx context.Context, caller accounts.Caller, l *store.Li
 			return err
 		}
 	}
-	at, err := s.addCode(ctx, l, e.Alias)
+	at, err := s.addCode(ctx, caller, l, e.Alias)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (s *Service) apply(ctx context.Context, caller accounts.Caller, l *store.Li
 }
 
 // addCode returns the alias's index among the link's codes, adding it if it is new.
-func (s *Service) addCode(ctx context.Context, l *store.Link, raw string) (int, error) {
+func (s *Service) addCode(ctx context.Context, caller accounts.Caller, l *store.Link, raw string) (int, error) {
 	if at := slices.Index(codeTexts(l.Codes), raw); at >= 0 {
 		return at, nil
 	}
@@ -96,7 +96,7 @@ func (s *Service) addCode(ctx context.Context, l *store.Link, raw string) (int, 
 		return 0, invalidAlias("the link has %d codes already, which is the limit", maxCodes)
 	}
 	l.Codes = append(l.Codes, alias)
-	return len(l.Codes) - 1, s.checkNotForwarded(ctx, l, alias.Text)
+	return len(l.Codes) - 1, s.checkTakesNoVisitors(ctx, caller, l, alias.Text)
 }
 
 func setStatus(caller accounts.Caller, l *store.Link, status store.Status) error {

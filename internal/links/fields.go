@@ -143,6 +143,12 @@ func (c *checker) metadata(raw json.RawMessage) json.RawMessage {
 	if len(raw) == 0 {
 		return nil
 	}
+	var buf bytes.Buffer
+	// An escape takes at most six bytes for one, so this cannot fit, and is not worth decoding.
+	if json.Compact(&buf, raw) == nil && buf.Len() > 6*maxMetadataBytes {
+		c.refuseMetadata(buf.Len())
+		return nil
+	}
 	var object map[string]any
 	dec := json.NewDecoder(bytes.NewReader(raw))
 	dec.UseNumber()
@@ -152,15 +158,19 @@ func (c *checker) metadata(raw json.RawMessage) json.RawMessage {
 	if len(object) == 0 {
 		return nil
 	}
-	var buf bytes.Buffer
+	buf.Reset()
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
 	c.fail(enc.Encode(object))
 	compact := bytes.TrimSpace(buf.Bytes())
 	if len(compact) > maxMetadataBytes {
-		c.refuse("metadata", "metadata is %d bytes long, and the limit is %d bytes (4 KiB)", len(compact), maxMetadataBytes)
+		c.refuseMetadata(len(compact))
 	}
 	return compact
+}
+
+func (c *checker) refuseMetadata(size int) {
+	c.refuse("metadata", "metadata is %d bytes long, and the limit is %d bytes (4 KiB)", size, maxMetadataBytes)
 }
 
 func (c *checker) time(t *time.Time, field string) time.Time {

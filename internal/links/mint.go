@@ -19,6 +19,28 @@ type mint struct {
 	mu        sync.Mutex
 	coder     *encode.Coder
 	next, end uint64
+	// spare brings the next range, which is asked for when half of this one is left.
+	spare chan reserved
+}
+
+type reserved struct {
+	first uint64
+	err   error
+}
+
+func (m *mint) reserve(ctx context.Context) reserved {
+	first, err := m.store.ReserveIDs(ctx, reservation)
+	return reserved{first, err}
+}
+
+func (m *mint) nextRange(ctx context.Context) reserved {
+	if spare := m.spare; spare != nil {
+		m.spare = nil
+		if r := <-spare; r.err == nil {
+			return r
+		}
+	}
+	return m.reserve(ctx)
 }
 
 func (m *mint) take(ctx context.Context) (serial uint64, code string, err error) {
@@ -32,11 +54,16 @@ func (m *mint) take(ctx context.Context) (serial uint64, code string, err error)
 		m.coder = encode.New(key)
 	}
 	if m.next == m.end {
-		first, err := m.store.ReserveIDs(ctx, reservation)
-		if err != nil {
-			return 0, "", err
+		r := m.nextRange(ctx)
+		if r.err != nil {
+			return 0, "", r.err
 		}
-		m.next, m.end = first, first+reservation
+		m.next, m.end = r.first, r.first+reservation
+	}
+	if m.end-m.next == reservation/2 {
+		spare := make(chan reserved, 1)
+		m.spare = spare
+		go func() { spare <- m.reserve(context.WithoutCancel(ctx)) }()
 	}
 	serial = m.next
 	m.next++

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,9 +14,13 @@ import (
 	"hop/store"
 )
 
+// maxPasswordTries bounds the slow hashes that one draft can cost. Past it, a new link is made.
+const maxPasswordTries = 3
+
 // reusable returns an existing link that is all that the item asks for, or nil.
 func (b *batch) reusable(ctx context.Context, item *batchItem) (*Link, error) {
 	want := &item.link
+	item.passwordTries = 0
 	if err := b.guard(ctx, "reuse/"+digest(string(want.Owner), want.Domain, want.URL)); err != nil {
 		return nil, err
 	}
@@ -41,8 +46,12 @@ func (b *batch) reusable(ctx context.Context, item *batchItem) (*Link, error) {
 			if !item.fits(&page.Links[i]) {
 				continue
 			}
-			// A list may show a link that is not durable yet; a point read waits for it.
+			// A list may show a link that is not durable yet, which a point read does not.
+			// If that link was made with reuse too, the guard makes this commit start again.
 			stored, err := b.Store.Link(ctx, page.Links[i].Key())
+			if errors.Is(err, store.ErrNotFound) {
+				continue
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -76,7 +85,11 @@ func (item *batchItem) fits(l *store.Link) bool {
 	if d.AnyLabels {
 		have.Title, have.Tags, have.Metadata = asked.Title, asked.Tags, asked.Metadata
 	}
-	return reflect.DeepEqual(have, asked) && (d.Password == "" || password.Check(l.PasswordHash, d.Password))
+	if same := reflect.DeepEqual(have, asked); !same || d.Password == "" {
+		return same
+	}
+	item.passwordTries++
+	return item.passwordTries <= maxPasswordTries && password.Check(l.PasswordHash, d.Password)
 }
 
 // digest names a record after texts that it must not reveal.

@@ -1,9 +1,11 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"runtime/debug"
@@ -55,6 +57,9 @@ func (f *front) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) {
 		conn.linger.Store(true)
 	}
 	switch {
+	case w.stream != nil && !ctx.Request.Header.IsHTTP11():
+		w.copyTo(&ctx.Response)
+		sendUntilClose(ctx, &download{reply: w, conn: conn, cancel: cancel})
 	case w.stream != nil:
 		w.copyTo(&ctx.Response)
 		ctx.Response.SetBodyStream(&download{reply: w, conn: conn, cancel: cancel}, -1)
@@ -64,6 +69,29 @@ func (f *front) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) {
 		w.copyTo(&ctx.Response)
 		ctx.Response.SetBodyRaw(w.body)
 	}
+}
+
+// sendUntilClose streams a reply to a client of HTTP/1.0, such as nginx by
+// default. fasthttp would send it chunks, which that version does not have.
+func sendUntilClose(ctx *fasthttp.RequestCtx, body *download) {
+	defer body.Close()
+	const untilClose = -2
+	ctx.Response.Header.SetContentLength(untilClose)
+	ctx.Response.Header.Del("Transfer-Encoding")
+	ctx.SetConnectionClose()
+	reply := io.Reader(bytes.NewReader(ctx.Response.Header.Header()))
+	if !ctx.IsHead() {
+		reply = io.MultiReader(reply, body)
+	}
+	err := body.conn.SetWriteDeadline(time.Now().Add(stallTimeout))
+	if err == nil {
+		_, err = io.Copy(body.conn, reply)
+	}
+	if tcp, ok := body.conn.Conn.(*net.TCPConn); ok && err != nil {
+		_ = tcp.SetLinger(0) // a reset is the only way to say that the reply is not whole
+	}
+	ctx.HijackSetNoResponse(true)
+	ctx.Hijack(func(net.Conn) {})
 }
 
 var errBroken = errors.New("the handler gave up")

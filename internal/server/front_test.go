@@ -163,6 +163,7 @@ func TestTheBridgeStreams(t *testing.T) {
 	for request, want := range map[string]string{
 		fmt.Sprintf("POST /api/v1/import HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s", len(big), big): "unauthorized",
 		"POST /-/sum HTTP/1.1\r\nHost: x\r\nContent-Length: 30000\r\n\r\n" + strings.Repeat("a", 20000):       "unexpected EOF",
+		"GET /-/big HTTP/1.0\r\n\r\n": "\r\n\r\n" + string(big),
 	} {
 		conn, err := net.Dial("tcp", s.Addr.String())
 		if err != nil {
@@ -174,7 +175,7 @@ func TestTheBridgeStreams(t *testing.T) {
 		}
 		_ = conn.(*net.TCPConn).CloseWrite()
 		if answer, err := io.ReadAll(conn); !strings.Contains(string(answer), want) || !strings.Contains(string(answer), "Connection: close") {
-			t.Errorf("%.20s: got %q, %v", request, answer, err)
+			t.Errorf("%.20s: got %.300q, %v", request, answer, err)
 		}
 	}
 }

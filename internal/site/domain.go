@@ -95,9 +95,10 @@ func (s *Site) GetDomain(ctx context.Context, name string) (Domain, error) {
 	return row.Value, mustExist(&row)
 }
 
-// AddDomain registers a host.
+// AddDomain registers a host. On a shared store it then gives the other nodes
+// a second to hear of it, so that the domain's first link works on all of them.
 func (s *Site) AddDomain(ctx context.Context, caller accounts.Caller, name string, settings DomainSettings) (Domain, error) {
-	return s.changeDomain(ctx, caller, name, func(row *store.Row[Domain]) error {
+	added, err := s.changeDomain(ctx, caller, name, func(row *store.Row[Domain]) error {
 		if row.Key == s.Base.Hostname() {
 			return fault.New(fault.Conflict, "%s is the default domain already", row.Key).In("host")
 		}
@@ -107,6 +108,10 @@ func (s *Site) AddDomain(ctx context.Context, caller accounts.Caller, name strin
 		row.Value = Domain{Host: row.Key, CreatedAt: s.now().UTC().Truncate(time.Second)}
 		return row.Value.apply(settings)
 	})
+	if err == nil && s.store.Shared() {
+		time.Sleep(time.Second)
+	}
+	return added, err
 }
 
 // EditDomain lets edit change a domain's settings.

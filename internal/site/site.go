@@ -140,7 +140,7 @@ func EscapeCode(code string) string {
 // the path below the base URL, still percent-encoded.
 func (s *Site) Own(rawURL string) (domain *Domain, path string, ok bool) {
 	name := destination.Host(rawURL)
-	if domain = s.ForHost([]byte(name)); domain.Host == "" && !s.Base.isHostname(strings.Trim(name, "[]")) {
+	if domain = s.ForHost([]byte(name)); name == "" || domain.Host == "" && !s.Base.isHostname(strings.Trim(name, "[]")) {
 		return nil, "", false
 	}
 	u, err := whatwg.Parse(rawURL)

@@ -2,7 +2,7 @@ package api
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"io"
 	"reflect"
@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	strictjson "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hop/internal/fault"
+	"hop/internal/links"
 )
 
 // The limits on JSON bodies, in MiB.
@@ -55,6 +55,9 @@ func decode[T any](text []byte) (value T, err error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		return value, fault.New(fault.Invalid, "the body must be a JSON object")
 	}
+	if err := checkShape(text); err != nil {
+		return value, err
+	}
 	err = strictjson.Unmarshal(text, &value, strictjson.RejectUnknownMembers(true))
 	var meaning *strictjson.SemanticError
 	var syntax *jsontext.SyntacticError
@@ -71,6 +74,34 @@ func decode[T any](text []byte) (value T, err error) {
 		return value, fault.New(fault.Invalid, "%.100q is not a field that can be given here", field).In(field)
 	}
 	return value, fault.New(fault.Invalid, "%.100s must be %s", field, expected(meaning.GoType)).In(field)
+}
+
+const maxDepth, maxEntries = 100, 300
+
+// arrayLimits holds the arrays whose limit is not maxEntries. Each is a multiple of 50.
+var arrayLimits = map[string]int64{"tags": links.MaxTags, "rules": links.MaxRules, "variants": links.MaxVariants, "links": links.MaxBatch}
+
+// checkShape refuses long arrays and deep nesting before they are decoded,
+// which would take fifty times the memory of the text. It leaves malformed
+// JSON to the decoder, a batch's links to their own turn, and metadata to its limit in bytes.
+func checkShape(text []byte) error {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text))
+	for _, err := dec.ReadToken(); err == nil; _, err = dec.ReadToken() {
+		depth := dec.StackDepth()
+		if depth > maxDepth {
+			return fault.New(fault.Invalid, "the body is nested more than %d deep", maxDepth)
+		}
+		kind, entries := dec.StackIndex(depth)
+		if kind != '[' || entries == 1 || entries%50 != 1 {
+			continue
+		}
+		array := dec.StackPointer().Parent()
+		limit := cmp.Or(arrayLimits[array.LastToken()], maxEntries)
+		if entries > limit && !jsontext.Pointer("/metadata").Contains(array) && !strings.HasPrefix(string(array), "/links/") {
+			return fault.New(fault.Invalid, "%.100s has too many entries: the limit is %d", fieldName(array), limit).In(fieldName(array))
+		}
+	}
+	return nil
 }
 
 // fieldName turns /rules/0/url into rules[0].url.
@@ -104,24 +135,6 @@ func expected(t reflect.Type) string {
 		return "an object"
 	}
 	return "a whole number that is not negative"
-}
-
-// mergePatch applies an RFC 7396 patch to a value.
-func mergePatch[T any](value *T, patch []byte) error {
-	// The merge would silently drop an unknown field that is null.
-	if _, err := decode[T](patch); err != nil {
-		return err
-	}
-	before, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	after, err := jsonpatch.MergePatch(before, patch)
-	if err != nil {
-		return fault.New(fault.Invalid, "the body is not a JSON merge patch: %v", err)
-	}
-	*value, err = decode[T](after)
-	return err
 }
 
 // canonical gives bodies that differ only in white space and the order of fields the same text.

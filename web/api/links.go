@@ -174,8 +174,6 @@ func (a *API) createLinks(c *call) error {
 		return err
 	case batch.Links == nil:
 		return fault.New(fault.Invalid, `the body must look like {"links":[{"url":"https://example.com"}]}`).In("links")
-	case len(batch.Links) > links.MaxBatch:
-		return fault.New(fault.Invalid, "the batch has %d links, and the limit is %d", len(batch.Links), links.MaxBatch).In("links")
 	}
 	key, err := c.idempotency(body)
 	if err != nil {
@@ -186,7 +184,9 @@ func (a *API) createLinks(c *call) error {
 	var drafts []links.Draft
 	var places []*BatchResult
 	for i, text := range batch.Links {
-		if draft, err := decode[links.Draft](text); err != nil {
+		if len(text) > maxBody<<20 {
+			results[i] = Refusal(fault.New(fault.TooLarge, "the link is larger than the limit of %d MiB", maxBody))
+		} else if draft, err := decode[links.Draft](text); err != nil {
 			results[i] = Refusal(err)
 		} else {
 			drafts, places = append(drafts, draft), append(places, &results[i])
