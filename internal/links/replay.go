@@ -65,7 +65,7 @@ func (b *batch) replay(ctx context.Context) (results []Result, err error) {
 
 func (b *batch) replayItem(ctx context.Context, item answerItem) (Result, error) {
 	if item.Err != nil {
-		return Result{Err: item.Err}, nil
+		return Result{Err: item.Err}, nil //nolint:nilerr // the refusal is the result
 	}
 	link, err := b.Store.LinkByID(ctx, item.Link)
 	if err != nil {

@@ -47,6 +47,7 @@ var permissions = map[string]struct {
 	"POST /links/{code}/codes":  {`{"alias":"more{N}"}`, editsLink},
 	"POST /links/{code}/revert": {`{"version":1}`, editsLink},
 	"DELETE /links/{code}":      {"", statuses{401, 403, 404, 204}},
+	"POST /links/{code}/check":  {"", statuses{401, 403, 404, 409}}, // the checker is off
 
 	"GET /stats":            {"", signedIn},
 	"GET /stats/links":      {"", signedIn},
