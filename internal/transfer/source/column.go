@@ -65,13 +65,15 @@ var columnNames = [columnCount][]string{
 	colHasRules:     {"hasredirectrules"},
 	colStarts:       {"startsat", "validsince", "metavalidsince", "validfrom", "starts"},
 	colExpires: {"expiresat", "validuntil", "metavaliduntil", "expirein", "expirytime", "expires", "expiry", "expirydate", "expiration",
-		"expirationdate", "expireson", "expireat"},
+		"expirationdate", "expireson", "expireat", "expiredat", "expiredate", "validto"},
 	colMaxClicks: {"maxclicks", "maxvisits", "metamaxvisits", "clicklimit"},
 	colStatus:    {"status"},
-	colEnabled:   {"enabled", "active", "isactive"},
-	colDisabled:  {"banned", "disabled", "blocked", "disabledat"},
-	colPassword:  {"password", "protected", "haspassword", "passwordprotected", "passwordhash", "confirm"},
-	colHop:       {"hop"},
+	colEnabled:   {"enabled", "active", "isactive", "isenabled"},
+	colDisabled: {"banned", "disabled", "blocked", "deleted", "suspended", "expired", "isbanned", "isdisabled", "isblocked", "isdeleted",
+		"issuspended", "isexpired", "bannedat", "disabledat", "deletedat"},
+	colPassword: {"password", "protected", "haspassword", "passwordprotected", "passwordhash", "isprotected", "ispasswordprotected",
+		"passwordrequired", "requirespassword", "passcode", "passphrase", "confirm"},
+	colHop: {"hop"},
 }
 
 // A list of redirects pairs one of fromNames with one of toNames. Anywhere else
@@ -86,6 +88,8 @@ type origin struct {
 	name string
 	// marks are sets of names, any one of which identifies the origin.
 	marks [][]string
+	// spare are the names that it always writes and hop has no use for.
+	spare []string
 	// tagSeparators are the characters between tags. Empty means any of "|,;".
 	tagSeparators             string
 	forwardQuery, forwardPath bool
@@ -93,9 +97,9 @@ type origin struct {
 
 var (
 	hop    = &origin{name: "hop", marks: [][]string{{"hop", "code", "url"}, {"protected", "code", "shorturl", "url"}}, tagSeparators: ","}
-	dub    = &origin{name: "dub", marks: [][]string{{"shortlink", "destinationurl", "createdat"}}, tagSeparators: ","}
+	dub    = &origin{name: "dub", marks: [][]string{{"shortlink", "destinationurl", "createdat"}}, spare: []string{"archived"}, tagSeparators: ","}
 	golink = &origin{name: "golink", marks: [][]string{{"short", "long", "lastedit"}}, forwardQuery: true, forwardPath: true}
-	yourls = &origin{name: "yourls", marks: [][]string{{"keyword", "url", "timestamp"}, {"source", "target", "hits"}}}
+	yourls = &origin{name: "yourls", marks: [][]string{{"keyword", "url", "timestamp"}, {"source", "target", "hits"}}, spare: []string{"ip"}}
 	shlink = &origin{name: "shlink", marks: [][]string{{"longurl", "shortcode", "shorturl"}, {"longurl", "shortcode", "domain"}}, tagSeparators: "|", forwardQuery: true}
 	kutt   = &origin{name: "kutt", marks: [][]string{{"address", "target"}}}
 	sheet  = &origin{name: "sheet"}
@@ -180,10 +184,10 @@ func (l *layout) reads(i int) bool {
 	return closes || slices.Contains(l.index[:], i)
 }
 
-// unread returns the names that mean nothing to hop.
+// unread returns the names that mean nothing to hop, but for the origin's usual ones.
 func (l *layout) unread() (names []string) {
 	for i, name := range l.names {
-		if name != "" && !l.reads(i) {
+		if name != "" && !l.reads(i) && !slices.Contains(l.origin.spare, plainName(name)) {
 			names = append(names, quote(name))
 		}
 	}

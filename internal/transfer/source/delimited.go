@@ -25,7 +25,7 @@ func (f *File) openDelimited(head []byte) error {
 			return err
 		}
 	}
-	f.noteUnread(t)
+	f.noteUnread(t.layout)
 	f.scan = func(ctx context.Context, yield func(*record) error) error {
 		text, err := f.text(ctx)
 		if err != nil {

@@ -62,7 +62,7 @@ func (f *File) scanJSONLines(ctx context.Context, yield func(*record) error) err
 	if err != nil {
 		return err
 	}
-	var objects objectReader
+	objects := objectReader{file: f}
 	input := newLines(text)
 	for l, ok := input.next(); ok; l, ok = input.next() {
 		r, text := &record{at: Place{Line: l.number}}, Trim(l.text)
@@ -93,7 +93,10 @@ func (f *File) scanJSONLines(ctx context.Context, yield func(*record) error) err
 
 // objectReader turns objects into records. It remembers the last layout, as
 // the objects of a file nearly always have the same keys.
-type objectReader struct{ layout *layout }
+type objectReader struct {
+	file   *File
+	layout *layout
+}
 
 func (r *objectReader) record(at Place, o object) (*record, error) {
 	// Read as a stranger's, these would lose their codes and guards.
@@ -109,7 +112,10 @@ func (r *objectReader) record(at Place, o object) (*record, error) {
 		}
 	}
 	if r.layout == nil || len(o) != len(r.layout.names) || slices.ContainsFunc(r.layout.names, func(name string) bool { return !o.has(name) }) {
-		r.layout = newLayout(slices.Sorted(maps.Keys(o)))
+		// A known API's objects have many keys that are of no use.
+		if r.layout = newLayout(slices.Sorted(maps.Keys(o))); r.layout.origin == sheet {
+			r.file.noteUnread(r.layout)
+		}
 	}
 	values := make([]string, len(o))
 	for i, name := range r.layout.names {
@@ -142,7 +148,7 @@ func (f *File) scanJSON(ctx context.Context, yield func(*record) error) error {
 	if err != nil {
 		return err
 	}
-	w := jsonWalker{input: &jsonInput{r: text, line: 1}, yield: yield}
+	w := jsonWalker{objectReader: objectReader{file: f}, input: &jsonInput{r: text, line: 1}, yield: yield}
 	w.decoder = json.NewDecoder(w.input)
 	for {
 		if err := w.value(0); errors.Is(err, io.EOF) {

@@ -100,9 +100,10 @@ func notLinks() error {
 	return invalid(`hop finds no links in this file: it needs a column named "url" or the like, a URL on each line, or another shortener's export; if the text is not UTF-8, name its encoding with --encoding`)
 }
 
-// noteUnread tells the user of columns that are passed over, in case one holds the codes.
-func (f *File) noteUnread(t *table) {
-	if unread := t.unread(); len(unread) > 0 && t.origin == sheet {
+// noteUnread tells the user of columns that are passed over, in case one
+// holds the codes or closes links. A user's own headings can match a program's.
+func (f *File) noteUnread(l *layout) {
+	if unread := l.unread(); len(unread) > 0 {
 		f.note("columns that were not read: %s", strings.Join(unread[:min(len(unread), 20)], ", "))
 	}
 }

@@ -66,7 +66,7 @@ func (f *File) openWorkbook(ctx context.Context) error {
 	for i, s := range sheets {
 		if s.table != nil {
 			s.table.ragged = true
-			f.noteUnread(s.table)
+			f.noteUnread(s.table.layout)
 		} else if len(heads[i]) > 0 {
 			f.note("the sheet %s has no column of URLs, and was not read", quote(s.name))
 		}

@@ -103,6 +103,7 @@ func (f *File) openDump(ctx context.Context) error {
 				l.origin = yourls
 				// Whatever columns plugins have added, these two are YOURLS's own.
 				l.index[colCode], l.index[colURL], l.index[colShortURL] = slices.Index(names, "keyword"), slices.Index(names, "url"), -1
+				f.noteUnread(l)
 			}
 			r := l.record(row.at, row.values)
 			r.err = row.check(l.names)
