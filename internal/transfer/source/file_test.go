@@ -210,6 +210,8 @@ func TestRows(t *testing.T) {
 		{name: "nor is a street", file: "url,address\n$A,1 Main St\n", want: []string{"> $A"}, note: `"address"`},
 		{name: "a list of redirects", file: "from,to\n/x,$A\n", want: []string{"/x > $A"}},
 		{name: "a link with a page's key", file: `[{"url":"$A","data":null}]`, want: []string{"> $A"}},
+		{name: "custom codes in an array", file: `{"links":[{"link":"https://b.example.com/1","long_url":"$A","custom_bitlinks":[]},{"link":"https://b.example.com/2","long_url":"$B","custom_bitlinks":["https://b.example.com/y"]}]}`,
+			want: []string{"b.example.com/1 > $A", "b.example.com/y b.example.com/2 > $B"}},
 		{name: "a database's NULL", file: "keyword,url,title\nNULL,$A,NULL\n", want: []string{"/NULL > $A"}},
 		{name: "an unclosed quote", file: "url,title\n$A,\"Oops\n$B,\"Fine\"\n", want: []string{"line 2: a cell starts with a quote", "> $B 'Fine'"}},
 		{name: "stray quotes", file: "url,title\n$A,27\" screen\n$B,\"Best\" of all\n", want: []string{`> $A '27" screen'`, `> $B '"Best" of all'`}},

@@ -148,7 +148,11 @@ func (r *record) checkURL() error {
 // codes returns the row's codes, custom ones first.
 func (r *record) codes(host string) ([]Code, error) {
 	var codes []Code
-	for cell := range strings.FieldsFuncSeq(r.cells[colCustomURL], func(r rune) bool { return r == ',' || r == '|' || unicode.IsSpace(r) }) {
+	var custom []string
+	if cell := r.cells[colCustomURL]; !strings.HasPrefix(cell, "[") || json.Unmarshal([]byte(cell), &custom) != nil {
+		custom = strings.FieldsFunc(cell, func(r rune) bool { return r == ',' || r == '|' || unicode.IsSpace(r) })
+	}
+	for _, cell := range custom {
 		if cell != "-" && !strings.EqualFold(cell, "n/a") {
 			codes = append(codes, parseCode(cell, host, true))
 		}
