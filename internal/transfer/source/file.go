@@ -129,6 +129,8 @@ func (f *File) startsWith(magic string) bool {
 // survey is the first pass. It counts the rows, and settles the order of dates.
 func (f *File) survey(ctx context.Context) error {
 	var dates dateEvidence
+	var changed int
+	var firstChanged string
 	from := sheet
 	err := f.scan(ctx, func(r *record) error {
 		if f.Len++; from == sheet && r.origin != nil {
@@ -142,6 +144,11 @@ func (f *File) survey(ctx context.Context) error {
 				return err
 			}
 		}
+		if code := r.cells[colCode]; mangled.MatchString(code) {
+			if changed++; changed == 1 {
+				firstChanged = fmt.Sprintf("%s on %v", quote(code), r.at)
+			}
+		}
 		for _, column := range timeColumns {
 			if err := dates.add(&f.calendar, r.at, r.cells[column]); err != nil {
 				return err
@@ -151,6 +158,9 @@ func (f *File) survey(ctx context.Context) error {
 	})
 	if err != nil {
 		return err
+	}
+	if changed > 0 {
+		f.note("codes that look as if a spreadsheet had turned them into numbers or dates: %d, the first %s; if so, import the file as it was exported", changed, firstChanged)
 	}
 	if f.Format == "" {
 		f.Format = from.name + "-" + f.container

@@ -212,6 +212,7 @@ func TestRows(t *testing.T) {
 		{name: "a link with a page's key", file: `[{"url":"$A","data":null}]`, want: []string{"> $A"}},
 		{name: "custom codes in an array", file: `{"links":[{"link":"https://b.example.com/1","long_url":"$A","custom_bitlinks":[]},{"link":"https://b.example.com/2","long_url":"$B","custom_bitlinks":["https://b.example.com/y"]}]}`,
 			want: []string{"b.example.com/1 > $A", "b.example.com/y b.example.com/2 > $B"}},
+		{name: "codes that a spreadsheet changed", file: "alias,url\n1e5,$A\n1.00E+05,$A\n02-Mar,$B\n", want: []string{"/1e5 > $A", "/1.00E+05 > $A", "/02-Mar > $B"}, note: `2, the first "1.00E+05" on line 3`},
 		{name: "a database's NULL", file: "keyword,url,title\nNULL,$A,NULL\n", want: []string{"/NULL > $A"}},
 		{name: "an unclosed quote", file: "url,title\n$A,\"Oops\n$B,\"Fine\"\n", want: []string{"line 2: a cell starts with a quote", "> $B 'Fine'"}},
 		{name: "stray quotes", file: "url,title\n$A,27\" screen\n$B,\"Best\" of all\n", want: []string{`> $A '27" screen'`, `> $B '"Best" of all'`}},

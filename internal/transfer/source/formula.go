@@ -18,6 +18,9 @@ const (
 // truth value, and save back changed.
 var converted = regexp.MustCompile(`(?i)^(?:[\d.(][\d.,:/ e%)+-]*|true|false|(?:\d+[-/ .]?)?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/ .]?\d+|\d+[-/ .]?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)$`)
 
+// mangled matches what a spreadsheet saves in place of a code such as 1e5 or mar2.
+var mangled = regexp.MustCompile(`^(?:\d(?:[.,]\d+)?E\+\d\d+|\d\d?-(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec))$`)
+
 // EscapeCell returns text as hop's CSV holds it: with an apostrophe wherever a
 // spreadsheet could see the start of a formula or of a value to convert.
 // Reading the file takes them away again.
