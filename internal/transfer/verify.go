@@ -70,11 +70,12 @@ func (v *verifier) check(ctx context.Context, c candidate) error {
 	}
 	want, _ := v.Links.Schemes.Normalize(c.link.URL) // no link leads to an invalid one
 	want = cmp.Or(want, c.link.URL)
+	closed := v.closed(&c)
 	for _, code := range c.codes {
 		url, obstacle, err := v.Replay(ctx, v.hosts.normalize(code.host), site.EscapeCode(code.Text))
 		switch {
 		case err != nil:
-		case obstacle != "" && v.closed(&c):
+		case obstacle != "" && closed != "":
 			v.report.Closed++
 		case obstacle != "" && v.Links.Now().Before(c.link.StartsAt) && v.waiting(ctx, code, want):
 			v.report.Reached++
@@ -82,8 +83,10 @@ func (v *verifier) check(ctx context.Context, c candidate) error {
 			err = fail(code.Text, "does not reach %s: %s", quote(want), obstacle)
 		case url != want:
 			err = fail(code.Text, "leads to %s, not to %s", quote(url), quote(want))
-		case c.link.State != store.Active && !c.lostPassword:
-			err = fail(code.Text, "is open here, but the file gives it as %s", states[c.link.State])
+		case closed != "":
+			err = fail(code.Text, "is open here, but the file gives it as %s", closed)
+		case (c.lostPassword || c.link.Guarded()) && v.unguarded(ctx, code):
+			err = fail(code.Text, "is open to anyone here, but the file gives it a password, a confirmation or a click limit")
 		default:
 			v.report.Reached++
 		}
@@ -94,17 +97,34 @@ func (v *verifier) check(ctx context.Context, c candidate) error {
 	return nil
 }
 
-// closed reports whether the file says that the link leads nowhere. One that
-// merely had a password did lead somewhere.
-func (v *verifier) closed(c *candidate) bool {
-	l := &c.link
-	return l.State != store.Active && !c.lostPassword || l.Quarantined ||
-		!l.ExpiresAt.IsZero() && !v.Links.Now().Before(l.ExpiresAt) || l.MaxClicks > 0 && c.totals.Spent >= l.MaxClicks
+// closed says why the file has the link lead nowhere, or is empty if it does
+// not. One that merely had a password did lead somewhere.
+func (v *verifier) closed(c *candidate) string {
+	switch l := &c.link; {
+	case l.State != store.Active && !c.lostPassword:
+		return string(states[l.State])
+	case l.Quarantined:
+		return string(store.StatusQuarantined)
+	case !l.ExpiresAt.IsZero() && !v.Links.Now().Before(l.ExpiresAt):
+		return "expired"
+	case l.MaxClicks > 0 && c.totals.Spent >= l.MaxClicks:
+		return "used up"
+	}
+	return ""
+}
+
+func (v *verifier) stored(ctx context.Context, code oldCode) (store.Link, error) {
+	domain := v.Links.Site.ForHost([]byte(v.hosts.normalize(code.host)))
+	return v.Links.Store.Link(ctx, store.Key{Domain: domain.Host, Code: code.Text})
 }
 
 // waiting reports whether a code that cannot be visited yet will lead to url.
 func (v *verifier) waiting(ctx context.Context, code oldCode, url string) bool {
-	domain := v.Links.Site.ForHost([]byte(v.hosts.normalize(code.host)))
-	l, err := v.Links.Store.Link(ctx, store.Key{Domain: domain.Host, Code: code.Text})
+	l, err := v.stored(ctx, code)
 	return err == nil && l.URL == url && l.Status() == store.StatusActive
+}
+
+func (v *verifier) unguarded(ctx context.Context, code oldCode) bool {
+	l, err := v.stored(ctx, code)
+	return err == nil && !l.Guarded()
 }

@@ -96,6 +96,19 @@ bad,,,,
 	})
 }
 
+// An import changes no link, so a fuller file adds no guard to those of an earlier one.
+func TestVerifyFindsGuardsThatAreMissing(t *testing.T) {
+	t.Parallel()
+	h := servertest.Start(t)
+	importFile(h.Client, "", "alias,url\nx,https://example.com/x\n")
+	for cells, want := range map[string]string{"2001-01-01,,,": "as expired", ",3,3,": "as used up", ",3,1,": "open to anyone", ",,,yes": "open to anyone"} {
+		r := verifyFile(h.Client, "alias,url,expires,max clicks,clicks,password\nx,https://example.com/x,"+cells)
+		if r.Failed != 1 || !strings.Contains(r.Failures[0].Reason, want) {
+			t.Errorf("%s: got %+v, want %q", cells, r, want)
+		}
+	}
+}
+
 func TestAnExportMovesBetweenStores(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, store servertest.Store) {
 		h, file := store.Start(t), transferFixture(t, "export/v1.jsonl")
