@@ -42,7 +42,9 @@ func drawFields(t *rapid.T, now time.Time) links.Fields {
 	}
 	if maybe("times") {
 		f.StartsAt, f.ExpiresAt, f.FallbackURL = new(now.Add(time.Hour)), new(now.Add(48*time.Hour)), new(url())
+		f.FallbackWhenBroken = maybe("fallbackWhenBroken")
 	}
+	f.Check = new(!maybe("noCheck"))
 	if maybe("limit") {
 		f.MaxClicks = new(rapid.Uint64Range(1, 3).Draw(t, "maxClicks"))
 	}
