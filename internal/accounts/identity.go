@@ -16,6 +16,9 @@ type Identity struct {
 	// Name and Role are given to the account at the first sign-in.
 	Name string
 	Role Role
+	// SelfChosen says that the provider has not verified Name, so that the
+	// person may have typed it.
+	SelfChosen bool
 	// SyncAdmin lets the provider decide at every sign-in whether the user is an admin.
 	SyncAdmin bool
 }
@@ -71,6 +74,14 @@ func (s *Service) claimFor(ctx context.Context, id Identity, name string, adopt 
 		return store.Row[account]{}, err
 	}
 	row, err := s.claim(ctx, owner, id.Role, adopt)
+	// An import leaves links under names that no account has yet.
+	if err == nil && id.SelfChosen && !adopt {
+		var owns bool
+		if owns, err = s.ownsLinks(ctx, owner); owns {
+			return row, fault.New(fault.Conflict,
+				"there are links of an owner named %q, and the provider has not verified that name as yours; ask an admin to give them another owner", owner)
+		}
+	}
 	if !fault.Is(err, fault.Conflict) {
 		row.Value.Identity = id.key()
 		return row, err

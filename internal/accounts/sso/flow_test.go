@@ -13,6 +13,7 @@ import (
 
 	"hop/internal/accounts"
 	"hop/internal/fault"
+	"hop/store"
 	"hop/store/pebblestore/pebbletest"
 )
 
@@ -118,6 +119,38 @@ func TestWhoGetsIn(t *testing.T) {
 		user := &mockoidc.MockUser{Subject: c.subject, Email: c.email, EmailVerified: c.verified, PreferredUsername: "user" + c.subject, Groups: strings.Fields(c.groups)}
 		if got := s.finish(s.visit(user, "", "")); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestOnlyAVerifiedNameInheritsImportedLinks(t *testing.T) {
+	s, db := newSite(t), pebbletest.New(t)
+	s.cfg.Accounts = accounts.New(accounts.Config{Store: db})
+	at := time.Unix(1e9, 0).UTC()
+	link := store.Link{ID: store.NewLinkID(at, 1), Version: 1, Codes: []store.Code{{Text: "abc"}}, Owner: "ann@example.com", URL: "https://example.com/", CreatedAt: at, UpdatedAt: at}
+	s.must(db.Commit(t.Context(), store.Change{Creates: []store.Link{link}}))
+	for _, c := range []struct {
+		user mockoidc.MockUser
+		want string
+	}{
+		{mockoidc.MockUser{Subject: "1", PreferredUsername: "ann@example.com"}, "conflict"},
+		{mockoidc.MockUser{Subject: "1", Email: "ann@example.com"}, "conflict"},
+		{mockoidc.MockUser{Subject: "2", Email: "ann@example.com", EmailVerified: true}, "ann@example.com member"},
+	} {
+		c.user.Groups = []string{"staff"}
+		if got := s.finish(s.visit(&c.user, "", "")); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestAdminGroupsAloneAreAnAllowList(t *testing.T) {
+	s := newSite(t)
+	s.cfg.Domains, s.cfg.Groups = nil, nil
+	for group, want := range map[string]string{"ops": "ann@example.com admin", "staff": "forbidden"} {
+		user := &mockoidc.MockUser{Subject: "1", Email: "ann@example.com", EmailVerified: true, Groups: []string{group}}
+		if got := s.finish(s.visit(user, "", "")); got != want {
+			t.Errorf("in %s: got %q, want %q", group, got, want)
 		}
 	}
 }

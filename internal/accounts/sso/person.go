@@ -64,7 +64,7 @@ func (p *Provider) admit(w person) (accounts.Identity, error) {
 	}
 	id := accounts.Identity{
 		Issuer: p.cfg.Issuer, Subject: w.subject, Name: cmp.Or(w.username, w.email, w.subject),
-		Role: p.cfg.Role, SyncAdmin: len(p.cfg.AdminGroups) > 0,
+		SelfChosen: !w.verified, Role: p.cfg.Role, SyncAdmin: len(p.cfg.AdminGroups) > 0,
 	}
 	if w.verified {
 		id.Name = w.email

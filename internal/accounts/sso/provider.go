@@ -76,7 +76,7 @@ func New(cfg Config) (*Provider, error) {
 		return nil, fmt.Errorf("the single sign-on issuer %q is not a URL such as https://id.example.com", cfg.Issuer)
 	case cfg.ClientID == "":
 		return nil, errors.New("single sign-on needs the client id that the provider gave to hop")
-	case len(cfg.Domains)+len(cfg.Groups) == 0:
+	case len(cfg.Domains)+len(cfg.Groups)+len(cfg.AdminGroups) == 0:
 		return nil, errors.New("single sign-on needs a list of mail domains or of groups, or else anyone known to the provider could sign in")
 	case slices.Contains(cfg.Groups, "") || slices.Contains(cfg.AdminGroups, ""):
 		return nil, errors.New("a single sign-on group has an empty name")
