@@ -90,7 +90,7 @@ func (s *Service) claim(ctx context.Context, name store.Owner, role Role, adopt 
 		}
 		if owns && !adopt {
 			return row, fault.New(fault.Conflict, "the removed account %q still owns links; choose another name, "+
-				"give the links another owner, or add a user of this name with adoptLinks", old.Name).In("name")
+				"give the links another owner, or let the new user adopt them (--adopt-links, or adoptLinks in the API)", old.Name).In("name")
 		}
 		if owns {
 			name = old.Name // the spelling that the links have
