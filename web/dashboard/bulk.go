@@ -56,19 +56,21 @@ func (d *Dashboard) bulk(r *request) error {
 	}
 	var done uint64
 	var failure error
+	var quarantined bool
 	for _, id := range ids {
 		l, err := r.linkByID(id)
 		if err == nil {
-			_, err = d.cfg.Links.Update(r.Context(), r.caller, l.Ref(), links.AnyVersion, func(e *links.Edit) error {
+			l, err = d.cfg.Links.Update(r.Context(), r.caller, l.Ref(), links.AnyVersion, func(e *links.Edit) error {
 				action.apply(e)
 				return nil
 			})
 		}
 		if err != nil {
 			failure = err
-		} else {
-			done++
+			continue
 		}
+		done++
+		quarantined = quarantined || l.Status == store.StatusQuarantined
 	}
 	if done == 0 {
 		return failure
@@ -76,6 +78,9 @@ func (d *Dashboard) bulk(r *request) error {
 	notice := fmt.Sprintf("%s %s.", action.verb, count(done, "link"))
 	if failure != nil {
 		return r.warn(back, fmt.Sprintf("%s %d failed: %s.", notice, uint64(len(ids))-done, r.explain(failure).Detail))
+	}
+	if quarantined && r.form.Get("action") == "enable" {
+		return r.warn(back, notice+" A link in quarantine stays there until an admin lifts it on its page.")
 	}
 	return r.done(back, notice)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 
 	"hop/internal/destination"
@@ -33,6 +34,8 @@ type linkView struct {
 // badge is a short label. Its tone is good, warn, bad or empty.
 type badge struct{ Label, Tone string }
 
+const blockedLabel = "Blocked"
+
 func linkPath(id store.LinkID) string { return "/-/links/" + id.String() }
 
 func (r *request) view(l links.Link) linkView {
@@ -45,8 +48,8 @@ func (r *request) view(l links.Link) linkView {
 		v.State = &badge{"Disabled", "warn"}
 	case l.Status != store.StatusActive:
 		v.State = &badge{capital(string(l.Status)), "bad"}
-	case r.d.cfg.Links.Blocklist.Blocks(l.URL):
-		v.State = &badge{"Blocked", "bad"}
+	case slices.ContainsFunc(v.Destinations(), r.d.cfg.Links.Blocklist.Blocks):
+		v.State = &badge{blockedLabel, "bad"}
 	case l.ClicksLeft != nil && *l.ClicksLeft == 0:
 		v.State = &badge{"Used up", "warn"}
 	case l.Expired(r.now):
@@ -70,6 +73,24 @@ func (r *request) view(l links.Link) linkView {
 	}
 	return v
 }
+
+// Destinations returns every URL to which the link can send a visitor.
+func (v linkView) Destinations() []string {
+	urls := []string{v.URL}
+	for _, rule := range v.Rules {
+		urls = append(urls, rule.URL)
+	}
+	for _, variant := range v.Variants {
+		urls = append(urls, variant.URL)
+	}
+	if v.FallbackURL != nil {
+		urls = append(urls, *v.FallbackURL)
+	}
+	return urls
+}
+
+// Blocked reports whether a blocklist is what keeps the link from working.
+func (v linkView) Blocked() bool { return v.State != nil && v.State.Label == blockedLabel }
 
 // Off reports whether the owner has switched the link off.
 func (v linkView) Off() bool {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -249,7 +251,7 @@ func TestListFiltersPagesAndActsInBulk(t *testing.T) {
 	expect(tagged.press("Remove tag", "id", ids[1], "tag", "a&b").follow(), "n00")
 
 	quarantined := ada.get("/-/links/" + ids[2] + "/edit").press("Quarantine").follow()
-	list.press("Enable", "id", ids[2]).follow()
+	list.press("Enable", "id", ids[2]).follow().says("stays there until an admin lifts it")
 	expect(list.press("Filter", "status", "quarantined"), "n02")
 	quarantined.press("Lift the quarantine").follow()
 	hop.Visit("/n02").Want(http.StatusFound)
@@ -283,4 +285,23 @@ func TestUsersTextStaysText(t *testing.T) {
 		}
 		checkSelfContained(t, p)
 	}
+}
+
+func TestBlockedLinksAreMarkedAndCanBeDeleted(t *testing.T) {
+	t.Parallel()
+	list := filepath.Join(t.TempDir(), "blocklist.txt")
+	must(0, os.WriteFile(list, []byte("other.example.net\n"), 0o600))
+	hop := servertest.Start(t, "--blocklist", list)
+	ada := signIn(t, hop, "ada", accounts.Admin)
+	d := draft("sale", "https://example.com/")
+	d.Rules = []store.Rule{{If: store.Condition{Countries: []string{"DE"}}, URL: "https://bad.example.net/"}}
+	link := pageOf(ada.shorten(d))
+	if strings.Contains(ada.get(link).text(), "blocklist") {
+		t.Error("the link is blocked before its host is listed")
+	}
+
+	must(0, os.WriteFile(list, []byte("bad.example.net\n"), 0o600))
+	ada.awaitText("/-/links", "Blocked", 0)
+	hop.Visit("/sale").Want(http.StatusGone)
+	ada.get(link + "/edit").says("on a blocklist").press("Delete").follow().says("Deleted 1 link")
 }

@@ -37,8 +37,6 @@ type queuePage struct {
 type queueEntry struct {
 	abuse.Summary
 	Link linkView
-	// Destinations are shown as text, so that a reviewer opens none by accident.
-	Destinations []string
 }
 
 func (d *Dashboard) queuePage(r *request) error {
@@ -48,18 +46,7 @@ func (d *Dashboard) queuePage(r *request) error {
 	}
 	page := queuePage{frame: r.frame("Reports"), Next: found.Next}
 	for _, entry := range found.Reports {
-		l := entry.Link
-		destinations := []string{l.URL}
-		for _, rule := range l.Rules {
-			destinations = append(destinations, rule.URL)
-		}
-		for _, variant := range l.Variants {
-			destinations = append(destinations, variant.URL)
-		}
-		if l.FallbackURL != nil {
-			destinations = append(destinations, *l.FallbackURL)
-		}
-		page.Entries = append(page.Entries, queueEntry{entry.Summary, r.view(l), destinations})
+		page.Entries = append(page.Entries, queueEntry{entry.Summary, r.view(entry.Link)})
 	}
 	return render(r, "queue.html", page)
 }
