@@ -38,7 +38,7 @@ func OpenGeo(path string) (*Geo, error) {
 }
 
 // Warm unpacks the embedded IPv6 data, which the first IPv6 lookup would
-// otherwise wait for. A server calls it before it accepts requests.
+// otherwise wait for.
 func (g *Geo) Warm() { g.locate(netip.MustParseAddr("2001:db8::")) }
 
 // Credit returns the notice that the data's licence asks for wherever countries

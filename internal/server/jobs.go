@@ -6,6 +6,7 @@ import (
 
 	"hop/internal/backup"
 	"hop/internal/lease"
+	"hop/store"
 )
 
 const sweepInterval = 10 * time.Minute
@@ -15,7 +16,7 @@ func (a *App) addJobs() {
 	s, l := a.Settings, a.Links
 	flush := time.Duration(s.FlushInterval)
 	a.jobs = append(a.jobs,
-		a.Redirects.Run, l.Site.Run, l.Accounts.Run, l.Limiter.Run, l.Blocklist.Run, a.Notify.Run,
+		a.warmCountries, a.Redirects.Run, l.Site.Run, l.Accounts.Run, l.Limiter.Run, l.Blocklist.Run, a.Notify.Run,
 		func(ctx context.Context) { l.Clicks.Run(ctx, flush) },
 		func(ctx context.Context) { every(ctx, flush, func() { a.flushMissed(ctx) }) },
 	)
@@ -44,6 +45,24 @@ func every(ctx context.Context, interval time.Duration, fn func()) {
 		case <-ticker.C:
 			fn()
 		}
+	}
+}
+
+// warmCountries unpacks the IPv6 country data before a visit would have to wait
+// for it: at once, or on an empty store when the first link is made.
+func (a *App) warmCountries(ctx context.Context) {
+	wait, linked := context.WithCancel(ctx)
+	defer linked()
+	defer a.Store.Watch(func(n store.Notice) {
+		if len(n.Links) > 0 || n.Reset {
+			linked()
+		}
+	})()
+	if page, err := a.Store.Links(ctx, store.Query{Statuses: store.AllStatuses(), Limit: 1}); err == nil && len(page.Links) == 0 {
+		<-wait.Done()
+	}
+	if ctx.Err() == nil {
+		a.Geo.Warm()
 	}
 }
 

@@ -91,7 +91,6 @@ func (a *App) prepareToServe(ctx context.Context) error {
 	}
 	a.Redirects.ClickLog = a.monitor.clickLog
 	a.doctor.Serving()
-	a.Geo.Warm()
 	a.addJobs()
 	return a.mountDashboard()
 }
