@@ -163,6 +163,13 @@ func startHop(b *testing.B, s *site, flags ...string) *process {
 	return p
 }
 
+// startWarm is startHop, and then visits every link, as nginx too has all of its own in memory.
+func startWarm(b *testing.B, s *site, flags ...string) *process {
+	p := startHop(b, s, flags...)
+	load{server: p, kind: visits, codes: writeTemp(b, s.codes)}.run(b, 1+s.codes.len()/20_000)
+	return p
+}
+
 // startNginx serves the same links from a static map, with no log. It is one
 // process, which does the work of a single worker.
 func startNginx(b *testing.B, s *site) *process {

@@ -72,7 +72,7 @@ func BenchmarkLargeStore(b *testing.B) {
 	b.ReportMetric(big.diskBytes(b)/float64(*large), "disk-B/link")
 	hop := startHop(b, big, strings.Fields(*serveFlags)...)
 	hop.settle()
-	compare(b, load{server: hop, kind: visits, codes: zipf(b, big.codes)}, load{server: startHop(b, small), kind: visits, codes: zipf(b, small.codes)})
+	compare(b, load{server: hop, kind: visits, codes: zipf(b, big.codes)}, load{server: startWarm(b, small), kind: visits, codes: zipf(b, small.codes)})
 	b.ReportMetric(hop.megabytes("VmHWM"), "peak-MB")
 	big.checkCounts(b, hop)
 }

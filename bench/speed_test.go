@@ -19,7 +19,7 @@ const usualLinks = 100_000
 
 func besideNginx(b *testing.B, ours, theirs kind) {
 	s := plainSite(b, usualLinks)
-	hop, codes := startHop(b, s), zipf(b, s.codes)
+	hop, codes := startWarm(b, s), zipf(b, s.codes)
 	compare(b, load{server: hop, kind: ours, codes: codes}, load{server: startNginx(b, s), kind: theirs, codes: codes})
 	b.ReportMetric(hop.megabytes("VmHWM"), "peak-MB")
 	s.checkCounts(b, hop)
@@ -31,7 +31,7 @@ func BenchmarkCreates(b *testing.B)        { besideNginx(b, creates, visits) }
 
 func BenchmarkUnknownCodes(b *testing.B) {
 	s := plainSite(b, usualLinks)
-	hop := startHop(b, s)
+	hop := startWarm(b, s)
 	misses := load{server: hop, kind: visits, codes: unknownCodes(b), misses: true}
 	compare(b, misses, load{server: hop, kind: visits, codes: zipf(b, s.codes)})
 	reads := func() float64 { return numberAfter(string(hop.call(http.MethodGet, "/-/metrics", nil)), "hop_cache_misses_total ") }
@@ -42,7 +42,7 @@ func BenchmarkUnknownCodes(b *testing.B) {
 
 func BenchmarkNewUserAgents(b *testing.B) {
 	s := plainSite(b, usualLinks)
-	hop, codes := startHop(b, s), zipf(b, s.codes)
+	hop, codes := startWarm(b, s), zipf(b, s.codes)
 	compare(b, load{server: hop, kind: newAgents, codes: codes}, load{server: hop, kind: visits, codes: codes})
 	s.checkCounts(b, hop)
 }
@@ -60,16 +60,15 @@ func BenchmarkTenRules(b *testing.B) {
 	ruled := s.add(b, 1000, func(i int) string {
 		return `{"url":"` + destination(i) + `","rules":[` + strings.Join(rules, ",") + `]}`
 	})
-	hop := startHop(b, s)
+	hop := startWarm(b, s)
 	compare(b, load{server: hop, kind: visits, codes: zipf(b, ruled)}, load{server: hop, kind: visits, codes: zipf(b, s.codes)})
 }
 
-// The links are few enough to be cached within the first turn.
 func BenchmarkPostgres(b *testing.B) {
 	const links = 10_000
 	shared, embedded := newSite(b, links, plain, "--database", pgtest.URL(b)), newSite(b, links, plain)
-	hop := startHop(b, shared)
-	compare(b, load{server: hop, kind: visits, codes: zipf(b, shared.codes)}, load{server: startHop(b, embedded), kind: visits, codes: zipf(b, embedded.codes)})
+	hop := startWarm(b, shared)
+	compare(b, load{server: hop, kind: visits, codes: zipf(b, shared.codes)}, load{server: startWarm(b, embedded), kind: visits, codes: zipf(b, embedded.codes)})
 	shared.checkCounts(b, hop)
 }
 
@@ -89,8 +88,8 @@ func BenchmarkWhileChecking(b *testing.B) {
 	draft := func(i int) string { return fmt.Sprintf(`{"url":"http://%s/%d"}`, hosts[i%len(hosts)], i) }
 	checked, quiet := newSite(b, usualLinks, draft), newSite(b, usualLinks, draft)
 	compare(b,
-		load{server: startHop(b, checked, "--check-destinations", "--fetch-allow", "127.0.0.0/24"), kind: visits, codes: zipf(b, checked.codes)},
-		load{server: startHop(b, quiet), kind: visits, codes: zipf(b, quiet.codes)})
+		load{server: startWarm(b, checked, "--check-destinations", "--fetch-allow", "127.0.0.0/24"), kind: visits, codes: zipf(b, checked.codes)},
+		load{server: startWarm(b, quiet), kind: visits, codes: zipf(b, quiet.codes)})
 	b.ReportMetric(float64(fetched.Load()), "fetches")
 }
 
@@ -102,7 +101,7 @@ func BenchmarkAgainstBaseline(b *testing.B) {
 	}
 	side := func() load {
 		s := newSite(b, usualLinks, plain)
-		return load{server: startHop(b, s), kind: visits, codes: zipf(b, s.codes)}
+		return load{server: startWarm(b, s), kind: visits, codes: zipf(b, s.codes)}
 	}
 	ours := side()
 	*binary, *baseline = *baseline, *binary

@@ -85,7 +85,7 @@ func compare(b *testing.B, subject, reference load) {
 	b.Helper()
 	loads := [2]load{subject, reference}
 	for _, l := range loads {
-		l.run(b, 2**seconds) // to fill the caches
+		l.run(b, *seconds) // to reach a steady state
 	}
 	var ratios, tails []float64
 	var sums [2]result

@@ -76,6 +76,7 @@ type shard struct {
 	// generation counts removals. What was read from the store before one may
 	// be the very link that it removed, and so must not be added.
 	generation uint64
+	gets       uint
 }
 
 func newCache(bytes int) *cache {
@@ -96,7 +97,13 @@ func (c *cache) shard(key store.Key) *shard {
 func (c *cache) get(key store.Key) (*entry, uint64) {
 	s := c.shard(key)
 	s.mu.Lock()
-	e, _ := s.lru.Get(key)
+	// Moving an entry to the front touches three others. A popular one still gets there.
+	var e *entry
+	if s.gets++; s.gets%4 == 0 {
+		e, _ = s.lru.Get(key)
+	} else {
+		e, _ = s.lru.Peek(key)
+	}
 	generation := s.generation
 	s.mu.Unlock()
 	return e, generation

@@ -21,6 +21,10 @@ import (
 // bufferedBytes is how much of a reply is held back, to be sent with its length.
 const bufferedBytes = 256 << 10
 
+// smallBody is the largest request body whose reply is never streamed. No such
+// request asks for a download.
+const smallBody = 4 << 10
+
 // bridge lets net/http's handlers answer a request that fasthttp has read.
 // Everything is copied, since fasthttp reuses its buffers, and both bodies are streamed.
 func (f *front) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) {
@@ -47,10 +51,15 @@ func (f *front) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) {
 	}
 
 	w := newReply()
-	go f.answer(w, request, cancel)
-	select {
-	case <-w.done:
-	case <-w.streaming:
+	if w.held = length > 0 && length <= smallBody; w.held {
+		// Growing a new goroutine's stack would be a tenth of the cost of a create.
+		f.answer(w, request, cancel)
+	} else {
+		go f.answer(w, request, cancel)
+		select {
+		case <-w.done:
+		case <-w.streaming:
+		}
 	}
 	if !body.whole.Load() {
 		ctx.SetConnectionClose()
@@ -154,6 +163,8 @@ type reply struct {
 	status int
 	body   []byte
 	broken bool
+	// held is set if the reply stays whole, however long.
+	held bool
 
 	stream          *io.PipeReader
 	pipe            *io.PipeWriter
@@ -174,7 +185,7 @@ func (w *reply) WriteHeader(status int) {
 
 func (w *reply) Write(p []byte) (int, error) {
 	w.WriteHeader(http.StatusOK)
-	if w.pipe == nil && len(w.body)+len(p) <= bufferedBytes {
+	if w.held || w.pipe == nil && len(w.body)+len(p) <= bufferedBytes {
 		w.body = append(w.body, p...)
 		return len(p), nil
 	}
@@ -185,7 +196,7 @@ func (w *reply) Write(p []byte) (int, error) {
 // Flush implements http.Flusher.
 func (w *reply) Flush() {
 	w.WriteHeader(http.StatusOK)
-	if w.pipe == nil {
+	if w.pipe == nil && !w.held {
 		w.stream, w.pipe = io.Pipe()
 		close(w.streaming)
 		if len(w.body) > 0 {

@@ -36,6 +36,47 @@ type peerConn struct {
 	trusted bool
 	// linger is set when the answer was sent before the whole request was read.
 	linger atomic.Bool
+
+	reading, writing deadline
+}
+
+// deadline is set only when a read or a write is about to need it, and only if
+// it has moved by over a second. fasthttp asks for three on every request,
+// which would cost 4% of a redirect.
+type deadline struct{ wanted, set time.Time }
+
+func (d *deadline) apply(set func(time.Time) error) error {
+	if d.wanted.Sub(d.set).Abs() <= time.Second {
+		return nil
+	}
+	d.set = d.wanted
+	return set(d.set)
+}
+
+// SetReadDeadline holds from the next Read, and must be called by the reader.
+func (c *peerConn) SetReadDeadline(t time.Time) error {
+	c.reading.wanted = t
+	return nil
+}
+
+// SetWriteDeadline holds from the next Write, and must be called by the writer.
+func (c *peerConn) SetWriteDeadline(t time.Time) error {
+	c.writing.wanted = t
+	return nil
+}
+
+func (c *peerConn) Read(p []byte) (int, error) {
+	if err := c.reading.apply(c.Conn.SetReadDeadline); err != nil {
+		return 0, err
+	}
+	return c.Conn.Read(p)
+}
+
+func (c *peerConn) Write(p []byte) (int, error) {
+	if err := c.writing.apply(c.Conn.SetWriteDeadline); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(p)
 }
 
 // lingerTimeout is how long a client gets to notice an early answer.
@@ -45,7 +86,7 @@ const lingerTimeout = 3 * time.Second
 // reset the connection, and the client could lose the answer that says why.
 func (c *peerConn) Close() error {
 	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok && c.linger.Swap(false) {
-		if half.CloseWrite() == nil && c.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
+		if half.CloseWrite() == nil && c.Conn.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
 			_, _ = io.Copy(io.Discard, c.Conn) // it ends when the client closes or the time is up
 		}
 	}

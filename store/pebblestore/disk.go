@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -269,8 +270,14 @@ func (f *patientFile) Write(p []byte) (written int, err error) {
 	return written, f.vital(err)
 }
 
-func (f *patientFile) Sync() error     { return f.vital(f.File.Sync()) }
-func (f *patientFile) SyncData() error { return f.vital(f.File.SyncData()) }
+func (f *patientFile) Sync() error { return f.vital(f.File.Sync()) }
+
+// SyncData first lets whoever is ready run. On one core they would otherwise
+// wait out the sync, and each commit would then pay for one of its own.
+func (f *patientFile) SyncData() error {
+	runtime.Gosched()
+	return f.vital(f.File.SyncData())
+}
 
 // vital ends the process when a log fails. Pebble would too, but in some
 // places by a panic that explains nothing.
