@@ -107,7 +107,19 @@ func filters(browser context.Context, t *testing.T) {
 	b.do(keys("#f-q", "apr"))
 	rows(1)
 	b.await("location.search === '?q=apr&tag=fruit' && document.activeElement.name === 'q'")
-	b.do(chromedp.KeyEvent(strings.Repeat(kb.Backspace, 3)))
+
+	// While a search is held up, more typing starts no other.
+	run(b, chromedp.Evaluate[chromedp.Void](`{
+		const real = fetch, held = new Promise((resolve) => (window.release = resolve));
+		window.searches = 0;
+		window.fetch = (url) => (searches++, held.then(() => real(url)));
+	}`))
+	b.do(chromedp.KeyEvent(kb.Backspace))
+	b.await("searches === 1")
+	b.do(chromedp.KeyEvent(strings.Repeat(kb.Backspace, 2)))
+	b.await("(refresh(document.querySelector('[data-live]')), searches === 1)")
+	run(b, chromedp.Evaluate[chromedp.Void]("release()"))
+	b.await("location.search === '?tag=fruit'")
 	rows(2)
 	b.do(click("[data-tick-all]"))
 	b.shows("[data-ticked]", "2 selected")

@@ -66,27 +66,34 @@ on("click", "[data-copy]", async (button) => {
 });
 
 // A form with data-live names the element that shows its results.
-let liveTimer, liveRequest;
+let liveTimer, liveBusy;
 
-async function refresh(form) {
+function liveURL(form) {
 	const url = new URL(form.action);
 	url.search = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-	liveRequest = new AbortController();
-	try {
-		const response = await fetch(url, { signal: liveRequest.signal });
-		const fresh = parse(await response.text()).getElementById(form.dataset.live);
-		if (!fresh) return location.assign(url); // an error, or the sign-in page
-		document.getElementById(form.dataset.live).replaceWith(fresh);
-		history.replaceState(null, "", url);
-		announce(fresh.dataset.summary);
-	} catch (error) {
-		if (error.name !== "AbortError") location.assign(url);
-	}
+	return url.href;
+}
+
+// The server finishes a search even if it is aborted, and a rare word makes it
+// read every link. So one runs at a time, and what is typed meanwhile waits.
+async function refresh(form) {
+	clearTimeout(liveTimer);
+	if (liveBusy) return;
+	const url = liveURL(form);
+	const shown = document.getElementById(form.dataset.live);
+	shown.ariaBusy = liveBusy = true;
+	const html = await fetch(url).then((response) => response.text()).catch(() => "");
+	liveBusy = false;
+	if (url !== liveURL(form)) return refresh(form);
+	const fresh = parse(html).getElementById(form.dataset.live);
+	if (!fresh) return location.assign(url); // an error, or the sign-in page
+	shown.replaceWith(fresh);
+	history.replaceState(null, "", url);
+	announce(fresh.dataset.summary);
 }
 
 on("input", "form[data-live]", (form, event) => {
 	clearTimeout(liveTimer);
-	liveRequest?.abort();
 	liveTimer = setTimeout(refresh, event.target.type === "search" ? 150 : 0, form);
 });
 
