@@ -37,18 +37,13 @@ func TestScripts(t *testing.T) {
 	for _, mode := range []struct {
 		store servertest.Store
 		way   way
-		// always is set for the modes that run under -short too.
-		always bool
 	}{
-		{servertest.Pebble, offline, true},
-		{servertest.Pebble, socket, false},
-		{servertest.Pebble, remote, false},
-		{servertest.Postgres, offline, false},
-		{servertest.Postgres, remote, true},
+		{servertest.Pebble, offline},
+		{servertest.Pebble, socket},
+		{servertest.Pebble, remote},
+		{servertest.Postgres, offline},
+		{servertest.Postgres, remote},
 	} {
-		if testing.Short() && !mode.always {
-			continue
-		}
 		t.Run(fmt.Sprintf("%s/%s", mode.store, mode.way), func(t *testing.T) {
 			t.Parallel()
 			testscript.Run(t, scripts("testdata/script", mode.store, mode.way))

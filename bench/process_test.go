@@ -135,7 +135,10 @@ func (p *process) call(method, path string, body []byte) []byte {
 	defer p.resume()()
 	request := must(http.NewRequest(method, p.url+path, bytes.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+p.token)
-	response := must(http.DefaultTransport.RoundTrip(request))
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if err != nil {
+		p.b.Fatal(err)
+	}
 	defer response.Body.Close()
 	reply := must(io.ReadAll(response.Body))
 	if response.StatusCode != http.StatusOK {

@@ -34,7 +34,9 @@ func BenchmarkUnknownCodes(b *testing.B) {
 	hop := startWarm(b, s)
 	misses := load{server: hop, kind: visits, codes: unknownCodes(b), misses: true}
 	compare(b, misses, load{server: hop, kind: visits, codes: zipf(b, s.codes)})
-	reads := func() float64 { return numberAfter(string(hop.call(http.MethodGet, "/-/metrics", nil)), "hop_cache_misses_total ") }
+	reads := func() float64 {
+		return numberAfter(string(hop.call(http.MethodGet, "/-/metrics", nil)), "hop_cache_misses_total ")
+	}
 	before := reads()
 	requests := misses.run(b, *seconds).requests
 	b.ReportMetric((reads()-before)/float64(requests)*1e6, "store-reads/million")

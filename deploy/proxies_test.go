@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -45,8 +46,8 @@ func TestBehindRealProxies(t *testing.T) {
 				t.Run("sign-in", s.testSignIn)
 				if name == "nginx" {
 					// Caddy's own redirect comes with its automatic HTTPS, which is off here.
-					response, _ := ask(t, s.client, http.StatusMovedPermanently, "GET http://"+host+subPath+"/a?b", "")
-					same(t, "plain HTTP leads to", response.Header.Get("Location"), s.base+"/a?b")
+					header, _ := ask(t, s.client, http.StatusMovedPermanently, "GET http://"+host+subPath+"/a?b", "")
+					same(t, "plain HTTP leads to", header.Get("Location"), s.base+"/a?b")
 				}
 			})
 		}
@@ -54,7 +55,7 @@ func TestBehindRealProxies(t *testing.T) {
 }
 
 // ask sends "METHOD URL" as a browser, with headers given as "Name: value", and follows no redirect.
-func ask(t *testing.T, client http.RoundTripper, status int, line, body string, headers ...string) (*http.Response, string) {
+func ask(t *testing.T, client http.RoundTripper, status int, line, body string, headers ...string) (http.Header, string) {
 	t.Helper()
 	method, url, _ := strings.Cut(line, " ")
 	request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
@@ -75,7 +76,7 @@ func ask(t *testing.T, client http.RoundTripper, status int, line, body string, 
 	if err != nil || response.StatusCode != status {
 		t.Fatalf("%.100s: got %s, want %d (%v): %.300s", line, response.Status, status, err, text)
 	}
-	return response, string(text)
+	return response.Header, string(text)
 }
 
 func same(t *testing.T, what, got, want string) {
@@ -104,8 +105,8 @@ func (s site) testLinks(t *testing.T) {
 	} {
 		link := s.create(t, fmt.Sprintf(`{"alias":%q,"url":%q%s}`, row.alias, row.url, row.options))
 		same(t, "the short URL is", link.ShortURL, s.base+"/"+row.alias)
-		response, _ := ask(t, s.client, http.StatusFound, "GET "+link.ShortURL+row.visit, "")
-		same(t, row.alias+" leads to", response.Header.Get("Location"), row.url+row.location)
+		header, _ := ask(t, s.client, http.StatusFound, "GET "+link.ShortURL+row.visit, "")
+		same(t, row.alias+" leads to", header.Get("Location"), row.url+row.location)
 	}
 	ask(t, s.client, http.StatusOK, "GET "+s.base+"/api/v1/links/a%2Fb", "", "Authorization: Bearer "+s.hop.Token)
 }
@@ -148,8 +149,8 @@ func (s site) testUpload(t *testing.T) {
 		file = fmt.Appendf(file, "row%d,https://example.com/%[1]d,%s\n", i, strings.Repeat("x", 8<<10))
 	}
 	ask(t, s.client, http.StatusOK, "POST "+s.base+"/api/v1/import", string(file), "Authorization: Bearer "+s.hop.Token)
-	response, _ := ask(t, s.client, http.StatusFound, "GET "+s.base+"/row499", "")
-	same(t, "the last row leads to", response.Header.Get("Location"), "https://example.com/499")
+	header, _ := ask(t, s.client, http.StatusFound, "GET "+s.base+"/row499", "")
+	same(t, "the last row leads to", header.Get("Location"), "https://example.com/499")
 }
 
 func (s site) testSignIn(t *testing.T) {
@@ -158,12 +159,13 @@ func (s site) testSignIn(t *testing.T) {
 	ask(t, s.client, http.StatusSeeOther, "GET "+s.base+"/-/links", "")
 	ask(t, s.client, http.StatusForbidden, "POST "+s.base+"/-/login", credentials, form, "Origin: https://example.org")
 
-	response, _ := ask(t, s.client, http.StatusSeeOther, "POST "+s.base+"/-/login", credentials, form, "Origin: https://"+host)
-	next, err := response.Location()
-	if err != nil || len(response.Cookies()) != 1 {
-		t.Fatalf("signing in gave the headers %v", response.Header)
+	header, _ := ask(t, s.client, http.StatusSeeOther, "POST "+s.base+"/-/login", credentials, form, "Origin: https://"+host)
+	login, _ := url.Parse(s.base + "/-/login")
+	next, err := login.Parse(header.Get("Location"))
+	cookie, cookieErr := http.ParseSetCookie(header.Get("Set-Cookie"))
+	if err != nil || cookieErr != nil || header.Get("Location") == "" || len(header.Values("Set-Cookie")) != 1 {
+		t.Fatalf("signing in gave the headers %v", header)
 	}
-	cookie := response.Cookies()[0]
 	if !cookie.Secure || !strings.HasPrefix(next.Path, cookie.Path) {
 		t.Errorf("the cookie is %s", cookie)
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -80,7 +81,7 @@ func (s *supervisor) await(state string) {
 func (s *supervisor) serveCommand(sockets ...*os.File) *exec.Cmd {
 	// Only the new process knows its own id in time.
 	cmd := exec.CommandContext(s.t.Context(), "/bin/sh", "-c", `LISTEN_PID=$$ exec "$0" serve`, s.program)
-	cmd.Env = append(s.env, fmt.Sprint("LISTEN_FDS=", len(sockets)), "NOTIFY_SOCKET="+s.notices.LocalAddr().String())
+	cmd.Env = slices.Concat(s.env, []string{fmt.Sprint("LISTEN_FDS=", len(sockets)), "NOTIFY_SOCKET=" + s.notices.LocalAddr().String()})
 	cmd.ExtraFiles = sockets
 	return cmd
 }

@@ -240,7 +240,7 @@ func TestVariantsAreStickyAndCounted(t *testing.T) {
 				t.Errorf("visitor %d went to %s, and then to %s", i, want, got)
 			}
 		}
-		rows := servertest.JSON[analytics.Report](h.Client.API("GET", "/links/x/stats", "")).Variants
+		rows := servertest.JSON[analytics.Report](h.API("GET", "/links/x/stats", "")).Variants
 		if len(rows) != 2 || rows[0].Clicks != clicks[rows[0].Name] || rows[1].Clicks != clicks[rows[1].Name] {
 			t.Errorf("the variants are %v, want %v", rows, clicks)
 		}

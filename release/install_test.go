@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -36,7 +37,7 @@ func newShell(t *testing.T) shell {
 }
 
 func (s shell) command(script string) *exec.Cmd {
-	args := append(s.prefix[:len(s.prefix):len(s.prefix)], "/bin/sh", "-ec", script)
+	args := slices.Concat(s.prefix, []string{"/bin/sh", "-ec", script})
 	cmd := exec.CommandContext(s.t.Context(), args[0], args[1:]...)
 	cmd.Dir, cmd.Env = s.dir, s.env
 	return cmd

@@ -62,7 +62,7 @@ func TestDocsListEveryCommand(t *testing.T) {
 func TestDocsListEveryRoute(t *testing.T) {
 	document := servertest.JSON[struct {
 		Paths map[string]map[string]struct{}
-	}](servertest.Start(t).Client.API("GET", "/openapi.json", ""))
+	}](servertest.Start(t).API("GET", "/openapi.json", ""))
 	var served, listed []string
 	for route, methods := range document.Paths {
 		for method := range maps.Keys(methods) {

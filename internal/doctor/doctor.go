@@ -84,7 +84,7 @@ func (d *Doctor) Untrusted(peer netip.Addr) { d.untrusted.Store(&peer) }
 // Examine makes every check. It sends one request, to the base URL.
 func (d *Doctor) Examine(ctx context.Context) Report {
 	findings := append(d.checkRoute(ctx), d.checkStore(ctx))
-	findings = append(findings, d.Files.examine()...)
+	findings = append(findings, d.examine()...)
 	return Report{Findings: append(findings, d.checkCountries())}
 }
 

@@ -121,7 +121,7 @@ func TestBatchAnswersEachLinkInOrder(t *testing.T) {
 		body := `{"links":[{"url":"https://example.com/1","alias":"a"},{"nope":1},{"url":"https://example.com/2","alias":"A"},{"url":""},
 			{"url":"https://example.com/3","reuse":true},{"url":"https://example.com/3","reuse":true},
 			{"url":"https://go.example.com/q","alias":"p"},{"url":"https://go.example.com/p","alias":"q"}]}`
-		first := h.Client.API("POST", "/batch", body, "Idempotency-Key: k").Want(200)
+		first := h.API("POST", "/batch", body, "Idempotency-Key: k").Want(200)
 		results := servertest.JSON[api.BatchResults](first).Results
 		var got []string
 		for _, r := range results {
@@ -137,7 +137,7 @@ func TestBatchAnswersEachLinkInOrder(t *testing.T) {
 		if results[4].Link.ID != results[5].Link.ID {
 			t.Error("reuse within the batch made two links")
 		}
-		if again := h.Client.API("POST", "/batch", body, "Idempotency-Key: k"); again.Body != first.Body {
+		if again := h.API("POST", "/batch", body, "Idempotency-Key: k"); again.Body != first.Body {
 			t.Errorf("the replay is %s, want %s", again.Body, first.Body)
 		}
 	})
@@ -164,7 +164,7 @@ func TestParallelCreates(t *testing.T) {
 			}
 			statuses, codes := map[int]int{}, map[string]bool{}
 			for o, count := range servertest.Parallel(n, func(int) outcome {
-				r := h.Client.API("POST", "/links", c.body, "Idempotency-Key: "+c.key)
+				r := h.API("POST", "/links", c.body, "Idempotency-Key: "+c.key)
 				if r.Status >= 400 {
 					return outcome{status: r.Status}
 				}
@@ -203,7 +203,7 @@ func TestIdempotencyKeys(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, store servertest.Store) {
 		h := store.Start(t, "--base-url", "https://go.example.com")
 		key := []string{"Idempotency-Key: k"}
-		first := h.Client.API("POST", "/links", `{"url":"https://example.com/1","title":"t"}`, key...).Want(201)
+		first := h.API("POST", "/links", `{"url":"https://example.com/1","title":"t"}`, key...).Want(201)
 		code := servertest.JSON[links.Link](first).Code
 		h.Run([]step{{Do: "/" + code, Status: 302}, {Do: "PATCH /links/" + code, Body: `{"url":"https://example.com/2","alias":"renamed"}`, Status: 200}})
 		h.Restart()
@@ -222,7 +222,7 @@ func TestPurgeLeavesOnlyTheCodes(t *testing.T) {
 		h := kind.Start(t)
 		create := step{Do: "POST /links", Body: `{"url":"https://example.com/SECRET1","alias":"a","title":"SECRET"}`, Headers: []string{"Idempotency-Key: k"}, Status: 201}
 		h.Run([]step{create, {Do: "/a", Status: 302}, {Do: "PATCH /links/a", Body: `{"url":"https://example.com/SECRET2","alias":"b"}`, Status: 200}})
-		id := servertest.JSON[links.Link](h.Client.API("GET", "/links/a", "")).ID
+		id := servertest.JSON[links.Link](h.API("GET", "/links/a", "")).ID
 		h.Restart()
 		create.Status, create.Lacks = 404, "SECRET"
 		h.Run([]step{
@@ -263,7 +263,7 @@ func TestPagesCoverEachLinkOnce(t *testing.T) {
 		for sort, order := range map[string][]int{"": {5, 4, 3, 2, 1, 0}, "oldest": {0, 1, 2, 3, 4, 5}, "clicks": {2, 5, 4, 3, 1, 0}} {
 			var got []int
 			for cursor, pages := "", 0; pages == 0 || cursor != ""; pages++ {
-				page := servertest.JSON[links.Page](h.Client.API("GET", "/links?limit=2&sort="+sort+"&cursor="+cursor, "").Want(200))
+				page := servertest.JSON[links.Page](h.API("GET", "/links?limit=2&sort="+sort+"&cursor="+cursor, "").Want(200))
 				if cursor = page.Next; len(page.Links) != 2 {
 					t.Fatalf("a page has %d links", len(page.Links))
 				}
@@ -302,7 +302,7 @@ func TestChains(t *testing.T) {
 		})
 		for round := range 5 {
 			got := servertest.Parallel(2, func(i int) int {
-				return h.Client.API("POST", "/links", fmt.Sprintf(`{"alias":"r%d-%d","url":"https://example.com/go/r%d-%d"}`, round, i, round, 1-i)).Status
+				return h.API("POST", "/links", fmt.Sprintf(`{"alias":"r%d-%d","url":"https://example.com/go/r%d-%d"}`, round, i, round, 1-i)).Status
 			})
 			if got[201] != 1 || got[400] != 1 {
 				t.Errorf("two halves of a loop at once gave %v", got)

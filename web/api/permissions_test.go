@@ -104,7 +104,7 @@ func belongings(t *testing.T, h *servertest.Hop, name, path string) (code, id st
 	if err != nil {
 		t.Fatal(err)
 	}
-	token := servertest.JSON[accounts.CreatedToken](h.Client.API("POST", "/tokens", `{"name":"t","user":"`+name+`"}`).Want(201))
+	token := servertest.JSON[accounts.CreatedToken](h.API("POST", "/tokens", `{"name":"t","user":"`+name+`"}`).Want(201))
 	owner := h.With(token.Secret)
 	link := owner.Create(`{"url":"https://example.com/"}`)
 	switch resource := strings.Split(path, "/")[1]; resource {
@@ -113,7 +113,7 @@ func belongings(t *testing.T, h *servertest.Hop, name, path string) (code, id st
 	case "sessions":
 		id = signedIn.ID
 	case "domains":
-		h.Client.API("POST", "/domains", `{"host":"`+name+`.example.org"}`).Want(201)
+		h.API("POST", "/domains", `{"host":"`+name+`.example.org"}`).Want(201)
 	case "reports":
 		owner.API("POST", "/reports", `{"link":"`+link.Code+`","reason":"spam"}`, "X-Forwarded-For: 203.0.113.1")
 		id = link.ID.String()
