@@ -36,7 +36,7 @@ func (a *API) getBackup(c *call) error {
 		a.config.Log.Warn("the backup lacks the latest clicks, which could not be stored", "error", err)
 	}
 	now := a.links.Now()
-	c.w.Header().Set("Content-Disposition", `attachment; filename="hop-`+now.UTC().Format("20060102-150405")+`.hopbackup"`)
+	c.w.Header().Set("Content-Disposition", `attachment; filename="hop-`+now.UTC().Format("20060102-150405")+`.backup"`)
 	_, err := backup.Write(c.ctx, c.stream("application/octet-stream"), a.links.Store, now)
 	return err
 }

@@ -107,7 +107,7 @@ func (d *Dashboard) backup(r *request) error {
 	if err := d.cfg.Links.Clicks.Flush(r.Context()); err != nil {
 		d.cfg.Log.Warn("the backup lacks the latest clicks", "error", err)
 	}
-	return r.download("hop-"+r.now.UTC().Format("20060102-150405")+".hopbackup", "application/octet-stream", func(w io.Writer) error {
+	return r.download("hop-"+r.now.UTC().Format("20060102-150405")+".backup", "application/octet-stream", func(w io.Writer) error {
 		_, err := backup.Write(r.Context(), w, d.cfg.Links.Store, r.now)
 		return err
 	})
