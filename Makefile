@@ -11,8 +11,8 @@ run: build ## Serve on 127.0.0.1:8080
 test: ## Run the tests; those that need a missing program are skipped by name
 	go test -timeout 15m ./...
 
-# The packages with goroutines of their own. RACE=./... takes several times as long.
-RACE ?= ./analytics ./redirect ./web/api ./store/pebblestore ./store/pgstore \
+# The packages with goroutines of their own, which also drive both stores. RACE=./... takes several times as long.
+RACE ?= ./analytics ./redirect ./web/api \
 	$(addprefix ./internal/,accounts blocklist checker clicklog lease links notify ratelimit server)
 race: ## Run tests under the race detector
 	CGO_ENABLED=1 go test -race -timeout 15m $(RACE)

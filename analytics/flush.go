@@ -62,7 +62,6 @@ type step struct {
 // Run flushes at each interval, and sooner when memory fills, until ctx ends.
 // The caller then makes the last Flush.
 func (a *Aggregator) Run(ctx context.Context, interval time.Duration) {
-	a.geo.Warm()
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	var retry <-chan time.Time // set while flushes fail

@@ -20,7 +20,7 @@ func BenchmarkAMillionClicks(b *testing.B) {
 	s := plainSite(b, usualLinks)
 	before := s.diskBytes(b)
 	hop := startHop(b, s)
-	served := load{server: hop, kind: million, codes: zipf(b, s.codes)}.run(b, 25).redirects
+	served := load{server: hop, kind: million, codes: zipf(b, s.codes)}.run(b, 45).redirects
 	hop.stop()
 	startHop(b, s).stop()
 	if clicks := s.clicks(b); clicks != served || served != 1_000_000 {
@@ -35,6 +35,7 @@ func BenchmarkIdleMemory(b *testing.B) {
 	defer hop.resume()()
 	time.Sleep(5 * time.Second)
 	b.ReportMetric(hop.megabytes("VmRSS"), "MB")
+	b.ReportMetric(hop.megabytes("RssAnon"), "anonymous-MB")
 }
 
 func BenchmarkSlowestRequest(b *testing.B) {

@@ -18,7 +18,7 @@ const (
 	// tick is how often an idle shift looks at the schedule and at the links that have changed.
 	tick = 500 * time.Millisecond
 	// idleShare is how many times as long as it has worked a busy shift rests.
-	idleShare = 4
+	idleShare = 19
 	// rewindInterval is how often the schedule is read from its start, for what a failure left behind.
 	rewindInterval = time.Minute
 	// troublePause follows a failure of the store.
