@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -129,6 +130,12 @@ func TestHangingEndpointDelaysNoOther(t *testing.T) {
 		}
 		good.want("link.created 1 a0", "link.created 1 a1", "link.created 1 a2")
 		first := hanging.want("link.created 1 a0")[0]
+		// The good endpoint's last answer must be in, or the stop would have that message sent again.
+		for sending := 2; sending > 1; runtime.Gosched() {
+			f.courier.mu.Lock()
+			sending = len(f.courier.busy)
+			f.courier.mu.Unlock()
+		}
 
 		// A stop in the middle of a send is no failure, and its message keeps its id and content.
 		stop()
