@@ -17,6 +17,8 @@ RACE ?= ./analytics ./redirect ./web/api \
 race: ## Run tests under the race detector
 	CGO_ENABLED=1 go test -race -timeout 15m $(RACE)
 
+# The linter's cache holds absolute paths, so one that another checkout filled reports that checkout's files.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/lint
 lint:
 	go vet ./...
 	golangci-lint run
