@@ -65,7 +65,8 @@ func TestFirstVerdicts(t *testing.T) {
 		{name: "robots.txt loops", pages: pages{"a/robots.txt": redirect(301, "a/robots.txt"), "a": titled("A")}, status: ok},
 		{name: "robots.txt leads to hop", pages: pages{"a/robots.txt": redirect(301, "https://hop.example.com/x"), "a": titled("A")}, status: ok},
 		{name: "robots.txt is forbidden", pages: pages{"a/robots.txt": status(403), "a": titled("A")}, status: ok},
-		{name: "robots.txt alone fails", pages: pages{"a/robots.txt": status(500), "a": titled("A")}, status: unknown, reason: "for robots.txt"},
+		{name: "robots.txt alone fails", pages: pages{"a/robots.txt": status(500), "a": titled("A")}, status: unknown, reason: "for robots.txt", fails: true},
+		{name: "robots.txt fails where it has moved", pages: pages{"a/robots.txt": redirect(301, "b/r"), "b/r": status(500)}, status: unknown, reason: "for robots.txt", fails: true},
 		{name: "only the proxy is left", pages: pages{"a/robots.txt": status(502), "a": titled("A")}, status: unknown, reason: "for robots.txt", fails: true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -97,8 +98,8 @@ func TestFirstVerdicts(t *testing.T) {
 	}
 }
 
-func TestEndlessPagesAreCutOff(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+func TestHangingEndlessAndLoopingSitesAreCutOff(t *testing.T) {
+	inEachWorld(t, func(t *testing.T, w *world) {
 		var sent atomic.Int64
 		endless := func(start string, gap time.Duration, size int) http.HandlerFunc {
 			return func(rw http.ResponseWriter, _ *http.Request) {
@@ -131,7 +132,9 @@ func TestEndlessPagesAreCutOff(t *testing.T) {
 		for place := range titles {
 			made[place] = w.create(place)
 		}
-		refused := w.create("robots/xxx")
+		w.handle("hang", hang)
+		w.handle("loop", redirect(302, "loop/"))
+		refused, hanging, looping := w.create("robots/xxx"), w.create("hang/"), w.create("loop/")
 		time.Sleep(20 * time.Second)
 		for place, title := range titles {
 			if got := w.wantHealth(made[place], links.HealthOK, "").Title; got != title {
@@ -139,6 +142,8 @@ func TestEndlessPagesAreCutOff(t *testing.T) {
 			}
 		}
 		w.wantHealth(refused, links.HealthUnknown, "robots.txt")
+		w.wantHealth(hanging, links.HealthUnknown, "in time")
+		w.wantHealth(looping, links.HealthUnknown, "more than 10 times")
 		if sent.Load() > 4*maxPageBytes {
 			t.Errorf("the sites got to send %d bytes", sent.Load())
 		}

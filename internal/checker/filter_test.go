@@ -17,7 +17,6 @@ import (
 	"hop/store"
 	"hop/store/pebblestore"
 	"hop/store/pebblestore/pebbletest"
-	"hop/store/pgstore"
 	"hop/store/pgstore/pgtest"
 )
 
@@ -50,12 +49,8 @@ func populate(tb testing.TB, ls *links.Service, n int, verdict func(i int) links
 func TestTheHealthFilterAgreesWithTheWholeList(t *testing.T) {
 	t.Parallel()
 	for name, open := range map[string]func(testing.TB) store.Store{
-		"pebble": pebbletest.New,
-		"postgres": func(t testing.TB) store.Store {
-			s := must(pgstore.Open(t.Context(), pgtest.URL(t), pgstore.Options{Create: true}))
-			t.Cleanup(func() { s.Close() })
-			return s
-		},
+		"pebble":   pebbletest.New,
+		"postgres": func(t testing.TB) store.Store { return openPostgres(t, pgtest.URL(t)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			ls := newLinks(t, open(t), time.Now)

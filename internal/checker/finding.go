@@ -32,8 +32,6 @@ const (
 	working sign = iota
 	// failing is what a visitor would meet too.
 	failing
-	// doubtful counts as failing only if the destination was failing already.
-	doubtful
 	// passing kept the checker out this time, and closed is likely to next time too.
 	passing
 	closed
@@ -67,7 +65,7 @@ func (f *finding) after(c links.Checkup, now time.Time) links.Checkup {
 			rest /= 2
 		}
 		c.Validators, c.Failures, c.FailingSince, c.Alerted, c.Blocked = f.validators, 0, time.Time{}, false, ""
-	case f.sign == failing, f.sign == doubtful && c.Failures > 0:
+	case f.sign == failing:
 		c.Failures, c.FailingSince = c.Failures+1, cmp.Or(c.FailingSince, now)
 		if c.Failures >= brokenFailures && now.Sub(c.FailingSince) >= brokenAfter {
 			health.Status, c.Alerted = links.HealthBroken, true

@@ -1,7 +1,9 @@
 package checker
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"mime"
 	"strings"
@@ -29,16 +31,16 @@ func readPage(body io.Reader, contentType string, at address) store.Preview {
 	if media, _, _ := mime.ParseMediaType(contentType); media != "text/html" && media != "application/xhtml+xml" && contentType != "" {
 		return store.Preview{}
 	}
-	text, err := charset.NewReader(io.LimitReader(body, maxPageBytes), contentType)
-	if err != nil {
-		return store.Preview{}
-	}
-	title, meta := readHead(html.NewTokenizer(text))
+	body = io.LimitReader(body, maxPageBytes)
+	var read bytes.Buffer
+	undecoded := readHead(io.TeeReader(body, &read))
+	encoding, _, _ := charset.DetermineEncoding(undecoded.excerpt(read.Bytes()), contentType)
+	h := readHead(encoding.NewDecoder().Reader(io.MultiReader(&read, body)))
 	page := store.Preview{
-		Title:       cmp.Or(tidy(title, links.MaxTitle), tidy(meta["og:title"], links.MaxTitle)),
-		Description: cmp.Or(tidy(meta["og:description"], maxDescription), tidy(meta["description"], maxDescription)),
+		Title:       cmp.Or(tidy(h.title, links.MaxTitle), tidy(h.meta["og:title"], links.MaxTitle)),
+		Description: cmp.Or(tidy(h.meta["og:description"], maxDescription), tidy(h.meta["description"], maxDescription)),
 	}
-	if ref := strings.TrimSpace(meta["og:image"]); ref != "" {
+	if ref := strings.TrimSpace(h.meta["og:image"]); ref != "" {
 		if image, web := at.resolve(ref); web && len(image.String()) <= maxImageBytes {
 			page.Image = image.String()
 		}
@@ -46,31 +48,49 @@ func readPage(body io.Reader, contentType string, at address) store.Preview {
 	return page
 }
 
-// readHead returns the first title, and the first of each meta element that matters.
-func readHead(tokens *html.Tokenizer) (title string, meta map[string]string) {
-	meta = map[string]string{}
-	for {
+// head is the first title of a page, and the first of each meta element that matters.
+type head struct {
+	title string
+	meta  map[string]string
+	// declarations are the tags that can name a charset.
+	declarations []string
+}
+
+func readHead(page io.Reader) head {
+	h := head{meta: map[string]string{}}
+	for tokens := html.NewTokenizer(page); ; {
 		kind := tokens.Next()
 		if kind == html.ErrorToken {
-			return title, meta
+			return h
 		}
 		if kind != html.StartTagToken && kind != html.SelfClosingTagToken {
 			continue
 		}
 		switch tag := tokens.Token(); {
-		case tag.DataAtom == atom.Svg, tag.DataAtom == atom.Body && title != "":
-			return title, meta // a drawing's title is not the page's
-		case tag.DataAtom == atom.Title && title == "" && tokens.Next() == html.TextToken:
+		case tag.DataAtom == atom.Svg, tag.DataAtom == atom.Body && h.title != "":
+			return h // a drawing's title is not the page's
+		case tag.DataAtom == atom.Title && h.title == "" && tokens.Next() == html.TextToken:
 			if text := string(tokens.Text()); tokens.Next() == html.EndTagToken {
-				title = text
+				h.title = text
 			}
-		case tag.DataAtom == atom.Meta:
+		case tag.DataAtom != atom.Meta:
+		case attribute(tag, "charset") != "", strings.EqualFold(attribute(tag, "http-equiv"), "content-type"):
+			h.declarations = append(h.declarations, tag.String())
+		default:
 			switch name := strings.ToLower(cmp.Or(attribute(tag, "property"), attribute(tag, "name"))); name {
 			case "og:title", "og:description", "og:image", "description":
-				meta[name] = cmp.Or(meta[name], attribute(tag, "content"))
+				h.meta[name] = cmp.Or(h.meta[name], attribute(tag, "content"))
 			}
 		}
 	}
+}
+
+// excerpt is what the charset library is given in place of a page, of which it
+// would read one kilobyte, often all scripts and styles. It has room for a byte
+// order mark, then the declarations, and then the very texts that are wanted.
+func (h *head) excerpt(page []byte) []byte {
+	return fmt.Appendf(nil, "%s>%s<plaintext>%s %s %s %s ", page[:min(len(page), 3)], strings.Join(h.declarations, ""),
+		h.title, h.meta["og:title"], h.meta["og:description"], h.meta["description"])
 }
 
 func attribute(tag html.Token, name string) string {

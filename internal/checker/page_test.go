@@ -17,6 +17,7 @@ func pageOf(contentType, body string) store.Preview {
 
 func TestTitles(t *testing.T) {
 	const html, nihongo = "text/html", "\x93\xfa\x96\x7b\x8c\xea"
+	script := "<!doctype html><script>" + strings.Repeat("f();", 500) + "</script>"
 	for _, c := range []struct{ name, contentType, body, want string }{
 		{"entities", html, "<title>A &amp; B &lt;b&gt; &eacute;</title>", "A & B <b> é"},
 		{"white space", html, "<TITLE lang=en>\n  A\t\n B </TITLE>", "A B"},
@@ -25,6 +26,12 @@ func TestTitles(t *testing.T) {
 		{"windows-1251", html, `<meta http-equiv=Content-Type content="text/html; charset=windows-1251"><title>` + "\xc4\xe0</title>", "Да"},
 		{"UTF-16", html, "\xff\xfe" + strings.Join(strings.Split("<title>A</title>", ""), "\x00") + "\x00", "A"},
 		{"UTF-8 undeclared", html, "<title>Größe</title>", "Größe"},
+		{"UTF-8 undeclared, after a kilobyte", html, script + "<title>Café</title>", "Café"},
+		{"a card's, likewise", html, script + "<meta property=og:title content=日本語>", "日本語"},
+		{"windows-1252 likewise", html, script + "<title>Caf\xe9 &amp; th\xe9</title>", "Café & thé"},
+		{"declared after a kilobyte", html, script + "<!-- <meta charset=gbk> --><title>" + nihongo + "</title><meta charset=shift_jis>", "日本語"},
+		{"a mark overrules a declaration", html, "\ufeff<meta charset=shift_jis><title>Größe</title>", "Größe"},
+		{"ISO-2022-JP", html, "<meta charset=iso-2022-jp><title>\x1b$BF|K\\8l\x1b(B</title>", "日本語"},
 		{"a wrong charset", html + "; charset=utf-8", "<title>" + nihongo + "</title>", ""},
 		{"control characters", html, "<title>A\x1b[31m</title>", ""},
 		{"too long", html + "; charset=utf-8", "<title>" + strings.Repeat("é", 600) + "</title>", strings.Repeat("é", links.MaxTitle)},

@@ -98,7 +98,8 @@ func (e *robotsEntry) obstacle(page address) *finding {
 }
 
 // fetchRobots returns no rules where RFC 9309 calls the file unavailable, and
-// trouble where it calls it unreachable.
+// trouble where it calls it unreachable. No page may be fetched then, so the
+// file's failure has to stand for the site's.
 func (f *fetcher) fetchRobots(ctx context.Context, at address, urgent bool) (robotsEntry, error) {
 	at.path = robotsPath
 	for hop := range maxRobotsRedirects + 1 {
@@ -121,12 +122,8 @@ func (f *fetcher) fetchRobots(ctx context.Context, at address, urgent bool) (rob
 		}
 		if a.failure != nil || a.status/100 == 5 || a.status == http.StatusTooManyRequests {
 			e.trouble = new(a.trouble())
-			if a.status != 0 {
+			if a.status != 0 || hop > 0 {
 				e.trouble.reason += " for robots.txt"
-			}
-			// A 500 may be this one file's, and a redirect's target may be another site.
-			if e.trouble.sign == failing && (a.status == http.StatusInternalServerError || hop > 0) {
-				e.trouble.sign = doubtful
 			}
 		}
 		next, web := at.resolve(a.location())

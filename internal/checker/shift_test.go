@@ -29,7 +29,7 @@ func (w *world) createMany(n int, place func(i int) string) {
 }
 
 func TestAThousandLinksOverTwentyHosts(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inEachWorld(t, func(t *testing.T, w *world) {
 		for i := range 20 {
 			w.handle(fmt.Sprint("h", i), titled("T"))
 		}
@@ -81,7 +81,7 @@ func TestMoreHostsThanTheQueueHolds(t *testing.T) {
 }
 
 func TestASiteThatDiesGivesOneAlertAndItsRecoveryAnother(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inEachWorld(t, func(t *testing.T, w *world) {
 		w.handle("a", titled("A"))
 		link := w.create("a/", func(d *links.Draft) { d.FallbackURL, d.FallbackWhenBroken = new(at("b/")), true })
 		wantFallingBack := func(want bool) {
@@ -132,6 +132,26 @@ func TestASiteThatDiesGivesOneAlertAndItsRecoveryAnother(t *testing.T) {
 		}
 		w.wantEvents(events.DestinationBroken, events.DestinationRecovered)
 		wantFallingBack(false)
+	})
+}
+
+func TestASiteThatAnswers500ToEverything(t *testing.T) {
+	inEachWorld(t, func(t *testing.T, w *world) {
+		w.handle("a", status(500))
+		w.handle("a/robots.txt", status(500))
+		link := w.create("a/")
+		for range 5 {
+			w.skip(time.Hour)
+		}
+		w.wantHealth(link, links.HealthBroken, "500 Internal Server Error for robots.txt")
+		w.wantEvents(events.DestinationBroken)
+		w.wantAsked("a", "/", 0)
+
+		w.handle("a", titled("A"))
+		w.handle("a/robots.txt", nil)
+		w.skip(duration.Day)
+		w.wantHealth(link, links.HealthOK, "")
+		w.wantEvents(events.DestinationBroken, events.DestinationRecovered)
 	})
 }
 

@@ -29,6 +29,8 @@ import (
 	"hop/internal/site"
 	"hop/store"
 	"hop/store/pebblestore/pebbletest"
+	"hop/store/pgstore"
+	"hop/store/pgstore/pgtest"
 )
 
 func must[T any](value T, err error) T {
@@ -39,7 +41,7 @@ func must[T any](value T, err error) T {
 }
 
 // world is a checker on a real store, in a bubble of simulated time. Its
-// network is made of pipes to one HTTP server, so no socket is ever opened.
+// network is made of pipes to one HTTP server, so no site has a socket.
 type world struct {
 	*Service
 	t       *testing.T
@@ -66,9 +68,30 @@ var publicAddr = netip.MustParseAddr("93.184.215.14")
 // inWorld runs a test in a world whose checker has been started.
 func inWorld(t *testing.T, test func(t *testing.T, w *world)) {
 	t.Parallel()
+	inWorldOn(t, pebbletest.New, test)
+}
+
+// inEachWorld is inWorld on each store. Simulated time stands still while PostgreSQL works.
+func inEachWorld(t *testing.T, test func(t *testing.T, w *world)) {
+	t.Parallel()
+	t.Run("pebble", func(t *testing.T) { inWorld(t, test) })
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		url := pgtest.URL(t)
+		inWorldOn(t, func(t testing.TB) store.Store { return openPostgres(t, url) }, test)
+	})
+}
+
+func openPostgres(t testing.TB, url string) store.Store {
+	s := must(pgstore.Open(t.Context(), url, pgstore.Options{Create: true}))
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func inWorldOn(t *testing.T, open func(testing.TB) store.Store, test func(t *testing.T, w *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t, pages: map[string]http.HandlerFunc{}, conns: make(chan net.Conn)}
-		w.links = newLinks(t, pebbletest.New(t), func() time.Time { return time.Now().Add(time.Duration(w.skipped.Load())) })
+		w.links = newLinks(t, open(t), func() time.Time { return time.Now().Add(time.Duration(w.skipped.Load())) })
 		w.Service = New(Config{
 			Links: w.links, Enabled: true, Log: slog.New(slog.DiscardHandler),
 			Guard: outbound.Guard{
