@@ -121,11 +121,7 @@ func (v *visit) checkPassword(l *store.Link, t *traits, typed string) bool {
 func (v *visit) spend(l *store.Link) (bool, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*readTimeout)
 	defer cancel()
-	spent, err := v.links.Store.Spend(ctx, l.ID, l.MaxClicks)
-	if spent {
-		v.links.Events.Spent(l.ID)
-	}
-	return spent, err
+	return v.links.Store.Spend(ctx, l.ID, l.MaxClicks, v.links.Events.UsedUp(ctx, l)...)
 }
 
 func (v *visit) answer(outcome Outcome, s *situation, t *traits, referrer []byte) {

@@ -40,7 +40,9 @@ type Store interface {
 	// and returns the first. No number is ever returned twice.
 	ReserveIDs(ctx context.Context, n uint64) (uint64, error)
 	// Spend durably uses one click of a link, unless limit are already spent.
-	Spend(ctx context.Context, id LinkID, limit uint64) (bool, error)
+	// If that is the last click, the same commit stores the records, whose keys
+	// must be new.
+	Spend(ctx context.Context, id LinkID, limit uint64, ifLast ...Record) (bool, error)
 
 	// Tallies returns one tally for each id, in order. It is zero for a link
 	// that was never clicked.

@@ -21,7 +21,7 @@ const addChannelHelp = `Add a channel, through which hop tells you of events.
   KIND     TARGET                     --secret
   inbox    none
   webhook  the URL to post to         made and printed, unless you give one
-  mail     your address
+  mail     your address, which an admin must enter or confirm
   ntfy     the topic's URL            an access token, if the topic needs one
   gotify   the server's URL           an application's token
   slack    an incoming webhook's URL
@@ -72,7 +72,8 @@ func (p *program) addChannelCommand() *cobra.Command {
 func (p *program) editChannelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "edit CHANNEL", Short: "Change a channel", Args: arguments(1, 1),
-		Long: `Change a channel. --events none pauses it, and --secret "" gives a webhook a new secret.`,
+		Long: `Change a channel. --events none pauses it, and --secret "" gives a webhook a new secret.
+An admin confirms another account's mail address by giving it as --target.`,
 	}
 	f := p.channelFlags(cmd)
 	f.field("target", "target", "the `URL` or mail address to send to", textValue)
@@ -134,11 +135,17 @@ func (p *program) printChannel(c notify.Channel) {
 	if c.Secret != "" {
 		fmt.Fprintln(p.stderr, "Give the secret to the receiver. It is never shown again.")
 	}
+	if c.Unconfirmed {
+		fmt.Fprintf(p.stderr, "No mail is sent until an admin confirms the address, with \"hop channel edit %s --target ADDRESS\".\n", c.ID)
+	}
 }
 
 func (p *program) printChannels(channels []notify.Channel) {
 	var rows [][]string
 	for _, c := range channels {
+		if c.Unconfirmed {
+			c.Target += " (unconfirmed)"
+		}
 		rows = append(rows, []string{c.ID, c.Name, string(c.Kind), string(c.Owner), cmp.Or(c.Target, "-"), cmp.Or(c.Quiet, "-"), joinEvents(c.Events, ",")})
 	}
 	p.printTable([]string{"ID", "NAME", "KIND", "OWNER", "TARGET", "QUIET", "EVENTS"}, rows, `There are no channels. "hop channel add KIND TARGET" adds one.`)

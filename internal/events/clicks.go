@@ -3,35 +3,19 @@ package events
 import (
 	"context"
 	"encoding/binary"
-	"maps"
 	"slices"
-	"sync"
 
 	"hop/store"
 )
 
-// maxSpent bounds spentLinks. What does not fit is found in Limits later.
-const maxSpent = 100_000
-
-// spentLinks are the limited links that were clicked on this node lately.
-type spentLinks struct {
-	mu  sync.Mutex
-	ids map[store.LinkID]struct{}
-}
-
-// Spent notes that a limited link has spent a click. It does not touch the store.
-func (o *Outbox) Spent(id store.LinkID) {
-	if o == nil {
-		return
+// UsedUp returns the records for the store's Spend to store with a link's last click.
+func (o *Outbox) UsedUp(ctx context.Context, l *store.Link) (records []store.Record) {
+	var change store.Change
+	o.Add(ctx, &change, LinkUsedUp, l)
+	for _, w := range change.Records {
+		records = append(records, w.Record)
 	}
-	o.spent.mu.Lock()
-	defer o.spent.mu.Unlock()
-	if o.spent.ids == nil {
-		o.spent.ids = map[store.LinkID]struct{}{}
-	}
-	if len(o.spent.ids) < maxSpent {
-		o.spent.ids[id] = struct{}{}
-	}
+	return records
 }
 
 // FlushStore returns the store for the click aggregator. It notes in each flush
@@ -58,13 +42,4 @@ func (c flushStore) Commit(ctx context.Context, change store.Change) error {
 		change.Records = append(slices.Clip(change.Records), Flushes.Put(row))
 	}
 	return c.Store.Commit(ctx, change)
-}
-
-// TakeSpent returns the links that were passed to Spent since the last call.
-func (o *Outbox) TakeSpent() []store.LinkID {
-	o.spent.mu.Lock()
-	ids := o.spent.ids
-	o.spent.ids = nil
-	o.spent.mu.Unlock()
-	return slices.Collect(maps.Keys(ids))
 }

@@ -19,12 +19,10 @@ const lag = 250 * time.Millisecond
 // Outbox adds events to changes. Its records have no conditions, so they never
 // cause a conflict. A nil Outbox adds nothing.
 type Outbox struct {
-	store     store.Store
-	now       func() time.Time
-	shared    bool
-	stopWatch func()
-	known     atomic.Pointer[reading]
-	spent     spentLinks
+	store  store.Store
+	now    func() time.Time
+	shared bool
+	known  atomic.Pointer[reading]
 }
 
 // reading is what was read of the subscriptions. One without a time is void.
@@ -33,20 +31,17 @@ type reading struct {
 	began         time.Time
 }
 
-// New returns an Outbox. It neither reads nor writes the store.
+// New returns an Outbox that watches the store for as long as that is open. It neither reads nor writes it.
 func New(s store.Store, now func() time.Time) *Outbox {
 	o := &Outbox{store: s, now: now, shared: s.Shared()}
 	o.known.Store(new(reading))
-	o.stopWatch = s.Watch(func(n store.Notice) {
+	s.Watch(func(n store.Notice) {
 		if n.Reset || slices.Contains(n.Kinds, Subscribed.Kind) {
 			o.known.Store(new(reading))
 		}
 	})
 	return o
 }
-
-// Close stops watching the store. It is needed only if the store outlives the Outbox.
-func (o *Outbox) Close() { o.stopWatch() }
 
 // Wants reports whether anyone subscribes to a type. If the store does not
 // tell, it says yes: a spare event is dropped later, and a missing one is lost.
@@ -113,8 +108,8 @@ func (o *Outbox) Created(ctx context.Context, change *store.Change) {
 		return
 	}
 	wants := o.wanted(ctx)
-	created, expired, usedUp := wants(LinkCreated), wants(LinkExpired), wants(LinkUsedUp)
-	if !created && !expired && !usedUp {
+	created, expired := wants(LinkCreated), wants(LinkExpired)
+	if !created && !expired {
 		return
 	}
 	e, now := Event{Type: LinkCreated}, o.now()
@@ -131,41 +126,26 @@ func (o *Outbox) Created(ctx context.Context, change *store.Change) {
 		if expired && l.ExpiresAt.After(now) {
 			change.Records = append(change.Records, AwaitExpiry(l))
 		}
-		if usedUp && l.MaxClicks > 0 && !arrivesUsedUp(change, l) {
-			change.Records = append(change.Records, AwaitLimit(l, false))
-		}
 	}
 	o.Put(change, e)
 }
 
-// arrivesUsedUp reports whether an imported link spent its clicks elsewhere.
-func arrivesUsedUp(change *store.Change, l *store.Link) bool {
-	return slices.ContainsFunc(change.Tallies, func(t store.Tally) bool { return t.Link == l.ID && t.Spent >= l.MaxClicks })
-}
-
 // Updated adds what follows from a change whose only update replaces before.
 func (o *Outbox) Updated(ctx context.Context, change *store.Change, before *store.Link) {
-	after, wants := &change.Updates[0], o.wanted(ctx)
+	after := &change.Updates[0]
 	switch {
 	case gone(after) && !gone(before):
 		o.Add(ctx, change, LinkDeleted, after)
 	case after.State != store.Purged:
 		o.Add(ctx, change, LinkChanged, after)
 	}
-	if wants(LinkExpired) && !after.ExpiresAt.Equal(before.ExpiresAt) {
+	if !after.ExpiresAt.Equal(before.ExpiresAt) && o.Wants(ctx, LinkExpired) {
 		if before.ExpiresAt.After(o.now()) {
 			change.Records = append(change.Records, Expiries.Delete(expiryRow(before)))
 		}
 		if after.ExpiresAt.After(o.now()) {
 			change.Records = append(change.Records, AwaitExpiry(after))
 		}
-	}
-	if wants(LinkUsedUp) && after.MaxClicks != before.MaxClicks {
-		write := AwaitLimit(after, false)
-		if after.MaxClicks == 0 {
-			write = Limits.Delete(limitRow(after, false))
-		}
-		change.Records = append(change.Records, write)
 	}
 }
 

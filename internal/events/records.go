@@ -18,8 +18,6 @@ var (
 	Pending = store.Table[Event]{Kind: "event"}
 	// Expiries holds the links that are yet to expire, soonest first.
 	Expiries = store.Table[Expiry]{Kind: "event-expiry"}
-	// Limits holds the links that are yet to be used up, under their ids.
-	Limits = store.Table[Limit]{Kind: "event-limit"}
 	// Flushes holds what each flush of clicks added, until it has been searched for milestones.
 	Flushes = store.Table[Gains]{Kind: "event-flush"}
 	// Subscribed holds the Subscriptions, under SubscribedKey.
@@ -88,21 +86,6 @@ func expiryRow(l *store.Link) store.Row[Expiry] {
 
 // AwaitExpiry returns the write that enters a link in Expiries.
 func AwaitExpiry(l *store.Link) store.RecordWrite { return Expiries.Put(expiryRow(l)) }
-
-// Limit is the number of clicks that a link was last known to allow.
-type Limit struct {
-	Link   store.LinkID `json:"link"`
-	Clicks uint64       `json:"clicks"`
-	// Old means that the link was found used up, which is no news.
-	Old bool `json:"old,omitempty"`
-}
-
-func limitRow(l *store.Link, old bool) store.Row[Limit] {
-	return store.Row[Limit]{Key: l.ID.String(), Version: store.AnyVersion, Value: Limit{Link: l.ID, Clicks: l.MaxClicks, Old: old}}
-}
-
-// AwaitLimit returns the write that enters a link in Limits.
-func AwaitLimit(l *store.Link, old bool) store.RecordWrite { return Limits.Put(limitRow(l, old)) }
 
 // Gains is a series of link ids, each followed by its new clicks, as unsigned
 // varints. A flush can name a hundred thousand links.

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sync/errgroup"
 
 	"hop/internal/events"
 	"hop/store"
@@ -18,26 +17,37 @@ import (
 // lowDisk is the free space below which a disk is low, if that is also less than a quarter of it.
 const lowDisk = 1 << 30
 
-// alerts are the troubles of the installation itself, on their way to admins'
-// channels. They wait in memory, as the trouble may be that nothing can be stored.
+// alerts holds the troubles of the installation itself until they are stored.
+// They have no commit of their own to join, and the trouble may be that the
+// store takes none.
 type alerts struct {
 	mu      sync.Mutex
-	waiting map[events.Type]*alert
-	// sent has the last day on which a lane was told without the store.
-	sent map[lane]string
+	waiting []*alert
 }
 
 type alert struct {
-	detail string
-	at     time.Time
-	// serial keeps its deliveries' ids the same from one try to the next.
-	serial string
-	retry  time.Time
+	// row is its delivery to any channel, whose id goes before the key.
+	row store.Row[delivery]
+	// sent has the channels that were told without the store, and when. retry is
+	// the next time for the others. Only retryAlerts uses them.
+	sent  map[string]time.Time
+	retry time.Time
 }
 
-// BackupFailed tells admins that a backup failed, at most once a day. It does not wait.
-func (s *Service) BackupFailed(cause error) {
-	s.raise(events.BackupFailed, clip(cause.Error(), 500))
+// key is what a channel is told at most once.
+func (a *alert) key(channel string) string {
+	return fmt.Sprintf("%s/%s/%s", a.row.Value.Type, channel, day(a.row.Value.CreatedAt))
+}
+
+func (a *alert) deliveryTo(l *listener) store.Row[delivery] {
+	return store.Row[delivery]{Key: l.id + a.row.Key, Value: a.row.Value}
+}
+
+func day(t time.Time) string { return t.Format(time.DateOnly) }
+
+// BackupFailed tells admins that a backup failed, at most once a day.
+func (s *Service) BackupFailed(ctx context.Context, cause error) {
+	s.raise(ctx, events.BackupFailed, clip(cause.Error(), 500))
 }
 
 func (s *Service) watchDisk(ctx context.Context) error {
@@ -45,7 +55,7 @@ func (s *Service) watchDisk(ctx context.Context) error {
 		return nil
 	}
 	if err := s.store.Ready(ctx); errors.Is(err, store.ErrDiskFull) {
-		s.raise(events.DiskLow, fmt.Sprintf("Nothing can be stored, though redirects go on: %s.", clip(err.Error(), 500)))
+		s.raise(ctx, events.DiskLow, fmt.Sprintf("Nothing can be stored, though redirects go on: %s.", clip(err.Error(), 500)))
 		return nil
 	}
 	if s.config.Disk == nil {
@@ -53,85 +63,98 @@ func (s *Service) watchDisk(ctx context.Context) error {
 	}
 	free, total, err := s.config.Disk()
 	if err == nil && free < min(total/4, lowDisk) {
-		s.raise(events.DiskLow, fmt.Sprintf("%s of %s is free. When the disk is full, redirects go on but nothing can be stored.",
+		s.raise(ctx, events.DiskLow, fmt.Sprintf("%s of %s is free. When the disk is full, redirects go on but nothing can be stored.",
 			humanize.IBytes(free), humanize.IBytes(total)))
 	}
 	return err
 }
 
-func (s *Service) raise(t events.Type, detail string) {
-	a, now := &s.alerts, s.now()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.waiting == nil {
-		a.waiting, a.sent = map[events.Type]*alert{}, map[lane]string{}
-	}
-	if old := a.waiting[t]; old == nil || day(old.at) != day(now) {
-		a.waiting[t] = &alert{detail: detail, at: now, serial: serialOf(newDelivery("", t, now).Key)}
-	}
-}
-
-func day(t time.Time) string { return t.Format(time.DateOnly) }
-
-// sendAlerts tries each waiting alert, and again a minute later until every channel has it.
-func (s *Service) sendAlerts(ctx context.Context) error {
-	s.alerts.mu.Lock()
-	waiting := maps.Clone(s.alerts.waiting)
-	s.alerts.mu.Unlock()
-	var errs []error
-	for t, a := range waiting {
-		if s.now().Before(a.retry) {
-			continue
-		}
-		a.retry = s.now().Add(time.Minute)
-		listeners, err := s.subscribers(ctx, t)
-		var telling errgroup.Group
-		for _, l := range listeners {
-			telling.Go(func() error { return s.tell(ctx, &l, t, a) })
-		}
-		if err = errors.Join(err, telling.Wait()); err != nil {
-			errs = append(errs, err)
-			continue
-		}
-		s.alerts.mu.Lock()
-		if s.alerts.waiting[t] == a {
-			delete(s.alerts.waiting, t)
-		}
-		s.alerts.mu.Unlock()
-	}
-	return errors.Join(errs...)
-}
-
-// tell queues an alert for a channel, unless it had one of the type that day.
-// If the store takes no writes, it sends the alert itself.
-func (s *Service) tell(ctx context.Context, l *listener, t events.Type, a *alert) error {
-	to, key := lane{l.id, t}, fmt.Sprintf("%s/%s/%s", t, l.id, day(a.at))
-	s.alerts.mu.Lock()
-	sent := s.alerts.sent[to] == day(a.at)
-	s.alerts.mu.Unlock()
-	if told, err := onceTable.Get(ctx, s.store, key); err != nil || sent || told.Version != store.Absent {
-		return err
-	}
-	now := s.now()
-	row := store.Row[delivery]{Key: l.id + "-" + a.serial, Value: delivery{Type: t, CreatedAt: a.at, Due: now, Detail: a.detail, Sealed: true}}
-	saving, cancel := context.WithTimeout(ctx, saveTimeout)
-	defer cancel()
-	err := s.commit(saving, once(key, now.Add(48*time.Hour)), queueTable.Put(row))
-	switch {
-	case err == nil || store.IsConflict(err):
-		return nil
-	case l.Kind == Inbox || l.awake(now).After(now):
-		return err
-	}
-	m, err := s.compose(ctx, l, row, 0)
-	if err == nil {
-		err = s.send(ctx, l, m)
-	}
-	if err != nil {
-		return fmt.Errorf("the channel %s: %w", l.id, err)
-	}
+// raise stores an alert before it returns, or else leaves it to retryAlerts.
+func (s *Service) raise(ctx context.Context, t events.Type, detail string) {
+	a := &alert{row: newDelivery("", t, s.now()), sent: map[string]time.Time{}}
+	a.row.Value.Detail, a.row.Value.Sealed = detail, true
 	s.alerts.mu.Lock()
 	defer s.alerts.mu.Unlock()
-	s.alerts.sent[to] = day(a.at)
-	return nil
+	if slices.ContainsFunc(s.alerts.waiting, func(other *alert) bool { return other.key("") == a.key("") }) {
+		return
+	}
+	if _, err := s.storeAlert(ctx, a); err != nil {
+		s.alerts.waiting = append(s.alerts.waiting, a)
+	}
+}
+
+// retryAlerts stores the alerts that wait. While it cannot, it sends them itself, once a minute.
+func (s *Service) retryAlerts(ctx context.Context) (errs error) {
+	s.alerts.mu.Lock()
+	waiting := slices.Clone(s.alerts.waiting)
+	s.alerts.mu.Unlock()
+	for _, a := range waiting {
+		untold, err := s.storeAlert(ctx, a)
+		if errs = errors.Join(errs, err); err == nil {
+			s.alerts.mu.Lock()
+			s.alerts.waiting = slices.DeleteFunc(s.alerts.waiting, func(other *alert) bool { return other == a })
+			s.alerts.mu.Unlock()
+		} else if !store.IsConflict(err) && !s.now().Before(a.retry) {
+			a.retry = s.now().Add(time.Minute)
+			s.sendAlert(ctx, a, untold)
+		}
+	}
+	return errs
+}
+
+// storeAlert stores a delivery for each channel that has had no such alert that
+// day, in one commit. It returns those of them that have not been sent it either.
+func (s *Service) storeAlert(ctx context.Context, a *alert) (untold []listener, err error) {
+	// An alert is stored even while hop stops.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+	defer cancel()
+	listeners, err := s.subscribers(ctx, a.row.Value.Type)
+	if err != nil {
+		return nil, err
+	}
+	var writes []store.RecordWrite
+	for _, l := range listeners {
+		told, err := onceTable.Get(ctx, s.store, a.key(l.id))
+		if err != nil {
+			return nil, err
+		}
+		if told.Version != store.Absent {
+			continue
+		}
+		row := a.deliveryTo(&l)
+		writes = append(writes, once(told.Key, s.now().Add(48*time.Hour)))
+		if at, sent := a.sent[l.id]; sent {
+			status := row.Value.note(nil, at)
+			writes = append(writes, outcome{row: row, status: status}.finish()...)
+		} else {
+			writes, untold = append(writes, queueTable.Put(row)), append(untold, l)
+		}
+	}
+	return untold, s.commit(ctx, writes...)
+}
+
+// sendAlert tells the channels that can be told without the store.
+func (s *Service) sendAlert(ctx context.Context, a *alert, listeners []listener) {
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	var mu sync.Mutex
+	now := s.now()
+	for _, l := range listeners {
+		if l.Kind == Inbox || l.awake(now).After(now) {
+			continue
+		}
+		sending.Go(func() {
+			m, err := s.compose(ctx, &l, a.deliveryTo(&l), 0)
+			if err == nil {
+				err = s.send(ctx, &l, m)
+			}
+			if err != nil {
+				s.log.Warn("an alert could be neither stored nor sent; hop keeps trying", "channel", l.Name, "owner", l.Owner, "error", err)
+				return
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			a.sent[l.id] = now
+		})
+	}
 }

@@ -12,16 +12,17 @@ import (
 	"hop/store"
 )
 
-// MaxChannels is how many channels one account may have.
-const MaxChannels = 20
+// maxChannels is how many channels one account may have.
+const maxChannels = 20
 
 // Channel is somewhere that an account's notifications go.
 type Channel struct {
-	ID     string      `json:"id"`
-	Owner  store.Owner `json:"owner"`
-	Kind   Kind        `json:"kind"`
-	Name   string      `json:"name"`
-	Target string      `json:"target" doc:"A URL is cut short after its host if it is Slack's, holds a password or is another account's"`
+	ID          string      `json:"id"`
+	Owner       store.Owner `json:"owner"`
+	Kind        Kind        `json:"kind"`
+	Name        string      `json:"name"`
+	Target      string      `json:"target" doc:"A URL is cut short after its host if it is Slack's, holds a password or is another account's"`
+	Unconfirmed bool        `json:"unconfirmed,omitempty" doc:"No mail is sent until an admin confirms the address, by patching target to it"`
 	// Secret is set only by the call that made it.
 	Secret    string        `json:"secret,omitempty" doc:"A webhook's signing secret, shown only when hop has just made it"`
 	Events    []events.Type `json:"events"`
@@ -32,7 +33,7 @@ type Channel struct {
 
 func (l *listener) view(caller accounts.Caller) Channel {
 	c := Channel{
-		ID: l.id, Owner: l.Owner, Kind: l.Kind, Name: l.Name, Target: l.Target,
+		ID: l.id, Owner: l.Owner, Kind: l.Kind, Name: l.Name, Target: l.Target, Unconfirmed: l.Unconfirmed,
 		Events: permitted(l.Events, l.as.Role), TZ: l.TZ, Quiet: l.Quiet, CreatedAt: l.CreatedAt.Truncate(time.Second),
 	}
 	if u, err := url.Parse(l.Target); err == nil && u.Host != "" && (l.Kind == Slack || u.User != nil || caller.Name != l.Owner) {
@@ -74,11 +75,12 @@ func (s *Service) AddChannel(ctx context.Context, caller accounts.Caller, in Set
 	if err != nil {
 		return Channel{}, err
 	}
+	l.Unconfirmed = l.Kind == Email && caller.Role != accounts.Admin
 	err = s.changeChannel(ctx, func(all []store.Row[channel]) (store.Row[channel], bool, error) {
 		row := store.Row[channel]{Key: l.id, Value: l.channel}
 		own := slices.DeleteFunc(slices.Clone(all), func(c store.Row[channel]) bool { return c.Value.Account != account })
-		if len(own) >= MaxChannels {
-			return row, false, fault.New(fault.Conflict, "an account may have %d channels; remove one first", MaxChannels)
+		if len(own) >= maxChannels {
+			return row, false, fault.New(fault.Conflict, "an account may have %d channels; remove one first", maxChannels)
 		}
 		return row, false, nil
 	})
@@ -153,6 +155,9 @@ func (s *Service) find(ctx context.Context, caller accounts.Caller, ref string) 
 
 // EditChannel lets edit change a channel's settings, which it is handed
 // without the secret. It is called again if another change comes between.
+//
+// An admin is not handed an unconfirmed address either, and confirms one by
+// entering it. So none is confirmed in passing, or swapped just beforehand.
 func (s *Service) EditChannel(ctx context.Context, caller accounts.Caller, ref string, edit func(*Settings) error) (Channel, error) {
 	var edited Channel
 	err := s.changeChannel(ctx, func([]store.Row[channel]) (row store.Row[channel], _ bool, _ error) {
@@ -161,12 +166,17 @@ func (s *Service) EditChannel(ctx context.Context, caller accounts.Caller, ref s
 			return row, false, err
 		}
 		shown := l.view(caller)
+		if l.Unconfirmed && caller.Role == accounts.Admin {
+			shown.Target = ""
+		}
 		in := Settings{Kind: l.Kind, Name: l.Name, Target: shown.Target, Events: shown.Events, TZ: l.TZ, Quiet: l.Quiet}
 		if err := edit(&in); err != nil {
 			return row, false, err
 		}
 		if in.Target == shown.Target {
 			in.Target = l.Target
+		} else if l.Kind == Email {
+			l.Unconfirmed = caller.Role != accounts.Admin
 		}
 		if caller.Name == l.Owner {
 			l.Role, l.as = caller.Role, caller

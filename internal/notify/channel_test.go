@@ -106,7 +106,7 @@ func second[T any](_ T, err error) error { return err }
 func TestConcurrentAddsKeepTheLimit(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
 		var adding sync.WaitGroup
-		for range MaxChannels + 3 {
+		for range maxChannels + 3 {
 			adding.Go(func() {
 				if _, err := f.AddChannel(f.ctx, admin, Settings{Kind: Inbox}); err != nil {
 					wantFault(t, err, fault.Conflict, "remove one first")
@@ -114,7 +114,7 @@ func TestConcurrentAddsKeepTheLimit(t *testing.T) {
 			})
 		}
 		adding.Wait()
-		equal(t, "channels", len(must(f.Channels(f.ctx, admin))(t)), MaxChannels)
+		equal(t, "channels", len(must(f.Channels(f.ctx, admin))(t)), maxChannels)
 		wantFault(t, second(f.Channel(f.ctx, admin, "inbox")), fault.Conflict, "give the id")
 	})
 }
@@ -170,14 +170,9 @@ func TestStoredFormat(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, pebbletest.New(t))
 	r := newReceiver(t)
-	link := func(alias string, limit uint64) store.LinkID {
-		l := store.Link{ID: store.LinkID(alias[0]), Version: 1, Codes: []store.Code{{Text: alias}}, Owner: "local", URL: "https://example.com/"}
-		l.ExpiresAt, l.MaxClicks = start, limit
-		check(t, f.store.Commit(f.ctx, store.Change{Creates: []store.Link{l}, Tallies: []store.Tally{{Link: l.ID, Clicks: 100, Spent: limit}}}))
-		return l.ID
-	}
-	link("a", 0)
-	link("b", 1)
+	l := store.Link{ID: 0x61, Version: 1, Codes: []store.Code{{Text: "a"}}, Owner: "local", URL: "https://example.com/"}
+	l.ExpiresAt = start
+	check(t, f.store.Commit(f.ctx, store.Change{Creates: []store.Link{l}, Tallies: []store.Tally{{Link: l.ID, Clicks: 100}}}))
 	const at, indexed = `"2027-03-01T00:00:00Z"`, `{"since":"2027-03-01T00:00:00Z","after":"0000000000000000","done":true}`
 	for _, record := range [][3]string{
 		{"event-subscriptions", "all", `{"link.created":` + at + `,"link.expired":` + at + `,"link.used_up":` + at + `,"link.milestone":` + at + `}`},
@@ -185,10 +180,8 @@ func TestStoredFormat(t *testing.T) {
 			`"events":["link.created","link.expired","link.used_up","link.milestone"],"tz":"UTC","quiet":"01:00-02:00","createdAt":` + at + `}`},
 		{"event", "1", `{"type":"link.created","at":` + at + `,"owners":{"local":{"count":7,"named":[{"link":"0000000000000061"}]}}}`},
 		{"event-expiry", "000000006d4b5a40/0000000000000061", `{"link":"0000000000000061","at":"2027-03-03T12:00:00Z"}`},
-		{"event-limit", "0000000000000062", `{"link":"0000000000000062","clicks":1}`},
 		{"event-flush", "1", `"YQE="`},
 		{"notify-index", "link.expired", indexed},
-		{"notify-index", "link.used_up", indexed},
 		{"delivery-pending", "c-1", `{"type":"link.deleted","createdAt":` + at + `,"own":{"count":1,"named":[{"link":"0000000000000061"}]},` +
 			`"others":{"count":2},"sealed":true,"due":` + at + `,"attempts":3,"lastAttempt":` + at + `,"error":"x"}`},
 		{"delivery-dead", "c-2", `{"type":"backup.failed","createdAt":` + at + `,"detail":"why","sealed":true,"attempts":34}`},
@@ -197,9 +190,8 @@ func TestStoredFormat(t *testing.T) {
 		check(t, f.commit(f.ctx, store.RecordWrite{Record: stored}))
 	}
 	must(f.Replay(f.ctx, admin, "c-2"))(t)
-	check(t, f.searchLimits(f.ctx))
 	f.pass(lull)
-	messages := r.want("backup.failed 1", "link.deleted 3 a", "link.created 7 a", "link.expired 1 a", "link.used_up 1 b", "link.milestone 1 a")
+	messages := r.want("backup.failed 1", "link.deleted 3 a", "link.created 7 a", "link.expired 1 a", "link.milestone 1 a")
 	equal(t, "the detail", messages[0].Text, "why")
 	equal(t, "attempts", must(f.Delivery(f.ctx, admin, "c-1"))(t).Attempts, 4)
 }

@@ -181,7 +181,7 @@ func TestQuietHoursHoldMessagesAndAlertsGoFirst(t *testing.T) {
 		f.pass(12*time.Hour + 30*time.Minute)
 		f.create(admin, "b")
 		f.happen(events.DestinationBroken, link)
-		f.BackupFailed(errors.New("no room"))
+		f.BackupFailed(f.ctx, errors.New("no room"))
 		f.pass(29 * time.Minute)
 		r.want()
 		equal(t, "the next attempt", *f.deliveries(Pending)[0].NextAttemptAt, time.Date(2027, 3, 8, 1, 0, 0, 0, time.UTC))

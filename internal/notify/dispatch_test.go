@@ -71,7 +71,7 @@ func TestNothingIsStoredOrSentWithoutAChannel(t *testing.T) {
 		if !f.store.Shared() {
 			equal(t, "reads of the subscriptions", f.faulty.recordReads.Load(), reads)
 		}
-		f.BackupFailed(store.ErrDiskFull)
+		f.BackupFailed(f.ctx, store.ErrDiskFull)
 		equal(t, "records of events", len(f.records("event")), 1) // the subscriptions
 		f.pass(8 * 24 * time.Hour)
 		equal(t, "deliveries", len(f.records("delivery")), 0)
@@ -232,8 +232,7 @@ func TestChannelsFollowTheirOwner(t *testing.T) {
 		f.create(admin, "theirs")
 		f.create(eve, "hers")
 		f.work()
-		f.BackupFailed(store.ErrDiskFull)
-		check(t, f.sendAlerts(f.ctx))
+		f.BackupFailed(f.ctx, store.ErrDiskFull)
 		must(f.links.Accounts.SetRole(f.ctx, admin, "eve", accounts.Member))(t)
 		eve.Role = accounts.Member
 		f.pass(lull)

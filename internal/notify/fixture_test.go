@@ -79,7 +79,6 @@ type fixture struct {
 	ctx     context.Context
 	faulty  *faulty
 	courier *courier
-	spends  *spendWatch
 	elapsed atomic.Int64
 	dials   atomic.Int64
 }
@@ -131,7 +130,7 @@ func (f *fixture) restart() {
 		},
 	}
 	f.Service = New(Config{Links: links.New(c), Network: network, Log: log})
-	f.courier, f.spends = newCourier(f.Service), newSpendWatch(f.Service)
+	f.courier = newCourier(f.Service)
 	t.Cleanup(f.courier.close)
 }
 
@@ -169,7 +168,7 @@ func (f *fixture) advance(d time.Duration) { f.elapsed.Add(int64(d)) }
 // work does all that is due, as the background jobs would.
 func (f *fixture) work() {
 	f.t.Helper()
-	for _, step := range []func(context.Context) error{f.findExpired, f.indexLimited, f.spends.step, f.findMilestones, f.summarize, f.sendAlerts} {
+	for _, step := range []func(context.Context) error{f.findExpired, f.findMilestones, f.summarize, f.retryAlerts} {
 		check(f.t, step(f.ctx))
 	}
 	// Another node's commit marks a courier only after a moment.

@@ -85,6 +85,9 @@ func (c Mail) send(ctx context.Context, l *listener, m *Message) error {
 	if c.Host == "" {
 		return errNoMail
 	}
+	if l.Unconfirmed {
+		return &refusal{reason: "hop sends no mail to the address until an admin has confirmed it", final: true}
+	}
 	letter, err := c.letter(l, m)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -98,7 +99,8 @@ func TestMail(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
 		ada := f.user("ada", accounts.Member)
 		f.config.Mail.Host = "mail.example.com"
-		f.add(ada, Settings{Kind: Email, Target: "Ada <ada@example.com>", Events: []events.Type{events.LinkCreated}})
+		c := f.add(ada, Settings{Kind: Email, Target: "Ada <ada@example.com>", Events: []events.Type{events.LinkCreated}})
+		must(f.EditChannel(f.ctx, admin, c.ID, func(s *Settings) error { s.Target = c.Target; return nil }))(t)
 		for _, security := range []Security{StartTLS, ImplicitTLS, NoTLS} {
 			var letters chan letter
 			f.config.Mail, letters = listenForMail(t, security)
@@ -118,6 +120,41 @@ func TestMail(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestMailGoesOnlyWhereAnAdminHasSaid(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, pebbletest.New(t))
+	var letters chan letter
+	f.config.Mail, letters = listenForMail(t, NoTLS)
+	ada := f.user("ada", accounts.Member)
+	c := f.add(ada, Settings{Kind: Email, Target: "ada@example.com", Events: []events.Type{events.LinkCreated}})
+	f.create(ada, "a")
+	f.pass(lull)
+	for i, step := range []struct {
+		as accounts.Caller
+		// target is left alone if it is empty.
+		target, reached string
+	}{
+		{ada, "ada@example.com", ""},
+		{admin, "", ""},
+		{admin, "ada@example.com", "ada@example.com"},
+		{ada, "", "ada@example.com"},
+		{ada, "bob@example.com", ""},
+		{admin, "ada@example.com", "ada@example.com"},
+	} {
+		edited := must(f.EditChannel(f.ctx, step.as, c.ID, func(s *Settings) error { s.Target = cmp.Or(step.target, s.Target); return nil }))(t)
+		d, reached := must(f.Test(f.ctx, admin, c.ID))(t), ""
+		if len(letters) > 0 {
+			reached = (<-letters).to[0]
+		}
+		if held := step.reached == ""; reached != step.reached || edited.Unconfirmed != held || strings.Contains(d.Error, "confirmed") != held {
+			t.Fatalf("step %d reached %q, with %+v and %+v", i, reached, edited, d)
+		}
+	}
+	equal(t, "replayed", must(f.ReplayDead(f.ctx, ada, c.ID))(t), 1)
+	f.work()
+	equal(t, "letters", len(letters), 1)
 }
 
 func TestMailFailures(t *testing.T) {

@@ -44,6 +44,8 @@ type channel struct {
 	TZ        string        `json:"tz"`
 	Quiet     string        `json:"quiet,omitempty"`
 	CreatedAt time.Time     `json:"createdAt"`
+	// Unconfirmed marks a mail address that no admin has entered.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 }
 
 // delivery is one message to one channel. It names links by id, and is worded
@@ -71,8 +73,7 @@ type delivery struct {
 	Error       string    `json:"error,omitempty"`
 }
 
-// indexing is how far the links from before a subscription have been entered
-// in events.Expiries or events.Limits.
+// indexing is how far the links from before a subscription have been entered in events.Expiries.
 type indexing struct {
 	Since time.Time    `json:"since"`
 	After store.LinkID `json:"after"`

@@ -63,11 +63,9 @@ func (s *Service) Run(ctx context.Context) {
 	defer s.anywhere.CloseIdleConnections()
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
-	// These need no lease: one must work while the store cannot be written,
-	// and the other looks at this node's own clicks.
-	jobs.Go(func() { s.repeat(ctx, time.Second, "send alerts", s.sendAlerts) })
-	jobs.Go(func() { s.repeat(ctx, time.Minute, "watch the disk", s.watchDisk) })
-	jobs.Go(func() { s.repeat(ctx, time.Second, "find used-up links", newSpendWatch(s).step) })
+	// These need no lease, which cannot be held while the store takes no writes.
+	jobs.Go(func() { s.repeat(ctx, time.Second, "store an alert", s.retryAlerts) })
+	jobs.Go(func() { s.repeat(ctx, 10*time.Second, "watch the disk", s.watchDisk) })
 	lease.Run(ctx, s.store, "notify", s.lead)
 }
 
@@ -80,8 +78,6 @@ func (s *Service) lead(ctx context.Context) {
 	jobs.Go(func() { s.repeat(ctx, 250*time.Millisecond, "deliver notifications", c.step) })
 	jobs.Go(func() { s.repeat(ctx, time.Second, "find expired links", s.findExpired) })
 	jobs.Go(func() { s.repeat(ctx, time.Second, "find milestones", s.findMilestones) })
-	jobs.Go(func() { s.repeat(ctx, time.Second, "index limited links", s.indexLimited) })
-	jobs.Go(func() { s.repeat(ctx, time.Hour, "search limited links", s.searchLimits) })
 	jobs.Go(func() { s.repeat(ctx, time.Minute, "write summaries", s.summarize) })
 	jobs.Go(func() { s.repeat(ctx, time.Minute, "remove the channels of removed accounts", s.prune) })
 }

@@ -31,9 +31,9 @@ func (f *fixture) click(link links.Link, times int) {
 }
 
 // spend uses a click as a redirect does.
-func (f *fixture) spend(link links.Link, limit uint64) {
-	equal(f.t, "spent", must(f.store.Spend(f.ctx, link.ID, limit))(f.t), true)
-	f.events.Spent(link.ID)
+func (f *fixture) spend(link links.Link) {
+	l := must(f.store.LinkByID(f.ctx, link.ID))(f.t)
+	equal(f.t, "spent", must(f.store.Spend(f.ctx, l.ID, l.MaxClicks, f.events.UsedUp(f.ctx, &l)...))(f.t), true)
 }
 
 func expires(after time.Duration) func(*links.Fields) {
@@ -77,34 +77,22 @@ func TestExpiryIsToldOnce(t *testing.T) {
 
 func TestUsedUpIsToldOnce(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
-		f.spend(f.create(admin, "past", limited(1)), 1)
-		older := f.create(admin, "older", limited(1))
-		f.work()
-		r, _ := f.hook(admin, events.LinkUsedUp)
-		f.spend(older, 1) // before it is in the index
+		f.spend(f.create(admin, "past", limited(1)))
 		link := f.create(admin, "two", limited(2))
-		f.spend(link, 2)
-		f.pass(indexDelay)
+		r, _ := f.hook(admin, events.LinkUsedUp)
+		f.spend(link)
 		f.pass(lull)
-		r.want("link.used_up 1 older")
+		r.want()
 
-		// The process dies between the last click and the look at it.
-		f.spend(link, 2)
+		f.spend(link)
 		f.restart()
-		for range 2 {
-			check(t, f.searchLimits(f.ctx))
-			f.pass(lull)
-		}
+		f.pass(lull)
 		r.want("link.used_up 1 two")
 
 		f.edit("two", func(e *links.Edit) { limited(3)(&e.Fields) })
-		f.spend(link, 3)
+		f.spend(link)
 		f.pass(lull)
 		r.want("link.used_up 1 two")
-
-		f.create(admin, "purged", limited(1))
-		check(t, f.links.Purge(f.ctx, admin, links.Ref{Code: "purged"}, links.AnyVersion))
-		equal(t, "entries left", len(f.records("event-limit")), 0)
 	})
 }
 
@@ -170,13 +158,17 @@ func TestAlertsComeOnceADay(t *testing.T) {
 		r, _ := f.hook(admin, events.BackupFailed, events.DiskLow)
 		trouble := func(free uint64) {
 			f.config.Disk = func() (uint64, uint64, error) { return free, 100 << 30, nil }
-			f.BackupFailed(errors.New("open /backups: permission denied"))
+			f.BackupFailed(f.ctx, errors.New("open /backups: permission denied"))
 			check(t, f.watchDisk(f.ctx))
 			f.pass(time.Hour)
 		}
-		trouble(2 << 30)
-		equal(t, "the text", r.want("backup.failed 1")[0].Text, "open /backups: permission denied")
+		// It is stored by the time the call returns.
+		f.BackupFailed(f.ctx, errors.New("open /backups: permission denied"))
 		f.restart()
+		f.work()
+		equal(t, "the text", r.want("backup.failed 1")[0].Text, "open /backups: permission denied")
+		trouble(2 << 30)
+		r.want()
 		trouble(500 << 20)
 		equal(t, "the text", r.want("disk.low 1")[0].Text[:27], "500 MiB of 100 GiB is free.")
 		trouble(400 << 20)
@@ -193,7 +185,7 @@ func TestFullDiskIsToldWithoutTheStore(t *testing.T) {
 		f.add(admin, Settings{Kind: Inbox})
 		minute := func() {
 			check(t, f.watchDisk(f.ctx))
-			_ = f.sendAlerts(f.ctx) // it fails while the inbox cannot be written
+			_ = f.retryAlerts(f.ctx) // it fails while the disk is full
 			f.advance(time.Minute)
 		}
 		f.faulty.full.Store(true)
@@ -206,18 +198,23 @@ func TestFullDiskIsToldWithoutTheStore(t *testing.T) {
 		messages := r.want("disk.low 1", "disk.low 1")
 		equal(t, "the id of the second try", messages[1].ID, messages[0].ID)
 
+		// The next day's alert does not replace one that still waits.
+		f.advance(24 * time.Hour)
+		minute()
+		r.want("disk.low 1")
+
 		f.faulty.full.Store(false)
 		f.work()
 		r.want()
-		equal(t, "unread messages", must(f.Unread(f.ctx, admin))(t), 1)
+		equal(t, "unread messages", must(f.Unread(f.ctx, admin))(t), 2)
+		equal(t, "what was sent without the store", must(f.Delivery(f.ctx, admin, messages[0].ID))(t).Status, Delivered)
 	})
 }
 
 func TestFullDiskDoesNotRepeatADelivery(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
 		r, _ := f.hook(admin, events.BackupFailed)
-		f.BackupFailed(store.ErrDiskFull)
-		check(t, f.sendAlerts(f.ctx))
+		f.BackupFailed(f.ctx, store.ErrDiskFull)
 		f.faulty.full.Store(true)
 		for range 4 {
 			_ = f.courier.round(f.ctx) // it fails while the disk is full

@@ -87,6 +87,6 @@ func (s *Settings) backupSchedule() backup.Schedule {
 func (a *App) keepBackups(ctx context.Context) {
 	schedule := a.Settings.backupSchedule()
 	schedule.Flush, schedule.Now, schedule.Log = a.Links.Clicks.Flush, a.Links.Now, a.Log
-	schedule.Failed = a.Notify.BackupFailed
+	schedule.Failed = func(cause error) { a.Notify.BackupFailed(ctx, cause) }
 	_ = backup.Run(ctx, a.Store, schedule) // it fails only for a schedule that Load has refused
 }

@@ -24,7 +24,7 @@ import (
 	"hop/store/pgstore/pgtest"
 )
 
-var takeover = flag.Bool("takeover", false, "also kill a node on PostgreSQL between an event and its delivery, and wait for its lease to run out")
+var takeover = flag.Bool("takeover", false, "wait for the lease of a node that was killed to run out, instead of removing it")
 
 const signingSecret = "whsec_MDEyMzQ1Njc4OTAxMjM0NTY3ODkwMTIzNDU2Nzg5MDE="
 
@@ -188,12 +188,9 @@ func TestKillBetweenEventAndDeliveryLosesNothing(t *testing.T) {
 	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "hop").CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
-	stores := []servertest.Store{servertest.Pebble}
-	if *takeover {
-		stores = append(stores, servertest.Postgres)
-	}
-	for _, on := range stores {
+	for _, on := range []servertest.Store{servertest.Pebble, servertest.Postgres} {
 		t.Run(string(on), func(t *testing.T) {
+			t.Parallel()
 			r, flags := newWebhookReceiver(t, make(chan struct{})), append(on.Flags(t), "--config", os.DevNull)
 			hop := func(args ...string) *exec.Cmd { return exec.Command(binary, append(args, flags...)...) }
 			run := func(args ...string) string {
@@ -221,6 +218,9 @@ func TestKillBetweenEventAndDeliveryLosesNothing(t *testing.T) {
 			// That request holds up the channel, so this event cannot have gone out either.
 			run("delete", "a")
 			kill()
+			if i := slices.Index(flags, "--database"); i >= 0 && !*takeover {
+				pgtest.Exec(t, flags[i+1], "delete from hop.records where kind = 'lease'")
+			}
 
 			serve()
 			got := map[string]*notify.Message{}

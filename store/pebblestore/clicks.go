@@ -103,7 +103,7 @@ func (w *write) eraseClicks(id store.LinkID) error {
 }
 
 // Spend implements store.Store. A purged link has no clicks to spend.
-func (s *Store) Spend(ctx context.Context, id store.LinkID, limit uint64) (bool, error) {
+func (s *Store) Spend(ctx context.Context, id store.LinkID, limit uint64, ifLast ...store.Record) (bool, error) {
 	key := idKey(spaceTally, id)
 	spent := false
 	err := s.write(ctx, []string{string(key)}, func(w *write) error {
@@ -121,7 +121,18 @@ func (s *Store) Spend(ctx context.Context, id store.LinkID, limit uint64) (bool,
 		}
 		spent = true
 		w.merge(key, packTally(store.Tally{Spent: 1}))
-		return nil
+		if tally.Spent+1 < limit {
+			return nil
+		}
+		var last store.Change
+		for _, r := range ifLast {
+			last.Records = append(last.Records, store.RecordWrite{Record: r, Expect: store.AnyVersion})
+		}
+		if notice, ok := last.Notice(); ok {
+			w.notice = &notice
+		}
+		_, err = w.putRecords(last.Records) // new keys need no locks
+		return err
 	})
 	return spent && err == nil, err
 }

@@ -2,11 +2,14 @@ package pgstore
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"hop/store"
@@ -59,20 +62,53 @@ func (s *Store) Rollups(ctx context.Context, r store.RollupRange, fn func(store.
 	})
 }
 
+// spendClick is one statement, so that a popular link's tally is locked for no
+// longer than a commit takes. It returns a row if a click was spent.
+const spendClick = `
+	with click as (
+		insert into hop.tallies as t (link, clicks, bots, spent)
+		select $1::bigint, 0, 0, 1 where $2::bigint > 0 and not exists (select from hop.links where id = $1 and status = 'purged')
+		on conflict (link) do update set spent = t.spent + 1 where t.spent < $2
+		returning spent = $2 as last
+	), stored as (
+		insert into hop.records (kind, key, value, version, expires)
+		select r.* from click, unnest($3::bytea[], $4::bytea[], $5::bytea[], $6::bigint[], $7::bigint[]) r where last
+	), logged as (
+		insert into hop.changes (origin, entry) select $8, $9 from click where last and cardinality($3) > 0
+	)
+	select last from click`
+
 // Spend implements store.Store.
-func (s *Store) Spend(ctx context.Context, id store.LinkID, limit uint64) (bool, error) {
-	spent := false
+func (s *Store) Spend(ctx context.Context, id store.LinkID, limit uint64, ifLast ...store.Record) (bool, error) {
+	var news entry
+	var kinds, keys, values [][]byte
+	var versions []int64
+	var expiries []pgtype.Int8
+	for _, r := range ifLast {
+		if !slices.Contains(news.Kinds, r.Kind) {
+			news.Kinds = append(news.Kinds, r.Kind)
+		}
+		kinds, keys, values = append(kinds, raw(r.Kind)), append(keys, raw(r.Key)), append(values, raw(r.Value))
+		versions, expiries = append(versions, int64(r.Version)), append(expiries, pgtype.Int8{Int64: r.Expires.Unix(), Valid: !r.Expires.IsZero()})
+	}
+	encoded, _ := json.Marshal(news) // holds nothing that can fail
+
+	var spent, last bool
 	var b pgx.Batch
 	// The lock keeps a purge from coming between the test and the insert.
 	b.Queue(`select pg_advisory_xact_lock_shared($1)`, linkLocks.ofLink(id))
-	b.Queue(`insert into hop.tallies as t (link, clicks, bots, spent)
-		select $1::bigint, 0, 0, 1 where $2::bigint > 0 and not exists (select from hop.links where id = $1 and status = 'purged')
-		on conflict (link) do update set spent = t.spent + 1 where t.spent < $2`, int64(id), clamp(limit)).
-		Exec(func(tag pgconn.CommandTag) error {
-			spent = tag.RowsAffected() == 1
-			return nil
-		})
+	queueEach(&b, spendClick, []any{int64(id), clamp(limit), kinds, keys, values, versions, expiries, s.origin.Load(), encoded}, []any{&last}, func() error {
+		spent = true
+		return nil
+	})
 	err := s.writeBatch(ctx, &b)
+	unknown := len(ifLast) > 0 && errors.Is(err, store.ErrUnavailable)
+	if unknown {
+		s.origin.Store(rand.Int64()) // as in Commit
+	}
+	if last && err == nil || unknown {
+		s.announce(news)
+	}
 	return spent && err == nil, err
 }
 

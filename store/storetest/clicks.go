@@ -3,7 +3,11 @@ package storetest
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"hop/store"
 )
@@ -98,6 +102,32 @@ func testClicks(t *testing.T, s store.Store) {
 			}
 		}
 		same(t, "tally", tally(t, s, c.ID), store.Tally{Link: c.ID, Spent: 3})
+	})
+
+	t.Run("the last click stores its records", func(t *testing.T) {
+		var heard atomic.Int32
+		notes := store.Table[int]{Kind: "note"}
+		defer s.Watch(func(n store.Notice) {
+			if slices.Contains(n.Kinds, notes.Kind) {
+				heard.Add(1)
+			}
+		})()
+		// Three are spent, so the second of these is the last and the third is refused.
+		var want []store.Row[int]
+		for i := range 3 {
+			rows := []store.Row[int]{{Key: fmt.Sprint(i, "a"), Value: i}, {Key: fmt.Sprint(i, "b"), Expires: time.Unix(4e9, 0).UTC()}}
+			records := []store.Record{notes.Put(rows[0]).Record, notes.Put(rows[1]).Record}
+			spent, err := s.Spend(ctx, c.ID, 5, records...)
+			must(t, err)
+			same(t, "spent", spent, i < 2)
+			if rows[0].Version, rows[1].Version = records[0].Version, records[1].Version; i == 1 {
+				want = rows
+			}
+			got, err := notes.List(ctx, s, store.RecordRange{})
+			must(t, err)
+			same(t, "records", append([]store.Row[int](nil), got...), want)
+			same(t, "notices", int(heard.Load()), min(i, 1))
+		}
 	})
 
 	t.Run("only a purge erases clicks", func(t *testing.T) {

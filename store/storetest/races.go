@@ -94,14 +94,18 @@ func testRaces(t *testing.T, s store.Store) {
 
 	t.Run("spend", func(t *testing.T) {
 		var spent atomic.Int32
-		race(t, func(int) error {
-			ok, err := s.Spend(ctx, target.ID, 5)
+		notes := store.Table[int]{Kind: "note"}
+		race(t, func(i int) error {
+			ok, err := s.Spend(ctx, target.ID, 5, notes.Put(store.Row[int]{Key: fmt.Sprint(i)}).Record)
 			if ok {
 				spent.Add(1)
 			}
 			return err
 		})
 		same(t, "clicks let through", spent.Load(), 5)
+		last, err := notes.List(ctx, s, store.RecordRange{})
+		must(t, err)
+		same(t, "last clicks", len(last), 1)
 	})
 
 	t.Run("edits of a record", func(t *testing.T) {

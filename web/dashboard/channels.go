@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"hop/internal/accounts"
 	"hop/internal/events"
 	"hop/internal/fault"
 	"hop/internal/notify"
@@ -19,7 +20,7 @@ type channelKind struct {
 func channelKinds() []channelKind {
 	return []channelKind{
 		{Kind: notify.Inbox, Name: "Inbox", About: "Here in the dashboard"},
-		{Kind: notify.Email, Name: "Mail", About: "To any address", Target: "Address", Example: "ada@example.com"},
+		{Kind: notify.Email, Name: "Mail", About: "To your address", Target: "Address", Example: "ada@example.com"},
 		{Kind: notify.Slack, Name: "Slack", About: "To an incoming webhook", Target: "Webhook URL"},
 		{Kind: notify.Ntfy, Name: "ntfy", About: "Push to a topic", Target: "Topic URL", Example: "https://ntfy.example.com/my-topic",
 			Secret: "Access token (optional)", Reset: "Remove the token"},
@@ -70,6 +71,8 @@ type channelPage struct {
 	Kind    channelKind
 	Form    *form
 	Events  []option
+	// Confirms is set if saving the form confirms its address.
+	Confirms bool
 }
 
 // showChannel fills the form in from the channel, unless it is given one.
@@ -84,7 +87,7 @@ func showChannel(r *request, c notify.Channel, f *form) error {
 			f.Add("events", string(t))
 		}
 	}
-	page := channelPage{r.frame(cmp.Or(c.Name, "New channel")), c, kind, f, optionsOf(notify.EventsFor(r.caller.Role), eventLabel)}
+	page := channelPage{r.frame(cmp.Or(c.Name, "New channel")), c, kind, f, optionsOf(notify.EventsFor(r.caller.Role), eventLabel), c.Unconfirmed && r.caller.Role == accounts.Admin}
 	return render(r, "channel.html", page)
 }
 
@@ -117,6 +120,9 @@ func (d *Dashboard) addChannel(r *request) error {
 func channelSaved(r *request, c notify.Channel) error {
 	if c.Secret != "" {
 		return showChannel(r, c, nil)
+	}
+	if c.Unconfirmed {
+		return r.warn("/-/channels", fmt.Sprintf("Saved %s. Ask an admin to confirm the address: until then it gets no mail.", c.Name))
 	}
 	return r.done("/-/channels", fmt.Sprintf("Saved %s.", c.Name))
 }

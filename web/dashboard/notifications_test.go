@@ -93,6 +93,18 @@ func TestWebhookChannelAndItsDeadLetters(t *testing.T) {
 	ada.post("/-/channels/"+c.ID, values("target", c.Target)).follow().says("0 events")
 }
 
+func TestAnAdminConfirmsAMailAddress(t *testing.T) {
+	t.Parallel()
+	// With no event and no test, nothing is sent.
+	hop := servertest.Start(t, "--smtp-host", "mail.example.com", "--smtp-from", "hop@example.com")
+	kim, ada := signIn(t, hop, "kim", accounts.Member), signIn(t, hop, "ada", accounts.Admin)
+	kim.get("/-/channels").click("Mail").press("Add the channel", "target", "kim@example.com").follow().says("Ask an admin").
+		click("Manage").press("Save changes").follow().says("Unconfirmed")
+	if got := ada.get("/-/channels").click("Manage").says("belongs to kim").press("Save and confirm the address").follow().text(); strings.Contains(got, "Unconfirmed") {
+		t.Errorf("the page says %q", got)
+	}
+}
+
 func TestHealth(t *testing.T) {
 	t.Parallel()
 	var up atomic.Bool
