@@ -77,7 +77,7 @@ func (s Schemes) Normalize(raw string) (string, error) {
 	}
 	if !schemePrefix.MatchString(text) || hostAndPort.MatchString(text) {
 		if !startsWithHost(text) {
-			return "", invalid("%s is not a URL; write it in full, as in https://example.com/page", quote(text))
+			return "", invalid("%s is not a URL; write it in full, as in https://example.com/page", fault.Quote(text))
 		}
 		text = "https://" + strings.TrimPrefix(text, "//")
 	}
@@ -87,14 +87,14 @@ func (s Schemes) Normalize(raw string) (string, error) {
 		return "", invalid("the scheme %s is never allowed, whatever --allow-schemes says", scheme)
 	}
 	if !slices.Contains(s, scheme) {
-		return "", invalid("the scheme %s is not allowed; the operator can add it with --allow-schemes", quote(scheme))
+		return "", invalid("the scheme %s is not allowed; the operator can add it with --allow-schemes", fault.Quote(scheme))
 	}
 	if longAuthority(text) {
 		return "", invalid("the destination's host and credentials are longer than the limit of %d bytes", maxAuthority)
 	}
 	parsed, err := whatwg.Parse(text)
 	if err != nil {
-		return "", invalid("a browser would not open %s: %s", quote(text), reason(err))
+		return "", invalid("a browser would not open %s: %s", fault.Quote(text), reason(err))
 	}
 	// In Location, "https:example.com" would be relative to the short link.
 	absolute := strings.HasPrefix(rest, "//") || !parsed.IsSpecialScheme()
@@ -178,7 +178,7 @@ func CheckPublic(url string) error {
 	case strings.HasPrefix(host, "[") || strings.Trim(last, "0123456789") == "":
 		return invalid("without signing in, a URL with an IP address cannot be shortened; use a host name")
 	case last == host || slices.Contains(local, last):
-		return invalid("without signing in, a URL with the local name %s cannot be shortened", quote(host))
+		return invalid("without signing in, a URL with the local name %s cannot be shortened", fault.Quote(host))
 	}
 	return nil
 }
@@ -189,14 +189,6 @@ func reason(err error) string {
 		return "it is malformed"
 	}
 	return strings.ToLower(text[:1]) + text[1:]
-}
-
-// quote shows the start of a user's text in a message.
-func quote(text string) string {
-	if utf8.RuneCountInString(text) > 100 {
-		return fmt.Sprintf("%.100q...", text)
-	}
-	return fmt.Sprintf("%q", text)
 }
 
 func tooLong(size int) error {

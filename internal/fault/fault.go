@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+	"unicode/utf8"
 
 	"hop/store"
 )
@@ -108,3 +109,11 @@ func From(err error) *Error {
 
 // Is reports whether err is explained by the code.
 func Is(err error, code Code) bool { return err != nil && From(err).Code == code }
+
+// Quote shows a user's text in a message, cut short if it is long.
+func Quote(text string) string {
+	if utf8.RuneCountInString(text) > 100 {
+		return fmt.Sprintf("%.100q...", text)
+	}
+	return fmt.Sprintf("%q", text)
+}

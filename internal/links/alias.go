@@ -47,13 +47,13 @@ func storable(text string) bool {
 func checkReachable(code string) error {
 	switch {
 	case !storable(code):
-		return invalidAlias("the code %s is empty, over %d bytes long or not plain text", quote(code), store.MaxCodeBytes)
+		return invalidAlias("the code %s is empty, over %d bytes long or not plain text", fault.Quote(code), store.MaxCodeBytes)
 	case OwnPath(code):
-		return invalidAlias("%s is reserved: hop's own pages and API live there", quote(code))
+		return invalidAlias("%s is reserved: hop's own pages and API live there", fault.Quote(code))
 	}
 	for segment := range strings.SplitSeq(code, "/") {
 		if segment == "." || segment == ".." {
-			return invalidAlias("%s could not be reached: browsers remove the segment %q from a path", quote(code), segment)
+			return invalidAlias("%s could not be reached: browsers remove the segment %q from a path", fault.Quote(code), segment)
 		}
 	}
 	return nil
@@ -71,17 +71,17 @@ func (s *Service) newAlias(raw string) (store.Code, error) {
 	previous := '/'
 	for _, r := range alias {
 		if !aliasRune(r, previous) {
-			return store.Code{}, invalidAlias("the alias %s contains %q; use letters, digits, emoji, - _ . ~ and / between segments", quote(alias), r)
+			return store.Code{}, invalidAlias("the alias %s contains %q; use letters, digits, emoji, - _ . ~ and / between segments", fault.Quote(alias), r)
 		}
 		previous = r
 	}
 	switch {
 	case slices.Contains(strings.Split(alias, "/"), ""):
-		return store.Code{}, invalidAlias("the alias %s may have a slash only between two segments", quote(alias))
+		return store.Code{}, invalidAlias("the alias %s may have a slash only between two segments", fault.Quote(alias))
 	case s.reserved(alias) || OwnPath(store.Fold(alias)):
-		return store.Code{}, invalidAlias("the alias %s is reserved; choose another", quote(alias))
+		return store.Code{}, invalidAlias("the alias %s is reserved; choose another", fault.Quote(alias))
 	case strings.HasPrefix(alias, ".") || strings.HasSuffix(alias, "."):
-		return store.Code{}, invalidAlias("the alias %s may not start or end with a dot", quote(alias))
+		return store.Code{}, invalidAlias("the alias %s may not start or end with a dot", fault.Quote(alias))
 	}
 	return store.Code{Text: alias, Alias: true}, checkReachable(alias)
 }
@@ -113,7 +113,7 @@ func (s *Service) checkTakesNoVisitors(ctx context.Context, caller accounts.Call
 			return err
 		}
 		if match.Link != nil && match.Link.Owner != l.Owner {
-			return fault.New(fault.AliasTaken, "on %s, the alias %s already leads to a link of the default domain; choose another", l.Domain, quote(alias)).In("alias")
+			return fault.New(fault.AliasTaken, "on %s, the alias %s already leads to a link of the default domain; choose another", l.Domain, fault.Quote(alias)).In("alias")
 		}
 	}
 	for end := strings.LastIndexByte(alias, '/'); end > 0; end = strings.LastIndexByte(alias[:end], '/') {
@@ -122,7 +122,7 @@ func (s *Service) checkTakesNoVisitors(ctx context.Context, caller accounts.Call
 			return err
 		}
 		if above != nil && above.ForwardPath && above.Owner != l.Owner {
-			return invalidAlias("the alias %s lies under %s, another owner's link that forwards its paths", quote(alias), quote(alias[:end]))
+			return invalidAlias("the alias %s lies under %s, another owner's link that forwards its paths", fault.Quote(alias), fault.Quote(alias[:end]))
 		}
 	}
 	return nil
@@ -131,7 +131,7 @@ func (s *Service) checkTakesNoVisitors(ctx context.Context, caller accounts.Call
 // aliasTaken explains a clash, saying no more of the other link than the caller may know.
 func (s *Service) aliasTaken(ctx context.Context, caller accounts.Caller, domain string, clash store.LinkConflict) *fault.Error {
 	taken := func(format string, args ...any) *fault.Error {
-		return fault.New(fault.AliasTaken, "the alias %s "+format, append([]any{quote(clash.Code)}, args...)...).In("alias")
+		return fault.New(fault.AliasTaken, "the alias %s "+format, append([]any{fault.Quote(clash.Code)}, args...)...).In("alias")
 	}
 	if clash.Reason == store.CaseTaken {
 		return taken("differs only by case from one that is taken; choose another")

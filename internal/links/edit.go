@@ -116,7 +116,7 @@ func setStatus(caller accounts.Caller, l *store.Link, status store.Status) error
 		}
 		l.State = store.Active
 	default:
-		return fault.New(fault.Invalid, "status must be active, disabled, quarantined or deleted, not %s", quote(string(status))).In("status")
+		return fault.New(fault.Invalid, "status must be active, disabled, quarantined or deleted, not %s", fault.Quote(string(status))).In("status")
 	}
 	return nil
 }
@@ -127,7 +127,7 @@ func (s *Service) setOwner(ctx context.Context, caller accounts.Caller, l *store
 	}
 	owner, exists, err := s.Accounts.Owner(ctx, string(name))
 	if err == nil && !exists {
-		err = fault.New(fault.Invalid, "there is no user or service account named %s", quote(string(name))).In("owner")
+		err = fault.New(fault.Invalid, "there is no user or service account named %s", fault.Quote(string(name))).In("owner")
 	}
 	l.Owner = owner
 	return err

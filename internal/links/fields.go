@@ -206,5 +206,4 @@ func (c *checker) preview(p store.Preview) store.Preview {
 	return p
 }
 
-// quote shows a user's text in a message, cut short if it is long.
-func quote(text string) string { return fmt.Sprintf("%.100q", text) }
+func quote(text string) string { return fault.Quote(text) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -126,14 +127,7 @@ func (s *Service) prepareImport(caller accounts.Caller, given store.Link) Import
 	return result
 }
 
-func clip(text string, characters int) string {
-	for at := range text {
-		if characters--; characters < 0 {
-			return text[:at]
-		}
-	}
-	return text
-}
+func clip(text string, characters int) string { return fmt.Sprintf("%.*s", characters, text) }
 
 // importRun is one attempt at committing a batch of imported links.
 type importRun struct {
@@ -219,9 +213,9 @@ func (r *importRun) sortCodes(ctx context.Context, result *ImportResult) (presen
 		case holder.URL == l.URL:
 			present = holder
 		case holder.State == store.Purged:
-			result.Err = fault.New(fault.AliasTaken, "the code %s belonged to a purged link", quote(code.Text))
+			result.Err = fault.New(fault.AliasTaken, "the code %s belonged to a purged link", fault.Quote(code.Text))
 		default:
-			result.Err = fault.New(fault.AliasTaken, "the code %s is taken by a link to %s", quote(code.Text), quote(holder.URL))
+			result.Err = fault.New(fault.AliasTaken, "the code %s is taken by a link to %s", fault.Quote(code.Text), fault.Quote(holder.URL))
 		}
 	}
 	return present, free, nil

@@ -129,7 +129,7 @@ func parseStatuses(text string) ([]store.Status, error) {
 		case store.StatusActive, store.StatusDisabled, store.StatusQuarantined, store.StatusDeleted:
 			statuses = append(statuses, status)
 		default:
-			return nil, fault.New(fault.Invalid, "status must be active, disabled, quarantined, deleted or all, not %s", quote(name)).In("status")
+			return nil, fault.New(fault.Invalid, "status must be active, disabled, quarantined, deleted or all, not %s", fault.Quote(name)).In("status")
 		}
 	}
 	return statuses, nil
@@ -144,7 +144,7 @@ func parseOrder(text string) (store.Order, error) {
 	case "clicks":
 		return store.MostClicked, nil
 	}
-	return 0, fault.New(fault.Invalid, "sort must be newest, oldest or clicks, not %s", quote(text)).In("sort")
+	return 0, fault.New(fault.Invalid, "sort must be newest, oldest or clicks, not %s", fault.Quote(text)).In("sort")
 }
 
 func parseCursor(text string) (store.Cursor, error) {

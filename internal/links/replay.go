@@ -51,7 +51,7 @@ func (b *batch) replay(ctx context.Context) (results []Result, err error) {
 		return nil, err
 	}
 	if b.answer.Value.Request != digest(b.key.Key, b.key.Request) {
-		return nil, fault.New(fault.IdempotencyMismatch, "the Idempotency-Key %s was used for another request in the last 24 hours; use a new key", quote(b.key.Key))
+		return nil, fault.New(fault.IdempotencyMismatch, "the Idempotency-Key %s was used for another request in the last 24 hours; use a new key", fault.Quote(b.key.Key))
 	}
 	for _, item := range b.answer.Value.Results {
 		result, err := b.replayItem(ctx, item)

@@ -11,6 +11,7 @@ import (
 
 	"hop/analytics"
 	"hop/internal/destination"
+	"hop/internal/fault"
 	"hop/store"
 )
 
@@ -83,7 +84,7 @@ func (c *checker) values(raw []string, field, want string, spell func(string) st
 	for _, v := range raw {
 		spelled := spell(c.text(v, field, MaxTitle))
 		if spelled == "" {
-			c.refuse(field, "%s: %s is not %s", field, quote(v), want)
+			c.refuse(field, "%s: %s is not %s", field, fault.Quote(v), want)
 		}
 		values = append(values, spelled)
 	}
@@ -137,10 +138,10 @@ func (c *checker) variants(raw []store.Variant) []store.Variant {
 		field := fmt.Sprintf("variants[%d]", i)
 		v.Name, v.URL = c.name(v.Name, field+".name", maxVariantName), c.destination(v.URL, field+".url")
 		if slices.ContainsFunc(variants, func(other store.Variant) bool { return other.Name == v.Name }) {
-			c.refuse(field+".name", "two variants are named %s", quote(v.Name))
+			c.refuse(field+".name", "two variants are named %s", fault.Quote(v.Name))
 		}
 		if v.Name == "other" || v.Name == "unknown" {
-			c.refuse(field+".name", "statistics have a row of their own named %s; give the variant another name", quote(v.Name))
+			c.refuse(field+".name", "statistics have a row of their own named %s; give the variant another name", fault.Quote(v.Name))
 		}
 		if v.Weight < 0 || v.Weight > maxWeight {
 			c.refuse(field+".weight", "%s.weight must be from 0 to %d", field, maxWeight)

@@ -86,12 +86,12 @@ func (s *Service) load(ctx context.Context, caller accounts.Caller, ref Ref) (st
 		if url, urlErr := destination.Web().Normalize(ref.Code); urlErr == nil {
 			domain, path, own := s.Site.Own(url)
 			if !own {
-				return stored, fault.New(fault.NotFound, "%s is neither a code nor a short URL below %s", quote(ref.Code), s.Site.Base)
+				return stored, fault.New(fault.NotFound, "%s is neither a code nor a short URL below %s", fault.Quote(ref.Code), s.Site.Base)
 			}
 			stored, err = s.read(ctx, domain.Host, DecodePath(path))
 		}
 	}
-	return stored, checkVisible(caller, &stored, err, "the code "+quote(ref.Code))
+	return stored, checkVisible(caller, &stored, err, "the code "+fault.Quote(ref.Code))
 }
 
 func (s *Service) read(ctx context.Context, domain, code string) (store.Link, error) {

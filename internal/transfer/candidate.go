@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -113,5 +112,3 @@ func (h *hosts) normalize(host string) string {
 	}
 	return h.ascii
 }
-
-func quote(text string) string { return fmt.Sprintf("%.100q", text) }

@@ -82,7 +82,7 @@ func (r *rehearsal) recall(l *store.Link, result *links.ImportResult) (decided b
 		if url, _ := r.links.Schemes.Normalize(l.URL); url == string(holder) {
 			result.Outcome = links.Present
 		} else {
-			result.Err = fault.New(fault.AliasTaken, "the code %s is taken by a link to %s", quote(code.Text), quote(string(holder)))
+			result.Err = fault.New(fault.AliasTaken, "the code %s is taken by a link to %s", fault.Quote(code.Text), fault.Quote(string(holder)))
 		}
 		return true
 	})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hop/internal/destination"
+	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/internal/site"
 	"hop/internal/transfer/source"
@@ -141,7 +142,7 @@ func readDomain(line []byte) (site.Domain, error) {
 		return site.Domain{}, err
 	}
 	if e.Host == "" || len(e.Host) > 253 || destination.Host("https://"+e.Host) != e.Host {
-		return site.Domain{}, fmt.Errorf("%s is not a host name in lower-case ASCII", quote(e.Host))
+		return site.Domain{}, fmt.Errorf("%s is not a host name in lower-case ASCII", fault.Quote(e.Host))
 	}
 	d := site.Domain{Host: e.Host, RootURL: e.RootURL, NotFoundURL: e.NotFoundURL, Fallback: e.Fallback, CreatedAt: e.CreatedAt.UTC(), Removed: e.Removed}
 	if _, err := d.CreatedAt.MarshalJSON(); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"hop/internal/accounts"
+	"hop/internal/fault"
 	"hop/internal/site"
 	"hop/internal/transfer/source"
 	"hop/store"
@@ -80,9 +81,9 @@ func (v *verifier) check(ctx context.Context, c candidate) error {
 		case obstacle != "" && v.Links.Now().Before(c.link.StartsAt) && v.waiting(ctx, code, want):
 			v.report.Reached++
 		case obstacle != "":
-			err = fail(code.Text, "does not reach %s: %s", quote(want), obstacle)
+			err = fail(code.Text, "does not reach %s: %s", fault.Quote(want), obstacle)
 		case url != want:
-			err = fail(code.Text, "leads to %s, not to %s", quote(url), quote(want))
+			err = fail(code.Text, "leads to %s, not to %s", fault.Quote(url), fault.Quote(want))
 		case closed != "":
 			err = fail(code.Text, "is open here, but the file gives it as %s", closed)
 		case (c.lostPassword || c.link.Guarded()) && v.unguarded(ctx, code):

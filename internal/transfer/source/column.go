@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"hop/internal/fault"
 )
 
 // column is the meaning of a table's column, or of a JSON object's key.
@@ -188,7 +190,7 @@ func (l *layout) reads(i int) bool {
 func (l *layout) unread() (names []string) {
 	for i, name := range l.names {
 		if name != "" && !l.reads(i) && !slices.Contains(l.origin.spare, plainName(name)) {
-			names = append(names, quote(name))
+			names = append(names, fault.Quote(name))
 		}
 	}
 	return names

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/text/unicode/norm"
+
+	"hop/internal/fault"
 )
 
 // DateOrder says how to read a date such as 01/02/2024.
@@ -184,7 +186,7 @@ func (e *dateEvidence) add(c *calendar, at Place, cell string) error {
 		return nil
 	}
 	if _, err := c.parse(cell, false); errors.Is(err, errZone) {
-		return invalid("%v: %s has a time zone that hop cannot tell from its abbreviation; name it with --tz, such as --tz America/Chicago", at, quote(cell)).In("tz")
+		return invalid("%v: %s has a time zone that hop cannot tell from its abbreviation; name it with --tz, such as --tz America/Chicago", at, fault.Quote(cell)).In("tz")
 	}
 	m := numericDate.FindStringSubmatch(norm.NFKC.String(cell))
 	if m == nil {
@@ -213,11 +215,11 @@ func (e *dateEvidence) order() (DateOrder, error) {
 	const fix = "say which with --dates dmy or --dates mdy"
 	switch day, month := e.dayFirst, e.monthFirst; {
 	case day.cell != "" && month.cell != "":
-		return "", invalid("%v has the day first (%s), but %v has the month first (%s); correct the file, or %s", day.at, quote(day.cell), month.at, quote(month.cell), fix).In("dates")
+		return "", invalid("%v has the day first (%s), but %v has the month first (%s); correct the file, or %s", day.at, fault.Quote(day.cell), month.at, fault.Quote(month.cell), fix).In("dates")
 	case month.cell != "":
 		return MonthFirst, nil
 	case day.cell == "" && e.open.cell != "":
-		return "", invalid("%v: %s could have the day or the month first; %s", e.open.at, quote(e.open.cell), fix).In("dates")
+		return "", invalid("%v: %s could have the day or the month first; %s", e.open.at, fault.Quote(e.open.cell), fix).In("dates")
 	}
 	return DayFirst, nil
 }

@@ -146,7 +146,7 @@ func (f *File) survey(ctx context.Context) error {
 		}
 		if code := r.cells[colCode]; mangled.MatchString(code) {
 			if changed++; changed == 1 {
-				firstChanged = fmt.Sprintf("%s on %v", quote(code), r.at)
+				firstChanged = fmt.Sprintf("%s on %v", fault.Quote(code), r.at)
 			}
 		}
 		for _, column := range timeColumns {
@@ -203,13 +203,5 @@ func checkText(at Place, text string) error {
 	if utf8.ValidString(text) {
 		return nil
 	}
-	return invalid("%v: %s is not UTF-8; name the file's encoding with --encoding, such as --encoding windows-1252", at, quote(text)).In("encoding")
-}
-
-// quote shows the start of a value in a message.
-func quote(text string) string {
-	if utf8.RuneCountInString(text) > 80 {
-		return fmt.Sprintf("%.80q...", text)
-	}
-	return fmt.Sprintf("%q", text)
+	return invalid("%v: %s is not UTF-8; name the file's encoding with --encoding, such as --encoding windows-1252", at, fault.Quote(text)).In("encoding")
 }

@@ -13,6 +13,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"hop/internal/fault"
 )
 
 // Row is one link as a file describes it. Its codes and destination have yet
@@ -88,7 +90,7 @@ func (r *record) row(cal *calendar) Row {
 	}
 	check := func(what string, c column, err error) {
 		if err != nil && row.Err == nil {
-			row.Err = fmt.Errorf("the %s %s %w", what, quote(cells[c]), err)
+			row.Err = fmt.Errorf("the %s %s %w", what, fault.Quote(cells[c]), err)
 		}
 	}
 	when := func(what string, c column) time.Time {
@@ -138,9 +140,9 @@ func (r *record) checkURL() error {
 	case text == "":
 		return errors.New("the row has no destination")
 	case r.origin == golink && strings.Contains(text, "{{"):
-		return fmt.Errorf("the destination %s is a Go template, which hop does not run; create the link with a plain URL, and forwardPath if it appends the path", quote(text))
+		return fmt.Errorf("the destination %s is a Go template, which hop does not run; create the link with a plain URL, and forwardPath if it appends the path", fault.Quote(text))
 	case !isURL(text):
-		return fmt.Errorf("the destination %s is not a URL; write it in full, with https://", quote(text))
+		return fmt.Errorf("the destination %s is not a URL; write it in full, with https://", fault.Quote(text))
 	}
 	return nil
 }
@@ -172,7 +174,7 @@ func (r *record) codes(host string) ([]Code, error) {
 	}
 	for _, c := range codes {
 		if c.Text == "" || c.Text == "_root" && r.origin == dub {
-			return nil, fmt.Errorf("%s is a bare domain, not a short link; set where the domain's front page leads instead", quote(cmp.Or(short, code, r.cells[colCustomURL])))
+			return nil, fmt.Errorf("%s is a bare domain, not a short link; set where the domain's front page leads instead", fault.Quote(cmp.Or(short, code, r.cells[colCustomURL])))
 		}
 	}
 	return slices.Compact(codes), nil

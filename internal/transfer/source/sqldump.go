@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"hop/internal/fault"
 )
 
 // sqlStart matches what a dump starts with, after any comments.
@@ -179,7 +181,7 @@ func (p *dumpParser) broken(line int) error {
 	case p.token.kind == endToken:
 		return cutShort(line)
 	}
-	return invalid("line %d: the dump is not valid SQL near %s; make it again with mysqldump or phpMyAdmin", p.token.line, quote(p.token.text))
+	return invalid("line %d: the dump is not valid SQL near %s; make it again with mysqldump or phpMyAdmin", p.token.line, fault.Quote(p.token.text))
 }
 
 // value reads up to the comma or bracket that ends a value.
@@ -211,5 +213,5 @@ func (p *dumpParser) value() (string, error) {
 		}
 		return number.String(), nil
 	}
-	return "", fmt.Errorf("the value that starts with %s is not a plain string or number", quote(parts[0].text))
+	return "", fmt.Errorf("the value that starts with %s is not a plain string or number", fault.Quote(parts[0].text))
 }

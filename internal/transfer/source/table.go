@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"hop/internal/fault"
 )
 
 // headRows is how many rows are searched for a table's header.
@@ -93,7 +95,7 @@ func withoutHeader(head []gridRow) (*table, error) {
 }
 
 func needsHeader(at Place, text string) error {
-	return invalid(`%v: hop cannot tell what the parts of %s are; start the file with a line that names its columns, such as "url,alias,title", or just "url" if each line is one URL`, at, quote(text))
+	return invalid(`%v: hop cannot tell what the parts of %s are; start the file with a line that names its columns, such as "url,alias,title", or just "url" if each line is one URL`, at, fault.Quote(text))
 }
 
 func notLinks() error {

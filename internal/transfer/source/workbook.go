@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"hop/internal/fault"
 	"hop/internal/transfer/spill"
 )
 
@@ -68,7 +69,7 @@ func (f *File) openWorkbook(ctx context.Context) error {
 			s.table.ragged = true
 			f.noteUnread(s.table.layout)
 		} else if len(heads[i]) > 0 {
-			f.note("the sheet %s has no column of URLs, and was not read", quote(s.name))
+			f.note("the sheet %s has no column of URLs, and was not read", fault.Quote(s.name))
 		}
 	}
 	f.container = "xlsx"
@@ -134,7 +135,7 @@ func (w *workbook) sheets() ([]worksheet, error) {
 			if s.State == "" || s.State == "visible" {
 				sheets = append(sheets, worksheet{name: s.Name, part: parts[s.ID]})
 			} else {
-				w.file.note("the sheet %s is hidden, and was not read", quote(s.Name))
+				w.file.note("the sheet %s is hidden, and was not read", fault.Quote(s.Name))
 			}
 		}
 		return nil
@@ -237,7 +238,7 @@ func (w *workbook) text(cell sheetCell) (string, error) {
 			return string(text), err
 		}
 	}
-	return "", fmt.Errorf("the text of cell %s is missing", quote(cell.Ref))
+	return "", fmt.Errorf("the text of cell %s is missing", fault.Quote(cell.Ref))
 }
 
 // eachElement decodes the elements of one name in a part of the workbook.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"hop/internal/fault"
 	"hop/internal/transfer/spill"
 )
 
@@ -63,7 +64,7 @@ func (f *File) openDump(ctx context.Context) error {
 	err := f.tuples(ctx, func(row tuple) error {
 		if p, ok := row.table.is("url", "keyword", "url"); ok && (row.table.columns != nil || len(row.values) >= len(urlColumns)) {
 			if links != "" && links != row.table.name {
-				return invalid("%v: the dump holds the links of two installations, in %s and %s; dump one pair of tables at a time", row.at, quote(links), quote(row.table.name))
+				return invalid("%v: the dump holds the links of two installations, in %s and %s; dump one pair of tables at a time", row.at, fault.Quote(links), fault.Quote(row.table.name))
 			}
 			links, prefix = row.table.name, p
 		}
