@@ -3,8 +3,8 @@ package links
 import (
 	"context"
 	"slices"
-	"strings"
 
+	"hop/internal/destination"
 	"hop/internal/fault"
 	"hop/store"
 )
@@ -39,6 +39,26 @@ func (s *Service) checkChain(ctx context.Context, pending []store.Link) error {
 	return s.checkBehind(ctx, link, maxHops-ahead)
 }
 
+// chains checks the chains through the links of one commit.
+type chains struct{}
+
+// checkChain refuses the last of the batch's creates if it would close a loop
+// or make a chain too long.
+func (b *batch) checkChain(ctx context.Context, creates []store.Link) error {
+	link := &creates[len(creates)-1]
+	if b.leadsBack(link) {
+		if err := b.guard(ctx, chainGuard); err != nil {
+			return err
+		}
+		return b.Service.checkChain(ctx, creates)
+	}
+	if link.Codes[0].Alias {
+		// Other links may have been waiting for this alias.
+		return b.checkBehind(ctx, link, maxHops-1)
+	}
+	return nil
+}
+
 // maxChainReads bounds a walk through links that each lead to many others.
 const maxChainReads = 1000
 
@@ -59,12 +79,7 @@ func (w *chainWalk) ahead(l *store.Link, rest string, before []store.LinkID) (in
 	}
 	hops := 1
 	for _, url := range slices.Compact(slices.Sorted(slices.Values(l.Destinations()))) {
-		if rest != "" {
-			url, _, _ = strings.Cut(url, "#")
-			url, _, _ = strings.Cut(url, "?")
-			url = strings.TrimSuffix(url, "/") + rest
-		}
-		domain, path, own := w.Site.Own(url)
+		domain, path, own := w.Site.Own(string(destination.AppendForwarded(nil, url, rest, "")))
 		if !own || OwnPath(path) {
 			continue
 		}
