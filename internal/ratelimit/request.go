@@ -146,7 +146,7 @@ func (r Result) WriteHeaders(h http.Header) {
 		add("RateLimit", fmt.Sprintf("%q;r=%[2]d;t=%[3]d;a=%[2]d;w=%[3]d", s.Name, s.remaining, seconds(s.reset)))
 	}
 	if r.wait > 0 {
-		h.Set("Retry-After", strconv.FormatInt(seconds(r.wait), 10))
+		h.Set("Retry-After", RetryAfter(r.wait))
 	}
 }
 
@@ -168,6 +168,9 @@ func (l *limit) refusal(where string, wait time.Duration) error {
 	err.RetryAfter = wait
 	return err
 }
+
+// RetryAfter returns the value of the Retry-After field for a wait.
+func RetryAfter(wait time.Duration) string { return strconv.FormatInt(seconds(wait), 10) }
 
 // roundUp gives whole seconds, so that a client who waits as told is let in.
 func roundUp(d time.Duration) time.Duration { return time.Duration(seconds(d)) * time.Second }

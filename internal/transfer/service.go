@@ -6,12 +6,12 @@ package transfer
 import (
 	"context"
 	"io"
-	"time"
 
 	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/internal/transfer/source"
 	"hop/internal/transfer/spill"
+	"hop/internal/zone"
 )
 
 // MaxUpload bounds a file that arrives over the network.
@@ -148,19 +148,14 @@ func TooLarge() error {
 }
 
 func (s *Service) open(ctx context.Context, in Input, o *Options) (*source.File, error) {
-	zone, err := time.LoadLocation(o.TZ)
-	if err != nil || o.TZ == "Local" {
-		offset, err := time.Parse("-07:00", o.TZ)
-		if err != nil {
-			return nil, fault.New(fault.Invalid, "--tz %.100q is not a time zone, such as Europe/Berlin or +05:30", o.TZ).In("tz")
-		}
-		_, seconds := offset.Zone()
-		zone = time.FixedZone(o.TZ, seconds)
+	location := zone.Parse(o.TZ)
+	if location == nil {
+		return nil, fault.New(fault.Invalid, "--tz %.100q is not a time zone, such as Europe/Berlin or +05:30", o.TZ).In("tz")
 	}
 	opening := true
 	defer func() { opening = false }()
 	file, err := source.Open(ctx, in, in.Size(), source.Options{
-		Zone: zone, Dates: source.DateOrder(o.Dates), Encoding: o.Encoding, TempDir: s.TempDir,
+		Zone: location, Dates: source.DateOrder(o.Dates), Encoding: o.Encoding, TempDir: s.TempDir,
 		Progress: func(offset int64) {
 			if opening {
 				o.progress(Bytes, offset, in.Size())
