@@ -10,11 +10,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"hop/internal/compat"
 	"hop/internal/fault"
 	"hop/internal/links"
 )
-
-const maxBody = 1 << 20
 
 // body is a JSON object, whose fields are decoded one by one because an edit
 // must tell a missing field from a null one.
@@ -22,9 +21,9 @@ type body map[string]json.RawMessage
 
 // readBody reads JSON whatever the content type says, as Shlink does.
 func (c *call) readBody() (body, error) {
-	text, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, maxBody))
-	if errors.As(err, new(*http.MaxBytesError)) {
-		return nil, fault.New(fault.TooLarge, "the body is larger than the limit of 1 MiB")
+	text, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, compat.MaxBody))
+	if err := compat.TooLarge(err); err != nil {
+		return nil, err
 	}
 	var b body
 	if err != nil || !utf8.Valid(text) || json.Unmarshal(text, &b) != nil {

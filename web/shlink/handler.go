@@ -6,40 +6,26 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"log/slog"
 	"maps"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
 	"hop/internal/accounts"
+	"hop/internal/compat"
 	"hop/internal/fault"
 	"hop/internal/links"
-	"hop/internal/listing"
 )
 
 // Prefix is where clients expect the API, below the base URL.
 const Prefix = "/rest/"
 
-// Config is what the handler needs. Log has a default.
-type Config struct {
-	Links *links.Service
-	Log   *slog.Logger
-}
-
-type handler struct {
-	links  *links.Service
-	lister *listing.Lister
-	log    *slog.Logger
-}
+type handler struct{ *compat.Service }
 
 // New returns the handler for the paths under Prefix. Of the request's caller
 // it uses only the address: neither a session nor a bearer token counts here.
-func New(c Config) http.Handler {
-	return &handler{links: c.Links, lister: listing.New(c.Links), log: cmp.Or(c.Log, slog.Default())}
-}
+func New(s *compat.Service) http.Handler { return &handler{s} }
 
 // call is an authenticated request.
 type call struct {
@@ -113,7 +99,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := h.serve(w, r); err != nil {
 		p := explain(err)
 		if p.Status == http.StatusInternalServerError {
-			h.log.Error("Shlink request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+			h.Log.Error("Shlink request failed", "method", r.Method, "path", r.URL.Path, "error", err)
 		}
 		writeJSON(w, p.Status, "application/problem+json", p)
 	}
@@ -134,8 +120,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Allow", allowed)
 		return fault.New(fault.MethodNotAllowed, "this endpoint takes %s", allowed)
 	}
-	// To PHP a semicolon is plain text, so clients do not always encode it.
-	values, err := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B"))
+	values, err := compat.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return fault.New(fault.Invalid, "the query cannot be read: %.200v", err)
 	}
@@ -157,14 +142,12 @@ func (h *handler) admit(ctx context.Context, header http.Header, key string) (ac
 	if key == "" {
 		return accounts.Caller{}, newProblem(http.StatusUnauthorized, "missing-authentication", "send one of hop's API tokens in the header X-Api-Key")
 	}
-	caller, err := h.links.Accounts.Authenticate(ctx, key)
+	caller, err := h.Links.Accounts.Authenticate(ctx, key)
 	if err != nil {
 		return caller, err
 	}
 	caller.Addr = accounts.CallerFrom(ctx).Addr
-	limit := h.links.Limiter.API(caller)
-	limit.WriteHeaders(header)
-	return caller, limit.Err
+	return caller, h.Admit(caller, header)
 }
 
 func (c *call) reply(body any) error {

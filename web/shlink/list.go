@@ -18,7 +18,7 @@ func (h *handler) list(ctx context.Context, c *call) error {
 	if err := q.done(); err != nil {
 		return err
 	}
-	found, total, err := h.lister.Page(ctx, c.caller, request)
+	found, total, err := h.Lister.Page(ctx, c.caller, request)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (h *handler) filter(q *query) (links.Filter, func(*links.Link) bool) {
 	if q.flag("excludeMaxVisitsReached") {
 		drops = append(drops, func(l *links.Link) bool { return l.ClicksLeft != nil && *l.ClicksLeft == 0 })
 	}
-	if now := h.links.Now(); q.flag("excludePastValidUntil") {
+	if now := h.Links.Now(); q.flag("excludePastValidUntil") {
 		drops = append(drops, func(l *links.Link) bool { return l.ExpiresAt != nil && !now.Before(*l.ExpiresAt) })
 	}
 	if drops == nil {

@@ -19,10 +19,10 @@ const version = "4.6.0"
 
 func (h *handler) health(ctx context.Context, c *call) error {
 	status, verdict := http.StatusOK, "pass"
-	if h.links.Store.Ready(ctx) != nil {
+	if h.Links.Store.Ready(ctx) != nil {
 		status, verdict = http.StatusServiceUnavailable, "fail"
 	}
-	home := h.links.Site.Base.String() + "/"
+	home := h.Links.Site.Base.String() + "/"
 	writeJSON(c.w, status, "application/health+json", struct {
 		Status  string            `json:"status"`
 		Version string            `json:"version"`
@@ -35,7 +35,7 @@ func (h *handler) visits(ctx context.Context, c *call) error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	clicks, bots, err := h.lister.Visits(ctx, c.caller)
+	clicks, bots, err := h.Lister.Visits(ctx, c.caller)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (h *handler) tags(ctx context.Context, c *call) error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	counts, err := h.links.Tags(ctx, c.caller)
+	counts, err := h.Links.Tags(ctx, c.caller)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (h *handler) tagStats(ctx context.Context, c *call) error {
 		return err
 	}
 	byTag := map[string]tagStats{}
-	err := h.lister.Each(ctx, c.caller, func(l *links.Link) {
+	err := h.Lister.Each(ctx, c.caller, func(l *links.Link) {
 		for _, tag := range l.Tags {
 			if strings.Contains(store.Fold(tag), search) {
 				s := byTag[tag]
@@ -135,7 +135,7 @@ func (h *handler) domains(ctx context.Context, c *call) error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	further, err := h.links.Site.ListDomains(ctx)
+	further, err := h.Links.Site.ListDomains(ctx)
 	if err != nil {
 		return err
 	}
@@ -143,8 +143,8 @@ func (h *handler) domains(ctx context.Context, c *call) error {
 		Data             []domain  `json:"data"`
 		DefaultRedirects redirects `json:"defaultRedirects"`
 	}
-	defaults := redirectsOf(h.links.Site.ForHost(nil))
-	all := list{[]domain{{h.links.Site.Base.Host, true, defaults}}, defaults}
+	defaults := redirectsOf(h.Links.Site.ForHost(nil))
+	all := list{[]domain{{h.Links.Site.Base.Host, true, defaults}}, defaults}
 	for i := range further {
 		all.Data = append(all.Data, domain{further[i].Host, false, redirectsOf(&further[i])})
 	}

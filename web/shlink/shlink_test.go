@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"hop/internal/accounts"
+	"hop/internal/compat"
 	"hop/internal/links"
 	"hop/internal/server/servertest"
 	"hop/internal/testenv"
@@ -262,7 +263,7 @@ func FuzzRequests(f *testing.F) {
 	f.Add("%", `null`)
 	hop := start(f, servertest.Pebble)
 	hop.Create(`{"url":"https://example.com","alias":"a"}`)
-	handler := shlink.New(shlink.Config{Links: hop.Links})
+	handler := shlink.New(compat.New(hop.Links, hop.Log))
 	f.Fuzz(func(t *testing.T, query, body string) {
 		for _, call := range []string{"GET /short-urls", "GET /tags/stats", "POST /short-urls", "PATCH /short-urls/a"} {
 			method, path, _ := strings.Cut(call, " ")

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/store"
 )
@@ -81,7 +80,7 @@ func (h *handler) create(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	link, _, err := h.links.Create(ctx, c.caller, draft, links.Idempotency{})
+	link, _, err := h.Links.Create(ctx, c.caller, draft, links.Idempotency{})
 	if err != nil {
 		return err
 	}
@@ -101,7 +100,7 @@ func (h *handler) shorten(ctx context.Context, c *call) error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	link, _, err := h.links.Create(ctx, c.caller, draft, links.Idempotency{})
+	link, _, err := h.Links.Create(ctx, c.caller, draft, links.Idempotency{})
 	if err != nil {
 		return err
 	}
@@ -113,17 +112,13 @@ func (h *handler) shorten(ctx context.Context, c *call) error {
 	return nil
 }
 
-// find returns the link in the request's path. To Shlink a deleted one is gone.
+// find returns the link in the request's path.
 func (h *handler) find(ctx context.Context, c *call) (links.Link, error) {
 	ref := links.Ref{Domain: c.query.text("domain"), Code: c.code}
 	if err := c.query.done(); err != nil {
 		return links.Link{}, err
 	}
-	link, err := h.links.Get(ctx, c.caller, ref)
-	if link.Status == store.StatusDeleted {
-		err = fault.New(fault.NotFound, "the link with the code %.100q was deleted", c.code)
-	}
-	return link, err
+	return h.Find(ctx, c.caller, ref)
 }
 
 func (h *handler) get(ctx context.Context, c *call) error {
@@ -143,7 +138,7 @@ func (h *handler) edit(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	link, err := h.links.Update(ctx, c.caller, before.Ref(), links.AnyVersion, func(e *links.Edit) error {
+	link, err := h.Links.Update(ctx, c.caller, before.Ref(), links.AnyVersion, func(e *links.Edit) error {
 		return b.apply(&e.Fields, before.Domain)
 	})
 	if err != nil {
@@ -157,7 +152,7 @@ func (h *handler) delete(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	if _, err := h.links.SetStatus(ctx, c.caller, link.Ref(), links.AnyVersion, store.StatusDeleted); err != nil {
+	if _, err := h.Links.SetStatus(ctx, c.caller, link.Ref(), links.AnyVersion, store.StatusDeleted); err != nil {
 		return err
 	}
 	c.w.WriteHeader(http.StatusNoContent)

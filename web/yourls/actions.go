@@ -12,7 +12,6 @@ import (
 	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/internal/listing"
-	"hop/store"
 )
 
 const (
@@ -27,7 +26,7 @@ func (h *handler) shorten(ctx context.Context, caller accounts.Caller, p params)
 		Fields: links.Fields{URL: p["url"], Title: p["title"]},
 		Alias:  strings.TrimSpace(p["keyword"]), Reuse: true, AnyLabels: true,
 	}
-	link, reused, err := h.links.Create(ctx, caller, draft, links.Idempotency{})
+	link, reused, err := h.Links.Create(ctx, caller, draft, links.Idempotency{})
 	if err != nil {
 		return reply{}, err
 	}
@@ -44,12 +43,7 @@ func (h *handler) shorten(ctx context.Context, caller accounts.Caller, p params)
 
 // find returns the link that the parameter shorturl names, by its code or its URL.
 func (h *handler) find(ctx context.Context, caller accounts.Caller, p params) (links.Link, error) {
-	ref := links.Ref{Code: strings.TrimSpace(p["shorturl"])}
-	link, err := h.links.Get(ctx, caller, ref)
-	if link.Status == store.StatusDeleted {
-		err = fault.New(fault.NotFound, "the link with the code %.100q was deleted", ref.Code)
-	}
-	return link, err
+	return h.Find(ctx, caller, links.Ref{Code: strings.TrimSpace(p["shorturl"])})
 }
 
 func (h *handler) expand(ctx context.Context, caller accounts.Caller, p params) (reply, error) {
@@ -108,8 +102,8 @@ func (h *handler) siteStats(ctx context.Context, caller accounts.Caller) (reply,
 }
 
 func (h *handler) list(ctx context.Context, caller accounts.Caller, r listing.Request) (page []links.Link, sums totals, err error) {
-	if page, sums.Links, err = h.lister.Page(ctx, caller, r); err == nil {
-		sums.Clicks, _, err = h.lister.Visits(ctx, caller)
+	if page, sums.Links, err = h.Lister.Page(ctx, caller, r); err == nil {
+		sums.Clicks, _, err = h.Lister.Visits(ctx, caller)
 	}
 	return page, sums, err
 }

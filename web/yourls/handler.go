@@ -2,37 +2,23 @@
 package yourls
 
 import (
-	"cmp"
 	"context"
-	"log/slog"
 	"net/http"
 
 	"hop/internal/accounts"
+	"hop/internal/compat"
 	"hop/internal/fault"
 	"hop/internal/links"
-	"hop/internal/listing"
 )
 
 // Path is where clients expect the API, below the base URL.
 const Path = "/yourls-api.php"
 
-// Config is what the handler needs. Log has a default.
-type Config struct {
-	Links *links.Service
-	Log   *slog.Logger
-}
-
-type handler struct {
-	links  *links.Service
-	lister *listing.Lister
-	log    *slog.Logger
-}
+type handler struct{ *compat.Service }
 
 // New returns the handler for Path. Of the request's caller it uses only the
 // address: neither a session nor a bearer token counts here.
-func New(c Config) http.Handler {
-	return &handler{links: c.Links, lister: listing.New(c.Links), log: cmp.Or(c.Log, slog.Default())}
-}
+func New(s *compat.Service) http.Handler { return &handler{s} }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p, err := readParams(w, r)
@@ -51,9 +37,8 @@ func (h *handler) answer(ctx context.Context, header http.Header, p params) (rep
 	if err != nil {
 		return reply{}, err
 	}
-	limit := h.links.Limiter.API(caller)
-	if limit.WriteHeaders(header); limit.Err != nil {
-		return reply{}, limit.Err
+	if err := h.Admit(caller, header); err != nil {
+		return reply{}, err
 	}
 	if err := p.check(); err != nil {
 		return reply{}, err
@@ -79,12 +64,12 @@ func (h *handler) authenticate(ctx context.Context, p params) (accounts.Caller, 
 	caller := accounts.Nobody(accounts.CallerFrom(ctx).Addr)
 	switch {
 	case p["signature"] != "":
-		known, err := h.links.Accounts.AuthenticateYOURLS(ctx, accounts.YOURLSProof{Signature: p["signature"], Timestamp: p["timestamp"], Hash: p["hash"]})
+		known, err := h.Links.Accounts.AuthenticateYOURLS(ctx, accounts.YOURLSProof{Signature: p["signature"], Timestamp: p["timestamp"], Hash: p["hash"]})
 		known.Addr = caller.Addr
 		return known, err
 	case p["username"] != "" || p["password"] != "":
 		return caller, fault.New(fault.Unauthorized, "a username and password are not accepted; send a YOURLS key as the signature")
-	case h.links.Public && p["action"] == "shorturl":
+	case h.Links.Public && p["action"] == "shorturl":
 		return caller, nil
 	}
 	return caller, fault.New(fault.Unauthorized, "send a YOURLS key as the signature")
@@ -94,7 +79,7 @@ func (h *handler) authenticate(ctx context.Context, p params) (accounts.Caller, 
 func (h *handler) failure(p params, err error) reply {
 	f := fault.From(err)
 	if f.Code == fault.Internal {
-		h.log.Error("YOURLS request failed", "action", p["action"], "error", err)
+		h.Log.Error("YOURLS request failed", "action", p["action"], "error", err)
 	}
 	r := reply{Message: f.Detail, simple: f.Detail, ErrorCode: status(f.Code.Status())}
 	switch f.Code {

@@ -1,7 +1,6 @@
 package yourls
 
 import (
-	"errors"
 	"io"
 	"maps"
 	"mime"
@@ -10,12 +9,10 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
+	"hop/internal/compat"
 	"hop/internal/fault"
 )
-
-const maxBody = 1 << 20
 
 // params holds a request's parameters. As in PHP, the last of a name wins, and
 // the body's win over the query's.
@@ -31,11 +28,11 @@ func readParams(w http.ResponseWriter, r *http.Request) (params, error) {
 		w.Header().Set("Allow", "GET, POST")
 		return p, fault.New(fault.MethodNotAllowed, "use GET or POST")
 	}
-	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+	r.Body = http.MaxBytesReader(w, r.Body, compat.MaxBody)
 	media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	if media == "multipart/form-data" {
 		r.URL.RawQuery = "" // read already, by laxer rules
-		if err := r.ParseMultipartForm(maxBody); err != nil {
+		if err := r.ParseMultipartForm(compat.MaxBody); err != nil {
 			return p, unreadable(err)
 		}
 		p.add(r.MultipartForm.Value)
@@ -52,15 +49,14 @@ func readParams(w http.ResponseWriter, r *http.Request) (params, error) {
 }
 
 func unreadable(err error) error {
-	if errors.As(err, new(*http.MaxBytesError)) {
-		return fault.New(fault.TooLarge, "the body is larger than the limit of 1 MiB")
+	if err := compat.TooLarge(err); err != nil {
+		return err
 	}
 	return fault.New(fault.Invalid, "the parameters cannot be read: %.200v", err)
 }
 
 func (p params) addEncoded(text string) error {
-	// To PHP a semicolon is plain text, so clients do not always encode it.
-	values, err := url.ParseQuery(strings.ReplaceAll(text, ";", "%3B"))
+	values, err := compat.ParseQuery(text)
 	if p.add(values); err != nil {
 		return unreadable(err)
 	}

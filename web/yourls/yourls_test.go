@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"hop/internal/accounts"
+	"hop/internal/compat"
 	"hop/internal/links"
 	"hop/internal/server/servertest"
 	"hop/web/yourls"
@@ -286,7 +287,7 @@ func FuzzTextStaysText(f *testing.F) {
 	f.Add("a\u2028b\nc\x01", "x);alert(1", "")
 	f.Add("é", "a\n", "&limit=%&url=;")
 	hop, c := start(f, servertest.Pebble)
-	handler, n := yourls.New(yourls.Config{Links: hop.Links}), 0
+	handler, n := yourls.New(compat.New(hop.Links, hop.Log)), 0
 	plainCall := regexp.MustCompile(`^[\w$.]+\((.*)\)$`)
 	f.Fuzz(func(t *testing.T, title, callback, more string) {
 		for _, format := range []string{"xml", "json", "jsonp"} {
