@@ -6,13 +6,13 @@ import (
 	"fmt"
 )
 
-// SecretKind is the kind of the records that hold an installation's keys.
+// secretKind is the kind of the records that hold an installation's keys.
 // Backups carry them; exports must not.
-const SecretKind Kind = "secret"
+const secretKind Kind = "secret"
 
 // Secret returns the installation's random key of this name, making it on first use.
 func Secret(ctx context.Context, s Store, name string) ([32]byte, error) {
-	secrets := Table[[]byte]{Kind: SecretKind}
+	secrets := Table[[]byte]{Kind: secretKind}
 	var key [32]byte
 	for {
 		row, err := secrets.Get(ctx, s, name)

@@ -35,7 +35,7 @@ func TestSecretIsMadeOnce(t *testing.T) {
 
 func TestShortSecretIsNotReplaced(t *testing.T) {
 	s := pebbletest.New(t)
-	write := store.Table[[]byte]{Kind: store.SecretKind}.Put(store.Row[[]byte]{Key: "codes", Value: []byte("short")})
+	write := store.Table[[]byte]{Kind: "secret"}.Put(store.Row[[]byte]{Key: "codes", Value: []byte("short")})
 	if err := s.Commit(t.Context(), store.Change{Records: []store.RecordWrite{write}}); err != nil {
 		t.Fatal(err)
 	}

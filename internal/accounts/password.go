@@ -11,14 +11,14 @@ import (
 
 // The bounds on a user's password, in characters.
 const (
-	MinPassword = 8
-	MaxPassword = 1000
+	minPassword = 8
+	maxPassword = 1000
 )
 
 func hashPassword(plain string) (string, error) {
-	if n := utf8.RuneCountInString(plain); n < MinPassword || n > MaxPassword {
+	if n := utf8.RuneCountInString(plain); n < minPassword || n > maxPassword {
 		return "", fault.New(fault.Invalid, "a password needs %d to %d characters, and this one has %d",
-			MinPassword, MaxPassword, n).In("password")
+			minPassword, maxPassword, n).In("password")
 	}
 	return password.Hash(plain), nil
 }

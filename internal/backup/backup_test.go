@@ -82,7 +82,7 @@ func sample(t tester) store.Change {
 		Tallies:  []store.Tally{{Link: store.Site, Clicks: 5}, {Link: rich.ID, Clicks: 5, Bots: 2, Spent: 1}},
 		Buckets:  []store.Bucket{{Link: store.Site, Tier: store.Day, Slot: 20513, Rollup: rollup(t, 5)}, {Link: rich.ID, Slot: 1969296, Rollup: rollup(t, 5)}},
 		Records: []store.RecordWrite{
-			{Record: store.Record{RecordKey: store.RecordKey{Kind: store.SecretKind, Key: "codes"}, Value: []byte("\x00\xff"), Version: 7}},
+			{Record: store.Record{RecordKey: store.RecordKey{Kind: "secret", Key: "codes"}, Value: []byte("\x00\xff"), Version: 7}},
 			{Record: store.Record{RecordKey: store.RecordKey{Kind: "session", Key: "é"}, Value: []byte("{}"), Version: 1 << 62, Expires: noon()}},
 		},
 	}

@@ -20,7 +20,7 @@ import (
 const (
 	MaxTitle         = 500
 	MaxTags          = 50
-	MaxTag           = 100
+	maxTag           = 100
 	maxDescription   = 1000
 	maxMetadataBytes = 4 << 10
 	maxPasswordBytes = 1024
@@ -131,7 +131,7 @@ func (c *checker) tags(raw []string) []string {
 	}
 	var tags []string
 	for i, tag := range raw {
-		if tag = c.name(tag, fmt.Sprintf("tags[%d]", i), MaxTag); !slices.Contains(tags, tag) {
+		if tag = c.name(tag, fmt.Sprintf("tags[%d]", i), maxTag); !slices.Contains(tags, tag) {
 			tags = append(tags, tag)
 		}
 	}

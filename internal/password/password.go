@@ -55,12 +55,6 @@ func Check(hash, plain string) bool {
 	return subtle.ConstantTimeCompare(c.derive(plain, salt, len(sum)), sum) == 1
 }
 
-// Valid reports whether hash is one that Check can use.
-func Valid(hash string) bool {
-	_, _, _, ok := parse(hash)
-	return ok
-}
-
 func (c cost) String() string { return fmt.Sprintf(costFormat, c.memory, c.passes, c.lanes) }
 
 // derive normalises the password, because systems differ in how they encode

@@ -32,7 +32,8 @@ func TestUnusableHashes(t *testing.T) {
 		{"m=256", "m=4000000000"}, {"t=2", "t=0"}, {"t=2", "t=99999"}, {"p=1", "p=0"}, {"p=1", "p=1,x=2"},
 		{"nf65EOgLrQMR/uIPnA4rEsF5h7TKyQwu9U1bMCHGi/4", ""}, {"c29tZXNhbHQ", "?"},
 	} {
-		if hash := strings.Replace(reference, edit[0], edit[1], 1); Valid(hash) || Check(hash, "password") {
+		hash := strings.Replace(reference, edit[0], edit[1], 1)
+		if _, _, _, ok := parse(hash); ok || Check(hash, "password") {
 			t.Errorf("%q was accepted", hash)
 		}
 	}

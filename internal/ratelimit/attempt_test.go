@@ -96,7 +96,7 @@ func TestGuessesWhileTheStoreFails(t *testing.T) {
 func TestStoredAttempt(t *testing.T) {
 	var c clock
 	s := pebbletest.New(t)
-	secret := store.Table[[]byte]{Kind: store.SecretKind}.Put(store.Row[[]byte]{Key: "limits", Value: make([]byte, 32)})
+	secret := store.Table[[]byte]{Kind: "secret"}.Put(store.Row[[]byte]{Key: "limits", Value: make([]byte, 32)})
 	if err := s.Commit(t.Context(), store.Change{Records: []store.RecordWrite{secret}}); err != nil {
 		t.Fatal(err)
 	}

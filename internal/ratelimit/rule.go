@@ -59,8 +59,8 @@ type Rule struct {
 	Key string `toml:"key"`
 }
 
-// Defaults returns the rules that hold unless they are replaced.
-func Defaults() []Rule {
+// defaults returns the rules that hold unless they are replaced.
+func defaults() []Rule {
 	member, viewer, anonymous := accounts.Member, accounts.Viewer, accounts.Anonymous
 	return []Rule{
 		{Name: "burst", On: OnAPI, Per: PerToken, Roles: []accounts.Role{member, viewer}, Limit: new(20), Window: "1s"},
@@ -145,7 +145,7 @@ func (l *limit) precedence() int {
 
 // merge lays the file's rules over the defaults, and fills in what they leave out.
 func merge(file []Rule) ([]Rule, error) {
-	merged := Defaults()
+	merged := defaults()
 	named := func(name string) int {
 		return slices.IndexFunc(merged, func(r Rule) bool { return r.Name == name && r.Key == "" })
 	}

@@ -198,7 +198,7 @@ func TestAnExportHoldsNoSecrets(t *testing.T) {
 	in.load("https://example.com/a", 1, 0, 0)
 	must(in.Links.Accounts.AddUser(t.Context(), admin, accounts.NewUser{Name: "zelda", Role: accounts.Admin}))
 	file := in.export(JSONLines) + in.export(CSV)
-	secrets := must(in.store.Records(t.Context(), store.RecordRange{Kind: store.SecretKind}))
+	secrets := must(in.store.Records(t.Context(), store.RecordRange{Kind: "secret"}))
 	for _, secret := range secrets {
 		if strings.Contains(file, strings.Trim(string(secret.Value), `"`)) {
 			t.Errorf("the export holds the key %s", secret.Key)

@@ -11,8 +11,8 @@ type Domains struct {
 	Domains []site.Domain `json:"domains"`
 }
 
-// NewDomain registers a host.
-type NewDomain struct {
+// newDomain registers a host.
+type newDomain struct {
 	Host string `json:"host"`
 	site.DomainSettings
 }
@@ -28,8 +28,8 @@ func (a *API) domainRoutes() []route {
 		},
 	}, {
 		method: http.MethodPost, path: "/domains", id: "addDomain", group: group, summary: "Add a domain with codes of its own",
-		body: jsonOf[NewDomain](), reply: domain, status: http.StatusCreated, serve: func(c *call) error {
-			in, err := read[NewDomain](c)
+		body: jsonOf[newDomain](), reply: domain, status: http.StatusCreated, serve: func(c *call) error {
+			in, err := read[newDomain](c)
 			if err != nil {
 				return err
 			}

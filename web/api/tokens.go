@@ -17,7 +17,7 @@ func (a *API) tokenRoutes() []route {
 		method: http.MethodGet, path: "/tokens", id: "listTokens", group: group, summary: "List all tokens, or one's own",
 		reply: jsonOf[Tokens](), serve: func(c *call) error {
 			tokens, err := a.accounts.Tokens(c.ctx, c.caller)
-			return reply(c, Tokens{append([]accounts.Token{}, tokens...)}, err)
+			return reply(c, Tokens{tokens}, err)
 		},
 	}, {
 		method: http.MethodPost, path: "/tokens", id: "createToken", group: group, summary: "Create a token",

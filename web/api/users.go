@@ -17,8 +17,8 @@ type UserEdit struct {
 	Password *string       `json:"password,omitempty" doc:"Setting it ends the user's sessions"`
 }
 
-// Sessions lists a user's signed-in browsers.
-type Sessions struct {
+// sessions lists a user's signed-in browsers.
+type sessions struct {
 	Sessions []accounts.Session `json:"sessions"`
 }
 
@@ -29,7 +29,7 @@ func (a *API) userRoutes() []route {
 		method: http.MethodGet, path: "/users", id: "listUsers", group: group, summary: "List the users",
 		reply: jsonOf[Users](), serve: func(c *call) error {
 			users, err := a.accounts.Users(c.ctx, c.caller)
-			return reply(c, Users{append([]accounts.User{}, users...)}, err)
+			return reply(c, Users{users}, err)
 		},
 	}, {
 		method: http.MethodPost, path: "/users", id: "addUser", group: group, summary: "Add a user",
@@ -53,9 +53,9 @@ func (a *API) userRoutes() []route {
 		serve: func(c *call) error { return c.done(a.accounts.RemoveUser(c.ctx, c.caller, c.r.PathValue("name"))) },
 	}, {
 		method: http.MethodGet, path: "/users/{name}/sessions", id: "listSessions", group: group, summary: "List a user's sessions",
-		reply: jsonOf[Sessions](), serve: func(c *call) error {
-			sessions, err := a.accounts.Sessions(c.ctx, c.caller, c.r.PathValue("name"))
-			return reply(c, Sessions{append([]accounts.Session{}, sessions...)}, err)
+		reply: jsonOf[sessions](), serve: func(c *call) error {
+			list, err := a.accounts.Sessions(c.ctx, c.caller, c.r.PathValue("name"))
+			return reply(c, sessions{list}, err)
 		},
 	}, {
 		method: http.MethodDelete, path: "/sessions/{id}", id: "revokeSession", group: group, summary: "End a session",
