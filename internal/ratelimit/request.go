@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -176,3 +177,5 @@ func RetryAfter(wait time.Duration) string { return strconv.FormatInt(seconds(wa
 func roundUp(d time.Duration) time.Duration { return time.Duration(seconds(d)) * time.Second }
 
 func seconds(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }
+
+func cleanHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }

@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"golang.org/x/net/idna"
-
 	"hop/internal/accounts"
+	"hop/internal/destination"
+	"hop/internal/duration"
 	"hop/store"
 )
 
@@ -224,21 +223,12 @@ func (r Rule) compile() (*limit, error) {
 			return nil, fmt.Errorf("has the role %q; use admin, member, viewer or anonymous", role)
 		}
 	}
-	l := &limit{Rule: r, quota: int64(*r.Limit), window: parseWindow(r.Window), seed: hashText(0, r.Name+"/"+string(r.Per))}
-	if l.window < time.Second || l.window > maxWindow || l.window%time.Second != 0 {
+	window, err := duration.Parse(r.Window)
+	l := &limit{Rule: r, quota: int64(*r.Limit), window: window, seed: hashText(0, r.Name+"/"+string(r.Per))}
+	if err != nil || window < time.Second || window > maxWindow || window%time.Second != 0 {
 		return nil, fmt.Errorf(`has window = %q; use whole seconds from "1s" to "366d", such as "15m"`, r.Window)
 	}
 	return l, l.parseKey()
-}
-
-// parseWindow returns 0 for what is not a duration.
-func parseWindow(text string) time.Duration {
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		n, _ := strconv.ParseUint(days, 10, 15)
-		return time.Duration(n) * 24 * time.Hour
-	}
-	window, _ := time.ParseDuration(text)
-	return window
 }
 
 func (l *limit) parseKey() error {
@@ -252,8 +242,9 @@ func (l *limit) parseKey() error {
 		}
 		l.Key = l.prefix.Masked().String()
 	case l.Per == PerHost:
-		host, err := idna.Punycode.ToASCII(cleanHost(l.Key))
-		if err != nil || host == "" || strings.ContainsAny(host, "/ *") {
+		host := destination.Host("https://" + l.Key)
+		pastIPv6 := l.Key[strings.LastIndexByte(l.Key, ']')+1:]
+		if host == "" || strings.ContainsAny(pastIPv6, `:/\?#@*`) {
 			return fmt.Errorf("has key = %q; use a host such as example.com", l.Key)
 		}
 		l.Key = host
@@ -262,5 +253,3 @@ func (l *limit) parseKey() error {
 	}
 	return nil
 }
-
-func cleanHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }

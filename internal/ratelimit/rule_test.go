@@ -38,6 +38,8 @@ func TestWhoMeetsWhichRule(t *testing.T) {
 		{`{name="anonymous", key="203.0.0.0/8", limit=70}, {name="anonymous", key="203.0.113.9", limit=80}`, visitor, unlimited, 80},
 		{`{name="anonymous", key="2001:db8::1", limit=2}`, accounts.Nobody(netip.MustParseAddr("2001:db8::2")), unlimited, 2},
 		{`{name="anonymous-host", key="Bücher.example.com", limit=4}`, visitor, unlimited, 4},
+		{`{name="anonymous-host", key="bu\u0308cher.example.com", limit=4}`, visitor, unlimited, 4},
+		{`{name="daily", limit=7, window="1w"}`, member, 20, 7},
 	} {
 		l := limiter(t, nil, new(clock).now, c.rules)
 		api := admitted(func() bool { return l.API(c.caller).Err == nil })
@@ -64,6 +66,7 @@ func TestBadRules(t *testing.T) {
 		`{name="login", limit=1, roles=["member"]}`:                                                   "before any role",
 		`{name="burst", limit=1}, {name="burst", limit=2}`:                                            "given twice",
 		`{name="burst", limit=1, key="ann", per="user"}`:                                              "must be on api and per token",
+		`{name="anonymous-host", limit=1, key="example.com:8080"}`:                                    "use a host",
 		`{name="misses", limit=1, key="office"}`:                                                      "use an address",
 		`{name="anonymous-host", limit=1, key="*.example.com"}`:                                       "use a host",
 		`{name="misses", limit=1, key="203.0.113.9"}, {name="misses", limit=2, key="203.0.113.9/32"}`: "twice for the key",
