@@ -31,7 +31,8 @@ func TestEntries(t *testing.T) {
 		{"*.test", "https://a.test/", "https://test.example.com/"},
 		{"http://bad.example.com/", "https://a.bad.example.com/page", ""},
 		{"https://example.com/users/eve/",
-			`https://example.com/users/eve http://EXAMPLE.com:81/users/eve/a?b#c https://example.com/users/%65ve https://example.com/x/../users\eve`,
+			`https://example.com/users/eve http://EXAMPLE.com:81/users/eve/a?b#c https://example.com/users/%65ve https://example.com/x/../users\eve
+			 https://example.com/users/%65ve/100%`,
 			"https://example.com/ https://example.com/users https://example.com/users/evelyn https://a.example.com/users/eve https://example.com/users/EVE"},
 		{"example.com/bad", "https://example.com/bad", "https://example.com/good"},
 		{"https://example.com/my file.exe", "https://example.com/my%20file.exe", "https://example.com/my"},

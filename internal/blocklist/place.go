@@ -32,10 +32,14 @@ func locate(raw string) (place, bool) {
 			p.host = addr.Unmap().String()
 		}
 	}
-	if decoded, err := url.PathUnescape(p.path); err == nil {
-		p.path = decoded
+	// Each on its own, or a stray percent sign further on would hide a listed path.
+	segments := strings.Split(p.path, "/")
+	for i, segment := range segments {
+		if decoded, err := url.PathUnescape(segment); err == nil {
+			segments[i] = decoded
+		}
 	}
-	if p.path = strings.TrimRight(p.path, "/"); p.path == "" && p.rest == "" {
+	if p.path = strings.TrimRight(strings.Join(segments, "/"), "/"); p.path == "" && p.rest == "" {
 		p.rest = u.Hash()
 	}
 	return p, p.host != ""
