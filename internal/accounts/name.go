@@ -100,8 +100,10 @@ func (s *Service) claim(ctx context.Context, name store.Owner, role Role, adopt 
 	return row, nil
 }
 
+// ownsLinks counts deleted links, which their owner can read and bring back.
 func (s *Service) ownsLinks(ctx context.Context, owner store.Owner) (bool, error) {
-	page, err := s.store.Links(ctx, store.Query{Owner: owner, Limit: 1})
+	statuses := []store.Status{store.StatusActive, store.StatusDisabled, store.StatusQuarantined, store.StatusDeleted}
+	page, err := s.store.Links(ctx, store.Query{Owner: owner, Statuses: statuses, Limit: 1})
 	return len(page.Links) > 0, err
 }
 

@@ -61,6 +61,12 @@ func TestRemovedUserLeavesNothingToInherit(t *testing.T) {
 	s.addUser("bob", Member, "")
 	s.expect("", s.RemoveUser(s.ctx, Local(), "bob"))
 	s.addUser("bob", Member, "") // he had no links
+
+	// A deleted link can be read and brought back.
+	deleted := store.Link{ID: 99, Version: 1, Owner: "bob", State: store.Deleted, Codes: []store.Code{{Text: "gone"}}, URL: "https://example.com/"}
+	s.expect("", s.db.Commit(s.ctx, store.Change{Creates: []store.Link{deleted}}))
+	s.expect("", s.RemoveUser(s.ctx, Local(), "bob"))
+	s.expect(fault.Conflict, errOf(s.AddUser(s.ctx, Local(), NewUser{Name: "bob"})))
 }
 
 func TestOneAdminRemains(t *testing.T) {
