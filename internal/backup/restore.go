@@ -47,15 +47,8 @@ func Restore(ctx context.Context, r io.ReadSeeker, into store.Store, now time.Ti
 	if err := checkEmpty(ctx, into); err != nil {
 		return Summary{}, err
 	}
-	start, err := r.Seek(0, io.SeekCurrent)
+	summary, err := Preflight(ctx, r)
 	if err != nil {
-		return Summary{}, fault.New(fault.Invalid, "a backup is read twice, so it cannot come from a pipe; save it as a file first")
-	}
-	summary, err := read(r, 0, func(store.Change) error { return ctx.Err() })
-	if err != nil {
-		return Summary{}, err
-	}
-	if _, err := r.Seek(start, io.SeekStart); err != nil {
 		return Summary{}, err
 	}
 	err = load(ctx, into, func() error {
@@ -74,6 +67,19 @@ func Restore(ctx context.Context, r io.ReadSeeker, into store.Store, now time.Ti
 		return Summary{}, err
 	}
 	return summary, nil
+}
+
+// Preflight is Verify for an archive that is to be restored. It leaves r where it was.
+func Preflight(ctx context.Context, r io.ReadSeeker) (Summary, error) {
+	start, err := r.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return Summary{}, fault.New(fault.Invalid, "a backup is read more than once, so it cannot come from a pipe; save it as a file first")
+	}
+	summary, err := read(r, 0, func(store.Change) error { return ctx.Err() })
+	if err == nil {
+		_, err = r.Seek(start, io.SeekStart)
+	}
+	return summary, err
 }
 
 func checkEmpty(ctx context.Context, s store.Store) error {

@@ -17,10 +17,7 @@ import (
 // Restore loads a backup into an empty data directory or database.
 func Restore(ctx context.Context, s *Settings, host Host, archive io.ReadSeeker) (summary backup.Summary, err error) {
 	// Verified before the store is made, so that a damaged archive leaves nothing behind.
-	if _, err := backup.Verify(archive); err != nil {
-		return summary, err
-	}
-	if _, err := archive.Seek(0, io.SeekStart); err != nil {
+	if _, err := backup.Preflight(ctx, archive); err != nil {
 		return summary, err
 	}
 	err = s.fillNewStore(ctx, host, func(into store.Store) error {
