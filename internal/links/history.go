@@ -75,6 +75,8 @@ type HistoryEntry struct {
 	At      time.Time     `json:"at"`
 	By      store.Owner   `json:"by"`
 	Changes []FieldChange `json:"changes"`
+	// Older is the version before, or 0 if none is kept. An imported link may lack some.
+	Older uint64 `json:"-"`
 }
 
 // FieldChange is one field's old and new value. A password shows only as true or false.
@@ -104,7 +106,7 @@ func (s *Service) History(ctx context.Context, caller accounts.Caller, ref Ref, 
 	for _, row := range rows {
 		before := row.Value.of(link)
 		entries = append(entries, HistoryEntry{
-			Version: link.Version, At: row.Value.ReplacedAt, By: row.Value.ReplacedBy, Changes: differences(&before, &link),
+			Version: link.Version, At: row.Value.ReplacedAt, By: row.Value.ReplacedBy, Changes: differences(&before, &link), Older: before.Version,
 		})
 		link = before
 	}

@@ -49,8 +49,8 @@ func (a *API) getHistory(c *call) error {
 	}
 	var page History
 	page.History, err = a.links.History(c.ctx, c.caller, c.ref(), uint64(from), min(cmp.Or(limit, links.DefaultPage), links.MaxPage))
-	if n := len(page.History); n > 0 && page.History[n-1].Version > 1 {
-		page.Next = strconv.FormatUint(page.History[n-1].Version-1, 10)
+	if n := len(page.History); n > 0 && page.History[n-1].Older > 0 {
+		page.Next = strconv.FormatUint(page.History[n-1].Older, 10)
 	}
 	return reply(c, page, err)
 }

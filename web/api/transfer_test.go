@@ -36,6 +36,21 @@ func verifyFile(c servertest.Client, file string) transfer.VerifyReport {
 	return servertest.JSON[transfer.VerifyReport](c.API("POST", "/verify", file).Want(200))
 }
 
+// A CSV keeps a link's version, but not the versions before it.
+func TestHistoryEndsWhereAnImportBeganIt(t *testing.T) {
+	t.Parallel()
+	from, to := servertest.Start(t), servertest.Start(t)
+	from.Create(`{"url":"https://example.com/","alias":"a"}`)
+	from.API("PATCH", "/links/a", `{"title":"Edited"}`).Want(200)
+	importFile(to.Client, "", from.API("GET", "/export?format=csv", "").Want(200).Body)
+	to.Run([]step{
+		{Do: "GET /links/a/history", Status: 200, Has: `"version":2`, Lacks: `"next"`},
+		{Do: "PATCH /links/a", Body: `{"title":"Again"}`, Status: 200},
+		{Do: "GET /links/a/history?limit=1", Status: 200, Has: `"next":"2"`},
+		{Do: "GET /links/a/history?limit=1&cursor=2", Status: 200, Has: `"version":2`, Lacks: `"next"`},
+	})
+}
+
 func TestImportedLinksRedirect(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, store servertest.Store) {
 		h := store.Start(t)
