@@ -3,12 +3,15 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"sync/atomic"
 	"time"
 
+	"hop/internal/clientaddr"
 	"hop/internal/site"
 	"hop/store"
 )
@@ -59,6 +62,7 @@ type Config struct {
 	Base  site.Base
 	// ClientIPHeader is the header in which a proxy should name the visitor.
 	ClientIPHeader string
+	Proxies        clientaddr.Ranges
 	// CountriesDate is when the country data was made, or zero without any.
 	CountriesDate time.Time
 	// GeoIP and CountryHeader are the settings of those names.
@@ -88,21 +92,31 @@ func (d *Doctor) Examine(ctx context.Context) Report {
 	return Report{Findings: append(findings, d.checkCountries())}
 }
 
+const storeCheck = check("store")
+
 // Unopened makes the checks that are left when the store cannot be opened.
 func Unopened(f Files, cause error) Report {
-	finding := check("store").finds(Problem, "%v", cause).
+	finding := storeCheck.finds(Problem, "The store cannot be opened: %v", cause).
 		mend("Check --data or --database, and run the command as root or as the service's user.")
+	if errors.Is(cause, store.ErrNoStore) {
+		finding = storeCheck.finds(Problem, "There is no store in %s.", cmp.Or(f.Data, "the database")).
+			mend(`Name the installation with --data, --database or --config, or start one with "hop serve".`)
+	}
 	return Report{Findings: append([]Finding{finding}, f.examine()...)}
 }
 
 func (d *Doctor) checkStore(ctx context.Context) Finding {
-	const c = check("store")
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	if err := d.Store.Ready(ctx); err != nil {
-		return c.finds(Problem, "The store refuses writes: %v", err).mend("Free some space, or bring the database back. hop recovers by itself.")
+	switch err := d.Store.Ready(ctx); {
+	case errors.Is(err, store.ErrDiskFull):
+		return storeCheck.finds(Problem, "The store refuses writes, because its disk is full.").
+			mend("Free some space before you stop hop, or the clicks that wait in memory are lost. It recovers by itself.")
+	case err != nil:
+		return storeCheck.finds(Problem, "The store refuses writes: %v", err).
+			mend("Bring the database back, and do not restart hop meanwhile. It recovers by itself.")
 	}
-	return c.finds(OK, "The store accepts writes.")
+	return storeCheck.finds(OK, "The store accepts writes.")
 }
 
 // staleCountries is the age at which country data is worth replacing.

@@ -62,6 +62,7 @@ func TestTheWayFromTheBaseURL(t *testing.T) {
 		}
 	}
 	sound := proxy(func(*httputil.ProxyRequest) {})
+	behindCDN := proxy(func(r *httputil.ProxyRequest) { r.Out.Header.Set("X-Forwarded-For", "198.51.100.1, 203.0.113.7") })
 	other := servertest.Start(t, "--base-url", "http://localhost/go")
 	for name, row := range map[string]struct {
 		front func(hop *url.URL) http.Handler
@@ -69,17 +70,21 @@ func TestTheWayFromTheBaseURL(t *testing.T) {
 		flags []string
 		want  string
 	}{
-		"a sound proxy":       {front: sound, want: "ok proxy: …is trusted"},
-		"a local base URL":    {front: sound, want: "warning base-url: …only on this machine"},
-		"an untrusted proxy":  {front: sound, flags: []string{"--trusted-proxies", "none"}, want: "problem proxy: …Add 127.0.0.1, or its network, to --trusted-proxies"},
-		"another header":      {front: sound, flags: []string{"--client-ip-header", "X-Real-IP"}, want: "problem proxy: …It sends X-Forwarded-For"},
-		"a changed Host":      {front: proxy(func(r *httputil.ProxyRequest) { r.Out.Host = "" }), want: "warning proxy: …Host"},
-		"a stripped sub-path": {front: proxy(func(r *httputil.ProxyRequest) { r.Out.URL.Path = doctor.EchoPath }), want: "problem base-url: …sub-path"},
-		"another hop":         {front: proxy(func(r *httputil.ProxyRequest) { r.Out.URL.Host = other.Addr.String() }), want: "problem base-url: …another hop"},
-		"another site":        {front: answer(http.StatusOK, ""), want: "problem base-url: …status 200"},
-		"a bad gateway":       {front: answer(http.StatusBadGateway, ""), want: "problem base-url: …on which hop listens"},
-		"a redirect":          {front: answer(http.StatusFound, "/elsewhere/-/doctor"), want: "problem base-url: …redirects to /elsewhere."},
-		"a bad certificate":   {front: sound, tls: true, want: "problem base-url: …valid certificate"},
+		"a sound proxy":           {front: sound, want: "ok proxy: …is trusted"},
+		"a local base URL":        {front: sound, want: "warning base-url: …only on this machine"},
+		"an untrusted proxy":      {front: sound, flags: []string{"--trusted-proxies", "none"}, want: "problem proxy: …Add 127.0.0.1, or its network, to --trusted-proxies"},
+		"another header":          {front: sound, flags: []string{"--client-ip-header", "X-Real-IP"}, want: "problem proxy: …It sends X-Forwarded-For"},
+		"a changed Host":          {front: proxy(func(r *httputil.ProxyRequest) { r.Out.Host = "upstream" }), want: "warning proxy: …Host"},
+		"a Host without its port": {front: proxy(func(r *httputil.ProxyRequest) { r.Out.Host = "127.0.0.1" }), want: "ok proxy: "},
+		"an untrusted CDN":        {front: behindCDN, want: "problem proxy: …Add 203.0.113.7 to --trusted-proxies"},
+		"a trusted CDN":           {front: behindCDN, flags: []string{"--trusted-proxies", "loopback,203.0.113.0/24"}, want: "ok proxy: "},
+		"a sign-in page":          {front: answer(http.StatusFound, "/login"), want: "problem base-url: …past any sign-in"},
+		"a stripped sub-path":     {front: proxy(func(r *httputil.ProxyRequest) { r.Out.URL.Path = doctor.EchoPath }), want: "problem base-url: …sub-path"},
+		"another hop":             {front: proxy(func(r *httputil.ProxyRequest) { r.Out.URL.Host = other.Addr.String() }), want: "problem base-url: …another hop"},
+		"another site":            {front: answer(http.StatusOK, ""), want: "problem base-url: …status 200"},
+		"a bad gateway":           {front: answer(http.StatusBadGateway, ""), want: "problem base-url: …on which hop listens"},
+		"a redirect":              {front: answer(http.StatusFound, "/elsewhere/-/doctor"), want: "problem base-url: …redirects to /elsewhere."},
+		"a bad certificate":       {front: sound, tls: true, want: "problem base-url: …valid certificate"},
 		"no answer": {want: "problem base-url: …does not answer", front: func(*url.URL) http.Handler {
 			return http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 		}},

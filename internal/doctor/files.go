@@ -5,8 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -28,16 +26,6 @@ type Files struct {
 
 func (f *Files) examine() []Finding {
 	return append(f.checkPermissions(), f.checkDisk(), f.checkBackups())
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@-]+$`)
-
-// shellWord quotes a path for a command that the user may paste.
-func shellWord(path string) string {
-	if plainWord.MatchString(path) {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
 // The free space below which a disk is low, if that is also under a quarter of

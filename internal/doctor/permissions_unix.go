@@ -12,6 +12,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
+
+	"hop/internal/shell"
 )
 
 const permissionsCheck = check("permissions")
@@ -20,7 +22,7 @@ func (f *Files) checkPermissions() []Finding {
 	if findings := append(f.checkData(), f.checkConfig()...); len(findings) > 0 {
 		return findings
 	}
-	return []Finding{permissionsCheck.finds(OK, "No other user can read the data or a secret.")}
+	return []Finding{permissionsCheck.finds(OK, "Neither the data nor a secret in the settings file is open to other users.")}
 }
 
 // checkData opens no file, since closing the store's LOCK would release it.
@@ -31,9 +33,9 @@ func (f *Files) checkData() (findings []Finding) {
 	const c = permissionsCheck
 	dir, err := os.Stat(f.Data)
 	if err != nil {
-		return []Finding{c.finds(Skipped, "%v", err)}
+		return []Finding{c.finds(Skipped, "The data directory cannot be examined: %v", err)}
 	}
-	word, owner := shellWord(f.Data), dir.Sys().(*syscall.Stat_t)
+	word, owner := shell.Word(f.Data), dir.Sys().(*syscall.Stat_t)
 	if user := os.Geteuid(); user != 0 && user != int(owner.Uid) && syscall.Access(f.Data, readWriteEnter) != nil {
 		return []Finding{c.finds(Problem, "%s belongs to user %d, and hop is running as user %d.", f.Data, owner.Uid, user).
 			mend("Run the command with sudo, or give the directory to the user that serves it.")}
@@ -85,5 +87,5 @@ func (f *Files) checkConfig() []Finding {
 		return nil
 	}
 	return []Finding{permissionsCheck.finds(Warning, "Every user can read %s, which sets %s.", f.Config, strings.Join(held, " and ")).
-		mend("Leave it readable by the service's user or group, and run: chmod o-r %s", shellWord(f.Config))}
+		mend("Leave it readable by the service's user or group, and run: chmod o-r %s", shell.Word(f.Config))}
 }

@@ -90,6 +90,10 @@ func (s *Settings) dialServer(ctx context.Context) *Local {
 }
 
 func (s *Settings) openInProcess(ctx context.Context, host Host, access Access) (*Local, error) {
+	// What a server notes in passing would only clutter a command's output.
+	if s.logLevel == slog.LevelInfo {
+		s.logLevel = slog.LevelWarn
+	}
 	st, err := s.openStore(ctx, host, access)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,14 +12,12 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/spf13/pflag"
-	"github.com/valyala/fasthttp"
 
 	"hop/internal/accounts"
 	"hop/internal/clicklog"
 	"hop/internal/doctor"
 	"hop/internal/fault"
 	"hop/internal/telemetry"
-	"hop/redirect"
 	"hop/web/api"
 )
 
@@ -53,31 +50,6 @@ func (t *TelemetrySettings) check(note func(flag string, err error)) {
 	if !(t.traceShare >= 0 && t.traceShare <= 1) {
 		note("trace-sample", errors.New("it must be from 0 to 1"))
 	}
-}
-
-// monitor measures an App's visits and requests.
-type monitor struct {
-	app     *App
-	metrics *telemetry.Metrics
-	// redirected is the usual one of outcomes, at hand without a lookup.
-	redirected telemetry.Counter
-	outcomes   map[redirect.Outcome]telemetry.Counter
-	// tracer and clickLog are nil unless they are asked for.
-	tracer   *telemetry.Tracer
-	clickLog *clicklog.Log
-}
-
-func newMonitor(a *App) *monitor {
-	m := &monitor{app: a, metrics: telemetry.NewMetrics(), outcomes: map[redirect.Outcome]telemetry.Counter{}}
-	// Each is there from the start, so that a rate notices its first visit.
-	for _, outcome := range []redirect.Outcome{
-		redirect.Redirected, redirect.FellBack, redirect.Unknown, redirect.NotStarted, redirect.Gone, redirect.Expired,
-		redirect.Warned, redirect.Previewed, redirect.Asked, redirect.Carded, redirect.Refused, redirect.Failed,
-	} {
-		m.outcomes[outcome] = m.metrics.Visits(string(outcome))
-	}
-	m.redirected = m.outcomes[redirect.Redirected]
-	return m
 }
 
 // start opens what the settings ask for. The App closes it.
@@ -155,63 +127,4 @@ func (m *monitor) forViewers(next http.Handler) http.HandlerFunc {
 			next.ServeHTTP(w, r)
 		}
 	}
-}
-
-// serveVisit answers a visit. Unless it is sampled, that costs one atomic addition more.
-func (m *monitor) serveVisit(ctx *fasthttp.RequestCtx, r redirect.Request) {
-	var outcome redirect.Outcome
-	if m.tracer.Samples() {
-		_, span := m.tracer.Start(context.Background(), string(ctx.Request.Header.Peek("Traceparent")))
-		outcome = m.timeVisit(ctx, r)
-		span.EndVisit(string(outcome), ctx.Response.StatusCode())
-	} else {
-		outcome = m.timeVisit(ctx, r)
-	}
-	if outcome == redirect.Redirected {
-		m.redirected.Inc()
-		return
-	}
-	counter := m.outcomes[outcome]
-	if counter == nil {
-		counter = m.metrics.Visits(string(outcome))
-	}
-	counter.Inc()
-	if ctx.Response.StatusCode() == http.StatusTooManyRequests {
-		m.metrics.LimitedVisit()
-	}
-}
-
-func (m *monitor) timeVisit(ctx *fasthttp.RequestCtx, r redirect.Request) redirect.Outcome {
-	if !telemetry.TimesVisit() {
-		return m.app.Redirects.Serve(ctx, r)
-	}
-	start := time.Now()
-	outcome := m.app.Redirects.Serve(ctx, r)
-	m.metrics.TimedVisit(time.Since(start))
-	return outcome
-}
-
-// serveOwn answers a request for one of hop's own paths.
-func (m *monitor) serveOwn(w *reply, r *http.Request) {
-	start, traced := time.Now(), m.tracer.Samples()
-	var span telemetry.Span
-	if traced {
-		var ctx context.Context
-		ctx, span = m.tracer.Start(r.Context(), r.Header.Get("Traceparent"))
-		*r = *r.WithContext(ctx) // in place, for the caller cleans up after the request's form
-	}
-	status := http.StatusInternalServerError // if the handler panics
-	defer func() {
-		route := r.Pattern
-		// For a path that it tidies, net/http may report that path and not a pattern.
-		if route == "" || r.Method == http.MethodConnect {
-			route = "none"
-		}
-		m.metrics.Request(route, status, time.Since(start))
-		if traced {
-			span.End(route, status)
-		}
-	}()
-	m.app.mux.ServeHTTP(w, r)
-	status = cmp.Or(w.status, http.StatusOK)
 }
