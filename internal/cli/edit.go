@@ -1,12 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/spf13/cobra"
 
-	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/store"
 	"hop/web/api"
@@ -27,17 +27,22 @@ old code keeps working.`,
 	flags.field("status", "status", "the `STATUS`: active, disabled, quarantined or deleted", textValue)
 	flags.field("owner", "owner", "the `NAME` of the new owner", textValue)
 	addCode := cmd.Flags().String("add-code", "", "one more `CODE` that leads to the link")
-	return p.linkCommand(cmd, func(c *client, link linkRef, _ []string) error {
-		patch, err := flags.object()
-		switch {
+	var patch object
+	// The store is not held while someone types a password.
+	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
+		switch patch, err = flags.object(); {
 		case err != nil:
 			return err
 		case *addCode != "" && len(patch) > 0:
-			return fault.New(fault.Invalid, "--add-code does not go with other changes")
-		case *addCode != "":
+			return errors.New("--add-code does not go with other changes")
+		case *addCode == "" && len(patch) == 0:
+			return errors.New("say what to change, as in --url URL")
+		}
+		return nil
+	}
+	return p.linkCommand(cmd, func(c *client, link linkRef, _ []string) error {
+		if *addCode != "" {
 			return show(c, link.at(send(http.MethodPost, "/codes", api.NewCode{Alias: *addCode})), c.printLink)
-		case len(patch) == 0:
-			return fault.New(fault.Invalid, `say what to change, as in --url URL; "hop edit --help" lists the flags`)
 		}
 		return show(c, link.at(send(http.MethodPatch, "", patch)), c.printLink)
 	})

@@ -8,22 +8,6 @@ import (
 	"hop/redirect"
 )
 
-// queryFlags declares a string flag for each name and usage, and returns a
-// function that gives their values as a query.
-func queryFlags(cmd *cobra.Command, usages map[string]string) func() map[string]string {
-	values := map[string]*string{}
-	for name, usage := range usages {
-		values[name] = cmd.Flags().String(name, "", usage)
-	}
-	return func() map[string]string {
-		query := map[string]string{}
-		for name, value := range values {
-			query[name] = *value
-		}
-		return query
-	}
-}
-
 func (p *program) landingCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "landing CODE", Short: "Tell where a visitor would land, without counting a click",
@@ -37,6 +21,9 @@ func (p *program) landingCommand() *cobra.Command {
 	return p.linkCommand(cmd, func(c *client, link linkRef, _ []string) error {
 		return show(c, link.at(get("/landing")).with(visitor()), func(l redirect.Landing) {
 			rows := [][]string{{"Answer", fmt.Sprintf("%d (%s)", l.Status, l.Outcome)}}
+			if l.Outcome == redirect.Gone {
+				rows = append(rows, []string{"Because", "the link is disabled or deleted, or one of its destinations is on a blocklist"})
+			}
 			if l.Rule > 0 {
 				rows = append(rows, []string{"Rule", fmt.Sprint(l.Rule)})
 			}

@@ -38,6 +38,22 @@ func (p *program) linkCommand(cmd *cobra.Command, fn func(c *client, link linkRe
 	return cmd
 }
 
+// queryFlags declares a string flag for each name and usage, and returns a
+// function that gives their values as a query.
+func queryFlags(cmd *cobra.Command, usages map[string]string) func() map[string]string {
+	values := map[string]*string{}
+	for name, usage := range usages {
+		values[name] = cmd.Flags().String(name, "", usage)
+	}
+	return func() map[string]string {
+		query := map[string]string{}
+		for name, value := range values {
+			query[name] = *value
+		}
+		return query
+	}
+}
+
 func (p *program) showCommand() *cobra.Command {
 	return p.linkCommand(&cobra.Command{Use: "show CODE", Short: "Show a link"}, func(c *client, link linkRef, _ []string) error {
 		return show(c, link.at(get("")), c.printLink)

@@ -7,9 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
-	"github.com/spf13/pflag"
 
-	"hop/internal/server"
 	"hop/internal/version"
 )
 
@@ -35,8 +33,7 @@ func (p *program) writeManuals(cmd *cobra.Command, dir string) error {
 			}
 		}
 	}
-	// As in the help, only serve lists every setting.
-	p.flags.VisitAll(func(f *pflag.Flag) { f.Hidden = cmd.Name() != "serve" && f.Annotations[server.AnyCommand] == nil })
+	p.showSettingsOf(cmd)
 	var page strings.Builder
 	if err := doc.GenMan(cmd, &doc.GenManHeader{Section: "1", Source: "hop " + version.String(), Manual: "hop manual"}, &page); err != nil {
 		return err

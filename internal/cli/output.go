@@ -64,6 +64,15 @@ func printJSON[T any](p *program, value T) error {
 	return err
 }
 
+// report prints a result under --json, and otherwise a message about it.
+func report[T any](p *program, result T, format string, args ...any) error {
+	if p.settings.JSON {
+		return printJSON(p, result)
+	}
+	fmt.Fprintln(p.stderr, safe(fmt.Sprintf(format, args...)))
+	return nil
+}
+
 // watchedFile remembers its first error, so that a command whose output is lost fails.
 type watchedFile struct {
 	file *os.File

@@ -5,12 +5,11 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -19,20 +18,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"hop/internal/fault"
 	"hop/internal/server"
 	"hop/internal/version"
-	"hop/store"
-)
-
-// The exit codes.
-const (
-	exitDone = iota
-	exitFailed
-	exitUsage
-	exitNotFound
-	exitConflict
-	exitUnavailable
 )
 
 const rootHelp = `hop shortens links, redirects their visitors and counts the clicks.
@@ -64,7 +51,8 @@ func Main() int {
 	if err = cmp.Or(err, stdout.err); err == nil {
 		return exitDone
 	}
-	fmt.Fprintf(p.stderr, "hop: %s\n", safeLines(err.Error()))
+	// cobra indents its suggestions with a tab, which safeLines would escape.
+	fmt.Fprintf(p.stderr, "hop: %s\n", safeLines(strings.ReplaceAll(err.Error(), "\n\t", "\n  ")))
 	if !p.parsed {
 		fmt.Fprintf(p.stderr, "Run \"%s --help\" for usage.\n", cmd.CommandPath())
 		return exitUsage
@@ -80,12 +68,12 @@ func (p *program) root() *cobra.Command {
 	root.SetVersionTemplate("hop {{.Version}}\n")
 
 	// Any command takes any setting, since without a server it applies the rules
-	// itself. Only serve's help lists them all.
+	// itself.
 	p.flags = p.settings.Flags()
 	root.PersistentFlags().AddFlagSet(p.flags)
 	help := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
-		p.flags.VisitAll(func(f *pflag.Flag) { f.Hidden = cmd.Name() != "serve" && f.Annotations[server.AnyCommand] == nil })
+		p.showSettingsOf(cmd)
 		help(cmd, args)
 	})
 
@@ -116,6 +104,20 @@ func (p *program) root() *cobra.Command {
 		}
 	}
 	return root
+}
+
+// showSettingsOf hides from a command's help the settings that are of little use to it.
+func (p *program) showSettingsOf(cmd *cobra.Command) {
+	p.flags.VisitAll(func(f *pflag.Flag) {
+		switch cmd.CommandPath() {
+		case "hop serve":
+			f.Hidden = slices.Contains([]string{"server", "token", "json"}, f.Name)
+		case "hop health":
+			f.Hidden = !slices.Contains([]string{"config", "listen", "base-url"}, f.Name)
+		default:
+			f.Hidden = f.Annotations[server.AnyCommand] == nil
+		}
+	})
 }
 
 func needsSubcommand(cmd *cobra.Command, _ []string) error {
@@ -155,30 +157,6 @@ func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 func (p *program) host() server.Host { return server.Host{Stderr: p.stderr, Now: p.now} }
-
-func exitCode(err error) int {
-	var known *fault.Error
-	var open *server.OpenError
-	switch {
-	case errors.As(err, &known):
-	case errors.As(err, &open), errors.Is(err, store.ErrNoStore), errors.Is(err, store.ErrLocked),
-		errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrDiskFull):
-		return exitUnavailable
-	default:
-		return exitFailed
-	}
-	switch known.Code.Status() {
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity, http.StatusUnsupportedMediaType:
-		return exitUsage
-	case http.StatusNotFound:
-		return exitNotFound
-	case http.StatusConflict, http.StatusPreconditionFailed:
-		return exitConflict
-	case http.StatusServiceUnavailable, http.StatusInsufficientStorage:
-		return exitUnavailable
-	}
-	return exitFailed
-}
 
 func (p *program) versionCommand() *cobra.Command {
 	return &cobra.Command{

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hop/internal/fault"
 	"hop/internal/server"
+	"hop/internal/shell"
 	"hop/internal/version"
 )
 
@@ -61,19 +60,12 @@ func (p *program) greet(ctx context.Context, s *server.Server) {
 		dashboard += "\n               (open it to create the first admin; it works once)"
 	}
 	create := "hop create https://example.com/a/long/address"
-	if p.flags.Changed("data") {
-		create += " --data " + shellWord(p.settings.Data)
+	// Without the flag that chose this data directory, the command would start another.
+	if p.flags.Changed("config") && !p.flags.Changed("data") {
+		create += " --config " + shell.Word(p.settings.Config)
+	} else if p.flags.Changed("data") {
+		create += " --data " + shell.Word(p.settings.Data)
 	}
 	fmt.Fprintf(p.stderr, "hop %s is listening on %s\n  Short links  %s/CODE\n  Data         %s\n  Dashboard    %s\n  Try next     %s\n",
 		version.String(), s.Addr, base, safe(data), dashboard, safe(create))
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@-]+$`)
-
-// shellWord quotes text for a command that the user may paste.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

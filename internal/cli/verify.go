@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -16,18 +17,21 @@ func (p *program) verifyCommand() *cobra.Command {
 		Long: `Look up every code of an imported file as a visitor's request would, and list
 each that does not reach its destination in the file; the exit code is then 1.
 No click is counted, and no destination is contacted.`,
-		RunE: p.withClient(server.MustExist, func(c *client, args []string) error { return c.verify(args[0], o) }),
+		RunE: p.run(func(ctx context.Context, args []string) error {
+			// Once it has the store open, root acts as the store's owner, who may not be able to read the file.
+			file, err := p.openLinks(args[0])
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			return p.connect(ctx, server.MustExist, func(c *client) error { return c.verify(file, o) })
+		}),
 	}
 	o.addTo(cmd.Flags())
 	return cmd
 }
 
-func (c *client) verify(name string, o fileOptions) error {
-	file, err := c.openLinks(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
+func (c *client) verify(file linksFile, o fileOptions) error {
 	result, failures, err := sendFile[transfer.VerifyReport](c, "/verify", file, o)
 	if err != nil {
 		return err

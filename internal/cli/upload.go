@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/pflag"
+
+	"hop/internal/fault"
+	"hop/internal/transfer"
+	"hop/web/api"
+)
+
+// fileOptions settle what a file of links leaves open.
+type fileOptions struct {
+	tz, dates, encoding string
+	dryRun              bool
+}
+
+func (o *fileOptions) addTo(flags *pflag.FlagSet) {
+	flags.StringVar(&o.tz, "tz", "", "the `ZONE` of times that have none (default UTC)")
+	flags.StringVar(&o.dates, "dates", "", "the `ORDER` of dates such as 01/02/2024: dmy or mdy")
+	flags.StringVar(&o.encoding, "encoding", "", "the `NAME` of the text's encoding if it is not UTF-8, such as windows-1252")
+}
+
+// linksFile is a file to send, whose size is negative if it is not known.
+type linksFile struct {
+	io.ReadCloser
+	size int64
+}
+
+func (p *program) openLinks(name string) (linksFile, error) {
+	if name == "-" {
+		return linksFile{io.NopCloser(p.stdin), -1}, nil
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return linksFile{}, fault.New(fault.Invalid, "%v", err)
+	}
+	switch info, err := file.Stat(); {
+	case err == nil && info.IsDir():
+		file.Close()
+		return linksFile{}, fault.New(fault.Invalid, "%s is a directory; name a file of links", name)
+	case err == nil && info.Mode().IsRegular():
+		return linksFile{file, info.Size()}, nil
+	}
+	return linksFile{file, -1}, nil
+}
+
+// sendFile uploads a file and follows the run: it shows the progress, prints
+// every problem, and returns the report with the problems that the API would list.
+func sendFile[Report any](c *client, path string, file linksFile, o fileOptions) (report Report, problems []transfer.Problem, err error) {
+	if c.settings.Server != "" && file.size > transfer.MaxUpload {
+		return report, nil, transfer.TooLarge()
+	}
+	query := map[string]string{"tz": o.tz, "dates": o.dates, "encoding": o.encoding}
+	if o.dryRun {
+		query["dryRun"] = "true"
+	}
+	req, err := c.newRequest(request{method: http.MethodPost, path: path, query: query}, io.NopCloser(file))
+	if err != nil {
+		return report, nil, err
+	}
+	req.ContentLength = file.size
+	req.Header.Set("Content-Type", "application/octet-stream")
+	req.Header.Set("Accept", api.EventMedia)
+	response, err := c.roundTrip(req)
+	if err != nil {
+		return report, nil, err
+	}
+	defer response.Body.Close()
+
+	bar := fileProgress{w: c.stderr}
+	defer bar.clear()
+	problems = []transfer.Problem{}
+	for events := json.NewDecoder(response.Body); ; {
+		var event api.TransferEvent[Report]
+		switch err := events.Decode(&event); {
+		case err != nil:
+			return report, nil, fault.New(fault.Unavailable, "the answer broke off (%v); it is safe to run the command again", err)
+		case event.Error != nil:
+			return report, nil, &fault.Error{Code: event.Error.Code, Detail: event.Error.Detail, Field: event.Error.Field}
+		case event.Report != nil:
+			return *event.Report, problems, nil
+		case event.Progress != nil:
+			bar.show(*event.Progress)
+		case event.Problem != nil:
+			bar.clear()
+			fmt.Fprintln(c.stderr, safe(describeProblem(*event.Problem)))
+			if len(problems) < transfer.MaxListed {
+				problems = append(problems, *event.Problem)
+			}
+		}
+	}
+}
+
+func describeProblem(p transfer.Problem) string {
+	if p.Code == "" {
+		return p.Place() + ": " + p.Reason
+	}
+	return fmt.Sprintf("%s: %.100s: %s", p.Place(), p.Code, p.Reason)
+}
+
+// fileProgress draws a bar for each stage of a run, if w is a terminal.
+type fileProgress struct {
+	w    io.Writer
+	unit transfer.Unit
+	bar  *progressbar.ProgressBar
+}
+
+func (f *fileProgress) show(p transfer.Progress) {
+	if terminalWidth(f.w) == 0 || p.Total < 1 {
+		return
+	}
+	if p.Unit != f.unit {
+		f.clear()
+		stage := "rows"
+		if p.Unit == transfer.Bytes {
+			stage = "reading"
+		}
+		f.unit, f.bar = p.Unit, progressbar.NewOptions64(p.Total,
+			progressbar.OptionSetWriter(f.w), progressbar.OptionSetDescription(stage), progressbar.OptionSetWidth(20),
+			progressbar.OptionShowBytes(p.Unit == transfer.Bytes), progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond))
+	}
+	_ = f.bar.Set64(p.Done) // a bar that cannot be drawn does no harm
+}
+
+func (f *fileProgress) clear() {
+	if f.bar != nil {
+		_ = f.bar.Clear() // likewise
+	}
+}
