@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hop/analytics"
+	"hop/internal/transfer/source"
 )
 
 func (d *Dashboard) linkStatsCSV(r *request) error {
@@ -40,23 +41,11 @@ func (r *request) sendCSV(name string, report analytics.Report) {
 	}
 	for _, d := range dimensions(report) {
 		for _, row := range d.rows {
-			rows = append(rows, []string{d.param, inert(row.Name), strconv.FormatUint(row.Clicks, 10)})
+			rows = append(rows, []string{d.param, source.EscapeCell(row.Name), strconv.FormatUint(row.Clicks, 10)})
 		}
 	}
 	r.attachment(name, "text/csv; charset=utf-8")
 	// Excel needs the mark to read UTF-8. Writing fails only once the client has gone.
 	_, _ = io.WriteString(r.w, "\ufeff")
 	_ = csv.NewWriter(r.w).WriteAll(rows)
-}
-
-// inert keeps a spreadsheet from running a name as a formula, also where it
-// splits rows at semicolons.
-func inert(cell string) string {
-	parts := strings.Split(cell, ";")
-	for i, part := range parts {
-		if start := strings.TrimLeft(part, ` "`); start != "" && strings.ContainsRune("=+-@", rune(start[0])) {
-			parts[i] = "'" + part
-		}
-	}
-	return strings.Join(parts, ";")
 }

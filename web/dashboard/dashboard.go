@@ -84,9 +84,6 @@ func New(cfg Config) (*Dashboard, error) {
 	return d, nil
 }
 
-// Routes lists every page and action.
-func (d *Dashboard) Routes() []Route { return d.table }
-
 func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h := w.Header()
 	h.Set("Content-Security-Policy", policy)

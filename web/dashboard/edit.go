@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"fmt"
 	"strconv"
 	"time"
 
@@ -37,6 +38,16 @@ func (r *request) version(name string) (uint64, error) {
 		return 0, fault.New(fault.Invalid, "the form names no version of the link; load its page again")
 	}
 	return version, nil
+}
+
+// linkAndVersion returns the link that the path names, and the version in a field of the form.
+func (r *request) linkAndVersion(name string) (links.Link, uint64, error) {
+	l, err := r.link()
+	if err != nil {
+		return l, 0, err
+	}
+	version, err := r.version(name)
+	return l, version, err
 }
 
 func (d *Dashboard) editPage(r *request) error {
@@ -111,4 +122,31 @@ func applyEdit(edit *links.Edit, f *form, zone *time.Location) error {
 		edit.Password = &password
 	}
 	return e.err
+}
+
+// quarantine puts a link in quarantine, or lifts it.
+func (d *Dashboard) quarantine(r *request) error {
+	l, version, err := r.linkAndVersion("version")
+	if err != nil {
+		return err
+	}
+	status, notice := store.StatusQuarantined, "The link is in quarantine."
+	if r.form.Has("lift") {
+		status, notice = store.StatusActive, "The quarantine is lifted."
+	}
+	if _, err := d.cfg.Links.SetStatus(r.Context(), r.caller, l.Ref(), version, status); err != nil {
+		return err
+	}
+	return r.done(linkPath(l.ID), notice)
+}
+
+func (d *Dashboard) purge(r *request) error {
+	l, version, err := r.linkAndVersion("version")
+	if err != nil {
+		return err
+	}
+	if err := d.cfg.Links.Purge(r.Context(), r.caller, l.Ref(), version); err != nil {
+		return err
+	}
+	return r.done("/-/links", fmt.Sprintf("Erased %s.", readable(l.ShortURL)))
 }

@@ -52,11 +52,7 @@ func (d *Dashboard) historyPage(r *request) error {
 }
 
 func (d *Dashboard) revert(r *request) error {
-	l, err := r.link()
-	if err != nil {
-		return err
-	}
-	to, err := r.version("to")
+	l, to, err := r.linkAndVersion("to")
 	if err != nil {
 		return err
 	}

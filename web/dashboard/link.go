@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"cmp"
-	"fmt"
 	"hash/crc32"
 	"slices"
 	"strings"
@@ -146,39 +145,4 @@ func (d *Dashboard) serveQR(r *request, mediaType string, draw func(string, int)
 	r.w.Header().Set("Content-Type", mediaType)
 	_, _ = r.w.Write(image) // the client has gone
 	return nil
-}
-
-// quarantine puts a link in quarantine, or lifts it.
-func (d *Dashboard) quarantine(r *request) error {
-	l, err := r.link()
-	if err != nil {
-		return err
-	}
-	version, err := r.version("version")
-	if err != nil {
-		return err
-	}
-	status, notice := store.StatusQuarantined, "The link is in quarantine."
-	if r.form.Has("lift") {
-		status, notice = store.StatusActive, "The quarantine is lifted."
-	}
-	if _, err := d.cfg.Links.SetStatus(r.Context(), r.caller, l.Ref(), version, status); err != nil {
-		return err
-	}
-	return r.done(linkPath(l.ID), notice)
-}
-
-func (d *Dashboard) purge(r *request) error {
-	l, err := r.link()
-	if err != nil {
-		return err
-	}
-	version, err := r.version("version")
-	if err != nil {
-		return err
-	}
-	if err := d.cfg.Links.Purge(r.Context(), r.caller, l.Ref(), version); err != nil {
-		return err
-	}
-	return r.done("/-/links", fmt.Sprintf("Erased %s.", readable(l.ShortURL)))
 }

@@ -6,7 +6,7 @@ import (
 
 	"hop/internal/links"
 	"hop/store"
-	"hop/web/dashboard/chart"
+	"hop/web/dashboard/internal/chart"
 )
 
 const (

@@ -4,10 +4,7 @@ import (
 	"errors"
 	"mime"
 	"net/http"
-	"net/url"
-	"path"
 	"strconv"
-	"strings"
 	"time"
 
 	"hop/internal/accounts"
@@ -15,13 +12,6 @@ import (
 )
 
 const (
-	sessionCookie = "hop_session"
-	ssoCookie     = "hop_sso"
-	noticeCookie  = "hop_notice"
-	warningCookie = "hop_warning"
-	// zoneCookie is set by the script.
-	zoneCookie = "hop_zone"
-
 	// The larger form is a link with every rule and variant at its longest.
 	maxPublicForm = 128 << 10
 	maxForm       = 10 << 20
@@ -97,28 +87,6 @@ func (r *request) readForm() error {
 	return nil
 }
 
-func (r *request) cookie(name string) string {
-	c, err := r.Cookie(name)
-	if err != nil {
-		return ""
-	}
-	value, _ := url.QueryUnescape(c.Value) // a damaged cookie is as good as none
-	return value
-}
-
-// setCookie keeps a value from visits to links, which lie outside /-/. An
-// empty value removes the cookie.
-func (r *request) setCookie(name, value string, life time.Duration) {
-	c := &http.Cookie{
-		Name: name, Value: url.QueryEscape(value), Path: r.d.base + "/-/", MaxAge: int(life.Seconds()),
-		Secure: r.d.cfg.Links.Site.Base.Scheme == "https", HttpOnly: true, SameSite: http.SameSiteLaxMode,
-	}
-	if value == "" {
-		c.MaxAge = -1
-	}
-	http.SetCookie(r.w, c)
-}
-
 // redirect sends the browser to a path below the base URL.
 func (r *request) redirect(to string) error {
 	r.w.Header().Set("Location", r.d.base+to)
@@ -136,15 +104,6 @@ func (r *request) done(to, notice string) error {
 func (r *request) warn(to, warning string) error {
 	r.setCookie(warningCookie, clip(warning, 300), time.Minute)
 	return r.redirect(to)
-}
-
-// takeCookie reads a cookie and removes it.
-func (r *request) takeCookie(name string) string {
-	value := r.cookie(name)
-	if value != "" {
-		r.setCookie(name, "", 0)
-	}
-	return value
 }
 
 // reject gives the answer the status of err, and returns the submitted form
@@ -170,41 +129,4 @@ func (r *request) explain(err error) *fault.Error {
 func (r *request) attachment(name, mediaType string) {
 	r.w.Header().Set("Content-Type", mediaType)
 	r.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
-}
-
-// ownPage returns the dashboard page that a form or a query names, or the list
-// of links if it names anything else. A path such as /-/../CODE would let a
-// stranger's short link take over after a sign-in.
-func ownPage(named string) string {
-	u, err := url.Parse(named)
-	if err != nil || !strings.HasPrefix(named, "/-/") || u.Path != path.Clean(u.Path) || strings.Contains(u.Path, `\`) {
-		return "/-/links"
-	}
-	return u.RequestURI()
-}
-
-// address adds a query to a path, from names and values in turn. It leaves out
-// empty values.
-func address(path string, pairs ...string) string {
-	return amended(path, nil, pairs...)
-}
-
-// amended is address on top of an existing query.
-func amended(path string, query url.Values, pairs ...string) string {
-	q := url.Values{}
-	for name := range query {
-		q.Set(name, query.Get(name))
-	}
-	for i := 0; i < len(pairs); i += 2 {
-		q.Set(pairs[i], pairs[i+1])
-	}
-	for name := range q {
-		if q.Get(name) == "" {
-			q.Del(name)
-		}
-	}
-	if len(q) == 0 {
-		return path
-	}
-	return path + "?" + q.Encode()
 }

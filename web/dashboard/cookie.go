@@ -1,0 +1,47 @@
+package dashboard
+
+import (
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const (
+	sessionCookie = "hop_session"
+	ssoCookie     = "hop_sso"
+	noticeCookie  = "hop_notice"
+	warningCookie = "hop_warning"
+	// zoneCookie is set by the script.
+	zoneCookie = "hop_zone"
+)
+
+func (r *request) cookie(name string) string {
+	c, err := r.Cookie(name)
+	if err != nil {
+		return ""
+	}
+	value, _ := url.QueryUnescape(c.Value) // a damaged cookie is as good as none
+	return value
+}
+
+// setCookie keeps a value from visits to links, which lie outside /-/. An
+// empty value removes the cookie.
+func (r *request) setCookie(name, value string, life time.Duration) {
+	c := &http.Cookie{
+		Name: name, Value: url.QueryEscape(value), Path: r.d.base + "/-/", MaxAge: int(life.Seconds()),
+		Secure: r.d.cfg.Links.Site.Base.Scheme == "https", HttpOnly: true, SameSite: http.SameSiteLaxMode,
+	}
+	if value == "" {
+		c.MaxAge = -1
+	}
+	http.SetCookie(r.w, c)
+}
+
+// takeCookie reads a cookie and removes it.
+func (r *request) takeCookie(name string) string {
+	value := r.cookie(name)
+	if value != "" {
+		r.setCookie(name, "", 0)
+	}
+	return value
+}

@@ -1,0 +1,46 @@
+package dashboard
+
+import (
+	"hop/analytics"
+	"hop/internal/links"
+)
+
+const topLinks = 10
+
+type overviewPage struct {
+	frame
+	Stats stats
+}
+
+func (d *Dashboard) overview(r *request) (analytics.Params, analytics.Report, error) {
+	since := r.now
+	if r.period() == "all" {
+		oldest, err := d.cfg.Links.List(r.Context(), r.caller, links.Filter{Status: "all", Sort: "oldest", Limit: 1})
+		if err != nil {
+			return analytics.Params{}, analytics.Report{}, err
+		}
+		if len(oldest.Links) > 0 {
+			since = oldest.Links[0].CreatedAt
+		}
+	}
+	p := r.statsParams(since)
+	report, err := d.cfg.Links.SiteStats(r.Context(), r.caller, p)
+	return p, report, err
+}
+
+func (d *Dashboard) overviewPage(r *request) error {
+	p, report, err := d.overview(r)
+	page := overviewPage{r.frame("Analytics"), r.stats(p, report, err)}
+	if err == nil {
+		top, err := d.cfg.Links.TopLinks(r.Context(), r.caller, p, topLinks)
+		if err != nil {
+			return err
+		}
+		bars := make([]bar, len(top))
+		for i, t := range top {
+			bars[i] = bar{Label: t.Link.Domain + "/" + t.Link.Code, Note: t.Link.Title, Clicks: t.Clicks, URL: amended(d.base+linkPath(t.Link.ID), r.form.Values)}
+		}
+		page.Stats.Breakdowns = append([]breakdown{newBreakdown("Top links", bars, report.Clicks)}, page.Stats.Breakdowns...)
+	}
+	return render(r, "overview.html", page)
+}

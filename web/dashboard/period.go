@@ -1,0 +1,71 @@
+package dashboard
+
+import (
+	"cmp"
+	"time"
+
+	"hop/analytics"
+)
+
+// period is a range of dates that has a button.
+type period struct {
+	name, label string
+	// from is nil for all time.
+	from func(today time.Time) time.Time
+}
+
+func periods() []period {
+	days := func(n int) func(time.Time) time.Time {
+		return func(today time.Time) time.Time { return today.AddDate(0, 0, 1-n) }
+	}
+	year := func(today time.Time) time.Time { return today.AddDate(0, 0, 1-today.Day()).AddDate(0, -11, 0) }
+	return []period{
+		{"today", "Today", days(1)}, {"7d", "7 days", days(7)}, {"30d", "30 days", days(30)},
+		{"90d", "90 days", days(90)}, {"12m", "12 months", year}, {"all", "All", nil},
+	}
+}
+
+// period returns the name of the chosen period, or "" for dates of the user's own.
+func (r *request) period() string {
+	if r.form.Uses("from", "to") {
+		return ""
+	}
+	return cmp.Or(r.form.Get("period"), "30d")
+}
+
+// statsParams reads a query. All time starts at since.
+func (r *request) statsParams(since time.Time) analytics.Params {
+	q := r.form
+	p := analytics.Params{
+		From: q.Get("from"), To: q.Get("to"), TZ: r.now.Location().String(),
+		Country: q.Get("country"), Referrer: q.Get("referrer"), Device: q.Get("device"),
+		Browser: q.Get("browser"), System: q.Get("system"), Variant: q.Get("variant"),
+	}
+	// Dates are reckoned in UTC, where every day has a midnight.
+	date := func(t time.Time) time.Time { return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC) }
+	today := date(r.now)
+	p.To = cmp.Or(p.To, today.Format(time.DateOnly))
+	for _, preset := range periods() {
+		if preset.name != r.period() {
+			continue
+		}
+		from := date(since.In(r.now.Location()))
+		if preset.from != nil {
+			from = preset.from(today)
+		}
+		p.From = min(max(from.Format(time.DateOnly), "1970-01-01"), p.To)
+	}
+	// A bad date is left for the report to refuse.
+	from, errFrom := time.Parse(time.DateOnly, p.From)
+	to, errTo := time.Parse(time.DateOnly, p.To)
+	switch days := to.Sub(from).Hours()/24 + 1; {
+	case errFrom != nil || errTo != nil:
+	case days <= 2:
+		p.Interval = "hour"
+	case days > 300:
+		p.Interval = "month"
+	case days > 120:
+		p.Interval = "week"
+	}
+	return p
+}
