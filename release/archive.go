@@ -27,20 +27,21 @@ func (f file) mode() fs.FileMode {
 	return 0o644
 }
 
-// readFiles returns the files that match, by their base names. Each pattern must match.
-func readFiles(patterns ...string) ([]file, error) {
+// readFiles returns the files that match, by their paths below dir. Each pattern must match.
+func readFiles(dir string, patterns ...string) ([]file, error) {
+	root := os.DirFS(dir)
 	var files []file
 	for _, pattern := range patterns {
-		paths, _ := filepath.Glob(pattern) // a bad pattern matches nothing
-		if len(paths) == 0 {
-			return nil, fmt.Errorf("there is no %s", pattern)
+		names, _ := fs.Glob(root, pattern) // a bad pattern matches nothing
+		if len(names) == 0 {
+			return nil, fmt.Errorf("there is no %s", filepath.Join(dir, pattern))
 		}
-		for _, path := range paths {
-			data, err := os.ReadFile(path)
+		for _, name := range names {
+			data, err := fs.ReadFile(root, name)
 			if err != nil {
 				return nil, err
 			}
-			files = append(files, file{name: filepath.Base(path), data: data})
+			files = append(files, file{name: name, data: data})
 		}
 	}
 	return files, nil

@@ -11,7 +11,7 @@ import (
 const control = `Package: hop
 Version: %s
 Architecture: %s
-Maintainer: The hop project <root@localhost>
+Maintainer: %s
 Installed-Size: %d
 Depends: passwd, init-system-helpers (>= 1.54)
 Recommends: ca-certificates
@@ -29,7 +29,7 @@ func (r *release) packDeb(t target, binary file, papers []file) error {
 	if err != nil {
 		return err
 	}
-	scripts, err := readFiles("release/deb/postinst", "release/deb/prerm", "release/deb/postrm")
+	scripts, err := readFiles("release/deb", "postinst", "prerm", "postrm")
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (r *release) packDeb(t target, binary file, papers []file) error {
 		arch = "armhf"
 	}
 	about, aboutErr := tarball(under(".", append(scripts,
-		file{name: "control", data: fmt.Appendf(nil, control, version, arch, size>>10)},
+		file{name: "control", data: fmt.Appendf(nil, control, version, arch, r.maintainer, size>>10)},
 		file{name: "conffiles", data: []byte("/etc/hop/hop.toml\n/etc/logrotate.d/hop\n")},
 		file{name: "md5sums", data: sums},
 	)), r.date)
@@ -67,20 +67,20 @@ func (r *release) packDeb(t target, binary file, papers []file) error {
 }
 
 func (r *release) installedFiles(binary file, papers []file) ([]file, error) {
-	sources, err := readFiles("deploy/systemd/*", "release/deb/hop.toml", "release/deb/logrotate")
+	sources, err := readFiles("release/deb", "hop.toml", "logrotate")
 	if err != nil {
 		return nil, err
 	}
 	places := map[string]string{
-		"hop":         "usr/bin/hop",
-		"hop.service": "usr/lib/systemd/system/hop.service",
-		"hop.socket":  "usr/lib/systemd/system/hop.socket",
-		"hop.toml":    "etc/hop/hop.toml",
-		"logrotate":   "etc/logrotate.d/hop",
-		"hop.bash":    "usr/share/bash-completion/completions/hop",
-		"_hop":        "usr/share/zsh/vendor-completions/_hop",
-		"hop.fish":    "usr/share/fish/vendor_completions.d/hop.fish",
-		"LICENSE":     "usr/share/doc/hop/copyright",
+		"hop":                        "usr/bin/hop",
+		"deploy/systemd/hop.service": "usr/lib/systemd/system/hop.service",
+		"deploy/systemd/hop.socket":  "usr/lib/systemd/system/hop.socket",
+		"hop.toml":                   "etc/hop/hop.toml",
+		"logrotate":                  "etc/logrotate.d/hop",
+		"hop.bash":                   "usr/share/bash-completion/completions/hop",
+		"_hop":                       "usr/share/zsh/vendor-completions/_hop",
+		"hop.fish":                   "usr/share/fish/vendor_completions.d/hop.fish",
+		"LICENSE":                    "usr/share/doc/hop/copyright",
 	}
 	files := under("usr/share/doc/hop", papers)
 	for _, f := range slices.Concat([]file{binary}, sources, r.completions, papers) {

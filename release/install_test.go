@@ -99,6 +99,8 @@ func (s shell) shortens(serve string) {
 
 func TestRelease(t *testing.T) {
 	t.Chdir("..")
+	t.Setenv("DEBFULLNAME", "Test Builder")
+	t.Setenv("DEBEMAIL", "builder@example.com")
 	host := target{runtime.GOOS, runtime.GOARCH}
 	r := release{version: "v1.2.3-rc.1", out: t.TempDir()}
 	if err := r.run([]string{host.String()}); err != nil {
@@ -113,6 +115,7 @@ func TestRelease(t *testing.T) {
 		s.run("cat bin/THIRD-PARTY-LICENSES", "IP2Location LITE", "The Go Authors", "github.com/valyala/fasthttp", "Apache License")
 		s.run("cat bin/man/hop-serve.1 bin/man/hop-token-create.1", "base-url", "v1.2.3-rc.1")
 		s.run("bash -n bin/completions/hop.bash; ls bin bin/completions bin/deploy", "LICENSE", "_hop", "hop.fish", "nginx.conf")
+		s.run("cd bin; ls SECURITY.md docs/images/dashboard.png deploy/systemd/hop.socket deploy/monitoring/alerts.yml")
 		program, err := elf.Open(filepath.Join(s.dir, "bin", "hop"))
 		if err != nil {
 			t.Fatal(err)
@@ -133,7 +136,7 @@ func testDeb(t *testing.T, dist string) {
 	s := throwAwaySystem(t)
 	s.env = append(s.env, "DIST="+dist, "LOGROTATE="+logrotate)
 	s.run(`dpkg -i "$DIST"/*.deb`)
-	s.run("dpkg -s hop", "Version: 1.2.3~rc.1", "install ok installed")
+	s.run("dpkg -s hop", "Version: 1.2.3~rc.1", "Maintainer: Test Builder <builder@example.com>", "install ok installed")
 	if changed := s.run("dpkg --verify hop | grep -v /usr/share/ || true"); changed != "" {
 		t.Errorf("files differ from their checksums: %s", changed)
 	}
@@ -154,6 +157,7 @@ func testDeb(t *testing.T, dist string) {
 	if strays := s.run(`hop create ` + destination + ` >/dev/null; find /var/lib/hop ! -user hop; ls -A "$HOME"`); strays != "" {
 		t.Errorf("root's commands left %s", strays)
 	}
+	s.run(`umask 077; printf 'code,url\nbefore,%s\n' `+destination+` >roots.csv; hop verify roots.csv`, "1 reached")
 	s.run(`touch /var/lib/hop/store/stray; hop doctor --backup-dir= && exit 1; rm /var/lib/hop/store/stray`, "chown -R")
 	s.run(`setpriv --clear-groups --reuid nobody --regid nogroup hop doctor && exit 1; true`, "with sudo")
 	s.run(`setpriv --clear-groups --reuid hop --regid hop hop backup /var/backups/hop/by-hand.backup`)

@@ -1,6 +1,6 @@
 // Command release builds hop's archives, Debian packages and checksums. It runs
 // in the root of the checkout, needs only Go and git, and gives the same bytes
-// for the same commit and toolchain.
+// for the same commit, toolchain and maintainer.
 package main
 
 import (
@@ -19,39 +19,13 @@ import (
 	"time"
 )
 
-// target is a system and a processor, by Go's names.
-type target struct{ os, arch string }
-
-func (t target) String() string { return t.os + "/" + t.arch }
-
-// label is the target's part of a file's name.
-func (t target) label() string {
-	if t.arch == "arm" {
-		return t.os + "_armv7"
-	}
-	return t.os + "_" + t.arch
-}
-
-func (t target) program() string {
-	if t.os == "windows" {
-		return "hop.exe"
-	}
-	return "hop"
-}
-
-func (t target) env() []string {
-	return []string{"CGO_ENABLED=0", "GOOS=" + t.os, "GOARCH=" + t.arch, "GOARM=7", "GOAMD64=v1"}
-}
-
-func allTargets() []target {
-	return []target{{"linux", "amd64"}, {"linux", "arm64"}, {"linux", "arm"}, {"darwin", "amd64"}, {"darwin", "arm64"}, {"windows", "amd64"}}
-}
-
 // release is one run.
 type release struct {
 	version, out string
 	// date is that of the commit, and so of every file.
 	date time.Time
+	// maintainer is set if there is a Debian package to build.
+	maintainer string
 	// work is a directory that is removed afterwards.
 	work string
 	// manuals and completions are the same for every target.
@@ -83,6 +57,11 @@ func (r *release) run(names []string) (err error) {
 	if r.date, err = sourceDate(); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(targets, target.hasDeb) {
+		if r.maintainer, err = maintainer(os.Getenv, gitIdentity); err != nil {
+			return err
+		}
+	}
 	if r.work, err = os.MkdirTemp("", "hop-release"); err != nil {
 		return err
 	}
@@ -100,21 +79,6 @@ func (r *release) run(names []string) (err error) {
 		return err
 	}
 	return os.WriteFile(filepath.Join(r.out, "SHA256SUMS"), []byte(r.checksums.String()), 0o644)
-}
-
-func chooseTargets(names []string) ([]target, error) {
-	if len(names) == 0 {
-		return allTargets(), nil
-	}
-	var chosen []target
-	for _, name := range names {
-		system, arch, _ := strings.Cut(name, "/")
-		if !slices.Contains(allTargets(), target{system, arch}) {
-			return nil, fmt.Errorf("%q is not one of the targets %v", name, allTargets())
-		}
-		chosen = append(chosen, target{system, arch})
-	}
-	return chosen, nil
 }
 
 func sourceDate() (time.Time, error) {
@@ -165,7 +129,7 @@ func (r *release) generate() error {
 	if _, err := output([]string{fmt.Sprint("SOURCE_DATE_EPOCH=", r.date.Unix()), "TZ=UTC"}, hop, "man", dir); err != nil {
 		return err
 	}
-	r.manuals, err = readFiles(filepath.Join(dir, "*.1"))
+	r.manuals, err = readFiles(dir, "*.1")
 	return err
 }
 
@@ -183,19 +147,13 @@ func (r *release) pack(t target) error {
 	if err != nil {
 		return err
 	}
-	papers, err := readFiles("README.md", "LICENSE")
+	// They keep their paths, so that the links between them hold.
+	papers, err := readFiles(".", "README.md", "SECURITY.md", "CONTRIBUTING.md", "LICENSE", "docs/*.md", "docs/images/*",
+		"deploy/nginx.conf", "deploy/Caddyfile", "deploy/kubernetes.yaml", "deploy/systemd/*", "deploy/monitoring/alerts.yml", "deploy/monitoring/grafana.json")
 	if err != nil {
 		return err
 	}
-	docs, err := readFiles("docs/*.md")
-	if err != nil {
-		return err
-	}
-	deploy, err := readFiles("deploy/nginx.conf", "deploy/Caddyfile", "deploy/systemd/*", "deploy/monitoring/alerts.yml", "deploy/monitoring/grafana.json")
-	if err != nil {
-		return err
-	}
-	papers = slices.Concat(papers, []file{{name: "THIRD-PARTY-LICENSES", data: notices}}, under("docs", docs), under("deploy", deploy))
+	papers = append(papers, file{name: "THIRD-PARTY-LICENSES", data: notices})
 	binary := file{name: t.program(), data: program, executable: true}
 
 	name := "hop_" + r.version[1:] + "_" + t.label()
@@ -208,7 +166,7 @@ func (r *release) pack(t target) error {
 	if err == nil {
 		err = r.publish(name+extension, archive)
 	}
-	if err != nil || t.os != "linux" {
+	if err != nil || !t.hasDeb() {
 		return err
 	}
 	return r.packDeb(t, binary, papers)
