@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -95,7 +96,6 @@ func TestMetricsCountWhatHappens(t *testing.T) {
 			`hop_requests_total{route="POST /api/v1/links",status="201"}`: 1,
 			`hop_requests_total{route="POST /api/v1/links",status="409"}`: 1,
 			`hop_queue_length{queue="reports"}`:                           1,
-			`hop_queue_length{queue="deliveries"}`:                        0,
 			"hop_links_created_total":                                     3,
 			"hop_unflushed_clicks":                                        400,
 			"hop_store_ready":                                             1,
@@ -113,6 +113,28 @@ func TestMetricsCountWhatHappens(t *testing.T) {
 		hop.Visit("/docs")
 		expect(t, scrape(t, hop), map[string]float64{"hop_unflushed_clicks": 1, "hop_flush_lag_seconds": 0})
 	})
+}
+
+func TestQueuesOfNotifications(t *testing.T) {
+	t.Parallel()
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status, _ := strconv.Atoi(r.URL.Path[1:])
+		w.WriteHeader(status)
+	}))
+	defer receiver.Close()
+	hop := servertest.Start(t)
+	// A 410 ends a delivery at once, and the others are tried again.
+	for _, status := range []string{"410", "500", "503"} {
+		channel := fmt.Sprintf(`{"kind":"webhook","target":"%s/%s","events":["link.created"]}`, receiver.URL, status)
+		hop.API(http.MethodPost, "/channels", channel).Want(http.StatusCreated)
+	}
+	hop.Create(docsLink)
+	const dead = `hop_queue_length{queue="dead-deliveries"}`
+	got := scrape(t, hop)
+	for deadline := time.Now().Add(time.Minute); got[dead] == 0 && time.Now().Before(deadline); got = scrape(t, hop) {
+		time.Sleep(20 * time.Millisecond)
+	}
+	expect(t, scrape(t, hop), map[string]float64{dead: 1, `hop_queue_length{queue="deliveries"}`: 2, `hop_queue_length{queue="events"}`: 0})
 }
 
 func TestNoLabelComesFromARequest(t *testing.T) {

@@ -46,7 +46,7 @@ func (d *Dashboard) historyPage(r *request) error {
 			}
 			shown.Lines = append(shown.Lines, line)
 		}
-		page.Entries, page.Older = append(page.Entries, shown), entry.Version-1
+		page.Entries, page.Older = append(page.Entries, shown), entry.Older
 	}
 	return render(r, "history.html", page)
 }

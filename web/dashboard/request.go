@@ -1,14 +1,16 @@
 package dashboard
 
 import (
+	"cmp"
 	"errors"
 	"mime"
 	"net/http"
-	"strconv"
 	"time"
 
 	"hop/internal/accounts"
 	"hop/internal/fault"
+	"hop/internal/ratelimit"
+	"hop/internal/zone"
 )
 
 const (
@@ -39,13 +41,7 @@ func (d *Dashboard) newRequest(w http.ResponseWriter, in *http.Request, route Ro
 }
 
 // zoneNamed returns UTC for what is no zone.
-func zoneNamed(name string) *time.Location {
-	zone, err := time.LoadLocation(name)
-	if err != nil || name == "Local" {
-		return time.UTC
-	}
-	return zone
-}
+func zoneNamed(name string) *time.Location { return cmp.Or(zone.Parse(name), time.UTC) }
 
 func (r *request) authenticate() error {
 	caller, err := r.d.cfg.Links.Accounts.AuthenticateSession(r.Context(), r.cookie(sessionCookie))
@@ -120,7 +116,7 @@ func (r *request) explain(err error) *fault.Error {
 		r.d.cfg.Log.Error("a dashboard page failed", "route", r.route.Pattern, "error", err)
 	}
 	if f.RetryAfter > 0 {
-		r.w.Header().Set("Retry-After", strconv.Itoa(int(f.RetryAfter.Seconds())))
+		r.w.Header().Set("Retry-After", ratelimit.RetryAfter(f.RetryAfter))
 	}
 	return f
 }
