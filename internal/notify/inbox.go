@@ -8,8 +8,8 @@ import (
 	"hop/store"
 )
 
-// MaxUnread is where the count of unread messages stops.
-const MaxUnread = 100
+// maxUnread is where the count of unread messages stops.
+const maxUnread = 100
 
 // InboxMessage is a message in an inbox.
 type InboxMessage struct {
@@ -66,18 +66,18 @@ func (s *Service) Inbox(ctx context.Context, caller accounts.Caller, cursor stri
 	return page, err
 }
 
-// Unread counts the caller's unread messages, up to MaxUnread.
+// Unread counts the caller's unread messages, up to maxUnread.
 func (s *Service) Unread(ctx context.Context, caller accounts.Caller) (int, error) {
 	listeners, err := s.inboxes(ctx, caller)
 	count := 0
 	for _, l := range listeners {
-		rows, err := unreadTable.List(ctx, s.store, store.RecordRange{Prefix: l.id + "-", Limit: MaxUnread})
+		rows, err := unreadTable.List(ctx, s.store, store.RecordRange{Prefix: l.id + "-", Limit: maxUnread})
 		if err != nil {
 			return 0, err
 		}
 		count += len(rows)
 	}
-	return min(count, MaxUnread), err
+	return min(count, maxUnread), err
 }
 
 // MarkRead marks messages of the caller's inbox as read, or all of them if ids

@@ -21,20 +21,20 @@ var errNoMail = errors.New("this server sends no mail; its operator can set --sm
 // Security is how the connection to the mail server is protected.
 type Security string
 
-// The kinds of Security. StartTLS fails rather than go on in the clear.
+// The kinds of Security. startTLS fails rather than go on in the clear.
 const (
-	StartTLS    Security = "starttls"
-	ImplicitTLS Security = "tls"
-	NoTLS       Security = "none"
+	startTLS    Security = "starttls"
+	implicitTLS Security = "tls"
+	noTLS       Security = "none"
 )
 
 // Mail is the operator's mail server. Its zero value sends no mail.
 type Mail struct {
-	// Host may have a port. The default is 465 for ImplicitTLS, 25 for NoTLS and otherwise 587.
+	// Host may have a port. The default is 465 for implicitTLS, 25 for noTLS and otherwise 587.
 	Host           string
 	User, Password string
 	From           string
-	// Security is by default ImplicitTLS on port 465, and otherwise StartTLS.
+	// Security is by default implicitTLS on port 465, and otherwise startTLS.
 	Security Security
 
 	// roots replaces the system's certificate authorities in tests.
@@ -59,7 +59,7 @@ func (c Mail) Validate() error {
 }
 
 func (c Mail) server() (host string, port int, security Security, err error) {
-	ports := map[Security]string{"": "587", StartTLS: "587", ImplicitTLS: "465", NoTLS: "25"}
+	ports := map[Security]string{"": "587", startTLS: "587", implicitTLS: "465", noTLS: "25"}
 	if ports[c.Security] == "" {
 		return "", 0, "", fault.New(fault.Invalid, "--smtp-tls must be starttls, tls or none, not %q", c.Security)
 	}
@@ -75,9 +75,9 @@ func (c Mail) server() (host string, port int, security Security, err error) {
 	case c.Security != "":
 		return host, int(number), c.Security, nil
 	case number == 465:
-		return host, int(number), ImplicitTLS, nil
+		return host, int(number), implicitTLS, nil
 	}
-	return host, int(number), StartTLS, nil
+	return host, int(number), startTLS, nil
 }
 
 // send needs no guard, since the operator chose the server.
@@ -143,13 +143,13 @@ func (c Mail) client(ctx context.Context) (*gomail.Client, error) {
 			return nil, err
 		}
 		context.AfterFunc(ctx, func() { _ = conn.Close() })
-		if security == ImplicitTLS {
+		if security == implicitTLS {
 			return tls.Client(conn, config), nil
 		}
 		return conn, nil
 	}
 	policy := gomail.NoTLS
-	if security == StartTLS {
+	if security == startTLS {
 		policy = gomail.TLSMandatory
 	}
 	options := []gomail.Option{gomail.WithPort(port), gomail.WithTLSPolicy(policy), gomail.WithTLSConfig(config), gomail.WithDialContextFunc(dial)}

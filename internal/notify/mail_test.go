@@ -82,12 +82,12 @@ func listenForMail(t *testing.T, security Security) (Mail, chan letter) {
 
 	letters := make(chan letter, 10)
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &mailbox{letters: letters}, nil }))
-	server.AllowInsecureAuth, server.ErrorLog = security == NoTLS, log.New(io.Discard, "", 0)
+	server.AllowInsecureAuth, server.ErrorLog = security == noTLS, log.New(io.Discard, "", 0)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	switch security {
-	case StartTLS:
+	case startTLS:
 		server.TLSConfig = config
-	case ImplicitTLS:
+	case implicitTLS:
 		listener = tls.NewListener(listener, config)
 	}
 	go func() { _ = server.Serve(listener) }()
@@ -101,7 +101,7 @@ func TestMail(t *testing.T) {
 		f.config.Mail.Host = "mail.example.com"
 		c := f.add(ada, Settings{Kind: Email, Target: "Ada <ada@example.com>", Events: []events.Type{events.LinkCreated}})
 		must(f.EditChannel(f.ctx, admin, c.ID, func(s *Settings) error { s.Target = c.Target; return nil }))(t)
-		for _, security := range []Security{StartTLS, ImplicitTLS, NoTLS} {
+		for _, security := range []Security{startTLS, implicitTLS, noTLS} {
 			var letters chan letter
 			f.config.Mail, letters = listenForMail(t, security)
 			link := f.create(ada, string(security), func(l *links.Fields) { l.Title = "Grüße " + markup })
@@ -126,7 +126,7 @@ func TestMailGoesOnlyWhereAnAdminHasSaid(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, pebbletest.New(t))
 	var letters chan letter
-	f.config.Mail, letters = listenForMail(t, NoTLS)
+	f.config.Mail, letters = listenForMail(t, noTLS)
 	ada := f.user("ada", accounts.Member)
 	c := f.add(ada, Settings{Kind: Email, Target: "ada@example.com", Events: []events.Type{events.LinkCreated}})
 	f.create(ada, "a")
@@ -166,13 +166,13 @@ func TestMailFailures(t *testing.T) {
 		want   Status
 		cause  string
 	}{
-		{StartTLS, "unknown", func(*Mail) {}, Dead, "answered 550"},
-		{StartTLS, "later", func(*Mail) {}, Pending, "answered 451"},
-		{StartTLS, "ada", func(m *Mail) { m.Password = "wrong" }, Pending, "535"},
-		{StartTLS, "ada", func(m *Mail) { m.roots = x509.NewCertPool() }, Pending, "certificate"},
-		{ImplicitTLS, "ada", func(m *Mail) { m.roots = x509.NewCertPool() }, Pending, "certificate"},
-		{NoTLS, "ada", func(m *Mail) { m.Security = "" }, Pending, "STARTTLS"},
-		{NoTLS, "ada", func(m *Mail) { *m = Mail{} }, Pending, "--smtp-host"},
+		{startTLS, "unknown", func(*Mail) {}, Dead, "answered 550"},
+		{startTLS, "later", func(*Mail) {}, Pending, "answered 451"},
+		{startTLS, "ada", func(m *Mail) { m.Password = "wrong" }, Pending, "535"},
+		{startTLS, "ada", func(m *Mail) { m.roots = x509.NewCertPool() }, Pending, "certificate"},
+		{implicitTLS, "ada", func(m *Mail) { m.roots = x509.NewCertPool() }, Pending, "certificate"},
+		{noTLS, "ada", func(m *Mail) { m.Security = "" }, Pending, "STARTTLS"},
+		{noTLS, "ada", func(m *Mail) { *m = Mail{} }, Pending, "--smtp-host"},
 	} {
 		f := newFixture(t, pebbletest.New(t))
 		var letters chan letter
@@ -218,10 +218,10 @@ func TestMailSettings(t *testing.T) {
 		security Security
 	}
 	for m, want := range map[Mail]server{
-		{Host: "mail.example.com"}:                        {587, StartTLS},
-		{Host: "mail.example.com:465"}:                    {465, ImplicitTLS},
-		{Host: "mail.example.com", Security: ImplicitTLS}: {465, ImplicitTLS},
-		{Host: "[::1]", Security: NoTLS}:                  {25, NoTLS},
+		{Host: "mail.example.com"}:                        {587, startTLS},
+		{Host: "mail.example.com:465"}:                    {465, implicitTLS},
+		{Host: "mail.example.com", Security: implicitTLS}: {465, implicitTLS},
+		{Host: "[::1]", Security: noTLS}:                  {25, noTLS},
 	} {
 		_, port, security, err := m.server()
 		check(t, err)
