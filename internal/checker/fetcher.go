@@ -50,9 +50,9 @@ type fetcher struct {
 	robots    *robotsCache
 }
 
-func newFetcher(c Config, desk lock) *fetcher {
+func newFetcher(c Config, desk lock, p *pace) *fetcher {
 	f := &fetcher{
-		links: c.Links, desk: desk, transport: c.Guard.Transport(), hosts: newHosts(), robots: newRobotsCache(),
+		links: c.Links, desk: desk, transport: c.Guard.Transport(), hosts: newHosts(p), robots: newRobotsCache(),
 		userAgent: fmt.Sprintf("%s/%s (link-checking bot; +%s)", productToken, strings.TrimPrefix(version.String(), "v"), c.Links.Site.Base),
 	}
 	// On a connection that was kept, the transport may repeat a request at once.

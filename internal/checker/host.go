@@ -10,8 +10,6 @@ import (
 const (
 	// hostGap passes between the end of one request to a host and the start of the next.
 	hostGap = time.Second
-	// requestGap passes between the starts of any two requests, to leave the processor to redirects.
-	requestGap = time.Second / 25
 	// maxRequests is how many are open at once.
 	maxRequests = 128
 )
@@ -43,6 +41,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 // hosts spaces requests out. It goes by the monotonic clock, and knows only
 // the hosts that are in use or have just been.
 type hosts struct {
+	pace *pace
 	open lock
 	// opening lets one request at a time wait for requestGap.
 	opening lock
@@ -66,8 +65,8 @@ type host struct {
 	users int
 }
 
-func newHosts() *hosts {
-	return &hosts{open: make(lock, maxRequests), opening: newLock(), quietUntil: time.Now().Add(hostGap), known: map[string]*host{}}
+func newHosts(p *pace) *hosts {
+	return &hosts{pace: p, open: make(lock, maxRequests), opening: newLock(), quietUntil: time.Now().Add(hostGap), known: map[string]*host{}}
 }
 
 // use returns a host, which stays the same one until done is called.
@@ -114,7 +113,7 @@ func (hs *hosts) visit(ctx context.Context, name string, urgent bool, refuse, re
 		if err := hs.opening.take(ctx); err != nil {
 			return err
 		}
-		time.AfterFunc(requestGap, hs.opening.release)
+		time.AfterFunc(hs.pace.stretch(requestGap), hs.opening.release)
 		if err := hs.open.take(ctx); err != nil {
 			return err
 		}

@@ -67,7 +67,7 @@ func readHead(page io.Reader) head {
 			continue
 		}
 		switch tag := tokens.Token(); {
-		case tag.DataAtom == atom.Svg, tag.DataAtom == atom.Body && h.title != "":
+		case tag.DataAtom == atom.Svg, h.title != "" && startsBody(tag.DataAtom):
 			return h // a drawing's title is not the page's
 		case tag.DataAtom == atom.Title && h.title == "" && tokens.Next() == html.TextToken:
 			if text := string(tokens.Text()); tokens.Next() == html.EndTagToken {
@@ -83,6 +83,15 @@ func readHead(page io.Reader) head {
 			}
 		}
 	}
+}
+
+// startsBody reports whether an element ends the head. The body's own tag may be left out.
+func startsBody(element atom.Atom) bool {
+	switch element {
+	case atom.Body, atom.P, atom.H1, atom.Header, atom.Main, atom.Nav, atom.Table:
+		return true
+	}
+	return false
 }
 
 // excerpt is what the charset library is given in place of a page, of which it

@@ -17,8 +17,6 @@ const (
 	batch = 250
 	// tick is how often an idle shift looks at the schedule and at the links that have changed.
 	tick = 500 * time.Millisecond
-	// idleShare is how many times as long as it has worked a busy shift rests.
-	idleShare = 19
 	// rewindInterval is how often the schedule is read from its start, for what a failure left behind.
 	rewindInterval = time.Minute
 	// troublePause follows a failure of the store.
@@ -37,6 +35,7 @@ type shift struct {
 	log     *slog.Logger
 	fetcher *fetcher
 	queue   *queue
+	pace    *pace
 	// desk lets few jobs at a time use the store, whose connections redirects need too.
 	desk    lock
 	working sync.WaitGroup
@@ -54,9 +53,9 @@ type shift struct {
 }
 
 func newShift(c Config) *shift {
-	desk := make(lock, 2)
+	desk, p := make(lock, 2), newPace(c.Links.Clicks)
 	return &shift{
-		links: c.Links, log: c.Log, fetcher: newFetcher(c, desk), queue: newQueue(), desk: desk,
+		links: c.Links, log: c.Log, fetcher: newFetcher(c, desk, p), queue: newQueue(), pace: p, desk: desk,
 		noticed: map[store.LinkID]struct{}{}, unsure: true,
 	}
 }
@@ -65,33 +64,48 @@ func (s *shift) now() time.Time { return s.links.Now().UTC().Truncate(time.Secon
 
 func (s *shift) run(ctx context.Context, scheduled bool) {
 	defer s.working.Wait()
-	steps := []func(context.Context) (more bool, err error){s.grantWishes}
+	steps := []step{s.grantWishes}
 	if scheduled {
 		defer s.links.Store.Watch(s.watch)()
 		steps = append(steps, s.reviewNoticed, s.reviewDue, s.reviewAll)
 	}
+	var rested time.Time
 	for failing := false; ; {
-		began, busy := time.Now(), false
-		var errs error
-		for _, step := range steps {
-			more, err := step(ctx)
-			if store.IsConflict(err) {
-				more, err = true, nil // the step has not moved on, and reads again
+		s.pace.measure()
+		var err error
+		wait := tick
+		if began := time.Now(); began.Before(rested) {
+			_, err = takeSteps(ctx, steps[:1]) // a person waits for these
+		} else {
+			var more bool
+			if more, err = takeSteps(ctx, steps); more {
+				rest := s.pace.stretch(min(idleShare*time.Since(began)+time.Millisecond, tick))
+				rested, wait = time.Now().Add(rest), min(rest, tick)
 			}
-			busy, errs = busy || more, errors.Join(errs, err)
 		}
-		rest := tick
-		if errs != nil {
-			if rest = troublePause; !failing && ctx.Err() == nil {
-				s.log.Warn("destinations are not checked until the store works again", "error", errs)
+		if err != nil {
+			if wait = troublePause; !failing && ctx.Err() == nil {
+				s.log.Warn("destinations are not checked until the store works again", "error", err)
 			}
-		} else if busy {
-			rest = min(idleShare*time.Since(began)+time.Millisecond, tick)
 		}
-		if failing = errs != nil; sleep(ctx, rest) != nil {
+		if failing = err != nil; sleep(ctx, wait) != nil {
 			return
 		}
 	}
+}
+
+// step does up to a batch of one kind of work, and reports whether more is waiting.
+type step func(context.Context) (more bool, err error)
+
+func takeSteps(ctx context.Context, steps []step) (anyMore bool, errs error) {
+	for _, step := range steps {
+		more, err := step(ctx)
+		if store.IsConflict(err) {
+			more, err = true, nil // the step has not moved on, and reads again
+		}
+		anyMore, errs = anyMore || more, errors.Join(errs, err)
+	}
+	return anyMore, errs
 }
 
 func (s *shift) watch(n store.Notice) {

@@ -6,12 +6,14 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"hop/analytics"
 	"hop/internal/accounts"
 	"hop/internal/duration"
 	"hop/internal/events"
@@ -44,6 +46,29 @@ func TestAThousandLinksOverTwentyHosts(t *testing.T) {
 		for i := range 20 {
 			w.wantAsked(fmt.Sprint("h", i), "/", 50)
 			w.wantAsked(fmt.Sprint("h", i), robotsPath, 1)
+		}
+	})
+}
+
+func TestTheCheckerGivesWayToARushOfVisits(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		const hosts, seconds = 100, 6
+		visited := w.create("mailto:a@example.com")
+		for i := range seconds * 10 {
+			if i == 10 {
+				w.createMany(hosts, func(i int) string { return fmt.Sprintf("http://nowhere.h%d.example.com/", i) })
+			}
+			for range rushVisits * runtime.GOMAXPROCS(0) / 8 {
+				w.links.Clicks.Record(&analytics.Visit{Link: visited.ID})
+			}
+			time.Sleep(time.Second / 10)
+		}
+		if got := w.count(links.HealthUnknown); got < 10 || got > 13 {
+			t.Errorf("%d links were checked in the rush", got)
+		}
+		time.Sleep(seconds * time.Second)
+		if got := w.count(links.HealthUnknown); got != hosts {
+			t.Errorf("%d links were checked after it", got)
 		}
 	})
 }
