@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"strconv"
@@ -71,7 +73,7 @@ func scripts(dir string, store servertest.Store, way way) testscript.Params {
 			}
 			return holds, nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"visit": visit, "exit": exit},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"visit": visit, "exit": exit, "site": site},
 	}
 }
 
@@ -109,6 +111,13 @@ func visit(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	r := hop.Visit(args[0], args[1:]...)
 	fmt.Fprintln(ts.Stdout(), r.Status, r.Header.Get("Location"))
+}
+
+// site DIR serves a directory on loopback, at the URL that it puts in $SITE.
+func site(ts *testscript.TestScript, _ bool, args []string) {
+	files := httptest.NewServer(http.FileServer(http.Dir(ts.MkAbs(args[0]))))
+	ts.Defer(files.Close)
+	ts.Setenv("SITE", files.URL)
 }
 
 // exit CODE PROGRAM [ARG...] is exec for a program that must end with that code.

@@ -166,7 +166,7 @@ func (s *situation) location(dst []byte, url, query string) []byte {
 	if !s.Link.ForwardQuery {
 		query = ""
 	}
-	return appendForwarded(dst, url, s.Rest, query)
+	return destination.AppendForwarded(dst, url, s.Rest, query)
 }
 
 // freshUntil returns the next time, in Unix seconds, at which the link may lead elsewhere.

@@ -29,7 +29,7 @@ type healthSearch struct {
 
 func (s *Service) linksByHealth(ctx context.Context, q store.Query, status HealthStatus) (store.Page, error) {
 	if !slices.Contains(HealthStatuses(), status) {
-		return store.Page{}, fault.New(fault.Invalid, "health must be ok, moved, broken or unknown, not %s", quote(string(status))).In("health")
+		return store.Page{}, fault.New(fault.Invalid, "health must be ok, moved, broken or unknown, not %s", fault.Quote(string(status))).In("health")
 	}
 	search := &healthSearch{Service: s, status: status, query: q}
 	steps := []func(context.Context, int) (bool, error){search.stepInIndex, search.stepInStore}

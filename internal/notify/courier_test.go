@@ -15,6 +15,7 @@ import (
 	"hop/internal/accounts"
 	"hop/internal/events"
 	"hop/internal/fault"
+	"hop/internal/zone"
 	"hop/store"
 	"hop/store/pebblestore/pebbletest"
 )
@@ -193,7 +194,7 @@ func TestQuietHoursHoldMessagesAndAlertsGoFirst(t *testing.T) {
 }
 
 func TestQuietHoursEndAtTheFirstFreeMinute(t *testing.T) {
-	berlin := loadZone("Europe/Berlin")
+	berlin := zone.Parse("Europe/Berlin")
 	for _, c := range [][3]string{
 		{"22:00-07:00", "2027-03-03T21:59:59+01:00", "2027-03-03T21:59:59+01:00"},
 		{"22:00-07:00", "2027-03-03T22:00:00+01:00", "2027-03-04T07:00:00+01:00"},

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"hop/internal/zone"
 )
 
 // quietHours is a stretch of the wall clock, in minutes after midnight. It may
@@ -49,22 +51,8 @@ func (q quietHours) after(t time.Time) time.Time {
 	return t
 }
 
-// loadZone returns the zone of a name or of an offset such as +05:30, as statistics take them, or nil.
-func loadZone(name string) *time.Location {
-	if at, err := time.Parse("-07:00", name); err == nil {
-		if _, offset := at.Zone(); offset%(15*60) == 0 && max(offset, -offset) <= 14*3600 {
-			return time.FixedZone(name, offset)
-		}
-	}
-	// "Local" would be whichever node's zone.
-	if zone, err := time.LoadLocation(name); err == nil && name != "Local" {
-		return zone
-	}
-	return nil
-}
-
 // zone returns the channel's time zone, or UTC if this machine does not know it.
-func (c *channel) zone() *time.Location { return cmp.Or(loadZone(c.TZ), time.UTC) }
+func (c *channel) zone() *time.Location { return cmp.Or(zone.Parse(c.TZ), time.UTC) }
 
 // awake returns the first moment from t on that is outside the channel's quiet hours.
 func (c *channel) awake(t time.Time) time.Time {

@@ -16,6 +16,7 @@ import (
 	"hop/internal/events"
 	"hop/internal/fault"
 	"hop/internal/outbound"
+	"hop/internal/zone"
 )
 
 // Kind is the way in which a channel delivers. The values are stored.
@@ -98,7 +99,7 @@ func (s *Service) apply(c *channel, in Settings, role accounts.Role) (made strin
 		return "", err
 	}
 	c.TZ = cmp.Or(strings.TrimSpace(in.TZ), "UTC")
-	if loadZone(c.TZ) == nil {
+	if zone.Parse(c.TZ) == nil {
 		return "", invalid("tz", "%.60q is not a time zone; use a name such as Europe/Berlin or UTC", c.TZ)
 	}
 	hours, err := parseQuiet(in.Quiet)
