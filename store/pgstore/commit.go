@@ -12,14 +12,23 @@ import (
 	"hop/store"
 )
 
-// Commit implements store.Store in two round trips: one locks and reads, and
-// the other writes.
+// Commit implements store.Store.
 func (s *Store) Commit(ctx context.Context, change store.Change) error {
-	if err := validate(&change); err != nil {
+	if groupable(&change) {
+		if err := s.commitInGroup(ctx, &change); !errors.Is(err, errAlone) {
+			return err
+		}
+	}
+	return s.commit(ctx, &change)
+}
+
+// commit takes two round trips: one locks and reads, and the other writes.
+func (s *Store) commit(ctx context.Context, change *store.Change) error {
+	if err := validate(change); err != nil {
 		return err
 	}
-	entry, newsworthy := entryOf(&change)
-	items := len(change.Creates) + len(change.Updates) + len(change.Tallies) + len(change.Buckets) + len(change.Records)
+	entry, newsworthy := entryOf(change)
+	items := sizeOf(change)
 	if items == 0 {
 		return s.primary.call(ctx, quick, readTimeout, func(context.Context, *pgx.Conn) error { return nil })
 	}
@@ -27,23 +36,23 @@ func (s *Store) Commit(ctx context.Context, change store.Change) error {
 	timeout := writeTimeout + time.Duration(items)*timePerItem
 	err := s.write(ctx, timeout, func(ctx context.Context, conn *pgx.Conn) error {
 		reads := begin(timeout)
-		reads.Queue(`select count(pg_advisory_xact_lock(key)) from unnest($1::bigint[]) key`, locksOf(&change))
-		found := queueFindings(reads, &change)
+		reads.Queue(`select count(pg_advisory_xact_lock(key)) from unnest($1::bigint[]) key`, locksOf(change))
+		found := queueFindings(reads, change)
 		if err := conn.SendBatch(ctx, reads).Close(); err != nil {
 			return err
 		}
-		if err := found.conflicts(&change); err != nil {
+		if err := found.conflicts(change); err != nil {
 			return err
 		}
 		var b pgx.Batch
-		if err := queueLinks(&b, &change); err != nil {
+		if err := queueLinks(&b, change); err != nil {
 			return err
 		}
 		queueRecords(&b, change.Records)
 		if newsworthy {
 			queueEntry(&b, s.origin.Load(), entry)
 		}
-		if err := queueStatistics(&b, &change, found); err != nil {
+		if err := queueStatistics(&b, change, found); err != nil {
 			return err
 		}
 		b.Queue(`commit`)

@@ -124,6 +124,55 @@ func TestOneCaseVariantWinsAcrossNodes(t *testing.T) {
 	}
 }
 
+func TestCreatesThatShareACommitEachHearTheirOwnOutcome(t *testing.T) {
+	t.Parallel()
+	const writers = 40
+	s := open(t, pgtest.URL(t))
+	var commits atomic.Int64
+	defer s.Watch(func(store.Notice) { commits.Add(1) })()
+	taken := create(t, s, 1)
+	for round, c := range []struct {
+		name   string
+		spoil  func(writer int, change *store.Change)
+		stored int64
+	}{
+		{"no clash", func(int, *store.Change) {}, writers},
+		{"a taken code", func(writer int, change *store.Change) {
+			if writer%4 == 0 {
+				change.Creates[0].Codes = taken.Codes
+			}
+		}, writers * 3 / 4},
+		{"a record for each pair", func(writer int, change *store.Change) {
+			change.Records = []store.RecordWrite{store.Table[int]{Kind: "note"}.Put(store.Row[int]{Key: fmt.Sprint(writer / 2)})}
+		}, writers / 2},
+	} {
+		commits.Store(0)
+		var stored atomic.Int64
+		var group errgroup.Group
+		for writer := range writers {
+			group.Go(func() error {
+				l := link(100*(round+1) + writer)
+				change := store.Change{Creates: []store.Link{l}}
+				c.spoil(writer, &change)
+				err := s.Commit(t.Context(), change)
+				_, readErr := s.LinkByID(t.Context(), l.ID)
+				conflict, refused := errors.AsType[*store.ConflictError](err)
+				switch {
+				case err == nil && readErr == nil:
+					stored.Add(1)
+				case !refused || len(conflict.Links)+len(conflict.Records) != 1 || !errors.Is(readErr, store.ErrNotFound):
+					return fmt.Errorf("%s: the commit gave %w, and reading the link %w", c.name, err, readErr)
+				}
+				return nil
+			})
+		}
+		must(t, group.Wait())
+		if stored.Load() != c.stored || round == 0 && commits.Load() >= writers {
+			t.Errorf("%s: %d links were stored in %d commits, want %d", c.name, stored.Load(), commits.Load(), c.stored)
+		}
+	}
+}
+
 func TestTextStaysText(t *testing.T) {
 	t.Parallel()
 	s := open(t, pgtest.URL(t))

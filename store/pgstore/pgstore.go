@@ -35,6 +35,8 @@ type Store struct {
 	primary  *database
 	replica  *replica // nil without a ReplicaURL
 	watchers store.Watchers
+	// members takes the changes that may share a commit.
+	members chan member
 
 	// origin marks this node's entries in the change log, which it need not read.
 	origin atomic.Int64
@@ -53,7 +55,7 @@ var _ store.Store = (*Store)(nil)
 // to date. If the URL lists several hosts, the store uses whichever is the
 // primary. The parameter pool_max_conns, 16 by default, bounds the pool.
 func Open(ctx context.Context, url string, opts Options) (*Store, error) {
-	s := &Store{log: opts.Log}
+	s := &Store{log: opts.Log, members: make(chan member)}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
@@ -86,6 +88,7 @@ func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 		return nil, err
 	}
 	s.background.Go(func() { s.keepPruned(life) })
+	s.background.Go(func() { s.keepGrouping(life) })
 	if s.replica != nil {
 		s.background.Go(func() { s.replica.monitor(life, pollReplica, make(chan error, 1)) })
 		s.background.Go(func() { s.keepMarking(life) })
