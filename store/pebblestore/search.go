@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -132,17 +134,28 @@ func (s *search) scanAll(fn func(store.LinkID) error) error {
 }
 
 // appendFolded is store.AppendFold for bytes that are mostly ASCII, which it
-// folds several times faster. It leaves out bytes that are not text.
+// folds eight at a time. It leaves out bytes that are not text.
 func appendFolded(dst, data []byte) []byte {
-	for i := 0; i < len(data); i++ {
-		if c := int32(data[i]); c < utf8.RuneSelf {
-			// A mask in place of a branch, which mixed case would make unpredictable.
-			upper := ('A' - 1 - c) & (c - 'Z' - 1) >> 31
-			dst = append(dst, byte(c|upper&('a'-'A')))
-		} else if _, width := utf8.DecodeRune(data[i:]); width > 1 {
-			dst = store.AppendFold(dst, string(data[i:i+width]))
-			i += width - 1
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for len(data) > 0 {
+		if len(data) >= 8 && data[0] < utf8.RuneSelf {
+			// The sums reach a byte's top bit from A on, and past Z. Only a byte
+			// that is not ASCII carries into the next, and those are cut off.
+			word := binary.LittleEndian.Uint64(data)
+			upper := (word + (0x80-'A')*ones) &^ (word + (0x80-'Z'-1)*ones) & tops
+			if dst = binary.LittleEndian.AppendUint64(dst, word|upper>>2); word&tops == 0 {
+				data = data[8:]
+			} else {
+				ascii := bits.TrailingZeros64(word&tops) / 8
+				dst, data = dst[:len(dst)-8+ascii], data[ascii:]
+			}
+			continue
 		}
+		r, width := utf8.DecodeRune(data)
+		if width > 1 || r != utf8.RuneError {
+			dst = store.AppendFold(dst, string(data[:width]))
+		}
+		data = data[width:]
 	}
 	return dst
 }

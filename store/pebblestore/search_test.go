@@ -20,3 +20,13 @@ func TestFoldedLinkHoldsItsFoldedText(t *testing.T) {
 		}
 	})
 }
+
+func TestFoldingByWordsAgreesWithFold(t *testing.T) {
+	character := rapid.OneOf(rapid.RuneFrom([]rune("@AZ[`az{\x00\x7f")), rapid.Rune())
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOf(character).Draw(t, "text")
+		if got := appendFolded(nil, []byte("\xff"+text)); string(got) != store.Fold(text) {
+			t.Fatalf("folded to %q", got)
+		}
+	})
+}
