@@ -2,6 +2,7 @@ package links
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"hop/internal/destination"
@@ -9,8 +10,13 @@ import (
 	"hop/store"
 )
 
-// maxHops is how many of hop's own links a visitor may pass through.
-const maxHops = 3
+const (
+	// maxHops is how many of hop's own links a visitor may pass through.
+	maxHops = 3
+	// maxChainReads bounds a walk through links that each lead to many others,
+	// or that many others lead to.
+	maxChainReads = 1000
+)
 
 // guards are records without content. Two commits that must not both rest on
 // what they read beforehand write the same guard, so that one of them starts again.
@@ -27,40 +33,133 @@ func (s *Service) leadsBack(l *store.Link) bool {
 	})
 }
 
-// checkChain refuses the last of the pending links if it would close a loop or
-// make a chain too long.
-func (s *Service) checkChain(ctx context.Context, pending []store.Link) error {
-	link := &pending[len(pending)-1]
-	walk := chainWalk{Service: s, source: s.source(ctx, pending)}
-	ahead, err := walk.ahead(link, "", nil)
-	if err != nil {
-		return err
-	}
-	return s.checkBehind(ctx, link, maxHops-ahead)
-}
-
-// chains checks the chains through the links of one commit.
-type chains struct{}
-
 // checkChain refuses the last of the batch's creates if it would close a loop
-// or make a chain too long.
+// or make a chain too long, and otherwise adds its mentions to the change.
 func (b *batch) checkChain(ctx context.Context, creates []store.Link) error {
 	link := &creates[len(creates)-1]
 	if b.leadsBack(link) {
 		if err := b.guard(ctx, chainGuard); err != nil {
 			return err
 		}
-		return b.Service.checkChain(ctx, creates)
+	} else if !link.Codes[0].Alias {
+		return nil // no link can have been waiting for a generated code
 	}
-	if link.Codes[0].Alias {
-		// Other links may have been waiting for this alias.
-		return b.checkBehind(ctx, link, maxHops-1)
+	return b.chains.admit(ctx, b.Service, creates, &b.change)
+}
+
+// checkChangedChain checks the chains of an update that alters where the link
+// leads or what leads to it, and brings the link's mentions up to date.
+func (s *Service) checkChangedChain(ctx context.Context, before *store.Link, change *store.Change) error {
+	after := &change.Updates[0]
+	sameVisitors := len(before.Codes) == len(after.Codes) && before.ForwardPath == after.ForwardPath &&
+		(before.State == store.Deleted) == (after.State == store.Deleted)
+	if sameVisitors && slices.Equal(before.Destinations(), after.Destinations()) {
+		return nil
 	}
+	s.dropMentions(before, after, change)
+	switch {
+	case after.State == store.Deleted:
+		return nil // it is checked when it comes back
+	case s.leadsBack(after):
+		guard, err := guards.Get(ctx, s.Store, chainGuard)
+		if err != nil {
+			return err
+		}
+		change.Records = append(change.Records, guards.Put(guard))
+	case sameVisitors && !after.ForwardPath:
+		return nil // the chains that end here stay as long as they are
+	}
+	return new(chains).admit(ctx, s, change.Updates, change)
+}
+
+// chains checks the chains through the links of one commit. The zero value is ready.
+type chains struct {
+	// mentioned holds the mentions that the commit will store, by word.
+	mentioned map[string][]store.LinkID
+}
+
+// admit refuses the last of the pending links if it would close a loop or make
+// a chain too long, and otherwise adds its mentions to the change.
+func (c *chains) admit(ctx context.Context, s *Service, pending []store.Link, change *store.Change) error {
+	link := &pending[len(pending)-1]
+	words := s.mentionedWords(link)
+	if len(words) > maxChainReads {
+		return errWideChain()
+	}
+	walk := chainWalk{Service: s, source: s.source(ctx, pending)}
+	if err := walk.ahead(link, "", nil); err != nil {
+		return err
+	}
+	leadsBack := len(words) > 0
+	starts, err := c.behind(ctx, s, pending, leadsBack)
+	if err != nil {
+		return err
+	}
+	for _, start := range starts {
+		err := walk.ahead(start, "", nil)
+		if walk.reads > maxChainReads && !leadsBack {
+			break
+		}
+		if err != nil {
+			return err
+		}
+	}
+	c.mention(link.ID, words, change)
 	return nil
 }
 
-// maxChainReads bounds a walk through links that each lead to many others.
-const maxChainReads = 1000
+// maxWaiting is how many links are walked behind one that leads elsewhere. Such
+// a link only ends their chains, so it is never refused for their number.
+const maxWaiting = 100
+
+// behind returns the links from which a chain may lead to the last of the
+// pending ones. Only a walk from each can tell whether one does.
+func (c *chains) behind(ctx context.Context, s *Service, pending []store.Link, leadsBack bool) ([]*store.Link, error) {
+	limit := maxWaiting
+	if leadsBack {
+		limit = maxChainReads
+	}
+	found := []*store.Link{&pending[len(pending)-1]}
+	seen := map[store.LinkID]bool{found[0].ID: true}
+	for hop, next := 0, 0; hop < maxHops; hop++ {
+		for end := len(found); next < end; next++ {
+			ids, err := c.mentioning(ctx, s, found[next], leadsBack, limit+1)
+			if err != nil {
+				return nil, err
+			}
+			for _, id := range ids {
+				switch {
+				case seen[id]:
+					continue
+				case len(found) > limit && leadsBack:
+					return nil, errWideChain()
+				case len(found) > limit:
+					return found[1:], nil
+				}
+				seen[id] = true
+				if l, err := s.living(ctx, pending, id); err != nil {
+					return nil, err
+				} else if l != nil {
+					found = append(found, l)
+				}
+			}
+		}
+	}
+	return found[1:], nil
+}
+
+// living returns a link as it will be once the pending ones are committed, or
+// nil if it is deleted or not yet durable.
+func (s *Service) living(ctx context.Context, pending []store.Link, id store.LinkID) (*store.Link, error) {
+	if i := slices.IndexFunc(pending, func(l store.Link) bool { return l.ID == id }); i >= 0 {
+		return &pending[i], nil
+	}
+	l, err := s.Store.LinkByID(ctx, id)
+	if errors.Is(err, store.ErrNotFound) || l.State >= store.Deleted {
+		return nil, nil
+	}
+	return &l, err
+}
 
 type chainWalk struct {
 	*Service
@@ -68,61 +167,39 @@ type chainWalk struct {
 	reads  int
 }
 
-// ahead returns the length of the longest chain that starts at l, for a visitor
-// who has passed the links before and brings a rest of path to be forwarded.
-func (w *chainWalk) ahead(l *store.Link, rest string, before []store.LinkID) (int, error) {
+// ahead follows every chain from l, for a visitor who has passed the links
+// before and brings a rest of path to be forwarded. A deleted link ends a chain.
+func (w *chainWalk) ahead(l *store.Link, rest string, before []store.LinkID) error {
 	if slices.Contains(before, l.ID) {
-		return 0, fault.New(fault.Loop, "the destination leads back to %s, so visitors would go round in a loop", w.Site.ShortURL(l.Key())).In("url")
+		return loop("the destination leads back to %s, so visitors would go round in a loop", w.Site.ShortURL(l.Key()))
 	}
 	if len(before) == maxHops {
-		return 0, errLongChain()
+		return loop("visitors would pass through more than %d short links in a row; link to the final destination instead", maxHops)
 	}
-	hops := 1
 	for _, url := range slices.Compact(slices.Sorted(slices.Values(l.Destinations()))) {
 		domain, path, own := w.Site.Own(string(destination.AppendForwarded(nil, url, rest, "")))
 		if !own || OwnPath(path) {
 			continue
 		}
 		if w.reads++; w.reads > maxChainReads {
-			return 0, fault.New(fault.Loop, "the link leads to over %d other short links; link to the final destinations instead", maxChainReads).In("url")
+			return errWideChain()
 		}
 		next, err := Lookup(w.source, domain, path)
 		if err != nil {
-			return 0, err
-		}
-		if next.Link == nil || next.Preview {
-			continue
-		}
-		further, err := w.ahead(next.Link, next.Rest, append(before, l.ID))
-		if err != nil {
-			return 0, err
-		}
-		hops = max(hops, 1+further)
-	}
-	return hops, nil
-}
-
-// checkBehind refuses l if a chain of more than room links leads to it. It
-// finds the links whose url is exactly one of l's short URLs.
-func (s *Service) checkBehind(ctx context.Context, l *store.Link, room int) error {
-	for _, code := range l.Codes {
-		url := s.Site.ShortURL(store.Key{Domain: l.Domain, Code: code.Text})
-		page, err := s.Store.Links(ctx, store.Query{URL: url, Limit: 100})
-		if err != nil {
 			return err
 		}
-		for i := range page.Links {
-			if room == 0 {
-				return errLongChain()
-			}
-			if err := s.checkBehind(ctx, &page.Links[i], room-1); err != nil {
-				return err
-			}
+		if next.Link == nil || next.Preview || next.Link.State >= store.Deleted {
+			continue
+		}
+		if err := w.ahead(next.Link, next.Rest, append(before, l.ID)); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func errLongChain() error {
-	return fault.New(fault.Loop, "visitors would pass through more than %d short links in a row; link to the final destination instead", maxHops).In("url")
+func errWideChain() error {
+	return loop("the link is chained to over %d other short links; link to the final destinations instead", maxChainReads)
 }
+
+func loop(format string, args ...any) error { return fault.New(fault.Loop, format, args...).In("url") }

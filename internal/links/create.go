@@ -81,9 +81,10 @@ type batch struct {
 	key    Idempotency
 	answer store.Row[answer]
 	items  []batchItem
-	// change and guarded are built anew by each attempt.
+	// change, guarded and chains are built anew by each attempt.
 	change  store.Change
 	guarded map[string]store.Row[struct{}]
+	chains  chains
 }
 
 type batchItem struct {
@@ -98,7 +99,7 @@ type batchItem struct {
 }
 
 func (b *batch) attempt(ctx context.Context) ([]Result, error) {
-	b.change, b.guarded = store.Change{}, nil
+	b.change, b.guarded, b.chains = store.Change{}, nil, chains{}
 	results := make([]Result, len(b.items))
 	for i := range b.items {
 		item := &b.items[i]
@@ -141,18 +142,8 @@ func (b *batch) place(ctx context.Context, item *batchItem) (Result, error) {
 		return Result{}, err
 	}
 	creates := append(b.change.Creates, link) //nolint:gocritic // kept only if the checks pass
-	if b.leadsBack(&link) {
-		if err := b.guard(ctx, chainGuard); err != nil {
-			return Result{}, err
-		}
-		if err := b.checkChain(ctx, creates); err != nil {
-			return Result{}, err
-		}
-	} else if item.draft.Alias != "" {
-		// Other links may have been waiting for this alias.
-		if err := b.checkBehind(ctx, &link, maxHops-1); err != nil {
-			return Result{}, err
-		}
+	if err := b.checkChain(ctx, creates); err != nil {
+		return Result{}, err
 	}
 	b.change.Creates, item.id = creates, link.ID
 	return Result{Link: new(b.view(&link, store.Tally{}))}, nil

@@ -187,22 +187,6 @@ func (s *Service) loadToChange(ctx context.Context, caller accounts.Caller, ref 
 	return l, nil
 }
 
-// checkChangedChain checks the chain of an update that alters where the link
-// leads or what leads to it.
-func (s *Service) checkChangedChain(ctx context.Context, before *store.Link, change *store.Change) error {
-	after := &change.Updates[0]
-	same := slices.Equal(before.Destinations(), after.Destinations()) && len(before.Codes) == len(after.Codes) && before.ForwardPath == after.ForwardPath
-	if same || !s.leadsBack(after) {
-		return nil
-	}
-	guard, err := guards.Get(ctx, s.Store, chainGuard)
-	if err != nil {
-		return err
-	}
-	change.Records = append(change.Records, guards.Put(guard))
-	return s.checkChain(ctx, change.Updates)
-}
-
 // ReportKind holds visitors' reports by link id. They may quote the
 // destination, so a purge erases them with the link.
 const ReportKind store.Kind = "report"
@@ -233,6 +217,7 @@ func (s *Service) Purge(ctx context.Context, caller accounts.Caller, ref Ref, ve
 		for _, row := range history {
 			change.Records = append(change.Records, Revisions.Delete(row))
 		}
+		s.dropMentions(&l, &change.Updates[0], &change)
 		report := store.Record{RecordKey: store.RecordKey{Kind: ReportKind, Key: l.ID.String()}}
 		change.Records = append(change.Records, store.RecordWrite{Record: report, Expect: store.AnyVersion, Delete: true})
 		change.Records = append(change.Records, eraseCheckup(l.ID)...)

@@ -134,6 +134,7 @@ type importRun struct {
 	*Service
 	dryRun bool
 	change store.Change
+	chains chains
 	// codes and urls index change.Creates.
 	codes, urls map[store.Key]int
 }
@@ -160,11 +161,11 @@ func (r *importRun) place(ctx context.Context, result *ImportResult, attach func
 		}
 	}
 	creates := append(r.change.Creates, l) //nolint:gocritic // kept only if the check passes
-	if len(l.Codes) > 0 && r.leadsBack(&l) {
+	if len(l.Codes) > 0 && l.State < store.Deleted && r.leadsBack(&l) {
 		if r.dryRun {
 			numberForWalk(creates)
 		}
-		if err := r.checkChain(ctx, creates); fault.Is(err, fault.Loop) {
+		if err := r.chains.admit(ctx, r.Service, creates, &r.change); fault.Is(err, fault.Loop) {
 			*result = ImportResult{Err: fault.From(err)}
 			return nil
 		} else if err != nil {

@@ -169,7 +169,7 @@ func (s storeSource) Aliases(key store.Key) ([]string, error) {
 	aliases, err := s.store.Aliases(s.ctx, key)
 	for i := range s.pending {
 		for _, c := range s.pending[i].Codes {
-			if c.Alias && s.pending[i].Domain == key.Domain && strings.EqualFold(c.Text, key.Code) {
+			if c.Alias && s.pending[i].Domain == key.Domain && store.Fold(c.Text) == store.Fold(key.Code) {
 				aliases = append(aliases, c.Text)
 			}
 		}

@@ -299,6 +299,24 @@ func TestChains(t *testing.T) {
 			create("docs/x", "https://example.com/go/gh/x", 400),
 			create("dangling", "https://example.com/go/later", 201),
 			{Do: "PATCH /links/dangling", Body: `{"alias":"later"}`, Status: 400, Has: "in a loop"},
+
+			// However the earlier links spell their destinations.
+			create("e1", "https://example.com/go/e2?x", 201), create("e2", "http://example.com/go/E3.", 201),
+			{Do: "POST /links", Body: `{"alias":"e3","url":"https://example.org/","fallbackUrl":"https://example.com/go/%654#x"}`, Status: 201},
+			create("e4", "https://example.org/", 400),
+			{Do: "PATCH /links/outside", Body: `{"alias":"e4"}`, Status: 400, Has: "more than 3"},
+			// A deleted link starts no chain until it comes back.
+			{Do: "DELETE /links/e1", Status: 204}, create("e4", "https://example.org/", 201),
+			{Do: "PATCH /links/e1", Body: `{"status":"active"}`, Status: 400, Has: "more than 3"},
+			// The link that forwards is the last one made, or the last to start forwarding.
+			create("wiki/x", "https://example.com/go/w/x", 201),
+			{Do: "POST /links", Body: `{"alias":"w","url":"https://example.com/go/wiki","forwardPath":true}`, Status: 400, Has: "in a loop"},
+			{Do: "POST /links", Body: `{"alias":"w","url":"https://example.com/go/wiki"}`, Status: 201},
+			{Do: "PATCH /links/w", Body: `{"forwardPath":true}`, Status: 400, Has: "in a loop"},
+			create("round", "https://example.com/go/top/go/round", 201),
+			{Do: "POST /links", Body: `{"alias":"top","url":"https://example.com","forwardPath":true}`, Status: 400, Has: "in a loop"},
+			{Do: "POST /batch", Body: `{"links":[{"alias":"f1","url":"https://example.com/go/f2"},{"alias":"f2","url":"https://example.com/go/f3"},
+				{"alias":"f3","url":"https://example.com/go/f4"},{"alias":"f4","url":"https://example.org/"}]}`, Status: 200, Has: `"code":"loop"`},
 		})
 		for round := range 5 {
 			got := servertest.Parallel(2, func(i int) int {
