@@ -109,6 +109,15 @@ func (s *Service) Authenticate(ctx context.Context, secret string) (Caller, erro
 	return s.tokenCaller(g)
 }
 
+// AuthenticateHeader is Authenticate for the value of an Authorization header.
+func (s *Service) AuthenticateHeader(ctx context.Context, header string) (Caller, error) {
+	scheme, secret, _ := strings.Cut(header, " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return Caller{}, fault.New(fault.Unauthorized, `this needs the header "Authorization: Bearer TOKEN"; "hop token create NAME" makes a token`)
+	}
+	return s.Authenticate(ctx, strings.TrimSpace(secret))
+}
+
 func (s *Service) tokenCaller(g *grant) (Caller, error) {
 	if g == nil {
 		return Caller{}, fault.New(fault.Unauthorized, `the token is unknown or was revoked; "hop token create" makes a new one`)

@@ -2,7 +2,9 @@ package backup
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -110,6 +112,18 @@ func (s Schedule) step(ctx context.Context, from store.Store) (time.Duration, er
 		s.remove(at.Format(nameLayout))
 	}
 	return 0, nil
+}
+
+// Newest returns the time of the latest scheduled backup in dir, or the zero time if there is none.
+func Newest(dir string, now time.Time) (time.Time, error) {
+	earlier, _, err := Schedule{Dir: dir}.survey(now)
+	if len(earlier) > 0 {
+		return earlier[len(earlier)-1], nil
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return time.Time{}, err
 }
 
 // survey returns the times of the schedule's backups, oldest first, and the

@@ -120,11 +120,7 @@ func (a *API) authenticate(c *call, r *route) error {
 	if c.caller.Role != accounts.Anonymous || header == "" && r.open {
 		return nil
 	}
-	scheme, secret, _ := strings.Cut(header, " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return fault.New(fault.Unauthorized, `this needs the header "Authorization: Bearer TOKEN"; "hop token create NAME" makes a token`)
-	}
-	caller, err := a.accounts.Authenticate(c.ctx, strings.TrimSpace(secret))
+	caller, err := a.accounts.AuthenticateHeader(c.ctx, header)
 	caller.Addr = c.caller.Addr
 	c.caller = caller
 	return err

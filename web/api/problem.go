@@ -2,10 +2,9 @@ package api
 
 import (
 	"net/http"
-	"strconv"
-	"time"
 
 	"hop/internal/fault"
+	"hop/internal/ratelimit"
 )
 
 const problemMedia = "application/problem+json"
@@ -34,7 +33,7 @@ func WriteProblemAs(w http.ResponseWriter, status int, err *fault.Error) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	if err.RetryAfter > 0 {
-		w.Header().Set("Retry-After", strconv.Itoa(int((err.RetryAfter+time.Second-1)/time.Second)))
+		w.Header().Set("Retry-After", ratelimit.RetryAfter(err.RetryAfter))
 	}
 	problem := problemOf(err)
 	problem.Status, problem.Title = status, http.StatusText(status)
