@@ -12,6 +12,7 @@ import (
 
 	"hop/internal/accounts"
 	"hop/internal/destination"
+	"hop/internal/duration"
 	"hop/internal/events"
 	"hop/internal/fault"
 	"hop/internal/links"
@@ -122,7 +123,7 @@ func (s *Service) admit(ctx context.Context, caller accounts.Caller) error {
 	_, err := s.links.Limiter.Attempt(ctx, caller.Addr, limitSubject, func() bool { return false })
 	if fault.Is(err, fault.RateLimited) {
 		refusal := *fault.From(err)
-		refusal.Detail = "too many reports have come from this address; try again in " + refusal.RetryAfter.Round(time.Second).String()
+		refusal.Detail = "too many reports have come from this address; try again in " + duration.Wait(refusal.RetryAfter)
 		return &refusal
 	}
 	return err

@@ -38,6 +38,22 @@ func Parse(text string) (time.Duration, error) {
 	return whole + rest, nil
 }
 
+// Wait writes how long someone must wait, as in 45s, 15m or 23h51m. It rounds
+// up, to seconds or past a minute to minutes.
+func Wait(d time.Duration) string {
+	if d <= time.Minute {
+		return fmt.Sprintf("%ds", (d+time.Second-1)/time.Second)
+	}
+	switch minutes := (d + time.Minute - 1) / time.Minute; {
+	case minutes < 60:
+		return fmt.Sprintf("%dm", minutes)
+	case minutes%60 == 0:
+		return fmt.Sprintf("%dh", minutes/60)
+	default:
+		return fmt.Sprintf("%dh%dm", minutes/60, minutes%60)
+	}
+}
+
 // Flag is a length of time as the value of a flag, where a bare number means seconds.
 type Flag time.Duration
 

@@ -17,6 +17,16 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestWait(t *testing.T) {
+	for d, want := range map[time.Duration]string{
+		time.Millisecond: "1s", time.Minute: "60s", 61 * time.Second: "2m", Day - time.Second: "24h", Day - 9*time.Minute: "23h51m",
+	} {
+		if got := Wait(d); got != want {
+			t.Errorf("%v is written %s, want %s", d, got, want)
+		}
+	}
+}
+
 func FuzzFlag(f *testing.F) {
 	for _, seed := range []string{"3600", "1d1ns", "15m"} {
 		f.Add(seed)

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"hop/internal/accounts"
+	"hop/internal/duration"
 	"hop/internal/fault"
 	"hop/store"
 )
@@ -165,7 +166,7 @@ func (l *limit) String() string {
 func (l *limit) refusal(where string, wait time.Duration) error {
 	what := map[Action]string{OnAPI: "requests", OnCreate: "new links", OnLogin: "failed attempts"}[l.On]
 	wait = roundUp(wait)
-	err := fault.New(fault.RateLimited, "too many %s%s for the limit %s; try again in %s", what, where, l, wait)
+	err := fault.New(fault.RateLimited, "too many %s%s for the limit %s; try again in %s", what, where, l, duration.Wait(wait))
 	err.RetryAfter = wait
 	return err
 }

@@ -96,7 +96,7 @@ func TestHeaders(t *testing.T) {
 		daily, retry, fault string
 	}{
 		{3, "r=2;t=86400;a=2;w=86400", "", ""},
-		{3, "r=2;t=86390;a=2;w=86390", "86390", `too many new links for the limit "daily" (5 in 1d); try again in 23h59m50s`},
+		{3, "r=2;t=86390;a=2;w=86390", "86390", `too many new links for the limit "daily" (5 in 1d); try again in 24h`},
 		{6, "r=2;t=86380;a=2;w=86380", "", `a batch of 6 links can never fit the limit "daily" (5 in 1d); send smaller batches`},
 	} {
 		got := http.Header{}
