@@ -10,14 +10,14 @@ const (
 
 	// Length is the number of characters in a code.
 	Length = 7
-	// Capacity is the number of different codes, 62^7.
-	Capacity uint64 = highSize * lowSize
+	// capacity is the number of different codes, 62^7.
+	capacity uint64 = highSize * lowSize
 
 	highSize = base * base * base
 	lowSize  = highSize * base
 )
 
-// base62 writes n, which is below Capacity, with Length digits.
+// base62 writes n, which is below capacity, with Length digits.
 func base62(n uint64) string {
 	var digits [Length]byte
 	for i := Length - 1; i >= 0; i-- {

@@ -36,7 +36,7 @@ func TestSmallDomainsArePermuted(t *testing.T) {
 func TestEveryCodeLeadsBackToItsNumber(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := New([32]byte(rapid.SliceOfN(rapid.Byte(), 32, 32).Draw(t, "key")))
-		n := rapid.Uint64Range(0, Capacity-1).Draw(t, "n")
+		n := rapid.Uint64Range(0, capacity-1).Draw(t, "n")
 		code, err := c.Code(n)
 		if err != nil || len(code) != Length {
 			t.Fatalf("Code(%d) = %q, %v", n, code, err)
@@ -63,8 +63,8 @@ func TestGoldenCodes(t *testing.T) {
 			t.Errorf("Code(%d) = %q, %v; want %q", n, got, err, want)
 		}
 	}
-	if _, err := New(key).Code(Capacity); !errors.Is(err, ErrExhausted) {
-		t.Errorf("Code(Capacity) gave %v, want ErrExhausted", err)
+	if _, err := New(key).Code(capacity); !errors.Is(err, errExhausted) {
+		t.Errorf("Code(capacity) gave %v, want errExhausted", err)
 	}
 }
 

@@ -7,12 +7,12 @@ import (
 	"errors"
 )
 
-// ErrExhausted means that the counter has passed the last code.
-var ErrExhausted = errors.New("all seven-character codes have been issued")
+// errExhausted means that the counter has passed the last code.
+var errExhausted = errors.New("all seven-character codes have been issued")
 
 const rounds = 10
 
-// Coder maps each number below Capacity to a code of its own. It is safe for
+// Coder maps each number below capacity to a code of its own. It is safe for
 // concurrent use. For a given key the mapping never changes.
 type Coder struct {
 	block     cipher.Block
@@ -27,8 +27,8 @@ func New(key [32]byte) *Coder {
 
 // Code returns the code of a number.
 func (c *Coder) Code(n uint64) (string, error) {
-	if n >= Capacity {
-		return "", ErrExhausted
+	if n >= capacity {
+		return "", errExhausted
 	}
 	return base62(c.permute(n)), nil
 }

@@ -21,8 +21,8 @@ var (
 	idempotencyParam = header("Idempotency-Key", "Makes a repeat within 24 hours give the first answer")
 )
 
-// Batch asks for several links at once.
-type Batch struct {
+// batch asks for several links at once.
+type batch struct {
 	Links []links.Draft `json:"links" maxItems:"1000"`
 }
 
@@ -42,8 +42,8 @@ type NewCode struct {
 	Alias string `json:"alias"`
 }
 
-// Tags lists the tags in use.
-type Tags struct {
+// tags lists the tags in use.
+type tags struct {
 	Tags []store.TagCount `json:"tags"`
 }
 
@@ -58,7 +58,7 @@ func (a *API) linkRoutes() []route {
 	}, {
 		method: http.MethodPost, path: "/batch", id: "createLinks", group: group, summary: "Create up to 1,000 links",
 		notes:  "A bad link gets an error in its place, and stops no other.",
-		params: []param{idempotencyParam}, body: jsonOf[Batch](), reply: jsonOf[BatchResults](), serve: a.createLinks,
+		params: []param{idempotencyParam}, body: jsonOf[batch](), reply: jsonOf[BatchResults](), serve: a.createLinks,
 	}, {
 		method: http.MethodGet, path: "/links", id: "listLinks", group: group, summary: "List and search links",
 		params: []param{
@@ -87,9 +87,9 @@ func (a *API) linkRoutes() []route {
 		params: []param{domainParam}, body: jsonOf[NewCode](), reply: link, serve: a.addCode,
 	}, {
 		method: http.MethodGet, path: "/tags", id: "listTags", group: group, summary: "List the tags in use",
-		reply: jsonOf[Tags](), serve: func(c *call) error {
-			tags, err := a.links.Tags(c.ctx, c.caller)
-			return reply(c, Tags{tags}, err)
+		reply: jsonOf[tags](), serve: func(c *call) error {
+			counts, err := a.links.Tags(c.ctx, c.caller)
+			return reply(c, tags{counts}, err)
 		},
 	}}
 }
@@ -147,14 +147,14 @@ func (a *API) createLink(c *call) error {
 	if reused {
 		c.status = http.StatusOK
 	} else if err == nil && c.caller.Role != accounts.Anonymous {
-		c.w.Header().Set("Location", a.links.Site.Base.String()+LinkPath(link.Ref(), ""))
+		c.w.Header().Set("Location", a.links.Site.Base.String()+linkPath(link.Ref()))
 	}
 	return c.replyLink(link, err)
 }
 
-// LinkPath returns the path and query of a link's route, or of one below it.
-func LinkPath(ref links.Ref, below string) string {
-	path := Prefix + "/links/" + url.PathEscape(ref.Code) + below
+// linkPath returns the path and query of a link's route.
+func linkPath(ref links.Ref) string {
+	path := Prefix + "/links/" + url.PathEscape(ref.Code)
 	if ref.Domain != "" {
 		path += "?domain=" + url.QueryEscape(ref.Domain)
 	}
@@ -166,13 +166,13 @@ func (a *API) createLinks(c *call) error {
 	if err != nil {
 		return err
 	}
-	batch, err := decode[struct {
+	asked, err := decode[struct {
 		Links []json.RawMessage `json:"links"`
 	}](body)
 	switch {
 	case err != nil:
 		return err
-	case batch.Links == nil:
+	case asked.Links == nil:
 		return fault.New(fault.Invalid, `the body must look like {"links":[{"url":"https://example.com"}]}`).In("links")
 	}
 	key, err := c.idempotency(body)
@@ -180,10 +180,10 @@ func (a *API) createLinks(c *call) error {
 		return err
 	}
 
-	results := make([]BatchResult, len(batch.Links))
+	results := make([]BatchResult, len(asked.Links))
 	var drafts []links.Draft
 	var places []*BatchResult
-	for i, text := range batch.Links {
+	for i, text := range asked.Links {
 		if len(text) > maxBody<<20 {
 			results[i] = Refusal(fault.New(fault.TooLarge, "the link is larger than the limit of %d MiB", maxBody))
 		} else if draft, err := decode[links.Draft](text); err != nil {
