@@ -98,6 +98,9 @@ func (a *API) serve(r *route, w http.ResponseWriter, req *http.Request) {
 		err = limit.Err
 	}
 	if err == nil {
+		err = c.parseQuery()
+	}
+	if err == nil {
 		err = r.serve(c)
 	}
 	if err == nil {

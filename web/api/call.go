@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 
 	"hop/internal/accounts"
@@ -17,6 +18,8 @@ type call struct {
 	r      *http.Request
 	ctx    context.Context
 	caller accounts.Caller
+	// params is the query.
+	params url.Values
 	// status is what a successful reply is sent with.
 	status int
 	// started is set once part of a streamed reply has been written.
@@ -65,7 +68,16 @@ func writeJSON[T any](w http.ResponseWriter, status int, media string, value T) 
 	_ = enc.Encode(value)    // it fails only when the client has gone
 }
 
-func (c *call) query(name string) string { return c.r.URL.Query().Get(name) }
+// parseQuery refuses what URL.Query would drop without a word, which could be
+// the domain of a link to delete, or dryRun.
+func (c *call) parseQuery() (err error) {
+	if c.params, err = url.ParseQuery(c.r.URL.RawQuery); err != nil {
+		return fault.New(fault.Invalid, "the query cannot be read (%.100v); write %% as %%25 and ; as %%3B, with & between parameters", err)
+	}
+	return nil
+}
+
+func (c *call) query(name string) string { return c.params.Get(name) }
 
 // number returns a query parameter that must be a whole number above 0, or 0 if it is absent.
 func (c *call) number(name string) (int, error) {
@@ -81,7 +93,7 @@ func (c *call) number(name string) (int, error) {
 func (c *call) flag(name string) (bool, error) {
 	text := c.query(name)
 	value, err := strconv.ParseBool(text)
-	if c.r.URL.Query().Has(name) && err != nil {
+	if c.params.Has(name) && err != nil {
 		return false, fault.New(fault.Invalid, "%s must be true or false, not %.40q", name, text).In(name)
 	}
 	return value, nil

@@ -202,7 +202,7 @@ func (a *API) createLinks(c *call) error {
 }
 
 func (a *API) listLinks(c *call) error {
-	q := c.r.URL.Query()
+	q := c.params
 	limit, err := c.number("limit")
 	if err != nil {
 		return err

@@ -26,6 +26,10 @@ func TestLinkLifecycle(t *testing.T) {
 				Has: `"shortUrl":"https://example.com/go/a/b","url":"https://example.org/my%20file?a=1&b","title":"T","tags":["x"],"metadata":{"j":[null],"k":1.50},"startsAt":null,"expiresAt":"2099-01-01T00:00:00Z"`},
 			{Do: "POST /links", Body: `{"url":"https://example.org/other","alias":"other"}`, Status: 201},
 
+			// A parameter that cannot be read must not pass for one that was left out.
+			{Do: "DELETE /links/other?domain=b.example.com;purge=true", Status: 400, Has: "%3B"},
+			{Do: "GET /links?q=100%", Status: 400, Has: "%25"},
+
 			// Saving what is there changes nothing.
 			{Do: "PATCH /links/a%2Fb", Body: `{"url":"https://example.org/my%20file?a=1&b","title":"T"}`, Status: 200, Has: `Etag: "1"`},
 			{Do: "PATCH /links/a%2Fb", Body: `{"metadata":{"j":null,"n":[{"z":null}]},"expiresAt":null,"tags":null}`, Headers: []string{`If-Match: "1"`, "Content-Type: application/merge-patch+json"},

@@ -33,7 +33,7 @@ var statsParams = []param{
 }
 
 func (c *call) statsParams() analytics.Params {
-	q := c.r.URL.Query()
+	q := c.params
 	return analytics.Params{
 		From: q.Get("from"), To: q.Get("to"), TZ: q.Get("tz"), Interval: q.Get("interval"),
 		Country: q.Get("country"), Referrer: q.Get("referrer"), Device: q.Get("device"),
@@ -81,7 +81,7 @@ func (a *API) statsRoutes() []route {
 }
 
 func (a *API) getLanding(c *call) error {
-	q := c.r.URL.Query()
+	q := c.params
 	who := redirect.Visitor{
 		Country: analytics.Country(q.Get("country")), Device: analytics.Device(q.Get("device")), System: analytics.System(q.Get("system")),
 		Language: q.Get("language"), Referrer: q.Get("referrer"), Path: q.Get("path"), Query: q.Get("query"),
