@@ -100,9 +100,9 @@ func (h *Handler) Serve(ctx *fasthttp.RequestCtx, r Request) Outcome {
 	// Nearly every visit names a cached code exactly, with nothing to decode.
 	path := borrow(r.Path)
 	if strings.IndexByte(path, '%') < 0 {
-		if e, _ := h.index.cache.get(store.Key{Domain: r.Domain.Host, Code: path}); e != nil && e.aliases == nil {
+		if e, g := h.index.cache.get(store.Key{Domain: r.Domain.Host, Code: path}); e.found() && (e.details == nil || e.details.link != nil) {
 			h.index.cacheHits.Add(1)
-			return v.serveEntry(e)
+			return v.serveEntry(&e, h.blocksEntry(&e, g))
 		}
 	}
 
@@ -116,14 +116,13 @@ func (h *Handler) Serve(ctx *fasthttp.RequestCtx, r Request) Outcome {
 	return v.serveLink(match, h.blocksFound(match.Link))
 }
 
-func (v *visit) serveEntry(e *entry) Outcome {
-	blocked := v.blocksEntry(e)
-	if e.link == nil && !blocked && v.now.Unix() < e.expires && (v.ctx.IsGet() || v.ctx.IsHead()) {
+func (v *visit) serveEntry(e *entry, blocked bool) Outcome {
+	if e.details == nil && !blocked && v.now.Unix() < e.expires && (v.ctx.IsGet() || v.ctx.IsHead()) {
 		v.count(e.id, borrow(v.Path), "", v.ctx.Request.Header.Referer())
-		v.redirect(http.StatusFound, e.url, e.expires)
+		v.redirect(http.StatusFound, e.url(), e.expires)
 		return Redirected
 	}
-	return v.serveLink(links.Match{Link: e.asLink(store.Key{Domain: v.Domain.Host, Code: borrow(v.Path)})}, blocked)
+	return v.serveLink(links.Match{Link: e.link()}, blocked)
 }
 
 func (h *Handler) blocks(l *store.Link) bool {
@@ -136,24 +135,22 @@ func (h *Handler) blocksFound(l *store.Link) bool {
 		return false
 	}
 	for _, code := range l.Codes {
-		if e, _ := h.index.cache.get(store.Key{Domain: l.Domain, Code: code.Text}); e != nil && e.link == l {
-			return h.blocksEntry(e)
+		if e, g := h.index.cache.get(store.Key{Domain: l.Domain, Code: code.Text}); e.details != nil && e.details.link == l {
+			return h.blocksEntry(&e, g)
 		}
 	}
 	return h.blocks(l)
 }
 
 // blocksEntry asks the blocklist once for each entry and version of the list.
-func (h *Handler) blocksEntry(e *entry) bool {
-	generation := h.links.Blocklist.Generation()
-	verdict := e.verdict.Load()
-	if verdict>>1 != generation {
-		if verdict = generation << 1; h.blocks(e.asLink(store.Key{})) {
-			verdict++
+func (h *Handler) blocksEntry(e *entry, g generation) bool {
+	if passed := uint32(h.links.Blocklist.Generation()) << 1; e.verdict&^1 != passed {
+		if e.verdict = passed; h.blocks(e.link()) {
+			e.verdict++
 		}
-		e.verdict.Store(verdict)
+		h.index.cache.put(*e, g)
 	}
-	return verdict&1 == 1
+	return e.verdict&1 == 1
 }
 
 // count records a visit, unless it is a HEAD.
@@ -199,6 +196,9 @@ func (v *visit) miss() Outcome {
 
 // borrow views a request's bytes as a string, which must not outlive the request.
 func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// lend views a string as bytes, which must only be read.
+func lend(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
 // Counters are running totals of the work behind visits.
 type Counters struct {

@@ -75,36 +75,36 @@ func (x *index) run(ctx context.Context, log *slog.Logger) {
 	}
 }
 
-// entry returns the entry of a key, or nil if the store has nothing under it.
-func (x *index) entry(key store.Key) (*entry, error) {
-	e, generation := x.cache.get(key)
-	if e != nil {
+// entry returns the entry of a key, which is not found if the store has nothing under it.
+func (x *index) entry(key store.Key) (entry, error) {
+	e, g := x.cache.get(key)
+	if e.found() {
 		x.cacheHits.Add(1)
 		return e, nil
 	}
 	if !x.filter.mayHave(key) {
-		return nil, nil
+		return entry{}, nil
 	}
-	return x.fill(store.Key{Domain: key.Domain, Code: strings.Clone(key.Code)}, generation)
+	return x.fill(store.Key{Domain: key.Domain, Code: strings.Clone(key.Code)}, g)
 }
 
-func (x *index) fill(key store.Key, generation uint64) (*entry, error) {
+func (x *index) fill(key store.Key, g generation) (entry, error) {
 	// With the generation in its name, no visit joins a read that began before an edit.
-	name := strconv.FormatUint(generation, 36) + "/" + key.Domain + "/" + key.Code
+	name := strconv.FormatUint(uint64(g), 36) + "/" + key.Domain + "/" + key.Code
 	found, err, _ := x.reads.Do(name, func() (any, error) {
 		x.storeReads.Add(1)
 		e, err := x.load(key)
-		if e != nil {
-			x.cache.add(key, e, generation)
+		if e.found() {
+			x.cache.put(e, g)
 		} else if err == nil && x.filter.built() {
 			x.falsePositives.Add(1)
 		}
 		return e, err
 	})
-	return found.(*entry), err
+	return found.(entry), err
 }
 
-func (x *index) load(key store.Key) (*entry, error) {
+func (x *index) load(key store.Key) (entry, error) {
 	ctx := context.Background()
 	if x.store.Shared() {
 		var cancel context.CancelFunc
@@ -114,27 +114,27 @@ func (x *index) load(key store.Key) (*entry, error) {
 	if folded, ok := strings.CutPrefix(key.Code, foldMark); ok {
 		aliases, err := x.store.Aliases(ctx, store.Key{Domain: key.Domain, Code: folded})
 		if err != nil || len(aliases) == 0 {
-			return nil, err
+			return entry{}, err
 		}
-		return &entry{aliases: aliases, size: entryBytes + (len(aliases)+1)*len(folded)}, nil
+		return aliasesEntry(key, aliases), nil
 	}
 	link, err := x.read(ctx, key)
 	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
+		return entry{}, nil
 	}
 	if err != nil {
-		return nil, err
+		return entry{}, err
 	}
-	return linkEntry(&link), nil
+	return linkEntry(key, link), nil
 }
 
 // Link implements links.Source.
 func (x *index) Link(key store.Key) (*store.Link, error) {
 	e, err := x.entry(key)
-	if e == nil {
+	if !e.found() {
 		return nil, err
 	}
-	return e.asLink(key), nil
+	return e.link(), nil
 }
 
 // Aliases implements links.Source.
@@ -142,8 +142,8 @@ func (x *index) Aliases(key store.Key) ([]string, error) {
 	var buf [64]byte
 	key.Code = string(store.AppendFold(append(buf[:0], foldMark...), key.Code))
 	e, err := x.entry(key)
-	if e == nil {
+	if !e.found() {
 		return nil, err
 	}
-	return e.aliases, nil
+	return e.details.aliases, nil
 }

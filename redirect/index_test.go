@@ -59,7 +59,7 @@ func TestAReadThatAnEditOvertakesIsNotCached(t *testing.T) {
 	if err := <-slow; err != nil {
 		t.Fatal(err)
 	}
-	if e, err := x.entry(link.Key()); err != nil || e.url != link.URL {
+	if e, err := x.entry(link.Key()); err != nil || e.url() != link.URL {
 		t.Errorf("got %+v, %v after the edit", e, err)
 	}
 }
@@ -91,18 +91,29 @@ func TestTheCacheKeepsToItsSize(t *testing.T) {
 	commitNumbered(t, x, 0, links)
 	for i := range links {
 		l := numbered(i)
-		if e, _ := x.entry(l.Key()); e == nil {
+		if e, _ := x.entry(l.Key()); !e.found() {
 			t.Fatalf("link %d is missing", i)
 		}
 	}
 	held := 0
 	for i := range x.cache.shards {
 		for _, e := range x.cache.shards[i].lru.Values() {
-			held += e.size
+			held += e.size()
 		}
 	}
 	if held > size || held < size/2 {
 		t.Errorf("the cache holds %d bytes of %d", held, size)
+	}
+}
+
+func TestKeysWithOneHashAreToldApart(t *testing.T) {
+	c, other := newCache(1<<20), numbered(1)
+	for _, key := range []store.Key{{Code: "code0"}, {Code: "code"}, {Domain: "example.com", Code: "code1"}} {
+		s, hash := c.place(key)
+		s.lru.Add(hash, linkEntry(other.Key(), other))
+		if e, _ := c.get(key); e.found() {
+			t.Errorf("%v leads to the entry of %v", key, e.key())
+		}
 	}
 }
 
@@ -136,7 +147,7 @@ func TestTheFilterGrowsAndNeverHidesALink(t *testing.T) {
 	}
 	const unknown = 20_000
 	for i := range unknown {
-		if e, err := x.entry(store.Key{Code: fmt.Sprint("unknown", i)}); e != nil || err != nil {
+		if e, err := x.entry(store.Key{Code: fmt.Sprint("unknown", i)}); e.found() || err != nil {
 			t.Fatalf("got %+v, %v", e, err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"hop/internal/ratelimit"
 	"hop/internal/site"
 	"hop/web/pages"
 )
@@ -41,8 +42,8 @@ func (v *visit) redirect(status int, location string, until int64) {
 func writeRedirect(ctx *fasthttp.RequestCtx, status int, location, cacheControl string) {
 	header := &ctx.Response.Header
 	header.SetStatusCode(status)
-	header.SetBytesK(locationName, location)
-	header.SetBytesK(cacheControlName, cacheControl)
+	header.SetCanonical(locationName, lend(location))
+	header.SetCanonical(cacheControlName, lend(cacheControl))
 }
 
 func (v *visit) page(status int, page pages.Page) { writePage(v.ctx, status, page) }
@@ -77,7 +78,7 @@ func (v *visit) limited(wait time.Duration) Outcome {
 }
 
 func (v *visit) setRetryAfter(wait time.Duration) {
-	v.ctx.Response.Header.Set("Retry-After", strconv.Itoa(int((wait+time.Second-1)/time.Second)))
+	v.ctx.Response.Header.Set("Retry-After", ratelimit.RetryAfter(wait))
 }
 
 // failed answers 503, never a false 404. An outage is logged once a minute.

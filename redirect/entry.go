@@ -1,0 +1,92 @@
+package redirect
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"hop/store"
+)
+
+// entry is what the cache holds for a key: a link, or the aliases that share a
+// folded form. That of a plain link points to nothing but its text, which keeps
+// it small, and quick to read and for the collector to mark.
+type entry struct {
+	// text is the key's domain, a slash and its code, and from urlAt on a plain link's URL.
+	text  string
+	urlAt uint32
+	// verdict is the blocklist's generation times two, plus one if it blocks the link.
+	verdict uint32
+	id      store.LinkID
+	// expires is in Unix seconds, and math.MaxInt64 for never.
+	expires int64
+	// details is nil for a plain link.
+	details *details
+}
+
+type details struct {
+	link    *store.Link
+	aliases []string
+	bytes   int
+}
+
+// Rough sizes in memory, of an entry with its place in the LRU and of a store.Link.
+const entryBytes, linkBytes = 150, 400
+
+func newEntry(key store.Key, url string) entry {
+	text := key.Domain + "/" + key.Code + url
+	return entry{text: text, urlAt: uint32(len(text) - len(url)), expires: math.MaxInt64}
+}
+
+func linkEntry(key store.Key, l store.Link) entry {
+	plain := l.Status() == store.StatusActive && len(l.Codes) == 1 && !l.Guarded() && l.StartsAt.IsZero() &&
+		l.FallbackURL == "" && !l.ForwardQuery && !l.ForwardPath && l.RedirectStatus == 0 &&
+		l.Rules == nil && l.Variants == nil && l.Preview == store.Preview{}
+	if !plain {
+		whole := new(l)
+		packed, _ := store.AppendLink(nil, whole) // it came from the store
+		e := newEntry(key, "")
+		e.details = &details{link: whole, bytes: linkBytes + 2*len(packed)}
+		return e
+	}
+	e := newEntry(key, l.URL)
+	if e.id = l.ID; !l.ExpiresAt.IsZero() {
+		e.expires = l.ExpiresAt.Unix()
+	}
+	return e
+}
+
+func aliasesEntry(key store.Key, aliases []string) entry {
+	e := newEntry(key, "")
+	e.details = &details{aliases: aliases, bytes: entryBytes + len(aliases)*len(key.Code)}
+	return e
+}
+
+func (e *entry) found() bool { return e.text != "" }
+
+func (e *entry) url() string { return e.text[e.urlAt:] }
+
+func (e *entry) key() store.Key {
+	domain, code, _ := strings.Cut(e.text[:e.urlAt], "/")
+	return store.Key{Domain: domain, Code: code}
+}
+
+func (e *entry) size() int {
+	if e.details == nil {
+		return entryBytes + len(e.text)
+	}
+	return entryBytes + len(e.text) + e.details.bytes
+}
+
+// link returns nil for a list of aliases. Of a plain link it has only what a visit needs.
+func (e *entry) link() *store.Link {
+	if e.details != nil {
+		return e.details.link
+	}
+	key := e.key()
+	l := &store.Link{ID: e.id, Domain: key.Domain, Codes: []store.Code{{Text: key.Code}}, URL: e.url()}
+	if e.expires != math.MaxInt64 {
+		l.ExpiresAt = time.Unix(e.expires, 0)
+	}
+	return l
+}
