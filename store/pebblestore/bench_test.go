@@ -16,7 +16,7 @@ import (
 
 var (
 	benchLinks = flag.Int("links", 100_000, "how many links BenchmarkLoaded stores")
-	benchCache = flag.Int64("cache", DefaultCacheBytes, "the bytes of cache in BenchmarkLoaded")
+	benchCache = flag.Int64("cache", defaultCacheBytes, "the bytes of cache in BenchmarkLoaded")
 )
 
 const base62 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"

@@ -14,6 +14,12 @@ import (
 // write is a commit in the making.
 type write struct {
 	view
+	handle  *handle
+	unlock  func()
+	prepare func(*write) error
+	err     error
+
+	group *group
 	batch *pebble.Batch
 	// before holds the present values of the keys that point reads use and the
 	// batch changes.
@@ -30,51 +36,40 @@ func (w *write) delete(key []byte)       { _ = w.batch.Delete(key, nil) }
 // The locks are held until the sync returns, so what prepare reads under them
 // is durable: "alias taken" never rests on a write that a crash could undo.
 func (s *Store) write(ctx context.Context, keys []string, prepare func(*write) error) error {
-	h, err := s.acquireToWrite(ctx)
+	w, err := s.begin(ctx, keys, prepare)
 	if err != nil {
 		return err
+	}
+	s.commit(newGroup(w))
+	return w.err
+}
+
+// writeTogether is write, for one so quick to prepare that others can wait for it.
+func (s *Store) writeTogether(ctx context.Context, keys []string, prepare func(*write) error) error {
+	w, err := s.begin(ctx, keys, prepare)
+	if err != nil {
+		return err
+	}
+	g, leads := s.gathering.join(w)
+	if leads {
+		s.commit(g)
+	}
+	<-g.done
+	return w.err
+}
+
+func (s *Store) begin(ctx context.Context, keys []string, prepare func(*write) error) (*write, error) {
+	h, err := s.acquireToWrite(ctx)
+	if err != nil {
+		return nil, err
 	}
 	unlock, err := s.lock(ctx, keys)
 	if err != nil {
 		h.users.Done()
-		return err
+		return nil, err
 	}
-	w := &write{view: view{h.db, func() error { return s.interrupted(ctx) }}, batch: h.db.NewBatch(), before: map[string][]byte{}}
-	release := func() {
-		_ = w.batch.Close() // fails only if it is closed twice
-		unlock()
-		h.users.Done()
-	}
-	applying := false
-	defer func() {
-		if !applying {
-			release()
-		}
-	}()
-	if err := prepare(w); err != nil || w.batch.Empty() {
-		return err
-	}
-	if err := s.admit(h, w.batch.Len()); err != nil {
-		return err
-	}
-
-	// The batch is applied apart from the caller, who may leave if the disk fills.
-	applying = true
-	done := make(chan error, 1)
-	go func() {
-		s.unsynced.hide(w.before)
-		if err := w.batch.Commit(pebble.Sync); err != nil {
-			// What is in memory may no longer be what is on the disk.
-			s.log.Fatalf("commit: %v", err)
-		}
-		s.unsynced.reveal(w.before)
-		release()
-		if w.notice != nil {
-			s.watchers.Notify(*w.notice)
-		}
-		done <- nil
-	}()
-	return s.disk.await(done)
+	v := view{h.db, func() error { return s.interrupted(ctx) }}
+	return &write{view: v, handle: h, unlock: unlock, prepare: prepare, err: errAbandoned}, nil
 }
 
 // Commit implements store.Store.
@@ -83,7 +78,11 @@ func (s *Store) Commit(ctx context.Context, change store.Change) error {
 	if err != nil {
 		return err
 	}
-	return s.write(ctx, keys, func(w *write) error {
+	commit := s.write
+	if len(change.Creates) == 1 && len(change.Updates)+len(change.Buckets) == 0 {
+		commit = s.writeTogether
+	}
+	return commit(ctx, keys, func(w *write) error {
 		var conflict store.ConflictError
 		if conflict.Links, err = w.putLinks(&change); err != nil {
 			return err

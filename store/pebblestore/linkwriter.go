@@ -14,8 +14,6 @@ import (
 type linkWriter struct {
 	*write
 	verbatim bool
-	// Each iterator keeps to one space, where its next seek is cheapest.
-	codes, ids, aliases *pebble.Iterator
 	// claimed holds the keys of the ids, codes and folded aliases that earlier
 	// links of the change have taken.
 	claimed map[string]struct{}
@@ -28,12 +26,6 @@ func (w *write) putLinks(change *store.Change) (conflicts []store.LinkConflict, 
 		return nil, nil
 	}
 	lw := linkWriter{write: w, verbatim: change.Verbatim, claimed: make(map[string]struct{}, 2*count), tags: tagCounts{}}
-	for space, it := range map[byte]**pebble.Iterator{spaceCode: &lw.codes, spaceID: &lw.ids, spaceAlias: &lw.aliases} {
-		if *it, err = w.seeker(space); err != nil {
-			return nil, err
-		}
-		defer (*it).Close()
-	}
 	put := func(l, old *store.Link) error {
 		conflict, err := lw.conflict(l, old)
 		if err != nil {
@@ -75,8 +67,8 @@ func (w *write) putLinks(change *store.Change) (conflicts []store.LinkConflict, 
 	return conflicts, nil
 }
 
-// seeker returns an iterator for many look-ups in one space. Unlike Get it uses
-// the filters of the last level, which pays when most keys are absent.
+// seeker returns an iterator for many look-ups in one space, where its next seek
+// is cheapest. Unlike Get it uses the filters of the last level, which pays when most keys are absent.
 func (v view) seeker(space byte) (*pebble.Iterator, error) {
 	it, err := v.NewIter(&pebble.IterOptions{LowerBound: []byte{space}, UpperBound: []byte{space + 1}, UseL6Filters: true})
 	return it, readError(err)
@@ -107,7 +99,7 @@ func (w *linkWriter) conflict(l, old *store.Link) (store.LinkConflict, error) {
 		}
 	}
 	for _, code := range added {
-		if taken, err := w.taken(w.codes, codeKey(l.Domain, code)); taken || err != nil {
+		if taken, err := w.taken(codeKey(l.Domain, code)); taken || err != nil {
 			return store.LinkConflict{ID: l.ID, Reason: store.CodeTaken, Code: code}, err
 		}
 	}
@@ -117,16 +109,20 @@ func (w *linkWriter) conflict(l, old *store.Link) (store.LinkConflict, error) {
 		}
 	}
 	if old == nil {
-		if taken, err := w.taken(w.ids, idKey(spaceID, l.ID)); taken || err != nil {
+		if taken, err := w.taken(idKey(spaceID, l.ID)); taken || err != nil {
 			return store.LinkConflict{ID: l.ID, Reason: store.IDTaken}, err
 		}
 	}
 	return store.LinkConflict{}, nil
 }
 
-func (w *linkWriter) taken(it *pebble.Iterator, key []byte) (bool, error) {
+func (w *linkWriter) taken(key []byte) (bool, error) {
 	if _, ok := w.claimed[string(key)]; ok {
 		return true, nil
+	}
+	it, err := w.group.seeker(key[0])
+	if err != nil {
+		return false, err
 	}
 	return it.SeekPrefixGE(key), readError(it.Error())
 }
@@ -139,12 +135,16 @@ func (w *linkWriter) caseTaken(prefix []byte, self *store.Link) (bool, error) {
 	if _, ok := w.claimed[string(prefix)]; ok {
 		return true, nil
 	}
-	for ok := w.aliases.SeekGE(prefix); ok && bytes.HasPrefix(w.aliases.Key(), prefix); ok = w.aliases.Next() {
-		if self == nil || trailingID(w.aliases.Value()) != self.ID {
+	aliases, err := w.group.seeker(spaceAlias)
+	if err != nil {
+		return false, err
+	}
+	for ok := aliases.SeekGE(prefix); ok && bytes.HasPrefix(aliases.Key(), prefix); ok = aliases.Next() {
+		if self == nil || trailingID(aliases.Value()) != self.ID {
 			return true, nil
 		}
 	}
-	return false, readError(w.aliases.Error())
+	return false, readError(aliases.Error())
 }
 
 // put writes the entries in which l differs from old.

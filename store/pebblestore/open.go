@@ -1,6 +1,7 @@
 package pebblestore
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -18,8 +19,8 @@ import (
 	"hop/store"
 )
 
-// DefaultCacheBytes is used when Options.CacheBytes is 0.
-const DefaultCacheBytes = 64 << 20
+// defaultCacheBytes is used when Options.CacheBytes is 0.
+const defaultCacheBytes = 64 << 20
 
 // Options are the settings of Open. The zero value opens an existing store.
 type Options struct {
@@ -56,7 +57,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	s := &Store{
 		dir:        dir,
 		log:        logger{cmp.Or(opts.Log, slog.Default()), opts.exit},
-		cache:      max(cmp.Or(opts.CacheBytes, DefaultCacheBytes), 4<<20),
+		cache:      max(cmp.Or(opts.CacheBytes, defaultCacheBytes), 4<<20),
 		closing:    make(chan struct{}),
 		supervised: make(chan struct{}),
 		opening:    make(chan error),
@@ -270,6 +271,10 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	}
 	// Random reads would otherwise start compactions on a store that nobody writes to.
 	opts.Experimental.ReadSamplingMultiplier = -1
+	// Codes get tables of their own. Otherwise each table of clicks would span them, so
+	// that every cold redirect had to look into it, and its compaction to rewrite links.
+	opts.Experimental.SpanPolicyFunc = pebble.MakeStaticSpanPolicyFunc(bytes.Compare,
+		pebble.KeyRange{Start: []byte{spaceCode}, End: []byte{spaceCode + 1}}, pebble.SpanPolicy{})
 	for i := range opts.Levels {
 		opts.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
 		opts.Levels[i].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }

@@ -1,8 +1,8 @@
 // Package pebblestore keeps hop's data in Pebble, an embedded key-value store,
 // in a directory that one process has open at a time.
 //
-// keys.go has the layout, commit.go the way of a write, and disk.go what
-// happens when space runs out.
+// keys.go has the layout, commit.go and group.go the way of a write, and
+// disk.go what happens when space runs out.
 package pebblestore
 
 import (
@@ -37,9 +37,10 @@ type Store struct {
 	// failure is why the database could not be opened for writing.
 	failure atomic.Pointer[error]
 
-	locks    keyLocks
-	unsynced unsynced
-	watchers store.Watchers
+	locks     keyLocks
+	gathering gathering
+	unsynced  unsynced
+	watchers  store.Watchers
 
 	closeOnce  sync.Once
 	closing    chan struct{}

@@ -1,0 +1,147 @@
+package pebblestore
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// group is writes that hold their locks, and that one of their callers prepares
+// and commits for all. Pebble would share the sync anyway; a group also shares
+// its iterators, its look at the disk and the processor's warm caches.
+type group struct {
+	handle *handle
+	writes []*write
+	// seekers holds an iterator for each space that a write has looked into.
+	// They are opened after the last write has joined, and so under all the locks.
+	seekers map[byte]*pebble.Iterator
+	// done is closed when each write has its error.
+	done chan struct{}
+}
+
+func newGroup(w *write) *group {
+	return &group{handle: w.handle, writes: []*write{w}, seekers: map[byte]*pebble.Iterator{}, done: make(chan struct{})}
+}
+
+// maxGroup bounds the time for which a group keeps a core from redirects.
+const maxGroup = 64
+
+// gathering is the group that still takes writes, if there is one.
+type gathering struct {
+	mu    sync.Mutex
+	group *group
+}
+
+// join adds a write to the gathering group. If there is none, it starts one and
+// lets whoever is ready to run join that; the caller must then commit it.
+func (o *gathering) join(w *write) (g *group, leads bool) {
+	o.mu.Lock()
+	if g = o.group; g != nil && g.handle == w.handle && len(g.writes) < maxGroup {
+		g.writes = append(g.writes, w)
+		o.mu.Unlock()
+		return g, false
+	}
+	g = newGroup(w)
+	o.group = g
+	o.mu.Unlock()
+
+	runtime.Gosched()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.group == g {
+		o.group = nil
+	}
+	return g, true
+}
+
+func (g *group) seeker(space byte) (it *pebble.Iterator, err error) {
+	if it = g.seekers[space]; it == nil {
+		if it, err = g.writes[0].seeker(space); err == nil {
+			g.seekers[space] = it
+		}
+	}
+	return it, err
+}
+
+var errAbandoned = errors.New("a write that was to share this one's commit panicked")
+
+// prepare returns the writes that have something to commit, and a batch of it all.
+func (g *group) prepare() (ready []*write, batch *pebble.Batch) {
+	defer func() {
+		for _, it := range g.seekers {
+			_ = it.Close() // its errors were returned by its seeks
+		}
+	}()
+	for _, w := range g.writes {
+		w.group, w.batch, w.before = g, g.handle.db.NewBatch(), map[string][]byte{}
+		if w.err = w.prepare(w); w.err != nil || w.batch.Empty() {
+			continue
+		}
+		if batch == nil {
+			batch = w.batch
+		} else if w.err = batch.Apply(w.batch, nil); w.err != nil {
+			continue
+		}
+		w.err, ready = errAbandoned, append(ready, w)
+	}
+	return ready, batch
+}
+
+func (g *group) release() {
+	for _, w := range g.writes {
+		if w.batch != nil {
+			_ = w.batch.Close() // fails only if it is closed twice
+		}
+		w.unlock()
+		g.handle.users.Done()
+	}
+}
+
+// commit gives each write of the group its outcome.
+func (s *Store) commit(g *group) {
+	applying := false
+	defer func() {
+		if !applying {
+			g.release()
+		}
+		close(g.done)
+	}()
+	ready, batch := g.prepare()
+	if batch == nil {
+		return
+	}
+	err := s.admit(g.handle, batch.Len())
+	if applying = err == nil; applying {
+		// The batch is applied apart from the callers, who may leave if the disk fills.
+		applied := make(chan error, 1)
+		go func() {
+			s.apply(ready, batch)
+			g.release()
+			for _, w := range ready {
+				if w.notice != nil {
+					s.watchers.Notify(*w.notice)
+				}
+			}
+			applied <- nil
+		}()
+		err = s.disk.await(applied)
+	}
+	for _, w := range ready {
+		w.err = err
+	}
+}
+
+func (s *Store) apply(writes []*write, batch *pebble.Batch) {
+	for _, w := range writes {
+		s.unsynced.hide(w.before)
+	}
+	if err := batch.Commit(pebble.Sync); err != nil {
+		// What is in memory may no longer be what is on the disk.
+		s.log.Fatalf("commit: %v", err)
+	}
+	for _, w := range writes {
+		s.unsynced.reveal(w.before)
+	}
+}
