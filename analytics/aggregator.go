@@ -122,6 +122,7 @@ func (a *Aggregator) observe(v *Visit, buffer []byte) (click, []byte) {
 func (a *Aggregator) Forget(id store.LinkID) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.active.settle(&a.limits)
 	a.active.forget(id)
 	if a.sealed != nil {
 		a.sealed.forget(id)

@@ -117,7 +117,7 @@ func (a *Aggregator) seal() {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.active.size == 0 {
+	if a.active.settle(&a.limits); a.active.size == 0 {
 		return
 	}
 	a.sealed = &batch{journal: a.active, packer: packer{pages: a.active.pages}}

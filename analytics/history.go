@@ -24,7 +24,9 @@ func (a *Aggregator) NewHistory() *History { return &History{a, newJournal()} }
 func (h *History) Add(v *Visit) {
 	var buffer [maxHost + 64]byte
 	c, source := h.a.observe(v, buffer[:0])
-	h.journal.add(c, source, &limits{detailEntries: math.MaxInt})
+	unlimited := &limits{detailEntries: math.MaxInt}
+	h.journal.add(c, source, unlimited)
+	h.journal.settle(unlimited)
 }
 
 // Len returns the number of visits added since the last Take.

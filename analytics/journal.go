@@ -115,7 +115,18 @@ type journal struct {
 	site    linkRow
 	// folded is the number of the first folded entry; all later ones are too.
 	folded uint32
+	// arrivals are in nothing above until settle enters them. A link's row is
+	// seldom in the processor's cache, and many such misses in a row overlap.
+	arrivals []arrival
 }
+
+type arrival struct {
+	click
+	source uint16
+	row    uint32
+}
+
+const maxArrivals = 64
 
 // pages is the part of a journal that only grows.
 type pages struct {
@@ -148,23 +159,40 @@ func (j *journal) reset() {
 }
 
 func (j *journal) crowded(l *limits) bool {
-	return j.size >= l.flushEntries || len(j.rows) >= l.flushLinks
+	return j.size+len(j.arrivals) >= l.flushEntries || len(j.rows) >= l.flushLinks
 }
 
+// add takes a visit, which readers see only after settle.
 func (j *journal) add(c click, source []byte, l *limits) {
-	index, ok := j.rowOf[c.link]
-	if !ok {
-		index = uint32(len(j.rows))
-		j.rowOf[c.link] = index
-		j.rows = append(j.rows, linkRow{link: c.link})
+	if j.arrivals = append(j.arrivals, arrival{click: c, source: j.number(source)}); len(j.arrivals) == maxArrivals {
+		j.settle(l)
 	}
-	row := &j.rows[index]
+}
+
+func (j *journal) settle(l *limits) {
+	for i := range j.arrivals {
+		c := &j.arrivals[i]
+		var ok bool
+		if c.row, ok = j.rowOf[c.link]; !ok {
+			c.row = uint32(len(j.rows))
+			j.rowOf[c.link] = c.row
+			j.rows = append(j.rows, linkRow{link: c.link})
+		}
+	}
+	for i := range j.arrivals {
+		j.enter(&j.arrivals[i], l)
+	}
+	j.arrivals = j.arrivals[:0]
+}
+
+func (j *journal) enter(c *arrival, l *limits) {
+	row := &j.rows[c.row]
 	bot := uint64(c.traits / store.BotTraits)
 	row.clicks, row.bots = row.clicks+1-bot, row.bots+bot
 	j.site.clicks, j.site.bots = j.site.clicks+1-bot, j.site.bots+bot
 
 	if j.size < l.detailEntries {
-		detail := (uint64(j.number(source))<<store.TraitBits|uint64(c.traits))<<store.MarkBits | uint64(c.mark)
+		detail := (uint64(c.source)<<store.TraitBits|uint64(c.traits))<<store.MarkBits | uint64(c.mark)
 		j.append(row, entry{detail: detail, slot: c.slot})
 		return
 	}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // containers and Windows have no zone files
 
 	"hop/internal/fault"
+	"hop/internal/zone"
 	"hop/store"
 )
 
@@ -69,17 +69,10 @@ func (p Params) resolve(now time.Time) (*query, error) {
 }
 
 func parseZone(name string) (*time.Location, error) {
-	if at, err := time.Parse("-07:00", name); err == nil {
-		if _, offset := at.Zone(); offset%quarterSeconds == 0 && max(offset, -offset) <= 14*3600 {
-			return time.FixedZone(name, offset), nil
-		}
+	if location := zone.Parse(name); location != nil {
+		return location, nil
 	}
-	// "Local" would be the server's zone, which the caller cannot know.
-	zone, err := time.LoadLocation(name)
-	if err != nil || name == "Local" {
-		return nil, fault.New(fault.Invalid, "tz %.60q is not a time zone; use a name such as Europe/Berlin or UTC", name).In("tz")
-	}
-	return zone, nil
+	return nil, fault.New(fault.Invalid, "tz %.60q is not a time zone; use a name such as Europe/Berlin or UTC", name).In("tz")
 }
 
 func parseDate(field, text string, otherwise time.Time) (time.Time, error) {

@@ -29,6 +29,7 @@ func (a *Aggregator) read(ctx context.Context, fn func(unflushed) error) error {
 	}
 	defer a.view.Release(1)
 	a.mu.Lock()
+	a.active.settle(&a.limits)
 	active, sealed := a.active, a.sealed
 	a.mu.Unlock()
 	u := unflushed{a: a, parts: []part{{journal: active}}, pace: a.newPacer()}

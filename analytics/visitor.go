@@ -42,7 +42,7 @@ type (
 	Device string
 	// System is one of Systems.
 	System string
-	// Browser is one of Browsers.
+	// Browser is one of the names of store.BrowserTrait.
 	Browser string
 )
 
@@ -58,9 +58,6 @@ func Devices() []Device { return namesOf[Device](store.DeviceTrait) }
 
 // Systems returns the names of the operating systems.
 func Systems() []System { return namesOf[System](store.SystemTrait) }
-
-// Browsers returns the names of the browsers.
-func Browsers() []Browser { return namesOf[Browser](store.BrowserTrait) }
 
 func namesOf[T ~string](trait store.Trait) []T {
 	var names []T

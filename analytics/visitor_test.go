@@ -69,7 +69,7 @@ func TestUserAgents(t *testing.T) {
 
 func TestVocabularyUsesStoredNames(t *testing.T) {
 	for _, p := range agentBrowsers[1:] {
-		if !slices.Contains(Browsers(), Browser(p.name)) {
+		if !slices.Contains(namesOf[Browser](store.BrowserTrait), Browser(p.name)) {
 			t.Errorf("the browser %s cannot be stored", p.name)
 		}
 	}
