@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -27,17 +28,21 @@ func (l peerListener) Accept() (net.Conn, error) {
 	if isTCP {
 		addr = tcp.AddrPort().Addr().Unmap().WithZone("")
 	}
-	return &peerConn{Conn: conn, addr: addr, trusted: !isTCP || l.proxies.Contains(addr)}, nil
+	return &peerConn{Conn: conn, socket: direct(conn), addr: addr, trusted: !isTCP || l.proxies.Contains(addr)}, nil
 }
 
 type peerConn struct {
 	net.Conn
+	socket  io.ReadWriter
 	addr    netip.Addr
 	trusted bool
 	// linger is set when the answer was sent before the whole request was read.
 	linger atomic.Bool
 
 	reading, writing deadline
+	// answered is set between a write and the next read, and turns counts such reads.
+	answered atomic.Bool
+	turns    uint
 }
 
 // deadline is set only when a read or a write is about to need it, and only if
@@ -65,18 +70,32 @@ func (c *peerConn) SetWriteDeadline(t time.Time) error {
 	return nil
 }
 
+// maxTurns is how many requests in a row a connection may get without waiting
+// for the poller. The scheduler polls only once nothing is ready to run, so this
+// bounds how long busy connections keep it from noticing the others.
+const maxTurns = 16
+
+// Read after an answer lets the other connections go first. The next request
+// cannot be there yet, and on a busy server it will be by then, which saves a
+// vain read and the way through the poller: a tenth of a redirect.
 func (c *peerConn) Read(p []byte) (int, error) {
+	if c.answered.Swap(false) {
+		if c.turns++; c.turns%maxTurns != 0 {
+			runtime.Gosched()
+		}
+	}
 	if err := c.reading.apply(c.Conn.SetReadDeadline); err != nil {
 		return 0, err
 	}
-	return c.Conn.Read(p)
+	return c.socket.Read(p)
 }
 
 func (c *peerConn) Write(p []byte) (int, error) {
 	if err := c.writing.apply(c.Conn.SetWriteDeadline); err != nil {
 		return 0, err
 	}
-	return c.Conn.Write(p)
+	c.answered.Store(true)
+	return c.socket.Write(p)
 }
 
 // lingerTimeout is how long a client gets to notice an early answer.
