@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -47,7 +48,9 @@ type Report struct {
 type check string
 
 func (c check) finds(status Status, format string, args ...any) Finding {
-	return Finding{Check: string(c), Status: status, Detail: fmt.Sprintf(format, args...)}
+	// A database's error can have a line for each address that was tried.
+	detail := strings.NewReplacer("\n\t", " ", "\n", " ").Replace(fmt.Sprintf(format, args...))
+	return Finding{Check: string(c), Status: status, Detail: detail}
 }
 
 func (f Finding) mend(format string, args ...any) Finding {
@@ -96,11 +99,15 @@ const storeCheck = check("store")
 
 // Unopened makes the checks that are left when the store cannot be opened.
 func Unopened(f Files, cause error) Report {
-	finding := storeCheck.finds(Problem, "The store cannot be opened: %v", cause).
-		mend("Check --data or --database, and run the command as root or as the service's user.")
-	if errors.Is(cause, store.ErrNoStore) {
+	finding := storeCheck.finds(Problem, "%v", cause)
+	switch {
+	case errors.Is(cause, store.ErrNoStore):
 		finding = storeCheck.finds(Problem, "There is no store in %s.", cmp.Or(f.Data, "the database")).
 			mend(`Name the installation with --data, --database or --config, or start one with "hop serve".`)
+	case f.Data == "":
+		finding = finding.mend("Check that the database is running, and that --database is right.")
+	default:
+		finding = finding.mend("Check --data, and run the command as root or as the service's user.")
 	}
 	return Report{Findings: append([]Finding{finding}, f.examine()...)}
 }

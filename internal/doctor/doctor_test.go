@@ -159,11 +159,10 @@ func TestFiles(t *testing.T) {
 	disk := func(free, total uint64) func(*doctor.Files) {
 		return func(f *doctor.Files) { f.Disk = func() (uint64, uint64, error) { return free, total, nil } }
 	}
-	backup := func(name string, age time.Duration) func(*doctor.Files) {
-		return func(f *doctor.Files) {
-			must(os.WriteFile(filepath.Join(f.BackupDir, name), nil, 0o600))
-			must(os.Chtimes(filepath.Join(f.BackupDir, name), now, now.Add(-age)))
-		}
+	// The file itself is new, as after a copy: its name says when the backup was made.
+	backup := func(age time.Duration, suffix string) func(*doctor.Files) {
+		name := now.Add(-age).UTC().Format("hop-auto-20060102T150405Z.backup") + suffix
+		return func(f *doctor.Files) { must(os.WriteFile(filepath.Join(f.BackupDir, name), nil, 0o600)) }
 	}
 	config := func(text string, mode os.FileMode) func(*doctor.Files) {
 		return func(f *doctor.Files) {
@@ -171,7 +170,6 @@ func TestFiles(t *testing.T) {
 			must(os.Chmod(f.Config, mode))
 		}
 	}
-	const scheduled = "hop-auto-20270131T000000Z.backup"
 	for name, row := range map[string]struct {
 		arrange func(*doctor.Files)
 		want    string
@@ -180,9 +178,9 @@ func TestFiles(t *testing.T) {
 		"a small disk":           {disk(300<<20, 1<<30), "ok disk: "},
 		"a low disk":             {disk(900<<20, 1<<40), "warning disk: …Free some space"},
 		"a nearly full disk":     {disk(100<<20, 1<<40), "problem disk: "},
-		"a recent backup":        {backup(scheduled, 25*time.Hour), "ok backups: "},
-		"a missed backup":        {backup(scheduled, 73*time.Hour), "problem backups: …3 days ago"},
-		"an unfinished backup":   {backup(scheduled+".partial-1", 0), "problem backups: …no backup"},
+		"a recent backup":        {backup(25*time.Hour, ""), "ok backups: "},
+		"a missed backup":        {backup(73*time.Hour, ""), "problem backups: …3 days ago"},
+		"an unfinished backup":   {backup(0, ".partial-1"), "problem backups: …no backup"},
 		"a secret for everyone":  {config("\ufeffdatabase = 'postgres://'", 0o644), "warning permissions: …chmod o-r"},
 		"a secret for a group":   {config("database = 'postgres://'", 0o640), "ok permissions: "},
 		"no secret":              {config("# database = 'postgres://'", 0o644), "ok permissions: "},

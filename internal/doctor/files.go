@@ -1,13 +1,11 @@
 package doctor
 
 import (
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"hop/internal/backup"
 )
 
 // Files describes what can be examined without the store.
@@ -51,22 +49,6 @@ func (f *Files) checkDisk() Finding {
 	return finding.mend("Free some space on the disk of %s. When it is full, redirects go on, but no link or click is stored.", f.Data)
 }
 
-// LastBackup returns when the newest scheduled backup in dir was written, or the zero time.
-func LastBackup(dir string) (last time.Time, err error) {
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		if match, _ := filepath.Match("hop-auto-*Z.backup", entry.Name()); match {
-			if info, err := entry.Info(); err == nil && info.ModTime().After(last) {
-				last = info.ModTime()
-			}
-		}
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	return last, err
-}
-
 func (f *Files) checkBackups() Finding {
 	const c = check("backups")
 	const why = `Keep "hop serve" running, and look in its log for "the scheduled backup failed".`
@@ -74,7 +56,7 @@ func (f *Files) checkBackups() Finding {
 		return c.finds(Warning, "No backups are scheduled.").
 			mend(`Set --backup-dir, best to another disk, unless something else runs "hop backup FILE" or backs up the database.`)
 	}
-	last, err := LastBackup(f.BackupDir)
+	last, err := backup.Newest(f.BackupDir, f.Now())
 	age := humanize.RelTime(last, f.Now(), "ago", "from now")
 	switch {
 	case err != nil:

@@ -7,15 +7,14 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/spf13/pflag"
 
 	"hop/internal/accounts"
+	"hop/internal/backup"
 	"hop/internal/clicklog"
-	"hop/internal/doctor"
 	"hop/internal/fault"
 	"hop/internal/telemetry"
 	"hop/web/api"
@@ -97,7 +96,7 @@ func (m *monitor) sources(lookups func() telemetry.Lookups) telemetry.Sources {
 	}
 	if s.BackupDir != "" {
 		sources.BackupInterval = time.Duration(s.BackupInterval)
-		sources.LastBackup = func() (time.Time, error) { return doctor.LastBackup(s.BackupDir) }
+		sources.LastBackup = func() (time.Time, error) { return backup.Newest(s.BackupDir, a.Links.Now()) }
 	}
 	return sources
 }
@@ -113,8 +112,8 @@ func (m *monitor) forViewers(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		caller, err := accounts.CallerFrom(r.Context()), error(nil)
-		if scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-			caller, err = m.app.Links.Accounts.Authenticate(r.Context(), strings.TrimSpace(secret))
+		if header := r.Header.Get("Authorization"); header != "" {
+			caller, err = m.app.Links.Accounts.AuthenticateHeader(r.Context(), header)
 		}
 		switch {
 		case err != nil:
