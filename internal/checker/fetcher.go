@@ -10,7 +10,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -120,14 +119,8 @@ func (a *answer) pause(now time.Time) time.Duration {
 	if a.status < http.StatusBadRequest {
 		return 0
 	}
-	text := a.header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(text, 10, 31); err == nil || errors.Is(err, strconv.ErrRange) {
-		return min(time.Duration(seconds)*time.Second, longestPause)
-	}
-	if until, err := http.ParseTime(text); err == nil {
-		// By the site's own clock, if it tells it.
-		sent, _ := http.ParseTime(a.header.Get("Date"))
-		return min(until.Sub(cmp.Or(sent, now)), longestPause)
+	if wait, named := outbound.RetryAfter(a.header, now); named {
+		return min(wait, longestPause)
 	}
 	if a.status == http.StatusTooManyRequests {
 		return usualPause

@@ -78,7 +78,10 @@ func TestAnswers(t *testing.T) {
 		r, _ := f.hook(admin, events.LinkCreated)
 		r.status.Store(int64(c.status))
 		if name, value, ok := strings.Cut(c.header, ": "); ok {
-			r.before = func(w http.ResponseWriter, _ *http.Request) { w.Header().Set(name, value) }
+			r.before = func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set(name, value)
+				w.Header().Set("Date", f.now().Format(http.TimeFormat))
+			}
 		}
 		f.create(admin, "a")
 		f.pass(lull)

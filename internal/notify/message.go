@@ -22,7 +22,8 @@ const testType events.Type = "test"
 
 const (
 	// A message's text names textLinks links at most, and no more once it has
-	// textBytes. With the longest link after that, it fits ntfy's 4,096 bytes.
+	// textBytes. With the longest link after that, it stays under the 4,096
+	// bytes from which ntfy makes a message an attachment.
 	textLinks = 10
 	textBytes = 1500
 )

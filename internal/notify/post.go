@@ -66,11 +66,7 @@ func (s *Service) post(ctx context.Context, l *listener, m *Message) error {
 	if resp.StatusCode/100 == 3 {
 		refused.reason += "; hop follows no redirect, so give the final URL"
 	}
-	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 31); err == nil {
-		refused.retryAfter = time.Duration(seconds) * time.Second
-	} else if at, err := http.ParseTime(resp.Header.Get("Retry-After")); err == nil {
-		refused.retryAfter = at.Sub(s.now())
-	}
+	refused.retryAfter, _ = outbound.RetryAfter(resp.Header, s.now())
 	return refused
 }
 

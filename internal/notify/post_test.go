@@ -71,7 +71,7 @@ func TestLongestTextFitsAPush(t *testing.T) {
 		short := MessageLink{ShortURL: strings.Repeat("a", 300), URL: strings.Repeat("a", 300), Title: strings.Repeat("😀", title)}
 		long := MessageLink{ShortURL: strings.Repeat("😀", 2000), URL: strings.Repeat("a", 16<<10), Title: strings.Repeat("😀", 500), Clicks: 1e18}
 		m := Message{Count: 1e18, Links: []MessageLink{short, short, long, long}}
-		if text := m.text("", false); len(text) > 4096 {
+		if text := m.text("", false); len(text) >= 4096 {
 			t.Fatalf("a text of %d bytes", len(text))
 		}
 	}

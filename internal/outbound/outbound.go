@@ -3,6 +3,7 @@
 package outbound
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,6 +70,21 @@ func (g Guard) Transport() *http.Transport {
 		MaxIdleConns:           100,
 		IdleConnTimeout:        30 * time.Second,
 	}
+}
+
+// RetryAfter returns the wait that a response asks for, if it names one.
+func RetryAfter(header http.Header, now time.Time) (wait time.Duration, named bool) {
+	text := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(text, 10, 31); err == nil || errors.Is(err, strconv.ErrRange) {
+		return time.Duration(seconds) * time.Second, true
+	}
+	until, err := http.ParseTime(text)
+	if err != nil {
+		return 0, false
+	}
+	// By the site's own clock, if it tells it.
+	sent, _ := http.ParseTime(header.Get("Date"))
+	return until.Sub(cmp.Or(sent, now)), true
 }
 
 // DialContext connects to host:port over TCP. It dials the very addresses that
