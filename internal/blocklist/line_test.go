@@ -72,7 +72,7 @@ func TestLinesThatBlockNothing(t *testing.T) {
 
 // Every entry must be in the form that a look-up would give, or it could never match.
 func FuzzLine(f *testing.F) {
-	for _, line := range []string{"a.example.com", "0.0.0.0 a.example.com # x", "||a.example.com^$all", "*.example.com", "https://example.com/a?b#c", "::1", "0x7f.1"} {
+	for _, line := range []string{"a.example.com", "0.0.0.0 a.example.com # x", "||a.example.com^$all", "*.example.com", "https://example.com/a?b#c", "::1", "0x7f.1", ".0.."} {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {

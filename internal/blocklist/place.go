@@ -26,6 +26,11 @@ func locate(raw string) (place, bool) {
 		return place{}, false
 	}
 	p := place{host: strings.TrimRight(strings.ToLower(u.Hostname()), "."), path: u.Pathname(), rest: u.Search()}
+	if strings.HasSuffix(u.Hostname(), "..") {
+		// Without its dots, a name may turn out to be an address.
+		bare, _ := locate("http://" + p.host + "/")
+		p.host = bare.host
+	}
 	if u.IsIPv6() {
 		// An IPv4 address in IPv6 notation reaches the same machine.
 		if addr, err := netip.ParseAddr(strings.Trim(p.host, "[]")); err == nil && addr.Is4In6() {
