@@ -92,6 +92,9 @@ func TestSchedule(t *testing.T) {
 				names = append(names, "hop-auto-20000101T"+at+"00Z.backup")
 			}
 			wantFiles(t, dir, names...)
+			if newest, err := Newest(dir, time.Now()); err != nil || len(times) > 0 && newest.Format("1504") != times[len(times)-1] {
+				t.Errorf("the newest is from %v, %v", newest, err)
+			}
 		}
 		flushes, failures := 0, 0
 		runFor := func(d time.Duration) {
