@@ -205,5 +205,3 @@ func (c *checker) preview(p store.Preview) store.Preview {
 	}
 	return p
 }
-
-func quote(text string) string { return fault.Quote(text) }
