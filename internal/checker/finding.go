@@ -54,8 +54,8 @@ func (f *finding) after(c links.Checkup, now time.Time) links.Checkup {
 	old := *cmp.Or(c.Health, &links.Health{})
 	health := links.Health{Status: links.HealthUnknown, Reason: f.reason, CheckedAt: now, Since: old.Since, Page: old.Page}
 	rest := cmp.Or(time.Duration(c.RestHours)*time.Hour, firstRest)
-	switch {
-	case f.sign == working:
+	switch f.sign {
+	case working:
 		if health.Status, health.MovedTo, health.Page = links.HealthOK, f.movedTo, f.page; f.movedTo != "" {
 			health.Status, health.Reason = links.HealthMoved, "it redirects permanently to another address"
 		}
@@ -65,7 +65,7 @@ func (f *finding) after(c links.Checkup, now time.Time) links.Checkup {
 			rest /= 2
 		}
 		c.Validators, c.Failures, c.FailingSince, c.Alerted, c.Blocked = f.validators, 0, time.Time{}, false, ""
-	case f.sign == failing:
+	case failing:
 		c.Failures, c.FailingSince = c.Failures+1, cmp.Or(c.FailingSince, now)
 		if c.Failures >= brokenFailures && now.Sub(c.FailingSince) >= brokenAfter {
 			health.Status, c.Alerted = links.HealthBroken, true

@@ -161,7 +161,7 @@ func TestASiteThatDiesGivesOneAlertAndItsRecoveryAnother(t *testing.T) {
 }
 
 func TestASiteThatAnswers500ToEverything(t *testing.T) {
-	inEachWorld(t, func(t *testing.T, w *world) {
+	inEachWorld(t, func(_ *testing.T, w *world) {
 		w.handle("a", status(500))
 		w.handle("a/robots.txt", status(500))
 		link := w.create("a/")

@@ -76,7 +76,7 @@ func TestExpiryIsToldOnce(t *testing.T) {
 }
 
 func TestUsedUpIsToldOnce(t *testing.T) {
-	onEachStore(t, func(t *testing.T, f *fixture) {
+	onEachStore(t, func(_ *testing.T, f *fixture) {
 		f.spend(f.create(admin, "past", limited(1)))
 		link := f.create(admin, "two", limited(2))
 		r, _ := f.hook(admin, events.LinkUsedUp)
