@@ -9,13 +9,13 @@ run: build ## Serve on 127.0.0.1:8080
 	./hop serve
 
 test: ## Run the tests; those that need a missing program are skipped by name
-	go test -timeout 15m ./...
+	go test -vet=off -count=1 -timeout 15m ./...
 
 # The packages with goroutines of their own, which also drive both stores. RACE=./... takes several times as long.
 RACE ?= ./analytics ./redirect ./web/api \
 	$(addprefix ./internal/,accounts blocklist checker clicklog lease links notify ratelimit server)
 race: ## Run tests under the race detector
-	CGO_ENABLED=1 go test -race -timeout 15m $(RACE)
+	CGO_ENABLED=1 go test -race -vet=off -count=1 -timeout 15m $(RACE)
 
 # The linter's cache holds absolute paths, so one that another checkout filled reports that checkout's files.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/lint
