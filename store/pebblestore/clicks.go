@@ -39,7 +39,8 @@ func unpackBucket(key, value []byte) (store.Bucket, error) {
 
 // isPurged looks a link up with a seeker of spaceInactive.
 func isPurged(inactive *pebble.Iterator, id store.LinkID) (bool, error) {
-	if !inactive.SeekPrefixGE(idKey(spaceInactive, id)) {
+	// Unlike SeekPrefixGE, this does no work for rising ids until they pass an inactive link.
+	if !inactive.SeekGE(idKey(spaceInactive, id)) || trailingID(inactive.Key()) != id {
 		return false, readError(inactive.Error())
 	}
 	status := inactive.Value()

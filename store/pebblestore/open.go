@@ -1,7 +1,6 @@
 package pebblestore
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -271,14 +270,25 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	}
 	// Random reads would otherwise start compactions on a store that nobody writes to.
 	opts.Experimental.ReadSamplingMultiplier = -1
-	// Codes get tables of their own. Otherwise each table of clicks would span them, so
-	// that every cold redirect had to look into it, and its compaction to rewrite links.
-	opts.Experimental.SpanPolicyFunc = pebble.MakeStaticSpanPolicyFunc(bytes.Compare,
-		pebble.KeyRange{Start: []byte{spaceCode}, End: []byte{spaceCode + 1}}, pebble.SpanPolicy{})
+	opts.Experimental.SpanPolicyFunc = tableEnd
 	for i := range opts.Levels {
+		// A cold redirect reads, unpacks and discards a whole block for the sake of one link.
+		opts.Levels[i].BlockSize, opts.Levels[i].IndexBlockSize = 2<<10, 4<<10
 		opts.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
 		opts.Levels[i].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
 		opts.TargetFileSizes[i] = memTable / 2
 	}
 	return opts
+}
+
+// tableEnd keeps what a flush of clicks writes in other tables than links and
+// their indexes. A table that spanned those would have to be looked into by
+// every cold redirect, and its compaction would rewrite them.
+func tableEnd(first []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
+	for _, border := range [...]byte{spaceBucket + 1, spaceTally, spaceTally + 1, spaceRecord, spaceRecord + 1, spaceExpiry} {
+		if first[0] < border {
+			return pebble.SpanPolicy{}, []byte{border}, nil
+		}
+	}
+	return pebble.SpanPolicy{}, nil, nil
 }
