@@ -28,6 +28,8 @@ type shard struct {
 	room       int
 	generation generation
 	gets       uint
+	// refused is nil until the shard has filled. Then it holds a mark of each key that was lately kept out.
+	refused []uint16
 }
 
 // generation counts a shard's removals. What was read from the store before one
@@ -56,8 +58,8 @@ func (c *cache) place(key store.Key) (*shard, uint64) {
 func (c *cache) get(key store.Key) (e entry, g generation) {
 	s, hash := c.place(key)
 	s.mu.Lock()
-	// Moving an entry to the front touches three others. A popular one still gets there.
-	if s.gets++; s.gets%8 == 0 {
+	// Moving an entry to the front touches three others, and matters little until some have to go.
+	if s.gets++; s.refused != nil || s.gets%8 == 0 {
 		e, _ = s.lru.Get(hash)
 	} else {
 		e, _ = s.lru.Peek(hash)
@@ -77,11 +79,25 @@ func (c *cache) put(e entry, g generation) {
 	if s.generation != g || e.size() > c.shardBytes {
 		return
 	}
-	s.lru.Remove(hash)
+	if !s.lru.Remove(hash) && e.size() > s.room && !s.admits(hash) {
+		return
+	}
 	s.lru.Add(hash, e)
 	for s.room -= e.size(); s.room < 0; {
 		s.lru.RemoveOldest()
 	}
+}
+
+// admits lets a key push others out only on its second visit, so that links
+// which are visited once, as by a crawler, do not displace the popular ones.
+func (s *shard) admits(hash uint64) bool {
+	if s.refused == nil {
+		s.refused = make([]uint16, s.lru.Len()+1)
+	}
+	place, mark := &s.refused[hash/shards%uint64(len(s.refused))], uint16(hash>>48)
+	seen := *place == mark
+	*place = mark
+	return seen
 }
 
 func (c *cache) remove(key store.Key) {

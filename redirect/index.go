@@ -26,6 +26,7 @@ type index struct {
 	cache  *cache
 	filter filter
 	reads  singleflight.Group
+	convoy convoy
 
 	cacheHits, storeReads, falsePositives atomic.Uint64
 }
@@ -110,6 +111,9 @@ func (x *index) load(key store.Key) (entry, error) {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, readTimeout)
 		defer cancel()
+	} else {
+		x.convoy.join()
+		defer x.convoy.leave()
 	}
 	if folded, ok := strings.CutPrefix(key.Code, foldMark); ok {
 		aliases, err := x.store.Aliases(ctx, store.Key{Domain: key.Domain, Code: folded})
