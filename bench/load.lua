@@ -1,7 +1,8 @@
 -- The requests for wrk. Arguments: the kind of load, a file of seven-character
--- codes, a file of header blocks, a number that differs from run to run, and a token.
+-- codes, a file of header blocks, a number that differs from run to run, how many
+-- requests the earlier runs sent, and a token.
 
-local kind, codes, blocks, run, token
+local kind, codes, blocks, run, first, token
 local sent, total = 0, 0
 redirects = 0
 
@@ -14,7 +15,7 @@ end
 
 local function visit(extra)
   sent = sent + 1
-  local at = (run * 1000003 + sent) % total * 7
+  local at = (first + sent) % total * 7
   return "GET /" .. codes:sub(at + 1, at + 7) .. blocks[(run * 7919 + sent) % #blocks + 1] .. extra
 end
 
@@ -37,7 +38,7 @@ local loads = {
 }
 
 function init(args)
-  kind, codes, run, token = args[1], slurp(args[2]), tonumber(args[4]), args[5]
+  kind, codes, run, first, token = args[1], slurp(args[2]), tonumber(args[4]), tonumber(args[5]), args[6]
   total, blocks = #codes / 7, {}
   for block in slurp(args[3]):gmatch("[^|]+") do blocks[#blocks + 1] = block end
   if kind == "million" then

@@ -33,8 +33,8 @@ type process struct {
 	log          bytes.Buffer
 	url, headers string
 	// data and token are hop's.
-	data, token      string
-	runs, redirected int
+	data, token            string
+	runs, sent, redirected int
 	// startup is how long the first answer took.
 	startup time.Duration
 	awake   int
@@ -112,6 +112,16 @@ func (p *process) stop() {
 
 func (p *process) proc(name string) string {
 	return string(must(os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.cmd.Process.Pid, name))))
+}
+
+// readStore brings the tables of a suspended hop into the page cache.
+func (p *process) readStore() {
+	for _, name := range must(filepath.Glob(filepath.Join(p.data, "store", "*.sst"))) {
+		if table, err := os.Open(name); err == nil { // a compaction may just have removed it
+			must(io.Copy(io.Discard, table))
+			table.Close()
+		}
+	}
 }
 
 func (p *process) cpuTime() time.Duration {

@@ -41,6 +41,9 @@ type load struct {
 	codes string
 	// misses is set if every answer must be an error, as otherwise none may be.
 	misses bool
+	// resident has the store's files read before each run. A virtual machine may
+	// drop idle pages however much memory is free, and the run would measure its disk.
+	resident bool
 }
 
 type result struct {
@@ -53,11 +56,14 @@ func (r result) rate() float64 { return float64(r.requests) / r.elapsed.Seconds(
 
 func (l load) run(b *testing.B, seconds int) (r result) {
 	b.Helper()
+	if l.resident {
+		l.server.readStore()
+	}
 	defer l.server.resume()()
 	l.server.runs++
 	before := l.server.cpuTime()
 	out, err := exec.Command("taskset", "-c", clientCore, testenv.Program(b, "wrk"), "-t1", fmt.Sprint("-c", connections), fmt.Sprint("-d", seconds), "--timeout", "10s",
-		"-s", "load.lua", l.server.url, "--", string(l.kind), l.codes, l.server.headers, fmt.Sprint(l.server.runs), l.server.token).CombinedOutput()
+		"-s", "load.lua", l.server.url, "--", string(l.kind), l.codes, l.server.headers, fmt.Sprint(l.server.runs), fmt.Sprint(l.server.sent), l.server.token).CombinedOutput()
 	r.cpu = l.server.cpuTime() - before
 	_, line, _ := strings.Cut(string(out), "RESULT ")
 	var refused, broken int
@@ -68,6 +74,7 @@ func (l load) run(b *testing.B, seconds int) (r result) {
 		b.Fatalf("of %d requests, %d got an error status and %d broke", r.requests, refused, broken)
 	}
 	r.elapsed, r.p99, r.slowest = r.elapsed*time.Microsecond, r.p99*time.Microsecond, r.slowest*time.Microsecond
+	l.server.sent += r.requests
 	if !l.misses && l.kind != creates {
 		l.server.redirected += r.requests
 	}
