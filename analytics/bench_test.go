@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 // manyVisits returns a link for each of a journal's entries, and fewer visitors

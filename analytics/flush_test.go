@@ -14,8 +14,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 func expectClicks(t failer, a *Aggregator, id store.LinkID, want uint64) {

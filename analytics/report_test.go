@@ -13,8 +13,8 @@ import (
 	"pgregory.net/rapid"
 
 	"hop/internal/fault"
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 func TestReportJSON(t *testing.T) {

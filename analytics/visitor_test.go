@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"hop/internal/fault"
+	"hop/internal/pebbletest"
 	"hop/internal/testenv"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 func TestUserAgents(t *testing.T) {

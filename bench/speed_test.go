@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"hop/store/pgstore/pgtest"
+	"hop/internal/pgtest"
 )
 
 const usualLinks = 100_000

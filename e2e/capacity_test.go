@@ -16,7 +16,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"hop/store/pgstore/pgtest"
+	"hop/internal/pgtest"
 )
 
 // BenchmarkPostgres takes the figures of docs/scaling.md: what each kind of

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"github.com/valyala/fasthttp"
 
 	"hop/analytics"
+	"hop/internal/borrow"
 	"hop/internal/clicklog"
 	"hop/internal/links"
 	"hop/internal/missed"
@@ -98,7 +98,7 @@ func (h *Handler) Serve(ctx *fasthttp.RequestCtx, r Request) Outcome {
 	}
 
 	// Nearly every visit names a cached code exactly, with nothing to decode.
-	path := borrow(r.Path)
+	path := borrow.String(r.Path)
 	if strings.IndexByte(path, '%') < 0 {
 		if e, g := h.index.cache.get(store.Key{Domain: r.Domain.Host, Code: path}); e.found() && (e.details == nil || e.details.link != nil) {
 			h.index.cacheHits.Add(1)
@@ -118,7 +118,7 @@ func (h *Handler) Serve(ctx *fasthttp.RequestCtx, r Request) Outcome {
 
 func (v *visit) serveEntry(e *entry, blocked bool) Outcome {
 	if e.details == nil && !blocked && v.now.Unix() < e.expires && (v.ctx.IsGet() || v.ctx.IsHead()) {
-		v.count(e.id, borrow(v.Path), "", v.ctx.Request.Header.Referer())
+		v.count(e.id, borrow.String(v.Path), "", v.ctx.Request.Header.Referer())
 		v.redirect(http.StatusFound, e.url(), e.expires)
 		return Redirected
 	}
@@ -176,7 +176,7 @@ func (v *visit) click(referrer []byte) analytics.Visit {
 func prefetch(header *fasthttp.RequestHeader) bool {
 	for _, name := range [...]string{"Sec-Purpose", "Purpose", "X-Purpose", "X-Moz"} {
 		// The values are prefetch, prerender and preview.
-		if strings.HasPrefix(borrow(header.Peek(name)), "pre") {
+		if strings.HasPrefix(borrow.String(header.Peek(name)), "pre") {
 			return true
 		}
 	}
@@ -188,17 +188,11 @@ func (v *visit) miss() Outcome {
 		return v.limited(wait)
 	}
 	if !v.ctx.IsHead() {
-		v.missed.Record(v.Domain.Host, borrow(v.Path))
+		v.missed.Record(v.Domain.Host, borrow.String(v.Path))
 	}
 	NotFound(v.ctx, v.Domain)
 	return Unknown
 }
-
-// borrow views a request's bytes as a string, which must not outlive the request.
-func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
-// lend views a string as bytes, which must only be read.
-func lend(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
 // Counters are running totals of the work behind visits.
 type Counters struct {

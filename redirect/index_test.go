@@ -7,8 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 func newIndex(t *testing.T, cacheBytes int) *index {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"hop/internal/borrow"
 	"hop/internal/destination"
 	"hop/internal/fault"
 	"hop/internal/links"
@@ -43,7 +44,7 @@ func (v *visit) serveLink(match links.Match, blocked bool) Outcome {
 	if l.Rules != nil || l.Variants != nil || l.Guarded() || l.Preview != (store.Preview{}) {
 		click := v.click(referrer)
 		t.Visitor, t.query = v.links.Clicks.Describe(&click), v.ctx.QueryArgs()
-		t.acceptLanguage = borrow(v.ctx.Request.Header.Peek("Accept-Language"))
+		t.acceptLanguage = borrow.String(v.ctx.Request.Header.Peek("Accept-Language"))
 		s.unattended, s.previewer = t.Bot || v.ctx.IsHead(), t.Previewer
 	}
 	s.diverted = l.FallingBack && choose(l, &t).url != l.URL
@@ -149,8 +150,8 @@ func (v *visit) answer(outcome Outcome, s *situation, t *traits, referrer []byte
 		to := choose(l, t)
 		v.count(l.ID, l.Key().Code, to.variant, referrer)
 		var buf [512]byte
-		location := s.location(buf[:0], to.url, borrow(v.ctx.URI().QueryString()))
-		v.redirect(s.status(cmp.Or(l.RedirectStatus, http.StatusFound)), borrow(location), freshUntil(l, v.now))
+		location := s.location(buf[:0], to.url, borrow.String(v.ctx.URI().QueryString()))
+		v.redirect(s.status(cmp.Or(l.RedirectStatus, http.StatusFound)), borrow.String(location), freshUntil(l, v.now))
 	}
 }
 

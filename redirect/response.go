@@ -7,6 +7,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"hop/internal/borrow"
 	"hop/internal/ratelimit"
 	"hop/internal/site"
 	"hop/web/pages"
@@ -35,15 +36,15 @@ func (v *visit) redirect(status int, location string, until int64) {
 		return
 	}
 	var buf [40]byte
-	writeRedirect(v.ctx, status, location, borrow(strconv.AppendInt(append(buf[:0], "private, max-age="...), age, 10)))
+	writeRedirect(v.ctx, status, location, borrow.String(strconv.AppendInt(append(buf[:0], "private, max-age="...), age, 10)))
 }
 
 // writeRedirect sets Location itself, because fasthttp's Redirect would rewrite the URL.
 func writeRedirect(ctx *fasthttp.RequestCtx, status int, location, cacheControl string) {
 	header := &ctx.Response.Header
 	header.SetStatusCode(status)
-	header.SetCanonical(locationName, lend(location))
-	header.SetCanonical(cacheControlName, lend(cacheControl))
+	header.SetCanonical(locationName, borrow.Bytes(location))
+	header.SetCanonical(cacheControlName, borrow.Bytes(cacheControl))
 }
 
 func (v *visit) page(status int, page pages.Page) { writePage(v.ctx, status, page) }

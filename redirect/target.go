@@ -1,7 +1,6 @@
 package redirect
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -129,43 +128,6 @@ func preferredLanguage(header string) (best string) {
 // speaks reports whether language is tag or narrower: de-AT is de.
 func speaks(language, tag string) bool {
 	return len(language) >= len(tag) && strings.EqualFold(language[:len(tag)], tag) && (len(language) == len(tag) || language[len(tag)] == '-')
-}
-
-// appendForwarded appends url with a visitor's further path and query, either
-// of which may be empty. Each goes in after the end of the host, behind a
-// slash or a question mark, so neither can change the host.
-func appendForwarded(dst []byte, url, rest, query string) []byte {
-	url, fragment, hasFragment := strings.Cut(url, "#")
-	path, ownQuery, hasQuery := strings.Cut(url, "?")
-	if _, host, _ := strings.Cut(path, "://"); rest != "" && strings.Trim(host, `/\`) != "" {
-		dst = appendEscaped(append(dst, strings.TrimSuffix(path, "/")...), rest, `\`)
-	} else {
-		dst = append(dst, path...)
-	}
-	if hasQuery || query != "" {
-		dst = append(append(dst, '?'), ownQuery...)
-	}
-	if query != "" && ownQuery != "" && !bytes.HasSuffix(dst, []byte("&")) {
-		dst = append(dst, '&')
-	}
-	dst = appendEscaped(dst, query, "")
-	if hasFragment {
-		dst = append(append(dst, '#'), fragment...)
-	}
-	return dst
-}
-
-// appendEscaped leaves alone all that a browser would have sent unescaped, except also.
-func appendEscaped(dst []byte, text, also string) []byte {
-	const hex = "0123456789ABCDEF"
-	for i := range len(text) {
-		if b := text[i]; b <= ' ' || b > '~' || b == '#' || strings.IndexByte(also, b) >= 0 {
-			dst = append(dst, '%', hex[b>>4], hex[b&15])
-		} else {
-			dst = append(dst, b)
-		}
-	}
-	return dst
 }
 
 // climbs reports whether a path has a segment that would take a browser above

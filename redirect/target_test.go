@@ -4,43 +4,15 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	whatwg "github.com/nlnwa/whatwg-url/url"
 	"github.com/valyala/fasthttp"
 	"pgregory.net/rapid"
 
 	"hop/analytics"
-	"hop/internal/destination"
 	"hop/store"
 )
-
-func FuzzForwardingKeepsTheHost(f *testing.F) {
-	f.Add("https://example.com", "@evil.example", "@evil.example")
-	f.Add("https://example.com/", `/\evil.example`, "#x")
-	f.Add(`https:///example.com\?a&#f`, "\r\nSet-Cookie: a", "é")
-	f.Add("mailto:hi@example.com", "/evil.example", "cc=x")
-	f.Fuzz(func(t *testing.T, raw, rest, query string) {
-		url, err := append(destination.Web(), "mailto").Normalize(raw)
-		if err != nil {
-			return
-		}
-		location := string(appendForwarded(nil, url, "/"+rest, query))
-		before, _ := whatwg.Parse(url)
-		after, err := whatwg.Parse(location)
-		if err != nil || after.Scheme() != before.Scheme() || after.Host() != before.Host() || after.Username() != before.Username() || after.Hash() != before.Hash() {
-			t.Fatalf("%q became %q, %v", url, location, err)
-		}
-		if strings.ContainsFunc(location, func(r rune) bool { return r <= ' ' || r > '~' }) {
-			t.Fatalf("%q is not fit for a header", location)
-		}
-		if same := string(appendForwarded(nil, url, "", "")); same != url {
-			t.Fatalf("with nothing to forward, %q became %q", url, same)
-		}
-	})
-}
 
 // The model lists, for each condition, whether it holds, and takes the first rule with no false.
 func TestTheFirstRuleThatWhollyHoldsDecides(t *testing.T) {

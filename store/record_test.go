@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 func TestTable(t *testing.T) {

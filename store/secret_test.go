@@ -6,8 +6,8 @@ import (
 	"sync"
 	"testing"
 
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 func TestSecretIsMadeOnce(t *testing.T) {

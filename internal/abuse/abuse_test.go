@@ -17,10 +17,10 @@ import (
 	"hop/internal/events"
 	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/pebbletest"
 	"hop/internal/server/servertest"
 	"hop/internal/site"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 type fixture struct {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"hop/internal/fault"
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 const goodPassword = "correct horse"

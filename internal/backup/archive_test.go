@@ -10,8 +10,8 @@ import (
 	"testing/iotest"
 
 	"hop/internal/fault"
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 func wantRefused(t *testing.T, data []byte, words string) {

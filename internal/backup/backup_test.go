@@ -19,10 +19,10 @@ import (
 	"pgregory.net/rapid"
 
 	"hop/internal/fault"
+	"hop/internal/pebbletest"
+	"hop/internal/pgtest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 	"hop/store/pgstore"
-	"hop/store/pgstore/pgtest"
 )
 
 type tester interface {

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"hop/internal/fault"
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 func wantFiles(t *testing.T, dir string, want ...string) {

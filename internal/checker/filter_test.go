@@ -14,10 +14,10 @@ import (
 
 	"hop/internal/accounts"
 	"hop/internal/links"
+	"hop/internal/pebbletest"
+	"hop/internal/pgtest"
 	"hop/store"
 	"hop/store/pebblestore"
-	"hop/store/pebblestore/pebbletest"
-	"hop/store/pgstore/pgtest"
 )
 
 // populate stores n links, each with the health that verdict gives it, if any.

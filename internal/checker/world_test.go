@@ -25,12 +25,12 @@ import (
 	"hop/internal/events"
 	"hop/internal/links"
 	"hop/internal/outbound"
+	"hop/internal/pebbletest"
+	"hop/internal/pgtest"
 	"hop/internal/ratelimit"
 	"hop/internal/site"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 	"hop/store/pgstore"
-	"hop/store/pgstore/pgtest"
 )
 
 func must[T any](value T, err error) T {

@@ -8,10 +8,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"hop/internal/pebbletest"
+	"hop/internal/pgtest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 	"hop/store/pgstore"
-	"hop/store/pgstore/pgtest"
 )
 
 // node is one node's way to a real store, which can fail.

@@ -7,9 +7,9 @@ import (
 
 	whatwg "github.com/nlnwa/whatwg-url/url"
 
+	"hop/internal/pebbletest"
 	"hop/internal/site"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 func sourceOf(t testing.TB, links ...store.Link) Source {

@@ -3,7 +3,7 @@ package links
 import (
 	"testing"
 
-	"hop/store/pebblestore/pebbletest"
+	"hop/internal/pebbletest"
 )
 
 func TestTwoMintsNeverShareANumber(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"hop/internal/accounts"
 	"hop/internal/events"
 	"hop/internal/fault"
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 func TestBadSettings(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 	"hop/internal/accounts"
 	"hop/internal/events"
 	"hop/internal/fault"
+	"hop/internal/pebbletest"
 	"hop/internal/zone"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 func TestFailingDeliveryIsRetriedThenDeadThenReplayed(t *testing.T) {

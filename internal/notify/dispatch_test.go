@@ -11,9 +11,9 @@ import (
 	"hop/internal/accounts"
 	"hop/internal/events"
 	"hop/internal/links"
+	"hop/internal/pebbletest"
+	"hop/internal/pgtest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
-	"hop/store/pgstore/pgtest"
 )
 
 var imported = flag.Int("imported", 3000, "how many links the test of an import's digest imports")

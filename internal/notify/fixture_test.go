@@ -24,12 +24,12 @@ import (
 	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/internal/outbound"
+	"hop/internal/pebbletest"
+	"hop/internal/pgtest"
 	"hop/internal/ratelimit"
 	"hop/internal/site"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 	"hop/store/pgstore"
-	"hop/store/pgstore/pgtest"
 )
 
 // start is a Wednesday.

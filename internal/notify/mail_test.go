@@ -23,7 +23,7 @@ import (
 	"hop/internal/events"
 	"hop/internal/fault"
 	"hop/internal/links"
-	"hop/store/pebblestore/pebbletest"
+	"hop/internal/pebbletest"
 )
 
 // mailbox is a session of an SMTP server that wants a password.

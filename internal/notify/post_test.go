@@ -10,7 +10,7 @@ import (
 
 	"hop/internal/events"
 	"hop/internal/links"
-	"hop/store/pebblestore/pebbletest"
+	"hop/internal/pebbletest"
 )
 
 const markup = "<!channel> @everyone ``` *b* & \r\nBcc: x@example.com \x1b[2J\u202e"

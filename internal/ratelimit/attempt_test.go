@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"hop/internal/fault"
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 // guesses returns how many wrong passwords are tried before one is refused.

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"hop/store/pebblestore/pebbletest"
+	"hop/internal/pebbletest"
 )
 
 func TestNodesShareCounts(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unsafe"
 
 	"github.com/valyala/fasthttp"
 
+	"hop/internal/borrow"
 	"hop/internal/fault"
 	"hop/internal/links"
 	"hop/internal/site"
@@ -88,7 +88,7 @@ func (f *front) serve(ctx *fasthttp.RequestCtx) {
 		below, path = below && path[0] == '/', path[1:]
 	}
 	switch {
-	case below && !links.OwnPath(borrow(path)):
+	case below && !links.OwnPath(borrow.String(path)):
 		r := redirect.Request{Domain: domain, Path: path, Addr: f.clientAddr(ctx, conn)}
 		if conn.trusted && f.Settings.CountryHeader != "" {
 			r.Country = ctx.Request.Header.Peek(f.Settings.CountryHeader)
@@ -127,14 +127,11 @@ func (f *front) clientAddr(ctx *fasthttp.RequestCtx, conn *peerConn) netip.Addr 
 	addr, goOn := conn.addr, true
 	for _, line := range slices.Backward(lines) {
 		if goOn {
-			addr, goOn = f.Settings.proxies.Walk(addr, borrow(line))
+			addr, goOn = f.Settings.proxies.Walk(addr, borrow.String(line))
 		}
 	}
 	return addr
 }
-
-// borrow views a request's bytes as a string, which must not outlive the request.
-func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // refuseMalformed answers a request that could not be read.
 func refuseMalformed(ctx *fasthttp.RequestCtx, err error) {

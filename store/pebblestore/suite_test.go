@@ -3,8 +3,8 @@ package pebblestore_test
 import (
 	"testing"
 
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 	"hop/store/storetest"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hop/internal/pgtest"
 	"hop/store"
-	"hop/store/pgstore/pgtest"
 )
 
 func TestEveryNodeHearsOfEveryCommitOnce(t *testing.T) {

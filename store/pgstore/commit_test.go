@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hop/internal/pgtest"
 	"hop/store"
-	"hop/store/pgstore/pgtest"
 )
 
 func click(t testing.TB, id store.LinkID) store.Bucket {

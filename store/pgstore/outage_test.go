@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"hop/internal/pgtest"
 	"hop/internal/testenv"
 	"hop/store"
-	"hop/store/pgstore/pgtest"
 )
 
 // wantAllUnavailable makes many calls of every kind at once.

@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
+	"hop/internal/pgtest"
 	"hop/store"
-	"hop/store/pgstore/pgtest"
 	"hop/store/storetest"
 )
 

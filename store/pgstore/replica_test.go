@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"hop/internal/pgtest"
 	"hop/store"
-	"hop/store/pgstore/pgtest"
 )
 
 func TestReplica(t *testing.T) {

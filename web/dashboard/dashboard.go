@@ -54,7 +54,7 @@ type Config struct {
 type Dashboard struct {
 	cfg       Config
 	base      string
-	table     []Route
+	table     []endpoint
 	mux       *http.ServeMux
 	origins   *http.CrossOriginProtection
 	assets    assets
@@ -80,7 +80,7 @@ func New(cfg Config) (*Dashboard, error) {
 	for _, route := range d.table {
 		d.mux.Handle(route.Pattern, d.handler(route))
 	}
-	d.mux.Handle("/", d.handler(Route{serve: func(*request) error { return errNoPage() }}))
+	d.mux.Handle("/", d.handler(endpoint{serve: func(*request) error { return errNoPage() }}))
 	return d, nil
 }
 
@@ -94,7 +94,7 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.mux.ServeHTTP(w, r)
 }
 
-func (d *Dashboard) handler(route Route) http.HandlerFunc {
+func (d *Dashboard) handler(route endpoint) http.HandlerFunc {
 	return func(w http.ResponseWriter, in *http.Request) {
 		r := d.newRequest(w, in, route)
 		if err := d.serve(r); err != nil {

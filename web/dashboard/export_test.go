@@ -1,4 +1,4 @@
 package dashboard
 
 // Routes lists every page and action.
-func (d *Dashboard) Routes() []Route { return d.table }
+func (d *Dashboard) Routes() []endpoint { return d.table }

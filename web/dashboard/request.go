@@ -24,7 +24,7 @@ type request struct {
 	*http.Request
 	w      http.ResponseWriter
 	d      *Dashboard
-	route  Route
+	route  endpoint
 	caller accounts.Caller
 	// now is in the viewer's zone.
 	now time.Time
@@ -33,7 +33,7 @@ type request struct {
 	status int
 }
 
-func (d *Dashboard) newRequest(w http.ResponseWriter, in *http.Request, route Route) *request {
+func (d *Dashboard) newRequest(w http.ResponseWriter, in *http.Request, route endpoint) *request {
 	r := &request{Request: in, w: w, d: d, route: route, status: http.StatusOK}
 	r.caller = accounts.Nobody(accounts.CallerFrom(in.Context()).Addr)
 	r.now = d.cfg.Links.Now().In(zoneNamed(r.cookie(zoneCookie)))

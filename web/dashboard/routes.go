@@ -6,8 +6,8 @@ import (
 	"hop/internal/accounts"
 )
 
-// Route is one page or action.
-type Route struct {
+// endpoint is one page or action.
+type endpoint struct {
 	// Pattern is a method and a path, as http.ServeMux takes them.
 	Pattern string
 
@@ -18,11 +18,11 @@ type Route struct {
 	label string
 }
 
-func (d *Dashboard) routes() []Route {
-	on := func(pattern string, to audience, serve func(*request) error) Route {
-		return Route{Pattern: pattern, audience: to, serve: serve}
+func (d *Dashboard) routes() []endpoint {
+	on := func(pattern string, to audience, serve func(*request) error) endpoint {
+		return endpoint{Pattern: pattern, audience: to, serve: serve}
 	}
-	return []Route{
+	return []endpoint{
 		on("GET /{$}", anyone, d.root),
 		on("GET /-/{$}", anyone, d.home),
 		on("GET /favicon.ico", anyone, d.favicon),
@@ -138,7 +138,7 @@ const (
 	settingsMenu
 )
 
-func (r Route) in(m menu, label string) Route {
+func (r endpoint) in(m menu, label string) endpoint {
 	r.menu, r.label = m, label
 	return r
 }

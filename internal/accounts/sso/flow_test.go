@@ -13,8 +13,8 @@ import (
 
 	"hop/internal/accounts"
 	"hop/internal/fault"
+	"hop/internal/pebbletest"
 	"hop/store"
-	"hop/store/pebblestore/pebbletest"
 )
 
 type site struct {
