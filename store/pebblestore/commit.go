@@ -82,22 +82,25 @@ func (s *Store) Commit(ctx context.Context, change store.Change) error {
 	if len(change.Creates) == 1 && len(change.Updates)+len(change.Buckets) == 0 {
 		commit = s.writeTogether
 	}
-	return commit(ctx, keys, func(w *write) error {
-		var conflict store.ConflictError
-		if conflict.Links, err = w.putLinks(&change); err != nil {
-			return err
-		}
-		if conflict.Records, err = w.putRecords(change.Records); err != nil {
-			return err
-		}
-		if len(conflict.Links)+len(conflict.Records) > 0 {
-			return &conflict
-		}
-		if notice, ok := change.Notice(); ok {
-			w.notice = &notice
-		}
-		return w.addClicks(&change)
-	})
+	return commit(ctx, keys, func(w *write) error { return w.putChange(&change) })
+}
+
+// putChange adds a change to the batch, or returns why it cannot be made.
+func (w *write) putChange(change *store.Change) (err error) {
+	var conflict store.ConflictError
+	if conflict.Links, err = w.putLinks(change); err != nil {
+		return err
+	}
+	if conflict.Records, err = w.putRecords(change.Records); err != nil {
+		return err
+	}
+	if len(conflict.Links)+len(conflict.Records) > 0 {
+		return &conflict
+	}
+	if notice, ok := change.Notice(); ok {
+		w.notice = &notice
+	}
+	return w.addClicks(change)
 }
 
 // clicksLock keeps a flush from adding clicks to a link that is being purged.
