@@ -163,9 +163,8 @@ func TestTenThousandConnections(t *testing.T) {
 	visitAll()
 	n.checkMemory("10,000 open connections", 600)
 	if *long {
-		// The worst case: each connection holds its buffer and two copies of the head.
 		visitAll(largeCookie)
-		n.checkMemory("31 KiB of headers on each", count*(3*32+40)>>10)
+		n.checkMemory("31 KiB of headers on each", 800)
 	}
 	equal(t, "clicks", n.link("real").Clicks, clicks)
 }

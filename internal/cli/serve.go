@@ -30,6 +30,7 @@ func (p *program) serve(ctx context.Context, _ []string) error {
 	}
 	ctx, stop := untilSignal(ctx)
 	defer stop()
+	server.TuneMemory()
 	s, err := server.Start(ctx, &p.settings, p.host())
 	if err != nil {
 		return err

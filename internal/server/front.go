@@ -78,6 +78,7 @@ func (f *front) serve(ctx *fasthttp.RequestCtx) {
 	defer f.survive(ctx)
 	if header := &ctx.Request.Header; len(header.RawHeaders())+len(header.RequestURI()) > keptHeaderBytes {
 		ctx.SetConnectionClose()
+		defer dropHead(ctx)
 	}
 	conn, uri := ctx.Conn().(*peerConn), ctx.URI()
 	domain := f.site.ForHost(uri.Host())
@@ -100,6 +101,14 @@ func (f *front) serve(ctx *fasthttp.RequestCtx) {
 		redirect.NotFound(ctx, domain)
 	default:
 		f.bridge(ctx, conn, "/"+string(path))
+	}
+}
+
+// dropHead frees the copies of a large head, which fasthttp would keep in its
+// pool. It leaves them to a handler that goes on streaming.
+func dropHead(ctx *fasthttp.RequestCtx) {
+	if !ctx.Response.IsBodyStream() {
+		ctx.Request.Header = fasthttp.RequestHeader{}
 	}
 }
 
