@@ -73,7 +73,12 @@ func BenchmarkLargeStore(b *testing.B) {
 	b.ReportMetric(big.diskBytes(b)/float64(*large), "disk-B/link")
 	hop := startHop(b, big, strings.Fields(*serveFlags)...)
 	hop.settle()
-	compare(b, load{server: hop, kind: visits, codes: zipf(b, big.codes)}, load{server: startWarm(b, small), kind: visits, codes: zipf(b, small.codes)})
+	// As on the other side, the cache is filled first.
+	subject := load{server: hop, kind: visits, codes: zipf(b, big.codes), resident: true}
+	for hop.sent < min(*large, 1_000_000) {
+		subject.run(b, 10)
+	}
+	compare(b, subject, load{server: startWarm(b, small), kind: visits, codes: zipf(b, small.codes)})
 	b.ReportMetric(hop.megabytes("VmHWM"), "peak-MB")
 	big.checkCounts(b, hop)
 }

@@ -106,6 +106,31 @@ func TestTheCacheKeepsToItsSize(t *testing.T) {
 	}
 }
 
+func TestLinksVisitedOnceDoNotPushOutTheOthers(t *testing.T) {
+	const popular, crawled = 20, 5000
+	x := newIndex(t, 64<<10)
+	commitNumbered(t, x, 0, popular+crawled)
+	reads := func(from, to int) uint64 {
+		before := x.storeReads.Load()
+		for i := from; i < to; i++ {
+			l := numbered(i)
+			if e, err := x.entry(l.Key()); err != nil || e.id != l.ID {
+				t.Fatalf("link %d: %+v, %v", i, e, err)
+			}
+		}
+		return x.storeReads.Load() - before
+	}
+	reads(0, popular+crawled)
+	// A mark can match by chance, and an entry or two may go for that.
+	if n := reads(0, popular); n > 3 {
+		t.Errorf("a crawl pushed out %d of %d links", n, popular)
+	}
+	last := popular + crawled - 1
+	if reads(last, last+1); reads(last, last+1) != 0 {
+		t.Error("a link is not cached after its second visit")
+	}
+}
+
 func TestKeysWithOneHashAreToldApart(t *testing.T) {
 	c, other := newCache(1<<20), numbered(1)
 	for _, key := range []store.Key{{Code: "code0"}, {Code: "code"}, {Domain: "example.com", Code: "code1"}} {
