@@ -57,7 +57,14 @@ func (s *Store) commit(ctx context.Context, change *store.Change) error {
 		}
 		b.Queue(`commit`)
 		sent = true
-		return conn.SendBatch(ctx, &b).Close()
+		if err := conn.SendBatch(ctx, &b).Close(); err != nil {
+			return err
+		}
+		for _, key := range found.damaged {
+			s.log.Error("damaged statistics were set aside, so reports lack the earlier clicks of that period",
+				"link", store.LinkID(key.link).String(), "from", store.Tier(key.tier).Start(store.Slot(key.slot)))
+		}
+		return nil
 	})
 	unknown := sent && errors.Is(err, store.ErrUnavailable)
 	if unknown {

@@ -1,6 +1,7 @@
 package pgstore
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -170,6 +171,40 @@ func TestCreatesThatShareACommitEachHearTheirOwnOutcome(t *testing.T) {
 		if stored.Load() != c.stored || round == 0 && commits.Load() >= writers {
 			t.Errorf("%s: %d links were stored in %d commits, want %d", c.name, stored.Load(), commits.Load(), c.stored)
 		}
+	}
+}
+
+func TestADamagedRollupIsSetAsideAndStopsNoFlush(t *testing.T) {
+	t.Parallel()
+	address := pgtest.URL(t)
+	s := open(t, address)
+	hurt, sound := create(t, s, 1), create(t, s, 2)
+	earlier := click(t, hurt.ID)
+	earlier.Slot--
+	flush := store.Change{Buckets: []store.Bucket{click(t, hurt.ID), click(t, sound.ID)}}
+	must(t, s.Commit(t.Context(), store.Change{Buckets: append(flush.Buckets, earlier)}))
+	cut := []byte(earlier.Rollup[:3])
+	exec(t, connect(t, address), `update hop.rollups set packed = $2 where link = $1 and slot = 7`, int64(hurt.ID), cut)
+	kept := func() []store.Row[[]byte] {
+		rows, err := damagedRollups.List(t.Context(), s, store.RecordRange{})
+		must(t, err)
+		return rows
+	}
+
+	wantError(t, s.Commit(t.Context(), store.Change{Buckets: []store.Bucket{{Link: sound.ID, Slot: 7, Rollup: cut}}}), store.ErrCorrupt)
+	must(t, s.Commit(t.Context(), flush))
+	must(t, s.Commit(t.Context(), flush))
+	if a, b := clicksIn(t, s, hurt.ID), clicksIn(t, s, sound.ID); a != 3 || b != 3 {
+		t.Errorf("the links have %d and %d clicks, want all 3 that are readable of each", a, b)
+	}
+	if rows := kept(); len(rows) != 1 || !bytes.Equal(rows[0].Value, cut) {
+		t.Errorf("kept %v, want the damaged bytes %v", rows, cut)
+	}
+
+	hurt.Version, hurt.State = 2, store.Purged
+	must(t, s.Commit(t.Context(), store.Change{Updates: []store.Link{hurt}}))
+	if rows := kept(); len(rows) != 0 {
+		t.Errorf("a purge left %v", rows)
 	}
 }
 

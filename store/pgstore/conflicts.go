@@ -18,6 +18,8 @@ type findings struct {
 	records map[store.RecordKey]store.RecordVersion
 	purged  map[store.LinkID]bool
 	rollups map[bucketKey]store.PackedRollup
+	// damaged holds the rollups that the commit sets aside.
+	damaged []bucketKey
 }
 
 // queueFindings returns findings that are filled in when the batch is sent.

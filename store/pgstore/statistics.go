@@ -2,6 +2,7 @@ package pgstore
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -155,14 +156,16 @@ func queueStatistics(b *pgx.Batch, change *store.Change, found *findings) error 
 		return err
 	}
 	var purged []int64
+	var names []string
 	for _, l := range linksOf(change) {
 		if l.State == store.Purged {
-			purged = append(purged, int64(l.ID))
+			purged, names = append(purged, int64(l.ID)), append(names, l.ID.String())
 		}
 	}
 	if len(purged) > 0 {
 		b.Queue(`delete from hop.rollups where link = any ($1)`, purged)
 		b.Queue(`delete from hop.tallies where link = any ($1)`, purged)
+		b.Queue(`delete from hop.records where kind = $1 and split_part(encode(key, 'escape'), '/', 1) = any ($2)`, raw(damagedRollups.Kind), names)
 	}
 	var ids, clicks, bots, spent []int64
 	for _, t := range change.Tallies {
@@ -182,6 +185,18 @@ func queueStatistics(b *pgx.Batch, change *store.Change, found *findings) error 
 				spent = t.spent + least(excluded.spent, $5 - t.spent)`, ids, clicks, bots, spent, int64(math.MaxInt64))
 	}
 	return nil
+}
+
+// damagedRollups keeps the bytes of stored rollups that could not take more
+// clicks, under "LINK/TIER/SLOT/DIGEST". Left in place, one would fail every flush.
+var damagedRollups = store.Table[[]byte]{Kind: "damaged-rollup"}
+
+// setAside queues the record that keeps a damaged rollup.
+func (f *findings) setAside(b *pgx.Batch, key bucketKey) {
+	stored := f.rollups[key]
+	name := fmt.Sprintf("%s/%d/%d/%x", store.LinkID(key.link), key.tier, key.slot, sha256.Sum256(stored))
+	queueRecords(b, []store.RecordWrite{damagedRollups.Put(store.Row[[]byte]{Key: name, Value: stored, Version: store.AnyVersion})})
+	f.damaged = append(f.damaged, key)
 }
 
 func queueBuckets(b *pgx.Batch, buckets []store.Bucket, found *findings) error {
@@ -212,6 +227,10 @@ func queueBuckets(b *pgx.Batch, buckets []store.Bucket, found *findings) error {
 			err = merged.Check() // a damaged part would block its bucket
 		} else {
 			merged, err = store.MergeRollups(parts[key]...)
+		}
+		if err != nil && store.PackedRollup(found.rollups[key]).Check() != nil {
+			found.setAside(b, key)
+			merged, err = store.MergeRollups(parts[key][1:]...)
 		}
 		if err != nil {
 			return fmt.Errorf("add clicks to link %s: %w", store.LinkID(key.link), err)
