@@ -1,9 +1,7 @@
 package checker
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
 	"io"
 	"mime"
 	"strings"
@@ -31,11 +29,11 @@ func readPage(body io.Reader, contentType string, at address) store.Preview {
 	if media, _, _ := mime.ParseMediaType(contentType); media != "text/html" && media != "application/xhtml+xml" && contentType != "" {
 		return store.Preview{}
 	}
-	body = io.LimitReader(body, maxPageBytes)
-	var read bytes.Buffer
-	undecoded := readHead(io.TeeReader(body, &read))
-	encoding, _, _ := charset.DetermineEncoding(undecoded.excerpt(read.Bytes()), contentType)
-	h := readHead(encoding.NewDecoder().Reader(io.MultiReader(&read, body)))
+	text, err := charset.NewReader(io.LimitReader(body, maxPageBytes), contentType)
+	if err != nil {
+		return store.Preview{}
+	}
+	h := readHead(text)
 	page := store.Preview{
 		Title:       cmp.Or(tidy(h.title, links.MaxTitle), tidy(h.meta["og:title"], links.MaxTitle)),
 		Description: cmp.Or(tidy(h.meta["og:description"], maxDescription), tidy(h.meta["description"], maxDescription)),
@@ -52,8 +50,6 @@ func readPage(body io.Reader, contentType string, at address) store.Preview {
 type head struct {
 	title string
 	meta  map[string]string
-	// declarations are the tags that can name a charset.
-	declarations []string
 }
 
 func readHead(page io.Reader) head {
@@ -73,10 +69,7 @@ func readHead(page io.Reader) head {
 			if text := string(tokens.Text()); tokens.Next() == html.EndTagToken {
 				h.title = text
 			}
-		case tag.DataAtom != atom.Meta:
-		case attribute(tag, "charset") != "", strings.EqualFold(attribute(tag, "http-equiv"), "content-type"):
-			h.declarations = append(h.declarations, tag.String())
-		default:
+		case tag.DataAtom == atom.Meta:
 			switch name := strings.ToLower(cmp.Or(attribute(tag, "property"), attribute(tag, "name"))); name {
 			case "og:title", "og:description", "og:image", "description":
 				h.meta[name] = cmp.Or(h.meta[name], attribute(tag, "content"))
@@ -92,14 +85,6 @@ func startsBody(element atom.Atom) bool {
 		return true
 	}
 	return false
-}
-
-// excerpt is what the charset library is given in place of a page, of which it
-// would read one kilobyte, often all scripts and styles. It has room for a byte
-// order mark, then the declarations, and then the very texts that are wanted.
-func (h *head) excerpt(page []byte) []byte {
-	return fmt.Appendf(nil, "%s>%s<plaintext>%s %s %s %s ", page[:min(len(page), 3)], strings.Join(h.declarations, ""),
-		h.title, h.meta["og:title"], h.meta["og:description"], h.meta["description"])
 }
 
 func attribute(tag html.Token, name string) string {
