@@ -174,6 +174,18 @@ func TestCreatesThatShareACommitEachHearTheirOwnOutcome(t *testing.T) {
 	}
 }
 
+func TestAPanicEndsOnlyItsSharedCommit(t *testing.T) {
+	t.Parallel()
+	s := open(t, pgtest.URL(t))
+	defer s.Watch(func(n store.Notice) {
+		if len(n.Links) > 0 && n.Links[0].ID == link(1).ID {
+			panic("a watcher's bug")
+		}
+	})()
+	wantError(t, s.Commit(t.Context(), store.Change{Creates: []store.Link{link(1)}}), store.ErrUnavailable)
+	create(t, s, 2)
+}
+
 func TestADamagedRollupIsSetAsideAndStopsNoFlush(t *testing.T) {
 	t.Parallel()
 	address := pgtest.URL(t)

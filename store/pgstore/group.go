@@ -3,6 +3,7 @@ package pgstore
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -71,7 +72,7 @@ func (s *Store) keepGrouping(life context.Context) {
 			return
 		case first := <-s.members:
 			group, change := s.gather(first)
-			err := s.commit(life, &change)
+			err := s.commitForGroup(life, &change)
 			// A conflict is one member's, or between two, and each must hear its own.
 			if err != nil && len(group) > 1 && !errors.Is(err, store.ErrUnavailable) {
 				err = errAlone
@@ -81,6 +82,18 @@ func (s *Store) keepGrouping(life context.Context) {
 			}
 		}
 	}
+}
+
+// commitForGroup runs outside any request, where a panic would end the process.
+// The panic may have come after the commit, so the outcome is unknown.
+func (s *Store) commitForGroup(ctx context.Context, change *store.Change) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.log.Error("a shared commit panicked", "panic", cause, "stack", string(debug.Stack()))
+			err = unavailable(errors.New("a shared commit panicked"))
+		}
+	}()
+	return s.commit(ctx, change)
 }
 
 func (s *Store) gather(m member) (group []member, change store.Change) {
