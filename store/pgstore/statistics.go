@@ -228,7 +228,7 @@ func queueBuckets(b *pgx.Batch, buckets []store.Bucket, found *findings) error {
 		} else {
 			merged, err = store.MergeRollups(parts[key]...)
 		}
-		if err != nil && store.PackedRollup(found.rollups[key]).Check() != nil {
+		if err != nil && found.rollups[key].Check() != nil {
 			found.setAside(b, key)
 			merged, err = store.MergeRollups(parts[key][1:]...)
 		}
