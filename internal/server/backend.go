@@ -74,10 +74,16 @@ func (s *Settings) openOrCreate(ctx context.Context, host Host, access Access) (
 	case access == MustExist:
 		return nil, fmt.Errorf(`%w in %s; check --data or --database, or start one with "hop serve" or "hop create"`, store.ErrNoStore, s.place())
 	}
-	if st, err = s.openBackEnd(ctx, host, true); err == nil {
+	if st, err = s.openBackEnd(ctx, host, true); err != nil {
+		return nil, err
+	}
+	if s.LogFormat == "json" {
+		// A warning, so that a command, which logs nothing lower, says it too.
+		s.logger(host.Stderr).Warn("created a new store", "in", s.place())
+	} else {
 		fmt.Fprintf(host.Stderr, "hop: created a new store in %s\n", s.place())
 	}
-	return st, err
+	return st, nil
 }
 
 func (s *Settings) openBackEnd(ctx context.Context, host Host, create bool) (st store.Store, err error) {
