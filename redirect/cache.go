@@ -11,7 +11,7 @@ import (
 )
 
 // shards are few enough that, by default, the largest link fits into one.
-const shards = 16
+const shards = 8
 
 // cache is an LRU bounded in bytes, in shards that each have their own lock.
 // An entry is filed under its key's hash, and so must be compared with the key.

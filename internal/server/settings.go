@@ -95,7 +95,7 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	f.StringSliceVar(&s.ReservedAliases, "reserved-aliases", nil, "further `WORDS` that no new alias may be")
 	f.StringSliceVar(&s.Blocklists, "blocklist", nil, "a `FILE` of hosts and URLs that no link may lead to; repeatable")
 	f.BoolVar(&s.Public, "public", false, "let anyone create plain links")
-	f.IntVar(&s.CacheMB, "cache-mb", 128, "the memory in `MiB` for cached links and the store's cache")
+	f.IntVar(&s.CacheMB, "cache-mb", 64, "the memory in `MiB` for cached links and the store's cache")
 	f.StringVar(&s.DatabaseReplica, "database-replica", "", "the postgres:// `URL` of a read replica, for redirects that miss the cache")
 	f.StringVar(&s.BackupDir, "backup-dir", "", "keep scheduled backups in `DIR`")
 	f.Var(&s.BackupInterval, "backup-interval", "the time between scheduled backups")
