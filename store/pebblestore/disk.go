@@ -199,9 +199,9 @@ func (d *disk) open(name string, open func() (vfs.File, error)) (vfs.File, error
 }
 
 func (d *disk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	// A new database gets the marker that names its manifest before either is
-	// synced. A crash that kept only the marker would leave it unable to open.
-	if strings.HasPrefix(d.PathBase(name), "marker.manifest.000001.") {
+	// Pebble makes the marker that names a new manifest before it syncs their
+	// directory. A crash that kept only the marker would leave it unable to open.
+	if strings.HasPrefix(d.PathBase(name), "marker.manifest.") {
 		if err := syncAndClose(d.OpenDir(d.dir)); err != nil {
 			return nil, err
 		}
