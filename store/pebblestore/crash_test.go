@@ -51,19 +51,23 @@ func TestCrashes(t *testing.T) {
 	}
 }
 
-func TestCrashAtEachStepOfCreation(t *testing.T) {
+func TestCrashAtEachStepOfOpening(t *testing.T) {
 	files := vfs.NewCrashableMem()
 	var mu sync.Mutex
 	var remains []*vfs.MemFS
 	random := rand.New(rand.NewPCG(1, 0))
-	must(t, open(t, crashDir, Options{FS: errorfs.Wrap(files, errorfs.InjectorFunc(func(op errorfs.Op) error {
+	crashing := errorfs.Wrap(files, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
 		for i := 0; i < 8 && op.Kind == errorfs.OpFileSync; i++ {
 			remains = append(remains, files.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50, RNG: random}))
 		}
 		return nil
-	}))}).Close())
+	}))
+	// The first opening creates the store, and each later one starts a new manifest.
+	for range 4 {
+		must(t, open(t, crashDir, Options{FS: crashing}).Close())
+	}
 	for _, files := range remains {
 		s := open(t, crashDir, Options{FS: files})
 		must(t, errors.Join(s.Commit(t.Context(), creates(sample(1, 1))), s.Close()))
