@@ -36,7 +36,7 @@ linters:
             - { pkg: "hop/analytics", desc: "a back end knows only the store package" }
             - { pkg: "hop/internal/links", desc: "a back end knows only the store package" }
         only-server-names-a-back-end:
-          files: ["$all", "!$test", "!**/internal/server/**", "!**/store/*/**", "!**/internal/pebbletest/**", "!**/internal/pgtest/**"]
+          files: ["$all", "!$test", "!**/internal/server/**", "!**/store/*/**", "!**/internal/testutil/**"]
           deny:
             - { pkg: "hop/store/pebblestore", desc: "only internal/server names a back end" }
             - { pkg: "hop/store/pgstore", desc: "only internal/server names a back end" }

@@ -13,7 +13,7 @@ test: ## Run the tests; those that need a missing program are skipped by name
 
 # The packages with goroutines of their own, which also drive both stores. RACE=./... takes several times as long.
 RACE ?= ./analytics ./redirect ./web/api \
-	$(addprefix ./internal/,accounts blocklist checker clicklog lease links notify ratelimit server)
+	$(addprefix ./internal/,accounts links/blocklist links/checker ops/clicklog platform/lease links notify ratelimit server)
 race: ## Run tests under the race detector
 	CGO_ENABLED=1 go test -race -vet=off -count=1 -timeout 15m $(RACE)
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/pebbletest"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
 

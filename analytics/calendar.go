@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

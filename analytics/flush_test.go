@@ -14,7 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"hop/internal/pebbletest"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
 

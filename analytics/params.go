@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/fault"
-	"hop/internal/zone"
+	"hop/internal/platform/fault"
+	"hop/internal/platform/zone"
 	"hop/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"hop/internal/fault"
-	"hop/internal/pebbletest"
+	"hop/internal/platform/fault"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
 

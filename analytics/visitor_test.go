@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"hop/internal/fault"
-	"hop/internal/pebbletest"
-	"hop/internal/testenv"
+	"hop/internal/platform/fault"
+	"hop/internal/testutil/pebbletest"
+	"hop/internal/testutil/testenv"
 	"hop/store"
 )
 

@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/testenv"
+	"hop/internal/testutil/testenv"
 )
 
 var binary = flag.String("hop", "../hop", "the binary to measure")

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"hop/internal/pgtest"
+	"hop/internal/testutil/pgtest"
 )
 
 const usualLinks = 100_000

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/testenv"
+	"hop/internal/testutil/testenv"
 )
 
 var (

@@ -8,7 +8,7 @@ RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION
 RUN GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-      -ldflags "-s -w -X hop/internal/version.release=$VERSION" -o /out/hop . \
+      -ldflags "-s -w -X hop/internal/platform/version.release=$VERSION" -o /out/hop . \
  && mkdir -m 700 -p /out/root/data
 
 FROM gcr.io/distroless/static-debian12:nonroot

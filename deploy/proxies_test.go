@@ -15,7 +15,7 @@ import (
 
 	"hop/internal/links"
 	"hop/internal/server/servertest"
-	"hop/internal/testenv"
+	"hop/internal/testutil/testenv"
 )
 
 // site is hop behind a proxy.

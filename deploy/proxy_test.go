@@ -21,7 +21,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/testenv"
+	"hop/internal/testutil/testenv"
 )
 
 const host = "go.example.com"

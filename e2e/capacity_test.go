@@ -16,7 +16,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"hop/internal/pgtest"
+	"hop/internal/testutil/pgtest"
 )
 
 // BenchmarkPostgres takes the figures of docs/scaling.md: what each kind of

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"hop/internal/pgtest"
+	"hop/internal/testutil/pgtest"
 )
 
 // startNodes starts a node for each URL, all at once on a database that is still empty.

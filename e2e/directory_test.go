@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"hop/internal/testenv"
+	"hop/internal/testutil/testenv"
 )
 
 // service is an account that owns nothing else.

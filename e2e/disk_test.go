@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"hop/internal/testenv"
+	"hop/internal/testutil/testenv"
 )
 
 // smallDisk is a file system of 32 MiB that hop shares with a greedy neighbour.

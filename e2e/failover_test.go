@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/pgtest"
+	"hop/internal/testutil/pgtest"
 )
 
 var failovers = flag.Int("failovers", 1, "how often to take a cluster through its failures")

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"testing"
 
-	"hop/internal/pgtest"
+	"hop/internal/testutil/pgtest"
 )
 
 var writeFormat = flag.Int("write-format", 0, "first write testdata/format/`N` with this build; never do so for a released format")

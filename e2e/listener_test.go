@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/testenv"
+	"hop/internal/testutil/testenv"
 )
 
 // wire is a connection on which a test writes HTTP itself.

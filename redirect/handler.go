@@ -15,11 +15,11 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hop/analytics"
-	"hop/internal/borrow"
-	"hop/internal/clicklog"
+	"hop/internal/domains"
 	"hop/internal/links"
-	"hop/internal/missed"
-	"hop/internal/site"
+	"hop/internal/links/missed"
+	"hop/internal/ops/clicklog"
+	"hop/internal/platform/borrow"
 	"hop/store"
 )
 
@@ -72,7 +72,7 @@ func (h *Handler) Close() { h.unwatch() }
 
 // Request is what the listener has worked out about a visit.
 type Request struct {
-	Domain *site.Domain
+	Domain *domains.Domain
 	// Path is below the base URL, without its first slash, and still percent-encoded.
 	Path []byte
 	Addr netip.Addr

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"hop/internal/pebbletest"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
 

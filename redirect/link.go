@@ -12,13 +12,13 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/borrow"
-	"hop/internal/destination"
-	"hop/internal/fault"
+	"hop/internal/accounts/password"
 	"hop/internal/links"
-	"hop/internal/password"
+	"hop/internal/links/destination"
+	"hop/internal/platform/borrow"
+	"hop/internal/platform/fault"
+	"hop/redirect/pages"
 	"hop/store"
-	"hop/web/pages"
 )
 
 // maxFormBytes bounds the body of a guarded link's form.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"hop/internal/borrow"
+	"hop/internal/domains"
+	"hop/internal/platform/borrow"
 	"hop/internal/ratelimit"
-	"hop/internal/site"
-	"hop/web/pages"
+	"hop/redirect/pages"
 )
 
 var (
@@ -59,7 +59,7 @@ func writePage(ctx *fasthttp.RequestCtx, status int, page pages.Page) {
 }
 
 // NotFound answers as for an unknown code of the domain, and counts nothing.
-func NotFound(ctx *fasthttp.RequestCtx, domain *site.Domain) {
+func NotFound(ctx *fasthttp.RequestCtx, domain *domains.Domain) {
 	if domain.NotFoundURL != "" {
 		To(ctx, domain.NotFoundURL)
 		return

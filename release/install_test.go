@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"testing"
 
-	"hop/internal/testenv"
+	"hop/internal/testutil/testenv"
 )
 
 const destination = "https://example.com/a/long/address"

@@ -108,7 +108,7 @@ func output(env []string, program string, args ...string) ([]byte, error) {
 // compile returns the path of the target's program. Go does nothing if it is there already.
 func (r *release) compile(t target) (string, error) {
 	path := filepath.Join(r.work, t.label(), t.program())
-	_, err := output(t.env(), "go", "build", "-trimpath", "-ldflags", "-s -w -X hop/internal/version.release="+r.version, "-o", path, ".")
+	_, err := output(t.env(), "go", "build", "-trimpath", "-ldflags", "-s -w -X hop/internal/platform/version.release="+r.version, "-o", path, ".")
 	return path, err
 }
 

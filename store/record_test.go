@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/pebbletest"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"hop/internal/pebbletest"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
 

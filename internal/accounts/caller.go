@@ -6,7 +6,7 @@ import (
 	"context"
 	"net/netip"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

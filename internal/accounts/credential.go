@@ -10,7 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"unicode/utf8"
 
-	"hop/internal/fault"
-	"hop/internal/password"
+	"hop/internal/accounts/password"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -3,7 +3,7 @@ package accounts
 import (
 	"context"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/fault"
-	"hop/internal/pebbletest"
+	"hop/internal/platform/fault"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
 

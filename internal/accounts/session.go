@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/fault"
-	"hop/internal/password"
+	"hop/internal/accounts/password"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

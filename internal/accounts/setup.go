@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

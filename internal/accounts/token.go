@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

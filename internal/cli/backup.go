@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hop/internal/backup"
-	"hop/internal/fault"
+	"hop/internal/ops/backup"
+	"hop/internal/platform/fault"
 	"hop/internal/server"
 )
 

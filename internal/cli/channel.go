@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hop/internal/events"
 	"hop/internal/notify"
+	"hop/internal/notify/events"
 	"hop/internal/server"
 	"hop/web/api"
 )

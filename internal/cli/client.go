@@ -17,9 +17,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hop/internal/fault"
+	"hop/internal/domains"
+	"hop/internal/platform/fault"
 	"hop/internal/server"
-	"hop/internal/site"
 	"hop/web/api"
 )
 
@@ -41,7 +41,7 @@ func (p *program) withClient(access server.Access, fn func(c *client, args []str
 // connect calls fn with a client, which is valid until fn returns.
 func (p *program) connect(ctx context.Context, access server.Access, fn func(*client) error) error {
 	if p.settings.Server != "" {
-		base, err := site.ParseBase(p.settings.Server)
+		base, err := domains.ParseBase(p.settings.Server)
 		if err != nil {
 			return fault.New(fault.Invalid, "--server: %v", err)
 		}

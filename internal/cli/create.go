@@ -14,9 +14,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"hop/internal/destination"
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/links/destination"
+	"hop/internal/platform/fault"
 	"hop/internal/server"
 	"hop/web/api"
 )

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hop/internal/doctor"
-	"hop/internal/fault"
+	"hop/internal/ops/doctor"
+	"hop/internal/platform/fault"
 	"hop/internal/server"
 )
 

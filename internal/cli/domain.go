@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hop/internal/domains"
 	"hop/internal/server"
-	"hop/internal/site"
 	"hop/web/api"
 )
 
@@ -18,12 +18,12 @@ func (p *program) domainCommand() *cobra.Command {
 	added := p.domainFlags(add)
 	add.RunE = p.withClient(server.MayCreate, func(c *client, args []string) error {
 		added["host"] = jsonValue(args[0])
-		return show(c, send(http.MethodPost, "/domains", added), func(d site.Domain) { c.printDomains(d) })
+		return show(c, send(http.MethodPost, "/domains", added), func(d domains.Domain) { c.printDomains(d) })
 	})
 	edit := &cobra.Command{Use: "edit HOST", Short: "Change a domain; an empty URL clears it", Args: arguments(1, 1)}
 	patch := p.domainFlags(edit)
 	edit.RunE = p.withClient(server.MustExist, func(c *client, args []string) error {
-		return show(c, send(http.MethodPatch, "/domains"+segment(args[0]), patch), func(d site.Domain) { c.printDomains(d) })
+		return show(c, send(http.MethodPatch, "/domains"+segment(args[0]), patch), func(d domains.Domain) { c.printDomains(d) })
 	})
 	cmd.AddCommand(add, edit, &cobra.Command{
 		Use: "list", Short: "List the domains besides the default one", Args: arguments(0, 0),
@@ -48,7 +48,7 @@ func (p *program) domainFlags(cmd *cobra.Command) object {
 	return f.fields
 }
 
-func (p *program) printDomains(domains ...site.Domain) {
+func (p *program) printDomains(domains ...domains.Domain) {
 	var rows [][]string
 	for _, d := range domains {
 		rows = append(rows, []string{d.Host, strconv.FormatBool(d.Fallback), cmp.Or(d.RootURL, "-"), cmp.Or(d.NotFoundURL, "-")})

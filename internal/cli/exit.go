@@ -4,7 +4,7 @@ import (
 	"errors"
 	"net/http"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/internal/server"
 	"hop/store"
 )

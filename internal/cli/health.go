@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 )
 
 func (p *program) recheckCommand() *cobra.Command {

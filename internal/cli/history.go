@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/web/api"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/internal/server"
 	"hop/internal/transfer"
 	"hop/store"

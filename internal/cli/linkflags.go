@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"hop/internal/duration"
-	"hop/internal/fault"
+	"hop/internal/platform/duration"
+	"hop/internal/platform/fault"
 )
 
 // object is the JSON of a draft or a patch. It holds only what the user gave,

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra/doc"
 	"github.com/spf13/pflag"
 
-	"hop/internal/version"
+	"hop/internal/platform/version"
 )
 
 // manCommand is for packagers, and so is hidden.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/term"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // readPassword asks twice on a terminal, and otherwise takes the first line of standard input.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hop/internal/fault"
 	"hop/internal/links"
-	"hop/internal/qr"
+	"hop/internal/links/qr"
+	"hop/internal/platform/fault"
 	"hop/internal/server"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hop/internal/abuse"
 	"hop/internal/links"
+	"hop/internal/links/abuse"
 	"hop/internal/server"
 	"hop/web/api"
 )

@@ -18,8 +18,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"hop/internal/platform/version"
 	"hop/internal/server"
-	"hop/internal/version"
 )
 
 const rootHelp = `hop shortens links, redirects their visitors and counts the clicks.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
+	"hop/internal/platform/shell"
+	"hop/internal/platform/version"
 	"hop/internal/server"
-	"hop/internal/shell"
-	"hop/internal/version"
 )
 
 func (p *program) serveCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/pflag"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer"
 	"hop/web/api"
 )

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
-	"hop/internal/site"
+	"hop/internal/domains"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 
@@ -108,7 +108,7 @@ func aliasRune(r, previous rune) bool {
 func (s *Service) checkTakesNoVisitors(ctx context.Context, caller accounts.Caller, l *store.Link, alias string) error {
 	source := s.source(ctx, nil)
 	if caller.Role != accounts.Admin && s.Site.ForHost([]byte(l.Domain)).Fallback {
-		match, err := lookupIn(source, "", site.EscapeCode(alias))
+		match, err := lookupIn(source, "", domains.EscapeCode(alias))
 		if err != nil {
 			return err
 		}

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"hop/internal/destination"
-	"hop/internal/fault"
+	"hop/internal/links/destination"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -9,9 +9,9 @@ import (
 	"pgregory.net/rapid"
 
 	"hop/internal/accounts"
-	"hop/internal/destination"
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/links/destination"
+	"hop/internal/platform/fault"
 	"hop/internal/server/servertest"
 	"hop/store"
 )

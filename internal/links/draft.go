@@ -5,9 +5,9 @@ import (
 
 	"hop/encode"
 	"hop/internal/accounts"
-	"hop/internal/destination"
-	"hop/internal/fault"
-	"hop/internal/password"
+	"hop/internal/accounts/password"
+	"hop/internal/links/destination"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

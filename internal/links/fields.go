@@ -11,8 +11,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"hop/internal/destination"
-	"hop/internal/fault"
+	"hop/internal/links/destination"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

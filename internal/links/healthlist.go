@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

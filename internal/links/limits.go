@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"hop/internal/accounts"
-	"hop/internal/destination"
+	"hop/internal/links/destination"
 	"hop/store"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"hop/internal/site"
+	"hop/internal/domains"
 	"hop/store"
 )
 
@@ -43,7 +43,7 @@ const (
 // Lookup finds the link for a visitor's path, which is below the base URL and
 // still percent-encoded. It forgives trailing punctuation and the case of
 // aliases, but an exact code always wins.
-func Lookup(source Source, domain *site.Domain, path string) (Match, error) {
+func Lookup(source Source, domain *domains.Domain, path string) (Match, error) {
 	match, err := lookupIn(source, domain.Host, path)
 	if err == nil && match.Link == nil && domain.Fallback {
 		return lookupIn(source, "", path)
@@ -178,6 +178,6 @@ func (s storeSource) Aliases(key store.Key) ([]string, error) {
 }
 
 // Find is Lookup on the store itself. It checks no rights.
-func (s *Service) Find(ctx context.Context, domain *site.Domain, path string) (Match, error) {
+func (s *Service) Find(ctx context.Context, domain *domains.Domain, path string) (Match, error) {
 	return Lookup(s.source(ctx, nil), domain, path)
 }

@@ -7,8 +7,8 @@ import (
 
 	whatwg "github.com/nlnwa/whatwg-url/url"
 
-	"hop/internal/pebbletest"
-	"hop/internal/site"
+	"hop/internal/domains"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
 
@@ -60,7 +60,7 @@ func TestLookup(t *testing.T) {
 		"gh/": "gh", "gh/a/b%2Fc": "gh /a/b%2Fc", "GH/a": "gh /a", "gh/team/x": "gh/team /x", "gh/plain": "gh/plain", "gh/plain/x": "gh /plain/x",
 		"gh/c++": "gh /c++", "%00promo": "", "%FF": "", "...": "",
 	} {
-		match, err := Lookup(source, &site.Domain{}, path)
+		match, err := Lookup(source, &domains.Domain{}, path)
 		got := ""
 		if match.Link != nil {
 			got = strings.TrimSpace(match.Link.Codes[0].Text + " " + match.Rest)
@@ -81,7 +81,7 @@ func FuzzLookup(f *testing.F) {
 	}
 	source := lookupFixture(f)
 	f.Fuzz(func(t *testing.T, path string) {
-		match, err := Lookup(source, &site.Domain{}, path)
+		match, err := Lookup(source, &domains.Domain{}, path)
 		if err != nil || !strings.HasSuffix(path, match.Rest) {
 			t.Fatalf("Lookup(%q) = %+v, %v", path, match, err)
 		}
@@ -120,7 +120,7 @@ func FuzzAliasIsReachable(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, typed := range []string{alias.Text, site.EscapeCode(alias.Text)} {
+		for _, typed := range []string{alias.Text, domains.EscapeCode(alias.Text)} {
 			url, err := whatwg.Parse("https://go.example.com/" + typed)
 			if err != nil {
 				t.Fatal(err)

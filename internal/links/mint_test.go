@@ -3,7 +3,7 @@ package links
 import (
 	"testing"
 
-	"hop/internal/pebbletest"
+	"hop/internal/testutil/pebbletest"
 )
 
 func TestTwoMintsNeverShareANumber(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

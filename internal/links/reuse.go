@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"hop/encode"
-	"hop/internal/password"
+	"hop/internal/accounts/password"
 	"hop/store"
 )
 

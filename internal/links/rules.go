@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/language"
 
 	"hop/analytics"
-	"hop/internal/destination"
-	"hop/internal/fault"
+	"hop/internal/links/destination"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -12,19 +12,19 @@ import (
 
 	"hop/analytics"
 	"hop/internal/accounts"
-	"hop/internal/blocklist"
-	"hop/internal/destination"
-	"hop/internal/events"
-	"hop/internal/fault"
+	"hop/internal/domains"
+	"hop/internal/links/blocklist"
+	"hop/internal/links/destination"
+	"hop/internal/notify/events"
+	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
-	"hop/internal/site"
 	"hop/store"
 )
 
 // Config is what a Service needs.
 type Config struct {
 	Store    store.Store
-	Site     *site.Site
+	Site     *domains.Service
 	Clicks   *analytics.Aggregator
 	Accounts *accounts.Service
 	Limiter  *ratelimit.Limiter

@@ -10,7 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"hop/internal/events"
+	"hop/internal/notify/events"
 	"hop/store"
 )
 

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/events"
 	"hop/internal/links"
+	"hop/internal/notify/events"
 	"hop/store"
 	"hop/store/pebblestore"
 )

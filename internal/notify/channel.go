@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"hop/internal/accounts"
-	"hop/internal/events"
-	"hop/internal/fault"
+	"hop/internal/notify/events"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

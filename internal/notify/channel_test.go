@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"hop/internal/accounts"
-	"hop/internal/events"
-	"hop/internal/fault"
-	"hop/internal/pebbletest"
+	"hop/internal/notify/events"
+	"hop/internal/platform/fault"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
 

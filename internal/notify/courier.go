@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hop/internal/events"
+	"hop/internal/notify/events"
 	"hop/store"
 )
 

@@ -13,10 +13,10 @@ import (
 	"pgregory.net/rapid"
 
 	"hop/internal/accounts"
-	"hop/internal/events"
-	"hop/internal/fault"
-	"hop/internal/pebbletest"
-	"hop/internal/zone"
+	"hop/internal/notify/events"
+	"hop/internal/platform/fault"
+	"hop/internal/platform/zone"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"hop/internal/accounts"
-	"hop/internal/events"
+	"hop/internal/notify/events"
 	"hop/store"
 )
 

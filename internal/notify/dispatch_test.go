@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"hop/internal/accounts"
-	"hop/internal/events"
 	"hop/internal/links"
-	"hop/internal/pebbletest"
-	"hop/internal/pgtest"
+	"hop/internal/notify/events"
+	"hop/internal/testutil/pebbletest"
+	"hop/internal/testutil/pgtest"
 	"hop/store"
 )
 

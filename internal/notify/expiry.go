@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"hop/internal/events"
+	"hop/internal/notify/events"
 	"hop/store"
 )
 

@@ -19,15 +19,15 @@ import (
 
 	"hop/analytics"
 	"hop/internal/accounts"
-	"hop/internal/destination"
-	"hop/internal/events"
-	"hop/internal/fault"
+	"hop/internal/domains"
 	"hop/internal/links"
-	"hop/internal/outbound"
-	"hop/internal/pebbletest"
-	"hop/internal/pgtest"
+	"hop/internal/links/destination"
+	"hop/internal/notify/events"
+	"hop/internal/platform/fault"
+	"hop/internal/platform/outbound"
 	"hop/internal/ratelimit"
-	"hop/internal/site"
+	"hop/internal/testutil/pebbletest"
+	"hop/internal/testutil/pgtest"
 	"hop/store"
 	"hop/store/pgstore"
 )
@@ -114,7 +114,7 @@ func (f *fixture) restart() {
 	c := links.Config{Store: s, Schemes: destination.Web(), Now: now, Events: events.New(s, now)}
 	c.Accounts = accounts.New(accounts.Config{Store: s, Now: now})
 	c.Limiter = must(ratelimit.New(ratelimit.Config{Store: s, Now: now, Log: log}))(t)
-	c.Site = must(site.New(f.ctx, site.Config{Store: s, Base: must(site.ParseBase("https://hop.example.com"))(t), Now: now}))(t)
+	c.Site = must(domains.New(f.ctx, domains.Config{Store: s, Base: must(domains.ParseBase("https://hop.example.com"))(t), Now: now}))(t)
 	c.Clicks = must(analytics.New(f.ctx, analytics.Config{Store: c.Events.FlushStore(), Now: now, Log: log}))(t)
 	// Whatever the address, a connection goes to that port on loopback.
 	network := outbound.Network{

@@ -13,7 +13,7 @@ import (
 
 	gomail "github.com/wneessen/go-mail"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 var errNoMail = errors.New("this server sends no mail; its operator can set --smtp-host and --smtp-from")

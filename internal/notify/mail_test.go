@@ -20,10 +20,10 @@ import (
 	"github.com/emersion/go-smtp"
 
 	"hop/internal/accounts"
-	"hop/internal/events"
-	"hop/internal/fault"
 	"hop/internal/links"
-	"hop/internal/pebbletest"
+	"hop/internal/notify/events"
+	"hop/internal/platform/fault"
+	"hop/internal/testutil/pebbletest"
 )
 
 // mailbox is a session of an SMTP server that wants a password.

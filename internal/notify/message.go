@@ -13,7 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"hop/internal/accounts"
-	"hop/internal/events"
+	"hop/internal/notify/events"
 	"hop/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"hop/internal/events"
+	"hop/internal/notify/events"
 	"hop/store"
 )
 

@@ -17,8 +17,8 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"hop/internal/accounts"
-	"hop/internal/events"
-	"hop/internal/outbound"
+	"hop/internal/notify/events"
+	"hop/internal/platform/outbound"
 )
 
 var errPrivate = errors.New("the target is a private address, which only an admin's channel may reach")

@@ -8,9 +8,9 @@ import (
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"hop/internal/events"
 	"hop/internal/links"
-	"hop/internal/pebbletest"
+	"hop/internal/notify/events"
+	"hop/internal/testutil/pebbletest"
 )
 
 const markup = "<!channel> @everyone ``` *b* & \r\nBcc: x@example.com \x1b[2J\u202e"

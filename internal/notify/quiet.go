@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/zone"
+	"hop/internal/platform/zone"
 )
 
 // quietHours is a stretch of the wall clock, in minutes after midnight. It may

@@ -12,10 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"hop/internal/events"
-	"hop/internal/lease"
 	"hop/internal/links"
-	"hop/internal/outbound"
+	"hop/internal/notify/events"
+	"hop/internal/platform/lease"
+	"hop/internal/platform/outbound"
 	"hop/store"
 )
 

@@ -13,10 +13,10 @@ import (
 	"unicode/utf8"
 
 	"hop/internal/accounts"
-	"hop/internal/events"
-	"hop/internal/fault"
-	"hop/internal/outbound"
-	"hop/internal/zone"
+	"hop/internal/notify/events"
+	"hop/internal/platform/fault"
+	"hop/internal/platform/outbound"
+	"hop/internal/platform/zone"
 )
 
 // Kind is the way in which a channel delivers. The values are stored.

@@ -11,8 +11,8 @@ import (
 
 	"hop/analytics"
 	"hop/internal/accounts"
-	"hop/internal/events"
 	"hop/internal/links"
+	"hop/internal/notify/events"
 	"hop/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"hop/analytics"
-	"hop/internal/events"
+	"hop/internal/notify/events"
 	"hop/store"
 )
 

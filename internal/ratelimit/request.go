@@ -11,8 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"hop/internal/accounts"
-	"hop/internal/duration"
-	"hop/internal/fault"
+	"hop/internal/platform/duration"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

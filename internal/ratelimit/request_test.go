@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // The model logs every admitted link. The limiter must refuse whatever the

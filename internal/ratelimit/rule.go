@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"hop/internal/accounts"
-	"hop/internal/destination"
-	"hop/internal/duration"
+	"hop/internal/links/destination"
+	"hop/internal/platform/duration"
 	"hop/store"
 )
 

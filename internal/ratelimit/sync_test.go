@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"hop/internal/pebbletest"
+	"hop/internal/testutil/pebbletest"
 )
 
 func TestNodesShareCounts(t *testing.T) {

@@ -13,23 +13,24 @@ import (
 	"time"
 
 	"hop/analytics"
-	"hop/internal/abuse"
 	"hop/internal/accounts"
-	"hop/internal/backup"
-	"hop/internal/blocklist"
-	"hop/internal/checker"
-	"hop/internal/doctor"
-	"hop/internal/events"
-	"hop/internal/fault"
+	"hop/internal/domains"
 	"hop/internal/links"
-	"hop/internal/missed"
+	"hop/internal/links/abuse"
+	"hop/internal/links/blocklist"
+	"hop/internal/links/checker"
+	"hop/internal/links/missed"
 	"hop/internal/notify"
+	"hop/internal/notify/events"
+	"hop/internal/ops/backup"
+	"hop/internal/ops/doctor"
+	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
-	"hop/internal/site"
 	"hop/internal/transfer"
 	"hop/redirect"
 	"hop/store"
 	"hop/web/api"
+	"hop/web/oldclients"
 )
 
 // Host is what hop takes from the process that runs it.
@@ -75,7 +76,7 @@ func (s *Settings) logger(w io.Writer) *slog.Logger {
 }
 
 // newApp wires the services that every command needs. It closes the store if it fails.
-func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base site.Base) (_ *App, err error) {
+func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base domains.Base) (_ *App, err error) {
 	a := &App{Settings: s, Log: s.logger(host.Stderr), Store: st, mux: http.NewServeMux(), closers: []func() error{st.Close}}
 	defer func() {
 		if err != nil {
@@ -108,11 +109,11 @@ func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base si
 	})
 	a.mux.Handle("/api/", a.API)
 	a.mountProbes()
-	a.mountOldClients()
+	oldclients.Mount(a.mux, a.Links, a.Log)
 	return a, nil
 }
 
-func (a *App) wireLinks(ctx context.Context, host Host, base site.Base) (err error) {
+func (a *App) wireLinks(ctx context.Context, host Host, base domains.Base) (err error) {
 	s := a.Settings
 	c := links.Config{Store: a.monitor.metrics.Metered(a.Store), Schemes: s.schemes, Reserved: s.ReservedAliases, Public: s.Public, Now: host.Now}
 	c.Events = events.New(a.Store, host.Now)
@@ -125,7 +126,7 @@ func (a *App) wireLinks(ctx context.Context, host Host, base site.Base) (err err
 	if c.Limiter, err = ratelimit.New(ratelimit.Config{Store: a.Store, Rules: s.limits, Proxies: s.proxies, Now: host.Now, Log: a.Log}); err != nil {
 		return err
 	}
-	if c.Site, err = site.New(ctx, site.Config{Store: a.Store, Base: base, RootURL: s.RootURL, NotFoundURL: s.NotFoundURL, Now: host.Now}); err != nil {
+	if c.Site, err = domains.New(ctx, domains.Config{Store: a.Store, Base: base, RootURL: s.RootURL, NotFoundURL: s.NotFoundURL, Now: host.Now}); err != nil {
 		return err
 	}
 	a.onClose(c.Site.Close)

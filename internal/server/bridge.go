@@ -15,7 +15,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // bufferedBytes is how much of a reply is held back, to be sent with its length.

@@ -3,9 +3,9 @@ package server
 import (
 	"github.com/spf13/pflag"
 
-	"hop/internal/checker"
-	"hop/internal/clientaddr"
-	"hop/internal/outbound"
+	"hop/internal/links/checker"
+	"hop/internal/platform/clientaddr"
+	"hop/internal/platform/outbound"
 )
 
 // CheckerSettings says whether destinations are fetched, and where from.

@@ -14,8 +14,8 @@ import (
 	"hop/analytics"
 	"hop/internal/accounts"
 	"hop/internal/links"
-	"hop/internal/pgtest"
 	"hop/internal/server/servertest"
+	"hop/internal/testutil/pgtest"
 )
 
 var checkLoopback = []string{"--check-destinations", "--fetch-allow", "127.0.0.1"}

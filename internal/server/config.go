@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hop/internal/clientaddr"
+	"hop/internal/platform/clientaddr"
 )
 
 // peerListener works out once, for each connection, whether its peer is a trusted proxy.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"hop/internal/doctor"
+	"hop/internal/ops/doctor"
 )
 
 // Diagnose says what can be found out about an installation whose store cannot be opened.

@@ -15,10 +15,10 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"hop/internal/borrow"
-	"hop/internal/fault"
+	"hop/internal/domains"
 	"hop/internal/links"
-	"hop/internal/site"
+	"hop/internal/platform/borrow"
+	"hop/internal/platform/fault"
 	"hop/redirect"
 	"hop/web/api"
 )
@@ -43,7 +43,7 @@ const (
 // and passes hop's own paths over the bridge to net/http.
 type front struct {
 	*App
-	site   *site.Site
+	site   *domains.Service
 	prefix []byte
 	// warnOnce tells the operator of a proxy that is not trusted.
 	warnOnce sync.Once

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"hop/internal/backup"
-	"hop/internal/lease"
+	"hop/internal/ops/backup"
+	"hop/internal/platform/lease"
 	"hop/store"
 )
 

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"hop/internal/accounts"
-	"hop/internal/site"
+	"hop/internal/domains"
 )
 
 // LocalURL is the base URL of requests through a Local.
@@ -100,7 +100,7 @@ func (s *Settings) openInProcess(ctx context.Context, host Host, access Access) 
 	}
 	base := s.base
 	if s.BaseURL == "" {
-		if base, err = site.Recall(ctx, st, base); err != nil {
+		if base, err = domains.Recall(ctx, st, base); err != nil {
 			return nil, errors.Join(err, st.Close())
 		}
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"hop/internal/clicklog"
-	"hop/internal/telemetry"
+	"hop/internal/ops/clicklog"
+	"hop/internal/ops/telemetry"
 	"hop/redirect"
 )
 

@@ -20,8 +20,8 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"hop/internal/notify"
-	"hop/internal/pgtest"
 	"hop/internal/server/servertest"
+	"hop/internal/testutil/pgtest"
 )
 
 var takeover = flag.Bool("takeover", false, "wait for the lease of a node that was killed to run out, instead of removing it")

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/web/api"
 )
 

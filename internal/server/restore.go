@@ -9,8 +9,8 @@ import (
 	"os"
 	"slices"
 
-	"hop/internal/backup"
-	"hop/internal/fault"
+	"hop/internal/ops/backup"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -13,12 +13,12 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"hop/internal/clientaddr"
-	"hop/internal/destination"
-	"hop/internal/duration"
+	"hop/internal/domains"
+	"hop/internal/links/destination"
 	"hop/internal/notify"
+	"hop/internal/platform/clientaddr"
+	"hop/internal/platform/duration"
 	"hop/internal/ratelimit"
-	"hop/internal/site"
 )
 
 // Settings is everything that an operator can choose. Flags declares them and
@@ -48,7 +48,7 @@ type Settings struct {
 
 	// What Load works out.
 	limits   []ratelimit.Rule
-	base     site.Base
+	base     domains.Base
 	proxies  clientaddr.Ranges
 	schemes  destination.Schemes
 	logLevel slog.Level
@@ -144,7 +144,7 @@ func (s *Settings) check(getenv func(string) string) error {
 	s.base, err = baseOfListener(s.Listen)
 	note("listen", err)
 	if s.BaseURL != "" {
-		s.base, err = site.ParseBase(s.BaseURL)
+		s.base, err = domains.ParseBase(s.BaseURL)
 		note("base-url", err)
 	}
 	for flag, url := range map[string]*string{"root-url": &s.RootURL, "not-found-url": &s.NotFoundURL} {
@@ -183,16 +183,16 @@ func defaultData(getenv func(string) string) (string, error) {
 }
 
 // baseOfListener is the base URL at which this machine reaches a listen address.
-func baseOfListener(address string) (site.Base, error) {
+func baseOfListener(address string) (domains.Base, error) {
 	if _, unix := unixPath(address); unix {
-		return site.ParseBase("http://localhost")
+		return domains.ParseBase("http://localhost")
 	}
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
-		return site.Base{}, fmt.Errorf("%q is not an address such as 127.0.0.1:8080, :8080 or unix:/run/hop.sock", address)
+		return domains.Base{}, fmt.Errorf("%q is not an address such as 127.0.0.1:8080, :8080 or unix:/run/hop.sock", address)
 	}
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "localhost"
 	}
-	return site.ParseBase("http://" + net.JoinHostPort(host, port))
+	return domains.ParseBase("http://" + net.JoinHostPort(host, port))
 }

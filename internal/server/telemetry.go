@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"hop/internal/accounts"
-	"hop/internal/backup"
-	"hop/internal/clicklog"
-	"hop/internal/fault"
-	"hop/internal/telemetry"
+	"hop/internal/ops/backup"
+	"hop/internal/ops/clicklog"
+	"hop/internal/ops/telemetry"
+	"hop/internal/platform/fault"
 	"hop/web/api"
 )
 

@@ -5,8 +5,8 @@ import (
 	"net/netip"
 
 	"hop/analytics"
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer/source"
 	"hop/store"
 )

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/destination"
-	"hop/internal/site"
+	"hop/internal/domains"
+	"hop/internal/links/destination"
 	"hop/internal/transfer/source"
 	"hop/store"
 )
@@ -50,7 +50,7 @@ func (c *candidate) firstCode() string {
 }
 
 // fromRow reads any row but an entry. A short URL loses the base URL's sub-path.
-func fromRow(row *source.Row, base site.Base) candidate {
+func fromRow(row *source.Row, base domains.Base) candidate {
 	c := candidate{
 		at: row.At, err: row.Err, host: row.Host, own: row.Own != nil, lostRules: row.HadRules, totals: totals{Clicks: row.Clicks},
 		link: store.Link{

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer/source"
 	"hop/store"
 )

@@ -8,9 +8,9 @@ import (
 	"math"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/domains"
 	"hop/internal/links"
-	"hop/internal/site"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 
@@ -115,7 +115,7 @@ func (s *Service) writeLines(ctx context.Context, out io.Writer) error {
 }
 
 func (w lineWriter) domains(ctx context.Context) error {
-	rows, err := site.Domains.List(ctx, w.store, store.RecordRange{})
+	rows, err := domains.Table.List(ctx, w.store, store.RecordRange{})
 	for i := 0; i < len(rows) && err == nil; i++ {
 		d := rows[i].Value
 		err = w.Encode(domainEntry{domainType, d.Host, d.RootURL, d.NotFoundURL, d.Fallback, d.CreatedAt, d.Removed})

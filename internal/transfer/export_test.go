@@ -17,9 +17,9 @@ import (
 
 	"hop/analytics"
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/domains"
 	"hop/internal/links"
-	"hop/internal/site"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 
@@ -60,7 +60,7 @@ func drawFields(t *rapid.T, now time.Time) links.Fields {
 // drawInstallation lives through some days of creating, editing and clicking.
 func drawInstallation(t *rapid.T) *installation {
 	ctx, in := context.Background(), empty(t, "go.example.com")
-	must(in.Links.Site.EditDomain(ctx, admin, "go.example.com", func(d *site.DomainSettings) error {
+	must(in.Links.Site.Edit(ctx, admin, "go.example.com", func(d *domains.DomainSettings) error {
 		d.RootURL, d.Fallback = "https://example.com/", true
 		return nil
 	}))

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 
@@ -80,7 +80,7 @@ func TestClosedLinksStayClosed(t *testing.T) {
 
 func TestHosts(t *testing.T) {
 	in := install(t, "https://example.org/go", "xn--bcher-kva.example.com", "old.example.com")
-	if err := in.Links.Site.RemoveDomain(t.Context(), admin, "old.example.com"); err != nil {
+	if err := in.Links.Site.Remove(t.Context(), admin, "old.example.com"); err != nil {
 		t.Fatal(err)
 	}
 	report := in.load(`short url,url

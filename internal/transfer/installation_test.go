@@ -14,10 +14,10 @@ import (
 
 	"hop/analytics"
 	"hop/internal/accounts"
-	"hop/internal/destination"
+	"hop/internal/domains"
 	"hop/internal/links"
+	"hop/internal/links/destination"
 	"hop/internal/ratelimit"
-	"hop/internal/site"
 	"hop/store"
 	"hop/store/pebblestore"
 )
@@ -73,18 +73,18 @@ type installation struct {
 	now   time.Time
 }
 
-func install(t tb, baseURL string, domains ...string) *installation {
+func install(t tb, baseURL string, further ...string) *installation {
 	ctx, log := context.Background(), slog.New(slog.DiscardHandler)
 	s := &flaky{Store: must(pebblestore.Open("store", pebblestore.Options{Create: true, FS: vfs.NewMem(), Log: log})), left: -1}
 	in := &installation{t: t, store: s, now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
 	now := func() time.Time { return in.now }
-	hosts := must(site.New(ctx, site.Config{Store: s, Base: must(site.ParseBase(baseURL)), Now: now}))
+	hosts := must(domains.New(ctx, domains.Config{Store: s, Base: must(domains.ParseBase(baseURL)), Now: now}))
 	t.Cleanup(func() {
 		hosts.Close()
 		s.Close()
 	})
-	for _, domain := range domains {
-		must(hosts.AddDomain(ctx, admin, domain, site.DomainSettings{}))
+	for _, domain := range further {
+		must(hosts.Add(ctx, admin, domain, domains.DomainSettings{}))
 	}
 	in.Service = New(Config{Links: links.New(links.Config{
 		Store: s, Site: hosts, Schemes: destination.Web(), Now: now,
@@ -95,8 +95,8 @@ func install(t tb, baseURL string, domains ...string) *installation {
 	return in
 }
 
-func empty(t tb, domains ...string) *installation {
-	return install(t, "https://hop.example.com", domains...)
+func empty(t tb, further ...string) *installation {
+	return install(t, "https://hop.example.com", further...)
 }
 
 func fixture(name string) string { return string(must(os.ReadFile("../../testdata/" + name))) }
@@ -157,7 +157,7 @@ func (in *installation) contents() contents {
 			c.Rollups[b.Link] = append(c.Rollups[b.Link], b)
 		}
 		for _, r := range change.Records {
-			if r.Kind == links.Revisions.Kind || r.Kind == site.Domains.Kind || r.Kind == backlogs.Kind && !strings.HasPrefix(r.Key, "site/") {
+			if r.Kind == links.Revisions.Kind || r.Kind == domains.Table.Kind || r.Kind == backlogs.Kind && !strings.HasPrefix(r.Key, "site/") {
 				c.Records[r.RecordKey] = string(r.Value)
 			}
 		}

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer/spill"
 	"hop/store"
 )

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"time"
 
-	"hop/internal/destination"
-	"hop/internal/fault"
+	"hop/internal/domains"
 	"hop/internal/links"
-	"hop/internal/site"
+	"hop/internal/links/destination"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer/source"
 	"hop/store"
 )
@@ -129,22 +129,22 @@ func (im *importer) addDomain(ctx context.Context, row *source.Row) error {
 		im.domains = append(im.domains, domain.Host)
 		return nil
 	}
-	write := site.Domains.Put(store.Row[site.Domain]{Key: domain.Host, Value: domain})
+	write := domains.Table.Put(store.Row[domains.Domain]{Key: domain.Host, Value: domain})
 	if err := im.Links.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{write}}); err != nil && !store.IsConflict(err) {
 		return err
 	}
 	return im.Links.Site.Reload(ctx)
 }
 
-func readDomain(line []byte) (site.Domain, error) {
+func readDomain(line []byte) (domains.Domain, error) {
 	e, err := decode[domainEntry](line)
 	if err != nil {
-		return site.Domain{}, err
+		return domains.Domain{}, err
 	}
 	if e.Host == "" || len(e.Host) > 253 || destination.Host("https://"+e.Host) != e.Host {
-		return site.Domain{}, fmt.Errorf("%s is not a host name in lower-case ASCII", fault.Quote(e.Host))
+		return domains.Domain{}, fmt.Errorf("%s is not a host name in lower-case ASCII", fault.Quote(e.Host))
 	}
-	d := site.Domain{Host: e.Host, RootURL: e.RootURL, NotFoundURL: e.NotFoundURL, Fallback: e.Fallback, CreatedAt: e.CreatedAt.UTC(), Removed: e.Removed}
+	d := domains.Domain{Host: e.Host, RootURL: e.RootURL, NotFoundURL: e.NotFoundURL, Fallback: e.Fallback, CreatedAt: e.CreatedAt.UTC(), Removed: e.Removed}
 	if _, err := d.CreatedAt.MarshalJSON(); err != nil {
 		return d, err
 	}

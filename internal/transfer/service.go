@@ -7,11 +7,11 @@ import (
 	"context"
 	"io"
 
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
+	"hop/internal/platform/zone"
 	"hop/internal/transfer/source"
 	"hop/internal/transfer/spill"
-	"hop/internal/zone"
 )
 
 // MaxUpload bounds a file that arrives over the network.

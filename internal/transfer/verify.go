@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
-	"hop/internal/site"
+	"hop/internal/domains"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer/source"
 	"hop/store"
 )
@@ -73,7 +73,7 @@ func (v *verifier) check(ctx context.Context, c candidate) error {
 	want = cmp.Or(want, c.link.URL)
 	closed := v.closed(&c)
 	for _, code := range c.codes {
-		url, obstacle, err := v.Replay(ctx, v.hosts.normalize(code.host), site.EscapeCode(code.Text))
+		url, obstacle, err := v.Replay(ctx, v.hosts.normalize(code.host), domains.EscapeCode(code.Text))
 		switch {
 		case err != nil:
 		case obstacle != "" && closed != "":

@@ -16,7 +16,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"golang.org/x/sync/errgroup"
 
-	"hop/internal/testenv"
+	"hop/internal/testutil/testenv"
 	"hop/store"
 )
 

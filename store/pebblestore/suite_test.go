@@ -3,7 +3,7 @@ package pebblestore_test
 import (
 	"testing"
 
-	"hop/internal/pebbletest"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 	"hop/store/storetest"
 )

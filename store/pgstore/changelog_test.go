@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"hop/internal/pgtest"
+	"hop/internal/testutil/pgtest"
 	"hop/store"
 )
 

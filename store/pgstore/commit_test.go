@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"hop/internal/pgtest"
+	"hop/internal/testutil/pgtest"
 	"hop/store"
 )
 

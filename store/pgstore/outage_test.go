@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/pgtest"
-	"hop/internal/testenv"
+	"hop/internal/testutil/pgtest"
+	"hop/internal/testutil/testenv"
 	"hop/store"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
-	"hop/internal/pgtest"
+	"hop/internal/testutil/pgtest"
 	"hop/store"
 	"hop/store/storetest"
 )

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/pgtest"
+	"hop/internal/testutil/pgtest"
 	"hop/store"
 )
 

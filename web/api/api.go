@@ -11,14 +11,14 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"hop/internal/abuse"
 	"hop/internal/accounts"
-	"hop/internal/checker"
-	"hop/internal/doctor"
-	"hop/internal/fault"
 	"hop/internal/links"
-	"hop/internal/missed"
+	"hop/internal/links/abuse"
+	"hop/internal/links/checker"
+	"hop/internal/links/missed"
 	"hop/internal/notify"
+	"hop/internal/ops/doctor"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer"
 	"hop/redirect"
 )

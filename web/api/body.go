@@ -13,8 +13,8 @@ import (
 	strictjson "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 )
 
 // The limits on JSON bodies, in MiB.

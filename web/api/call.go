@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // call is one authenticated request.

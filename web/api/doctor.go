@@ -3,7 +3,7 @@ package api
 import (
 	"net/http"
 
-	"hop/internal/doctor"
+	"hop/internal/ops/doctor"
 )
 
 func doctorRoutes(d *doctor.Doctor) []route {

@@ -3,8 +3,8 @@ package api
 import (
 	"net/http"
 
-	"hop/internal/checker"
 	"hop/internal/links"
+	"hop/internal/links/checker"
 )
 
 func (a *API) healthRoutes(service *checker.Service) []route {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

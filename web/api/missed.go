@@ -3,7 +3,7 @@ package api
 import (
 	"net/http"
 
-	"hop/internal/missed"
+	"hop/internal/links/missed"
 )
 
 // Missed lists the unknown codes that are visited most.

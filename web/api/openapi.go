@@ -11,7 +11,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"hop/internal/version"
+	"hop/internal/platform/version"
 )
 
 func (a *API) documentRoutes() []route {

@@ -3,7 +3,7 @@ package api
 import (
 	"net/http"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
 )
 

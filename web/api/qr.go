@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strings"
 
-	"hop/internal/qr"
+	"hop/internal/links/qr"
 )
 
 func (a *API) qrRoutes() []route {

@@ -3,9 +3,9 @@ package api
 import (
 	"net/http"
 
-	"hop/internal/abuse"
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/links/abuse"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"hop/internal/abuse"
 	"hop/internal/accounts"
+	"hop/internal/links/abuse"
 	"hop/internal/server/servertest"
 )
 

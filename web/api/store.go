@@ -3,7 +3,7 @@ package api
 import (
 	"net/http"
 
-	"hop/internal/backup"
+	"hop/internal/ops/backup"
 	"hop/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer"
 )
 

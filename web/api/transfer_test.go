@@ -12,8 +12,8 @@ import (
 
 	"hop/analytics"
 	"hop/internal/accounts"
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/internal/server/servertest"
 	"hop/internal/transfer"
 	"hop/web/api"

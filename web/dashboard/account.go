@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // userPage is about one user: the caller's own account, or another's for an admin.

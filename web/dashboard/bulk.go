@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

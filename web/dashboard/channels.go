@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"hop/internal/accounts"
-	"hop/internal/events"
-	"hop/internal/fault"
 	"hop/internal/notify"
+	"hop/internal/notify/events"
+	"hop/internal/platform/fault"
 )
 
 // channelKind is the wording of one kind of channel. A field without a label is left out of its form.

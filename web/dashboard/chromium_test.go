@@ -17,7 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"hop/internal/server/servertest"
-	"hop/internal/testenv"
+	"hop/internal/testutil/testenv"
 )
 
 // startChromium starts a browser that can resolve only hop.test, which is loopback.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"hop/internal/links"
-	"hop/internal/qr"
+	"hop/internal/links/qr"
 )
 
 // privateCodeLength gives about 95 bits.
@@ -27,12 +27,12 @@ type createForm struct {
 
 func (d *Dashboard) createForm(r *request, f *form) (createForm, error) {
 	c := createForm{form: f, Zone: r.formZone().String()}
-	domains, err := d.cfg.Links.Site.ListDomains(r.Context())
-	if len(domains) > 0 {
+	list, err := d.cfg.Links.Site.List(r.Context())
+	if len(list) > 0 {
 		host := d.cfg.Links.Site.Base.Hostname()
 		c.Domains = []option{{host, host}}
 	}
-	for _, domain := range domains {
+	for _, domain := range list {
 		c.Domains = append(c.Domains, option{domain.Host, domain.Host})
 	}
 	return c, err

@@ -13,13 +13,13 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"hop/internal/abuse"
 	"hop/internal/accounts/sso"
-	"hop/internal/checker"
-	"hop/internal/fault"
 	"hop/internal/links"
-	"hop/internal/missed"
+	"hop/internal/links/abuse"
+	"hop/internal/links/checker"
+	"hop/internal/links/missed"
 	"hop/internal/notify"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer"
 	"hop/redirect"
 )

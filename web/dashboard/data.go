@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/backup"
-	"hop/internal/fault"
+	"hop/internal/ops/backup"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer"
 )
 

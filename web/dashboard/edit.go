@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"hop/analytics"
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

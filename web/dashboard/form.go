@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // form is what a form holds, with what was wrong with it. Its fields are named

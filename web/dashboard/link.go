@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"hop/internal/destination"
-	"hop/internal/fault"
 	"hop/internal/links"
-	"hop/internal/qr"
+	"hop/internal/links/destination"
+	"hop/internal/links/qr"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -17,13 +17,13 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"hop/analytics"
-	"hop/internal/abuse"
 	"hop/internal/accounts"
+	"hop/internal/domains"
 	"hop/internal/links"
+	"hop/internal/links/abuse"
 	"hop/internal/notify"
 	"hop/internal/server/servertest"
-	"hop/internal/site"
-	"hop/internal/testenv"
+	"hop/internal/testutil/testenv"
 	"hop/store"
 )
 
@@ -119,7 +119,7 @@ func (b *tab) look(name, axe string) {
 func furnish(t *testing.T, hop *servertest.Hop, ada *person) links.Link {
 	ctx, now := t.Context(), hop.Now()
 	must(hop.Links.Accounts.AddUser(ctx, ada.caller, accounts.NewUser{Name: "kim", Role: accounts.Viewer}))
-	must(hop.Links.Site.AddDomain(ctx, ada.caller, "go.example.com", site.DomainSettings{RootURL: "https://example.com/"}))
+	must(hop.Links.Site.Add(ctx, ada.caller, "go.example.com", domains.DomainSettings{RootURL: "https://example.com/"}))
 	member := signIn(t, hop, "max", accounts.Member)
 	var made []links.Link
 	hop.Advance(-60 * 24 * time.Hour)

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"hop/internal/fault"
 	"hop/internal/links"
-	"hop/internal/missed"
+	"hop/internal/links/missed"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"hop/internal/accounts"
-	"hop/internal/events"
 	"hop/internal/notify"
+	"hop/internal/notify/events"
 	"hop/internal/server/servertest"
 )
 

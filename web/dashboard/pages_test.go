@@ -10,7 +10,7 @@ import (
 
 	"hop/analytics"
 	"hop/internal/accounts"
-	"hop/internal/backup"
+	"hop/internal/ops/backup"
 	"hop/internal/server/servertest"
 	"hop/store"
 )

@@ -3,7 +3,7 @@ package dashboard
 import (
 	"fmt"
 
-	"hop/internal/abuse"
+	"hop/internal/links/abuse"
 )
 
 type reportPage struct {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
+	"hop/internal/platform/zone"
 	"hop/internal/ratelimit"
-	"hop/internal/zone"
 )
 
 const (

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"hop/internal/abuse"
 	"hop/internal/accounts"
+	"hop/internal/domains"
+	"hop/internal/links/abuse"
 	"hop/internal/notify"
 	"hop/internal/server/servertest"
-	"hop/internal/site"
 	"hop/web/dashboard"
 )
 
@@ -113,7 +113,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		must(hop.Links.Accounts.AddUser(ctx, accounts.Local(), accounts.NewUser{Name: name}))
 	}
 	for _, host := range []string{"kept.example.com", "old.example.com"} {
-		must(hop.Links.Site.AddDomain(ctx, accounts.Local(), host, site.DomainSettings{}))
+		must(hop.Links.Site.Add(ctx, accounts.Local(), host, domains.DomainSettings{}))
 	}
 	routes := must(dashboard.New(dashboard.Config{Links: hop.Links})).Routes()
 	if len(routes) != len(routeCalls) {

@@ -8,7 +8,7 @@ import (
 	"hop/analytics"
 	"hop/internal/accounts"
 	"hop/internal/accounts/sso"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 type signInPage struct {

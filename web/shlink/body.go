@@ -10,9 +10,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"hop/internal/compat"
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
+	"hop/web/internal/compat"
 )
 
 // body is a JSON object, whose fields are decoded one by one because an edit

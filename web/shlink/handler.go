@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"hop/internal/accounts"
-	"hop/internal/compat"
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
+	"hop/web/internal/compat"
 )
 
 // Prefix is where clients expect the API, below the base URL.

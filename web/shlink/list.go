@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"hop/internal/links"
-	"hop/internal/listing"
+	"hop/web/internal/listing"
 )
 
 func (h *handler) list(ctx context.Context, c *call) error {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"hop/internal/domains"
 	"hop/internal/links"
-	"hop/internal/site"
 	"hop/store"
 )
 
@@ -127,7 +127,7 @@ type redirects struct {
 	InvalidShortURL *string `json:"invalidShortUrlRedirect"`
 }
 
-func redirectsOf(d *site.Domain) redirects {
+func redirectsOf(d *domains.Domain) redirects {
 	return redirects{nullIfEmpty(d.RootURL), nullIfEmpty(d.NotFoundURL), nullIfEmpty(d.NotFoundURL)}
 }
 
@@ -135,7 +135,7 @@ func (h *handler) domains(ctx context.Context, c *call) error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	further, err := h.Links.Site.ListDomains(ctx)
+	further, err := h.Links.Site.List(ctx)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // problem is an error as Shlink reports it. Clients tell them apart by Type.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // query hands out a request's parameters, each once, and keeps the first error.

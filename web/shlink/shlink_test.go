@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"hop/internal/accounts"
-	"hop/internal/compat"
 	"hop/internal/links"
 	"hop/internal/server/servertest"
-	"hop/internal/testenv"
+	"hop/internal/testutil/testenv"
+	"hop/web/internal/compat"
 	"hop/web/shlink"
 )
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
 	"hop/internal/links"
-	"hop/internal/listing"
+	"hop/internal/platform/fault"
+	"hop/web/internal/listing"
 )
 
 const (

@@ -6,9 +6,9 @@ import (
 	"net/http"
 
 	"hop/internal/accounts"
-	"hop/internal/compat"
-	"hop/internal/fault"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
+	"hop/web/internal/compat"
 )
 
 // Path is where clients expect the API, below the base URL.

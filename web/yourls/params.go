@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strconv"
 
-	"hop/internal/compat"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
+	"hop/web/internal/compat"
 )
 
 // params holds a request's parameters. As in PHP, the last of a name wins, and

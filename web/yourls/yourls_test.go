@@ -20,9 +20,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"hop/internal/accounts"
-	"hop/internal/compat"
 	"hop/internal/links"
 	"hop/internal/server/servertest"
+	"hop/web/internal/compat"
 	"hop/web/yourls"
 )
 

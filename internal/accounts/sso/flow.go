@@ -15,7 +15,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // CookieLife is how long the cookie from Begin should last.

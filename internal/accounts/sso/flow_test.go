@@ -12,8 +12,8 @@ import (
 	"github.com/oauth2-proxy/mockoidc"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
-	"hop/internal/pebbletest"
+	"hop/internal/platform/fault"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // claims are those of an ID token or of the user info.

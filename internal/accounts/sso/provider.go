@@ -19,7 +19,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"hop/internal/accounts"
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // Config describes the provider and who may come in through it. A person needs

@@ -16,8 +16,8 @@ import (
 
 	"hop/internal/accounts"
 	"hop/internal/links"
-	"hop/internal/pgtest"
 	"hop/internal/server"
+	"hop/internal/testutil/pgtest"
 )
 
 // Firefox is the user agent of a person.

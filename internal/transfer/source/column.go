@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // column is the meaning of a table's column, or of a JSON object's key.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // DateOrder says how to read a date such as 01/02/2024.

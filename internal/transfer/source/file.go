@@ -16,7 +16,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer/spill"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 const samples = "../../../testdata/import"

@@ -15,7 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // checkAnyFile holds for every input: it is refused with a reason or read to

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // OwnFormat is the Format of hop's own JSON Lines, whose rows are entries.

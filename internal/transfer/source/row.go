@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // Row is one link as a file describes it. Its codes and destination have yet

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // sqlStart matches what a dump starts with, after any comments.

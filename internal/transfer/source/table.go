@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // headRows is how many rows are searched for a table's header.

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // maxLine bounds a line, a cell and a value of a dump.

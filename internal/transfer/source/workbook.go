@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer/spill"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer/spill"
 )
 

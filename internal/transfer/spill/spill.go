@@ -10,7 +10,7 @@ import (
 	"slices"
 	"syscall"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 // File is a temporary file that is gone once it is closed. Where the system

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"testing"
 
-	"hop/internal/fault"
+	"hop/internal/platform/fault"
 )
 
 func TestMapKeepsEveryValueOnDisk(t *testing.T) {

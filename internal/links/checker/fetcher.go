@@ -1,0 +1,242 @@
+package checker
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"syscall"
+	"time"
+
+	"hop/internal/links"
+	"hop/internal/platform/duration"
+	"hop/internal/platform/outbound"
+	"hop/internal/platform/version"
+	"hop/store"
+)
+
+const (
+	// requestTimeout bounds one request, from the look-up to the end of the body.
+	requestTimeout = 15 * time.Second
+	maxRedirects   = 10
+	// usualPause follows a 429 that names no time.
+	usualPause, longestPause = 5 * time.Minute, 7 * duration.Day
+	maxValidatorBytes        = 256
+)
+
+// pauses holds until when each host has asked to be left alone, under its URLDigest.
+var pauses = store.Table[time.Time]{Kind: "checkup-pause"}
+
+// pausedError puts a check off without a verdict.
+type pausedError struct{ until time.Time }
+
+func (e *pausedError) Error() string { return "the host is paused until " + e.until.String() }
+
+// fetcher asks sites for pages, politely. Its methods return an error only for
+// a pause, a failed store or an ended context: whatever a site does is a finding.
+type fetcher struct {
+	links     *links.Service
+	desk      lock
+	transport *http.Transport
+	userAgent string
+	hosts     *hosts
+	robots    *robotsCache
+}
+
+func newFetcher(c Config, desk lock, p *pace) *fetcher {
+	f := &fetcher{
+		links: c.Links, desk: desk, transport: c.Guard.Transport(), hosts: newHosts(p), robots: newRobotsCache(),
+		userAgent: fmt.Sprintf("%s/%s (link-checking bot; +%s)", productToken, strings.TrimPrefix(version.String(), "v"), c.Links.Site.Base),
+	}
+	// On a connection that was kept, the transport may repeat a request at once.
+	f.transport.DisableKeepAlives = true
+	return f
+}
+
+// answer is what came of one request.
+type answer struct {
+	// failure is set if nothing else is.
+	failure error
+	status  int
+	header  http.Header
+}
+
+// get makes one request, and lets read have the body of a success.
+func (f *fetcher) get(ctx context.Context, to address, urgent bool, header http.Header, read func(*http.Response)) (a answer, err error) {
+	pause := store.Row[time.Time]{Key: links.URLDigest(to.host)}
+	err = f.hosts.visit(ctx, to.host, urgent, func() (err error) {
+		if err := f.desk.take(ctx); err != nil {
+			return err
+		}
+		defer f.desk.release()
+		if pause, err = pauses.Get(ctx, f.links.Store, pause.Key); err == nil && f.links.Now().Before(pause.Value) {
+			return &pausedError{pause.Value}
+		}
+		return err
+	}, func() error {
+		limited, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		header.Set("User-Agent", f.userAgent)
+		request := &http.Request{Method: http.MethodGet, URL: to.url(), Header: header}
+		response, err := f.transport.RoundTrip(request.WithContext(limited))
+		if a.failure = err; err != nil {
+			return ctx.Err()
+		}
+		defer response.Body.Close()
+		if a.status, a.header = response.StatusCode, response.Header; a.succeeded() {
+			read(response)
+		}
+		wait := a.pause(f.links.Now())
+		if wait <= 0 {
+			return ctx.Err()
+		}
+		pause.Version, pause.Value = store.AnyVersion, f.links.Now().Add(wait).UTC()
+		pause.Expires = pause.Value
+		return f.links.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{pauses.Put(pause)}})
+	})
+	return a, err
+}
+
+func (a *answer) succeeded() bool { return a.status/100 == 2 }
+
+// location is empty unless a browser would go on to it.
+func (a *answer) location() string {
+	switch a.status {
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return a.header.Get("Location")
+	}
+	return ""
+}
+
+// pause is how long the site wants to be left alone.
+func (a *answer) pause(now time.Time) time.Duration {
+	if a.status < http.StatusBadRequest {
+		return 0
+	}
+	if wait, named := outbound.RetryAfter(a.header, now); named {
+		return min(wait, longestPause)
+	}
+	if a.status == http.StatusTooManyRequests {
+		return usualPause
+	}
+	return 0
+}
+
+// check follows a URL to its end. known is an earlier check of it, or empty.
+func (f *fetcher) check(ctx context.Context, at address, known *links.Checkup, urgent bool) (finding, error) {
+	var movedTo string
+	permanent, cookies := true, false
+	for range maxRedirects + 1 {
+		if stop, ok := f.offLimits(at); ok {
+			return stop, nil
+		}
+		if stop, err := f.consultRobots(ctx, at, urgent); stop != nil || err != nil {
+			return *cmp.Or(stop, &finding{}), err
+		}
+
+		header := http.Header{"Accept": {"text/html,application/xhtml+xml,*/*;q=0.8"}}
+		found := finding{validators: links.Validators{Of: links.URLDigest(at.String())}, movedTo: movedTo}
+		conditional := known.Health != nil && known.Validators.Of == found.validators.Of
+		if conditional {
+			setUnlessEmpty(header, "If-None-Match", known.Validators.ETag)
+			setUnlessEmpty(header, "If-Modified-Since", known.Validators.LastModified)
+		}
+		a, err := f.get(ctx, at, urgent, header, func(r *http.Response) {
+			found.page = readPage(r.Body, r.Header.Get("Content-Type"), at)
+			found.validators.ETag, found.validators.LastModified = validator(r.Header, "ETag"), validator(r.Header, "Last-Modified")
+		})
+		switch {
+		case err != nil:
+			return finding{}, err
+		case a.status == http.StatusNotModified && conditional:
+			found.reason, found.page, found.validators = "the page has not changed", known.Health.Page, known.Validators
+			return found, nil
+		case a.succeeded():
+			found.reason = a.describe()
+			return found, nil
+		case a.location() == "":
+			return a.trouble(), nil
+		}
+
+		next, web := at.resolve(a.location())
+		if !web {
+			return finding{sign: closed, reason: "it redirects to something that is not a web page"}, nil
+		}
+		if permanent = permanent && (a.status == http.StatusMovedPermanently || a.status == http.StatusPermanentRedirect); permanent {
+			movedTo = next.String()
+		}
+		at, cookies = next, cookies || a.header.Get("Set-Cookie") != ""
+	}
+	if cookies {
+		return finding{sign: closed, reason: "it redirects without end, perhaps for want of its cookies"}, nil
+	}
+	return finding{sign: failing, reason: fmt.Sprintf("it redirects more than %d times", maxRedirects)}, nil
+}
+
+// offLimits gives the finding for a redirect that must not be followed.
+func (f *fetcher) offLimits(to address) (finding, bool) {
+	if f.links.Blocklist.Blocks(to.String()) {
+		return finding{sign: closed, blocked: to.host, reason: fmt.Sprintf("it redirects to %.253s, which is on the blocklist", to.host)}, true
+	}
+	_, _, own := f.links.Site.Own(to.String())
+	return finding{sign: closed, reason: "it redirects to hop itself, where a check would count as a visit"}, own
+}
+
+func setUnlessEmpty(header http.Header, name, value string) {
+	if value != "" {
+		header.Set(name, value)
+	}
+}
+
+// validator drops one that is too long to keep, or would not come back the same from JSON.
+func validator(header http.Header, name string) string {
+	value := header.Get(name)
+	if len(value) > maxValidatorBytes || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return ""
+	}
+	return value
+}
+
+func (a *answer) describe() string {
+	return strings.TrimSpace(fmt.Sprintf("the site answered %d %s", a.status, http.StatusText(a.status)))
+}
+
+// trouble judges an answer that is neither a page nor a redirect. Its reasons
+// are hop's own words, since an error's text can name the operator's network.
+func (a *answer) trouble() finding {
+	var dns *net.DNSError
+	var timeout net.Error
+	switch err := a.failure; {
+	case a.status == http.StatusNotFound, a.status == http.StatusGone, a.status/100 == 5:
+		return finding{sign: failing, reason: a.describe()}
+	case a.status == http.StatusTooManyRequests, a.status == http.StatusRequestTimeout:
+		return finding{sign: passing, reason: a.describe()}
+	case err == nil:
+		return finding{sign: closed, reason: a.describe()}
+	case errors.Is(err, outbound.ErrPrivate):
+		return finding{sign: closed, reason: "the address is private, and outside --fetch-allow"}
+	case errors.As(err, &dns) && dns.IsNotFound:
+		return finding{sign: failing, reason: "the host name does not exist"}
+	// These two are what hop meets everywhere when its own network is down.
+	case dns != nil:
+		return finding{sign: passing, reason: "the host name could not be looked up"}
+	case errors.Is(err, syscall.ENETUNREACH):
+		return finding{sign: passing, reason: "hop has no route to the site"}
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		// Browsers fetch a missing intermediate certificate, and may trust a company's own.
+		return finding{sign: closed, reason: "hop does not know the issuer of the site's certificate"}
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return finding{sign: failing, reason: "the site's certificate is not valid"}
+	case errors.As(err, &timeout) && timeout.Timeout():
+		return finding{sign: failing, reason: "the site did not answer in time"}
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return finding{sign: failing, reason: "the site closed the connection without an answer"}
+	}
+	return finding{sign: failing, reason: "the connection failed"}
+}

@@ -1,0 +1,131 @@
+package checker
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"hop/internal/accounts"
+	"hop/internal/links"
+	"hop/internal/testutil/pebbletest"
+	"hop/internal/testutil/pgtest"
+	"hop/store"
+	"hop/store/pebblestore"
+)
+
+// populate stores n links, each with the health that verdict gives it, if any.
+func populate(tb testing.TB, ls *links.Service, n int, verdict func(i int) links.HealthStatus) {
+	now := ls.Now().Truncate(time.Second)
+	for first := 0; first < n; first += 1000 {
+		l := ledger{links: ls}
+		for i := first; i < min(first+1000, n); i++ {
+			sub := subject{link: store.Link{
+				ID: store.NewLinkID(now, uint64(i+1)), Version: 1, Codes: []store.Code{{Text: fmt.Sprint("c", i)}}, Title: "T",
+				Owner: store.Owner(fmt.Sprint("owner", i%7%3)), URL: fmt.Sprintf("https://h%d.example.com/%d", i%1000, i),
+				State: store.State(i % 13 / 11), CreatedAt: now, UpdatedAt: now,
+			}}
+			sub.row.Key = sub.link.ID.String()
+			l.change.Creates = append(l.change.Creates, sub.link)
+			if i%10 < 3 {
+				l.change.Tallies = append(l.change.Tallies, store.Tally{Link: sub.link.ID, Clicks: uint64(1 + i%4)})
+			}
+			if status := verdict(i); status != "" {
+				l.put(&sub, &links.Checkup{Due: now.Add(time.Hour), Health: &links.Health{Status: status, CheckedAt: now, Since: now}})
+			}
+		}
+		if err := l.commit(tb.Context()); err != nil {
+			tb.Fatal(err)
+		}
+	}
+}
+
+func TestTheHealthFilterAgreesWithTheWholeList(t *testing.T) {
+	t.Parallel()
+	for name, open := range map[string]func(testing.TB) store.Store{
+		"pebble":   pebbletest.New,
+		"postgres": func(t testing.TB) store.Store { return openPostgres(t, pgtest.URL(t)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			ls := newLinks(t, open(t), time.Now)
+			verdicts := []links.HealthStatus{"ok", "ok", "", "ok", "broken", "ok", "", "unknown", "ok", "ok", "ok"}
+			populate(t, ls, 80, func(i int) links.HealthStatus { return verdicts[i%len(verdicts)] })
+			list := func(f links.Filter, keep links.HealthStatus) (codes []string) {
+				for {
+					page := must(ls.List(context.Background(), accounts.Local(), f))
+					for _, l := range page.Links {
+						var i int
+						must(fmt.Sscanf(l.Code, "c%d", &i))
+						if (l.Health == nil) != (verdicts[i%len(verdicts)] == "") {
+							t.Fatalf("%s has the health %+v", l.Code, l.Health)
+						}
+						if f.Health != "" || verdicts[i%len(verdicts)] == keep {
+							codes = append(codes, l.Code)
+						}
+					}
+					if f.Cursor = page.Next; f.Cursor == "" {
+						return codes
+					}
+				}
+			}
+			rapid.Check(t, func(t *rapid.T) {
+				f := links.Filter{
+					Owner:  rapid.SampledFrom([]store.Owner{"", "owner0", "owner2"}).Draw(t, "owner"),
+					Text:   rapid.SampledFrom([]string{"", "h1", "h77"}).Draw(t, "text"),
+					Status: rapid.SampledFrom([]string{"", "active", "disabled"}).Draw(t, "status"),
+					Sort:   rapid.SampledFrom([]string{"newest", "oldest", "clicks"}).Draw(t, "sort"),
+				}
+				status := rapid.SampledFrom(links.HealthStatuses()).Draw(t, "health")
+				want := list(f, status)
+				f.Health, f.Limit = status, rapid.IntRange(1, 20).Draw(t, "limit")
+				if got := list(f, ""); !slices.Equal(got, want) {
+					t.Fatalf("got %v, want %v", got, want)
+				}
+			})
+		})
+	}
+}
+
+var benchLinks = flag.Int("links", 100_000, "how many links the benchmark stores")
+
+func BenchmarkManyLinks(b *testing.B) {
+	s := must(pebblestore.Open(b.TempDir(), pebblestore.Options{Create: true, CacheBytes: 64 << 20}))
+	defer s.Close()
+	ls := newLinks(b, s, time.Now)
+	populate(b, ls, *benchLinks, func(i int) links.HealthStatus {
+		if i%500 == 0 {
+			return links.HealthBroken
+		}
+		return links.HealthOK
+	})
+	for _, f := range []links.Filter{
+		{}, {Health: "ok"}, {Health: "broken"}, {Health: "moved"}, {Health: "broken", Owner: "owner2"},
+		{Health: "ok", Text: "h777.example.com/777"}, {Health: "broken", Sort: "clicks"}, {Health: "ok", Sort: "clicks"},
+	} {
+		b.Run(fmt.Sprintf("list/%s,%s,%s,%s", f.Health, f.Owner, f.Text, f.Sort), func(b *testing.B) {
+			for b.Loop() {
+				must(ls.List(b.Context(), accounts.Local(), f))
+			}
+		})
+	}
+	b.Run("survey", func(b *testing.B) {
+		for b.Loop() {
+			shift := newShift(Config{Links: ls, Log: slog.New(slog.DiscardHandler)})
+			for must(shift.reviewAll(b.Context())) {
+				if shift.queue.room() != maxJobs {
+					b.Fatal("a link that is not due was queued")
+				}
+			}
+		}
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		b.ReportMetric(float64(memory.HeapAlloc>>20), "heap-MiB")
+	})
+}

@@ -1,0 +1,136 @@
+package checker
+
+import (
+	"context"
+	"io"
+	"math"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"hop/internal/platform/duration"
+)
+
+const (
+	// robotsRetry is how long a robots.txt that could not be fetched is not asked for again.
+	robotsLifetime, robotsRetry = duration.Day, 5 * time.Minute
+	maxRobotsRedirects          = 5
+	robotsCacheBytes            = 8 << 20
+)
+
+// robotsEntry is what is known of one origin's robots.txt.
+type robotsEntry struct {
+	rules robots
+	// trouble is set if there is no file to go by, which forbids everything.
+	trouble *finding
+	expires time.Time
+}
+
+// robotsCache is an LRU of origins, bounded in bytes.
+type robotsCache struct {
+	mu    sync.Mutex
+	lru   *simplelru.LRU[string, robotsEntry]
+	bytes int
+}
+
+func entrySize(origin string, e robotsEntry) int { return 256 + len(origin) + e.rules.size() }
+
+func newRobotsCache() *robotsCache {
+	c := new(robotsCache)
+	c.lru, _ = simplelru.NewLRU(math.MaxInt, func(origin string, e robotsEntry) { c.bytes -= entrySize(origin, e) }) // the size is positive
+	return c
+}
+
+func (c *robotsCache) get(origin string) (robotsEntry, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.lru.Get(origin)
+}
+
+func (c *robotsCache) put(origin string, e robotsEntry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lru.Remove(origin)
+	c.lru.Add(origin, e)
+	for c.bytes += entrySize(origin, e); c.bytes > robotsCacheBytes; {
+		c.lru.RemoveOldest()
+	}
+}
+
+// consultRobots returns nil if a page may be fetched, and else what to make of that.
+func (f *fetcher) consultRobots(ctx context.Context, page address, urgent bool) (*finding, error) {
+	h, done := f.hosts.use(page.host)
+	defer done()
+	if err := h.robots.take(ctx); err != nil {
+		return nil, err
+	}
+	defer h.robots.release()
+
+	e, cached := f.robots.get(page.origin())
+	// Whoever asks for a check has perhaps just mended what stood in its way.
+	if !f.links.Now().Before(e.expires) || urgent && e.obstacle(page) != nil {
+		fresh, err := f.fetchRobots(ctx, page, urgent)
+		if err != nil {
+			return nil, err
+		}
+		fresh.expires = f.links.Now().Add(robotsLifetime)
+		if fresh.trouble != nil {
+			fresh.expires = f.links.Now().Add(robotsRetry)
+			if cached && e.trouble == nil {
+				// RFC 9309 lets an old copy stand in while the file is unreachable.
+				fresh.rules, fresh.trouble = e.rules, nil
+			}
+		}
+		e = fresh
+		f.robots.put(page.origin(), e)
+	}
+	return e.obstacle(page), nil
+}
+
+func (e *robotsEntry) obstacle(page address) *finding {
+	if e.trouble == nil && !e.rules.allows(page.path) {
+		return &finding{sign: closed, reason: "robots.txt keeps hop's checker out"}
+	}
+	return e.trouble
+}
+
+// fetchRobots returns no rules where RFC 9309 calls the file unavailable, and
+// trouble where it calls it unreachable. No page may be fetched then, so the
+// file's failure has to stand for the site's.
+func (f *fetcher) fetchRobots(ctx context.Context, at address, urgent bool) (robotsEntry, error) {
+	at.path = robotsPath
+	for hop := range maxRobotsRedirects + 1 {
+		var e robotsEntry
+		a, err := f.get(ctx, at, urgent, http.Header{}, func(r *http.Response) {
+			text, err := io.ReadAll(io.LimitReader(r.Body, maxRobotsBytes+1))
+			if err != nil {
+				e.trouble = &finding{sign: passing, reason: "robots.txt broke off"}
+				return
+			}
+			whole := string(text)
+			if len(text) > maxRobotsBytes {
+				// Half a line could allow more than the whole one.
+				whole = whole[:strings.LastIndexAny(whole, "\r\n")+1]
+			}
+			e.rules = parseRobots(whole)
+		})
+		if err != nil {
+			return e, err
+		}
+		if a.failure != nil || a.status/100 == 5 || a.status == http.StatusTooManyRequests {
+			e.trouble = new(a.trouble())
+			if a.status != 0 || hop > 0 {
+				e.trouble.reason += " for robots.txt"
+			}
+		}
+		next, web := at.resolve(a.location())
+		if _, stop := f.offLimits(next); a.location() == "" || !web || stop {
+			return e, nil
+		}
+		at = next
+	}
+	return robotsEntry{}, nil
+}

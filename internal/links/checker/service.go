@@ -1,0 +1,156 @@
+// Package checker fetches links' destinations in the background, to learn
+// their titles and whether they still work.
+//
+// Only one of the nodes that share a store fetches at a time, which is what
+// keeps hop to one request a second for each host. The others leave their
+// wishes for it in records.
+package checker
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"hop/internal/accounts"
+	"hop/internal/links"
+	"hop/internal/links/destination"
+	"hop/internal/platform/fault"
+	"hop/internal/platform/lease"
+	"hop/internal/platform/outbound"
+	"hop/store"
+)
+
+const (
+	leaseName = "checker"
+	// patience is how long CheckNow waits, and how long a check that was asked for stays wanted.
+	patience, wishLifetime = 20 * time.Second, time.Hour
+)
+
+// Config is what a Service needs.
+type Config struct {
+	// Links also supplies the store, the site, the blocklist, the events and the clock.
+	Links *links.Service
+	// Enabled must be set for anything to be fetched.
+	Enabled bool
+	Guard   outbound.Guard
+	Log     *slog.Logger
+}
+
+// Service checks destinations.
+type Service struct {
+	config Config
+	// turn is held by whoever in this process runs the checker, or waits for its lease.
+	turn lock
+}
+
+// New returns a Service. It touches neither the store nor the network.
+func New(c Config) *Service { return &Service{config: c, turn: newLock()} }
+
+// Enabled reports whether the operator has allowed destinations to be fetched.
+func (s *Service) Enabled() bool { return s.config.Enabled }
+
+// Run checks destinations whenever it is this node's turn, until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	if s.Enabled() {
+		s.run(ctx, true)
+	}
+}
+
+// run does only the checks that were asked for, unless scheduled is set.
+func (s *Service) run(ctx context.Context, scheduled bool) {
+	if s.turn.take(ctx) != nil {
+		return
+	}
+	defer s.turn.release()
+	lease.Run(ctx, s.config.Links.Store, leaseName, func(ctx context.Context) { newShift(s.config).run(ctx, scheduled) })
+}
+
+// wishes holds the ids of the links that someone wants checked now. The checker
+// removes one once it has stored the result.
+var wishes = store.Table[struct{}]{Kind: "checkup-wish"}
+
+// CheckNow puts a link ahead of the schedule and returns it with its new
+// health. If that takes too long, done is false and the check stays wanted.
+func (s *Service) CheckNow(ctx context.Context, caller accounts.Caller, ref links.Ref) (link links.Link, done bool, err error) {
+	ls := s.config.Links
+	if link, err = ls.Get(ctx, caller, ref); err != nil {
+		return links.Link{}, false, err
+	}
+	switch {
+	case !caller.CanChange(link.Owner):
+		return links.Link{}, false, fault.New(fault.Forbidden, "a viewer may not start a check")
+	case !s.Enabled():
+		return links.Link{}, false, fault.New(fault.Conflict, "hop fetches no destination unless it runs with --check-destinations")
+	}
+	stored, err := ls.Store.LinkByID(ctx, link.ID)
+	if err != nil {
+		return links.Link{}, false, err
+	}
+	if why := exemption(ls, &stored); why != "" {
+		return links.Link{}, false, fault.New(fault.Conflict, "the link is not checked, because %s", why)
+	}
+
+	key := link.ID.String()
+	before, err := links.Checkups.Get(ctx, ls.Store, key)
+	if err != nil {
+		return links.Link{}, false, err
+	}
+	wish := wishes.Put(store.Row[struct{}]{Key: key, Version: store.AnyVersion, Expires: ls.Now().Add(wishLifetime)})
+	if err := ls.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{wish}}); err != nil {
+		return links.Link{}, false, err
+	}
+	if done = s.await(ctx, key); done {
+		after, err := links.Checkups.Get(ctx, ls.Store, key)
+		if err != nil {
+			return links.Link{}, false, err
+		}
+		if wait := after.Value.Due.Sub(ls.Now()); after.Value.Checks == before.Value.Checks && wait > 0 {
+			busy := fault.New(fault.RateLimited, "the site has asked hop to wait; the link will be checked at %s", after.Value.Due.Format(time.RFC3339))
+			busy.RetryAfter = wait
+			return links.Link{}, false, busy
+		}
+	}
+	link, err = ls.GetByID(ctx, caller, link.ID)
+	return link, done, err
+}
+
+// await reports whether a wish was granted in time. A command that runs without
+// a server finds the checker's place free, and takes it meanwhile.
+func (s *Service) await(ctx context.Context, key string) bool {
+	var standIn sync.WaitGroup
+	defer standIn.Wait()
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	standIn.Go(func() { s.run(ctx, false) })
+	for sleep(ctx, 100*time.Millisecond) == nil {
+		if row, err := wishes.Get(ctx, s.config.Links.Store, key); err == nil && row.Version == store.Absent {
+			return true
+		}
+	}
+	return false
+}
+
+// exemption says why a link is not checked, or is empty if it is.
+func exemption(ls *links.Service, l *store.Link) string {
+	switch {
+	case l.State != store.Active:
+		return "it is " + string(l.Status())
+	case l.NoCheck:
+		return `its "check" is false`
+	case !l.Checked():
+		return "it has a password or a click limit"
+	case !l.ExpiresAt.IsZero() && !ls.Now().Before(l.ExpiresAt):
+		return "it has expired"
+	}
+	if _, web := parseAddress(l.URL); !web {
+		return "its destination is not an http or https URL"
+	}
+	if _, _, own := ls.Site.Own(l.URL); own {
+		return "it leads to hop itself, where a check would count as a visit"
+	}
+	if ls.Blocklist.Blocks(l.URL) {
+		return destination.Host(l.URL) + " is on the blocklist"
+	}
+	return ""
+}

@@ -1,0 +1,178 @@
+// Package missed finds the unknown codes that visitors ask for most, in a
+// fixed amount of memory however many different ones are tried.
+package missed
+
+import (
+	"cmp"
+	"context"
+	"hash/maphash"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"hop/internal/accounts"
+	"hop/internal/domains"
+	"hop/internal/links"
+	"hop/internal/platform/fault"
+	"hop/store"
+)
+
+const (
+	slots = 4096
+	// maxPath is the longest path, percent-encoded, that is counted.
+	maxPath = 200
+	// kept is how many codes are stored, and memory for how long after their last visit.
+	kept   = 200
+	memory = 30 * 24 * time.Hour
+)
+
+// Code is a code that was asked for and leads nowhere.
+type Code struct {
+	Domain   string    `json:"domain"`
+	Code     string    `json:"code"`
+	Visits   uint64    `json:"visits" doc:"May fall short while many different codes are being tried"`
+	LastSeen time.Time `json:"lastSeen"`
+}
+
+var table = store.Table[[]Code]{Kind: "missed"}
+
+const tableKey = "codes"
+
+// Tracker counts misses in memory, and adds them to one stored list.
+type Tracker struct {
+	links *links.Service
+	seed  maphash.Seed
+
+	mu    sync.Mutex
+	slots []slot
+}
+
+// slot counts one path. Other paths that hash to it wear the count down, each
+// with a chance that halves as the count grows, so a flood of single misses
+// cannot push out a path that keeps coming.
+type slot struct {
+	hash   uint64
+	visits uint64
+	domain string
+	path   []byte
+}
+
+// New returns a Tracker.
+func New(l *links.Service) *Tracker {
+	return &Tracker{links: l, seed: maphash.MakeSeed(), slots: make([]slot, slots)}
+}
+
+// Record counts a miss. It copies the path, which is still percent-encoded.
+func (t *Tracker) Record(domain, path string) {
+	if len(path) > maxPath {
+		return
+	}
+	hash := maphash.Comparable(t.seed, store.Key{Domain: domain, Code: path})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := &t.slots[hash%slots]
+	if s.hash != hash && s.visits > 0 {
+		if s.visits < 64 && rand.Uint64()&(1<<(s.visits-1)-1) == 0 {
+			s.visits--
+		}
+		if s.visits > 0 {
+			return
+		}
+	}
+	if s.hash != hash {
+		s.hash, s.domain, s.path = hash, domain, append(s.path[:0], path...)
+	}
+	s.visits++
+}
+
+// pending returns the counts that are not stored yet, and with reset forgets them.
+func (t *Tracker) pending(reset bool) []Code {
+	now := t.links.Now().UTC().Truncate(time.Second)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var codes []Code
+	for i := range t.slots {
+		s := &t.slots[i]
+		if s.visits == 0 {
+			continue
+		}
+		if code := links.DecodePath(string(s.path)); utf8.ValidString(code) && !strings.ContainsFunc(code, unicode.IsControl) {
+			codes = append(codes, Code{Domain: s.domain, Code: code, Visits: s.visits, LastSeen: now})
+		}
+		if reset {
+			s.visits = 0
+		}
+	}
+	return codes
+}
+
+// merge adds fresh counts to stored ones, and keeps the most visited.
+func (t *Tracker) merge(stored, fresh []Code) []Code {
+	oldest := t.links.Now().Add(-memory)
+	sums := map[store.Key]int{}
+	merged := []Code{}
+	for _, c := range slices.Concat(stored, fresh) {
+		key := store.Key{Domain: c.Domain, Code: c.Code}
+		if at, ok := sums[key]; ok {
+			merged[at].Visits, merged[at].LastSeen = merged[at].Visits+c.Visits, c.LastSeen
+		} else if c.LastSeen.After(oldest) {
+			sums[key], merged = len(merged), append(merged, c)
+		}
+	}
+	slices.SortFunc(merged, func(a, b Code) int {
+		return cmp.Or(cmp.Compare(b.Visits, a.Visits), b.LastSeen.Compare(a.LastSeen), cmp.Compare(a.Code, b.Code))
+	})
+	return merged[:min(len(merged), kept)]
+}
+
+// Flush stores the counts so far. They are only a hint, so a failure drops them.
+func (t *Tracker) Flush(ctx context.Context) error {
+	fresh := t.pending(true)
+	if len(fresh) == 0 {
+		return nil
+	}
+	_, err := table.Update(ctx, t.links.Store, tableKey, func(row *store.Row[[]Code]) error {
+		row.Value = t.merge(row.Value, fresh)
+		return nil
+	})
+	return err
+}
+
+// List returns the most visited codes that still lead nowhere.
+func (t *Tracker) List(ctx context.Context, caller accounts.Caller) ([]Code, error) {
+	if caller.Role != accounts.Admin && caller.Role != accounts.Viewer {
+		return nil, fault.New(fault.Forbidden, "only admins and viewers may see missed codes")
+	}
+	row, err := table.Get(ctx, t.links.Store, tableKey)
+	if err != nil {
+		return nil, err
+	}
+	codes := []Code{}
+	for _, c := range t.merge(row.Value, t.pending(false)) {
+		match, err := t.links.Find(ctx, t.links.Site.ForHost([]byte(c.Domain)), domains.EscapeCode(c.Code))
+		if err != nil {
+			return nil, err
+		}
+		if match.Link == nil {
+			codes = append(codes, c)
+		}
+	}
+	return codes, nil
+}
+
+// Dismiss takes a code off the list until it is missed again.
+func (t *Tracker) Dismiss(ctx context.Context, caller accounts.Caller, ref links.Ref) error {
+	if err := caller.MustBeAdmin("dismiss missed codes"); err != nil {
+		return err
+	}
+	fresh := t.pending(true)
+	_, err := table.Update(ctx, t.links.Store, tableKey, func(row *store.Row[[]Code]) error {
+		row.Value = slices.DeleteFunc(t.merge(row.Value, fresh), func(c Code) bool { return c.Domain == ref.Domain && c.Code == ref.Code })
+		return nil
+	})
+	return err
+}
