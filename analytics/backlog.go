@@ -12,3 +12,10 @@ func (a *Aggregator) Backlog() (recorded, waiting uint64) {
 	}
 	return a.visits, waiting
 }
+
+// Visits returns how many visits were ever recorded.
+func (a *Aggregator) Visits() uint64 {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.visits
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"hop/internal/platform/pace"
 	"hop/store"
 )
 
@@ -133,7 +134,7 @@ func (a *Aggregator) storeSealed(ctx context.Context) error {
 	if b == nil {
 		return nil
 	}
-	b.packer.pace = a.newPacer()
+	b.packer.pacer = pace.NewPacer(a.Visits)
 	if b.waiting == nil {
 		b.sortRows()
 	}
@@ -144,7 +145,7 @@ func (a *Aggregator) storeSealed(ctx context.Context) error {
 		if err := a.commit(ctx, b); err != nil {
 			return err
 		}
-		b.packer.pace.check()
+		b.packer.pacer.Step(pace.StepsPerCheck)
 	}
 	// A busy server uses the index again; a quiet one gives its memory back.
 	if len(b.rows) >= cap(b.rows)/4 {
@@ -160,7 +161,7 @@ func (b *batch) sortRows() {
 		b.waiting[i] = rowRef{b.rows[i].link, uint32(i)}
 	}
 	slices.SortFunc(b.waiting, func(x, y rowRef) int {
-		b.packer.pace.step(1)
+		b.packer.pacer.Step(1)
 		return cmp.Compare(x.link, y.link)
 	})
 }
@@ -176,12 +177,12 @@ func (a *Aggregator) prepare(b *batch) *step {
 	s.change.Tallies = make([]store.Tally, 0, len(chains)+1)
 	s.change.Buckets = make([]store.Bucket, 0, 2*len(chains)+2)
 	for size := 0; len(chains) > 0 && size < changeBytes; chains = chains[1:] {
-		b.pour(chains[0], &b.packer, b.packer.pace)
+		b.pour(chains[0], &b.packer, b.packer.pacer)
 		size += b.packer.finish(chains[0].linkRow, &s.change)
 		s.after.link, b.waiting = chains[0].link, b.waiting[1:]
 	}
 	if len(b.waiting) == 0 {
-		b.pourRange(1, b.size, &b.packer, b.packer.pace)
+		b.pourRange(1, b.size, &b.packer, b.packer.pacer)
 		b.packer.finish(b.site, &s.change)
 		s.after.site = true
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"hop/internal/platform/pace"
 	"hop/store"
 )
 
@@ -38,12 +39,12 @@ func (h *History) Take() ([]store.Tally, []store.Bucket) {
 	j := h.journal
 	defer j.reset()
 	var change store.Change
-	p := packer{pages: j.pages, pace: h.a.newPacer()}
+	p := packer{pages: j.pages, pacer: pace.NewPacer(h.a.Visits)}
 	for _, row := range j.rows {
-		j.pour(j.chain(row), &p, p.pace)
+		j.pour(j.chain(row), &p, p.pacer)
 		p.finish(row, &change)
 	}
-	j.pourRange(1, j.size, &p, p.pace)
+	j.pourRange(1, j.size, &p, p.pacer)
 	p.finish(j.site, &change)
 	return change.Tallies, change.Buckets
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"sync"
 
+	"hop/internal/platform/pace"
 	"hop/store"
 )
 
@@ -263,13 +264,13 @@ func (j *journal) chain(row linkRow) chain {
 }
 
 // pour passes a link's visits to a sink, latest first.
-func (p *pages) pour(c chain, to sink, pace *pacer) {
+func (p *pages) pour(c chain, to sink, pacer *pace.Pacer) {
 	if c.last == 0 {
 		return
 	}
 	for e := c.head; ; e = *p.entry(e.previous) {
 		e.pour(to)
-		pace.step(1)
+		pacer.Step(1)
 		if e.previous == 0 {
 			return
 		}
@@ -277,9 +278,9 @@ func (p *pages) pour(c chain, to sink, pace *pacer) {
 }
 
 // pourRange passes the entries with the numbers from first to last to a sink.
-func (p *pages) pourRange(first, last int, to sink, pace *pacer) {
+func (p *pages) pourRange(first, last int, to sink, pacer *pace.Pacer) {
 	for number := first; number <= last; number++ {
 		p.entry(uint32(number)).pour(to)
-		pace.step(1)
+		pacer.Step(1)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"hop/internal/platform/pace"
 	"hop/store"
 )
 
@@ -11,7 +12,7 @@ import (
 // the site last.
 type packer struct {
 	pages
-	pace *pacer
+	pacer *pace.Pacer
 
 	quarters []*quarterSum // the link's; spare ones lie beyond the length
 	current  *quarterSum
@@ -104,7 +105,7 @@ func (p *packer) drain(q *quarterSum) {
 		q.listed = append(q.listed, c<<1|1)
 	}
 	slices.Sort(q.listed)
-	p.pace.step(len(q.listed))
+	p.pacer.Step(len(q.listed))
 	for _, key := range q.listed {
 		c, n := key>>1, uint64(1)
 		if key&1 != 0 {
@@ -113,7 +114,7 @@ func (p *packer) drain(q *quarterSum) {
 		s := &p.sources[c.source()]
 		p.quarter.Add(s.referrer, s.variant, store.TraitCount{Traits: c.traits(), Count: n})
 	}
-	p.pace.step(len(q.listed))
+	p.pacer.Step(len(q.listed))
 	clear(q.summed)
 	q.listed, q.spilled = q.listed[:0], nil
 }
@@ -136,7 +137,7 @@ func (p *packer) finish(row linkRow, change *store.Change) (size int) {
 		packed := p.keep(p.scratch)
 		change.Buckets = append(change.Buckets, store.Bucket{Link: row.link, Tier: tier, Slot: slot, Rollup: packed})
 		size += len(packed)
-		p.pace.step(4 + len(packed)/8)
+		p.pacer.Step(4 + len(packed)/8)
 		return packed
 	}
 	slices.SortFunc(p.quarters, func(x, y *quarterSum) int { return cmp.Compare(x.slot, y.slot) })

@@ -109,7 +109,7 @@ func (s *scan) each(ctx context.Context, r store.RollupRange, fn func(store.Slot
 		if v, err = b.Rollup.View(); err != nil {
 			return err
 		}
-		s.from.pace.step(len(b.Rollup) / 64)
+		s.from.pacer.Step(len(b.Rollup) / 64)
 		return fn(b.Slot, &v)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"hop/internal/platform/pace"
 	"hop/store"
 )
 
@@ -12,7 +13,7 @@ import (
 type unflushed struct {
 	a     *Aggregator
 	parts []part
-	pace  *pacer
+	pacer *pace.Pacer
 }
 
 // part is a journal, less what is stored of it.
@@ -32,7 +33,7 @@ func (a *Aggregator) read(ctx context.Context, fn func(unflushed) error) error {
 	a.active.settle(&a.limits)
 	active, sealed := a.active, a.sealed
 	a.mu.Unlock()
-	u := unflushed{a: a, parts: []part{{journal: active}}, pace: a.newPacer()}
+	u := unflushed{a: a, parts: []part{{journal: active}}, pacer: pace.NewPacer(a.Visits)}
 	if sealed == nil {
 		return fn(u)
 	}
@@ -95,7 +96,7 @@ func (u unflushed) pour(id store.LinkID, to *scan) {
 		pages, chain := p.pages, p.chain(p.row(id))
 		u.a.mu.Unlock()
 		if chain.last != 0 {
-			pages.pour(chain, to.sink(i, pages.sources), u.pace)
+			pages.pour(chain, to.sink(i, pages.sources), u.pacer)
 		}
 	}
 }
@@ -111,12 +112,12 @@ func (u unflushed) pourSite(p part, to *scan, index int) {
 	}
 	u.a.mu.Unlock()
 	sink := to.sink(index, pages.sources)
-	pages.pourRange(1, plain, sink, u.pace)
-	for first := plain + 1; first <= size; first += stepsPerCheck {
+	pages.pourRange(1, plain, sink, u.pacer)
+	for first := plain + 1; first <= size; first += pace.StepsPerCheck {
 		u.a.mu.Lock()
-		pages.pourRange(first, min(first+stepsPerCheck-1, size), sink, nil)
+		pages.pourRange(first, min(first+pace.StepsPerCheck-1, size), sink, nil)
 		u.a.mu.Unlock()
-		u.pace.step(stepsPerCheck)
+		u.pacer.Step(pace.StepsPerCheck)
 	}
 }
 
@@ -128,14 +129,14 @@ func (u unflushed) leaders() []store.LinkClicks {
 			continue
 		}
 		var top leaders
-		for from, more := 0, true; more; from += stepsPerCheck {
+		for from, more := 0, true; more; from += pace.StepsPerCheck {
 			u.a.mu.Lock()
-			for _, row := range p.rows[from:min(from+stepsPerCheck, len(p.rows))] {
+			for _, row := range p.rows[from:min(from+pace.StepsPerCheck, len(p.rows))] {
 				top.offer(store.LinkClicks{Link: row.link, Clicks: row.clicks})
 			}
-			more = from+stepsPerCheck < len(p.rows)
+			more = from+pace.StepsPerCheck < len(p.rows)
 			u.a.mu.Unlock()
-			u.pace.step(stepsPerCheck)
+			u.pacer.Step(pace.StepsPerCheck)
 		}
 		all = slices.Concat(all, top.links)
 	}
