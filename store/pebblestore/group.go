@@ -2,10 +2,10 @@ package pebblestore
 
 import (
 	"errors"
-	"runtime"
-	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"hop/internal/platform/batching"
 )
 
 // group is writes that hold their locks, and that one of their callers prepares
@@ -28,32 +28,20 @@ func newGroup(w *write) *group {
 // maxGroup bounds the time for which a group keeps a core from redirects.
 const maxGroup = 64
 
-// gathering is the group that still takes writes, if there is one.
-type gathering struct {
-	mu    sync.Mutex
-	group *group
-}
+// gathering holds the group that still takes writes, if there is one.
+type gathering struct{ groups batching.Collector[group] }
 
-// join adds a write to the gathering group. If there is none, it starts one and
-// lets whoever is ready to run join that; the caller must then commit it.
+// join adds a write to the group that still takes writes, or else starts
+// a group. The caller that leads a group must commit it.
 func (o *gathering) join(w *write) (g *group, leads bool) {
-	o.mu.Lock()
-	if g = o.group; g != nil && g.handle == w.handle && len(g.writes) < maxGroup {
+	add := func(g *group) bool {
+		if g.handle != w.handle || len(g.writes) >= maxGroup {
+			return false
+		}
 		g.writes = append(g.writes, w)
-		o.mu.Unlock()
-		return g, false
+		return true
 	}
-	g = newGroup(w)
-	o.group = g
-	o.mu.Unlock()
-
-	runtime.Gosched()
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.group == g {
-		o.group = nil
-	}
-	return g, true
+	return o.groups.Join(add, func() *group { return newGroup(w) })
 }
 
 func (g *group) seeker(space byte) (it *pebble.Iterator, err error) {
