@@ -76,7 +76,8 @@ func start(b *testing.B, address, path string, command ...string) *process {
 			response.Body.Close()
 			break
 		}
-		if time.Sleep(time.Millisecond); time.Since(began) > time.Minute {
+		time.Sleep(time.Millisecond)
+		if time.Since(began) > time.Minute {
 			p.stop()
 			b.Fatalf("%s did not start:\n%s", command[0], &p.log)
 		}
@@ -93,7 +94,8 @@ func (p *process) resume() (suspend func()) {
 	p.awake++
 	p.signal(syscall.SIGCONT)
 	return func() {
-		if p.awake--; p.awake == 0 {
+		p.awake--
+		if p.awake == 0 {
 			p.signal(syscall.SIGSTOP)
 		}
 	}

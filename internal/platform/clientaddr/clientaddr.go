@@ -30,7 +30,8 @@ func ParseRanges(texts []string) (Ranges, error) {
 		} else if addr, err := netip.ParseAddr(text); err == nil {
 			ranges = append(ranges, netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen()))
 		} else {
-			return nil, fmt.Errorf("%q is not an address, a range such as 10.0.0.0/8, or one of the words loopback, private and none", text)
+			return nil, fmt.Errorf("%q is not an address, a range such as 10.0.0.0/8, "+
+				"or one of the words loopback, private and none", text)
 		}
 	}
 	return ranges, nil
@@ -41,12 +42,16 @@ func (r Ranges) Contains(addr netip.Addr) bool {
 	return slices.ContainsFunc(r, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
-// Walk reads one line of a forwarding header from the right, where each proxy
-// adds the address that it saw. nearest is the trusted hop that wrote the
-// last entry. It returns the first address outside r, or else the furthest one
-// that can be believed and whether an earlier line may go on. It does not
-// allocate for a well-formed line, and keeps no part of it.
-func (r Ranges) Walk(nearest netip.Addr, line string) (client netip.Addr, goOn bool) {
+// Walk finds the client in one line of a forwarding header, given that r holds
+// the trusted proxies. Each proxy appends the address that it saw, so Walk reads
+// from the right. nearest is the trusted proxy that wrote the last entry.
+//
+// The client is the first address outside r. At a malformed entry or the start
+// of the line, it is the last proxy that was read. allTrusted reports that the
+// line held only trusted proxies, so that the client may be in an earlier line.
+//
+// Walk does not allocate for a well-formed line, and keeps no part of it.
+func (r Ranges) Walk(nearest netip.Addr, line string) (client netip.Addr, allTrusted bool) {
 	for line != "" {
 		comma := strings.LastIndexByte(line, ',')
 		addr, ok := parseEntry(line[comma+1:])

@@ -38,8 +38,8 @@ func FuzzWalk(f *testing.F) {
 		if got, _ := trusted.Walk(proxy, forged); !got.IsValid() {
 			t.Fatalf("Walk(%q) gave no address", forged)
 		}
-		if got, goOn := trusted.Walk(proxy, forged+", 203.0.113.9"); got.String() != "203.0.113.9" || goOn {
-			t.Fatalf("after %q, got %v, %v", forged, got, goOn)
+		if got, allTrusted := trusted.Walk(proxy, forged+", 203.0.113.9"); got.String() != "203.0.113.9" || allTrusted {
+			t.Fatalf("after %q, got %v, %v", forged, got, allTrusted)
 		}
 	})
 }

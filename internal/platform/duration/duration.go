@@ -13,8 +13,8 @@ import (
 const Day = 24 * time.Hour
 
 var (
-	long  = regexp.MustCompile(`^([0-9]+)([dwy])(.*)$`)
-	units = map[string]time.Duration{"d": Day, "w": 7 * Day, "y": 365 * Day}
+	withDays = regexp.MustCompile(`^([0-9]+)([dwy])(.*)$`)
+	units    = map[string]time.Duration{"d": Day, "w": 7 * Day, "y": 365 * Day}
 )
 
 // Parse is time.ParseDuration with days, weeks and years, as in 7d or 1d12h,
@@ -22,12 +22,14 @@ var (
 func Parse(text string) (time.Duration, error) {
 	bad := fmt.Errorf("%q is not a length of time, such as 90s, 15m, 12h, 7d or 2w", text)
 	var whole time.Duration
-	if m := long.FindStringSubmatch(text); m != nil {
+	if m := withDays.FindStringSubmatch(text); m != nil {
 		n, err := strconv.ParseInt(m[1], 10, 64)
 		if err != nil || n > int64(math.MaxInt64/units[m[2]]) {
 			return 0, bad
 		}
-		if whole, text = time.Duration(n)*units[m[2]], m[3]; text == "" {
+		whole = time.Duration(n) * units[m[2]]
+		text = m[3]
+		if text == "" {
 			return whole, nil
 		}
 	}
@@ -38,13 +40,14 @@ func Parse(text string) (time.Duration, error) {
 	return whole + rest, nil
 }
 
-// Wait writes how long someone must wait, as in 45s, 15m or 23h51m. It rounds
+// Wait writes how withDays someone must wait, as in 45s, 15m or 23h51m. It rounds
 // up, to seconds or past a minute to minutes.
 func Wait(d time.Duration) string {
 	if d <= time.Minute {
 		return fmt.Sprintf("%ds", (d+time.Second-1)/time.Second)
 	}
-	switch minutes := (d + time.Minute - 1) / time.Minute; {
+	minutes := (d + time.Minute - 1) / time.Minute
+	switch {
 	case minutes < 60:
 		return fmt.Sprintf("%dm", minutes)
 	case minutes%60 == 0:

@@ -12,15 +12,15 @@ import (
 
 const kind store.Kind = "lease"
 
-// beat is how often a holder renews its lease and the other nodes look at it.
+// interval is how often a holder renews its lease and the other nodes look at it.
 //
-// Nodes never compare clocks. A holder gives up holdBeats after it began its
+// Nodes never compare clocks. A holder gives up holdIntervals after it began its
 // last renewal, and another node takes over once it has watched the record stay
-// the same for takeBeats. The difference is the time that a job has to stop.
+// the same for takeoverIntervals. The difference is the time that a job has to stop.
 const (
-	beat      = 2 * time.Second
-	holdBeats = 5
-	takeBeats = 8
+	interval          = 2 * time.Second
+	holdIntervals     = 5
+	takeoverIntervals = 8
 )
 
 // claim is a lease's record. Each renewal gives it a new version.
@@ -43,19 +43,19 @@ func Run(ctx context.Context, s store.Store, name string, job func(context.Conte
 		job(ctx)
 		return
 	}
-	newLease(s, name, beat).run(ctx, job)
+	newLease(s, name, interval).run(ctx, job)
 }
 
 type lease struct {
-	store  store.Store
-	claims store.Table[claim]
-	name   string
-	holder string
-	beat   time.Duration
+	store    store.Store
+	claims   store.Table[claim]
+	name     string
+	holder   string
+	interval time.Duration
 }
 
-func newLease(s store.Store, name string, beat time.Duration) *lease {
-	return &lease{store: s, claims: store.Table[claim]{Kind: kind}, name: name, holder: rand.Text(), beat: beat}
+func newLease(s store.Store, name string, interval time.Duration) *lease {
+	return &lease{store: s, claims: store.Table[claim]{Kind: kind}, name: name, holder: rand.Text(), interval: interval}
 }
 
 func (l *lease) run(ctx context.Context, job func(context.Context)) {
@@ -78,8 +78,8 @@ func (l *lease) acquire(ctx context.Context) (time.Time, bool) {
 			if row.Version != seen {
 				seen, seenAt = row.Version, now
 			}
-			free := row.Version == store.Absent || row.Value.Holder == l.holder || now.Sub(seenAt) >= takeBeats*l.beat
-			if free && l.write(ctx, row) == nil && time.Since(now) < holdBeats*l.beat {
+			free := row.Version == store.Absent || row.Value.Holder == l.holder || now.Sub(seenAt) >= takeoverIntervals*l.interval
+			if free && l.write(ctx, row) == nil && time.Since(now) < holdIntervals*l.interval {
 				return now, true
 			}
 		}
@@ -92,7 +92,7 @@ func (l *lease) acquire(ctx context.Context) (time.Time, bool) {
 func (l *lease) hold(ctx context.Context, since time.Time, job func(context.Context)) (finished bool) {
 	// Renewals outlast ctx, so that a job that is winding down is still alone.
 	held, lose := context.WithCancel(context.WithoutCancel(ctx))
-	expiry := time.AfterFunc(time.Until(since.Add(holdBeats*l.beat)), lose)
+	expiry := time.AfterFunc(time.Until(since.Add(holdIntervals*l.interval)), lose)
 	defer expiry.Stop()
 	var renewing sync.WaitGroup
 	defer renewing.Wait()
@@ -107,7 +107,7 @@ func (l *lease) hold(ctx context.Context, since time.Time, job func(context.Cont
 			case row.Value.Holder != l.holder:
 				lose()
 			case l.write(held, row) == nil:
-				expiry.Reset(time.Until(start.Add(holdBeats * l.beat)))
+				expiry.Reset(time.Until(start.Add(holdIntervals * l.interval)))
 			}
 		}
 	})
@@ -120,7 +120,7 @@ func (l *lease) hold(ctx context.Context, since time.Time, job func(context.Cont
 }
 
 func (l *lease) write(ctx context.Context, row store.Row[claim]) error {
-	ctx, cancel := context.WithTimeout(ctx, holdBeats*l.beat)
+	ctx, cancel := context.WithTimeout(ctx, holdIntervals*l.interval)
 	defer cancel()
 	row.Value.Holder = l.holder
 	return l.store.Commit(ctx, store.Change{Records: []store.RecordWrite{l.claims.Put(row)}})
@@ -128,18 +128,19 @@ func (l *lease) write(ctx context.Context, row store.Row[claim]) error {
 
 // release spares the next holder its wait. If it fails, the lease runs out.
 func (l *lease) release(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.beat)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.interval)
 	defer cancel()
 	if row, err := l.claims.Get(ctx, l.store, l.name); err == nil && row.Value.Holder == l.holder {
 		_ = l.store.Commit(ctx, store.Change{Records: []store.RecordWrite{l.claims.Delete(row)}})
 	}
 }
 
+// pause waits for one interval. It returns false if ctx ends first.
 func (l *lease) pause(ctx context.Context) bool {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(l.beat):
+	case <-time.After(l.interval):
 		return true
 	}
 }

@@ -48,7 +48,8 @@ func TestLeaseMoves(t *testing.T) {
 			n := &node{Store: s, stop: stop}
 			running.Go(func() {
 				Run(ctx, n, "job", func(ctx context.Context) {
-					if starts.Add(1); holder.Swap(n) != nil {
+					starts.Add(1)
+					if holder.Swap(n) != nil {
 						t.Error("two nodes run the job")
 					}
 					<-ctx.Done()
@@ -109,7 +110,8 @@ func TestOnPostgreSQL(t *testing.T) {
 		nodes.Go(func() {
 			newLease(s, "job", 200*time.Millisecond).run(t.Context(), func(ctx context.Context) {
 				defer inside.Add(-1)
-				if runs.Add(1); inside.Add(1) > 1 {
+				runs.Add(1)
+				if inside.Add(1) > 1 {
 					t.Error("two nodes run the job")
 				}
 				for range 100 {
@@ -118,7 +120,8 @@ func TestOnPostgreSQL(t *testing.T) {
 			})
 		})
 	}
-	if nodes.Wait(); runs.Load() < 3 {
+	nodes.Wait()
+	if runs.Load() < 3 {
 		t.Errorf("the job ran %d times, want once on each node", runs.Load())
 	}
 }

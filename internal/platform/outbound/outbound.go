@@ -25,11 +25,11 @@ const (
 	dialTimeout = 10 * time.Second
 	// maxAddresses is how many of a host's addresses are tried.
 	maxAddresses = 8
-	// headStart is how long an address has before the next is tried beside it.
-	headStart = 300 * time.Millisecond
+	// fallbackDelay is how long an address has before the next is tried beside it.
+	fallbackDelay = 300 * time.Millisecond
 )
 
-// Network is the world outside. Its zero value is the real one, and tests replace it.
+// Network resolves names and opens connections. Its zero value is the real network, and tests replace it.
 type Network struct {
 	// Lookup returns the addresses of a host name.
 	Lookup func(ctx context.Context, host string) ([]netip.Addr, error)
@@ -82,7 +82,7 @@ func RetryAfter(header http.Header, now time.Time) (wait time.Duration, named bo
 	if err != nil {
 		return 0, false
 	}
-	// By the site's own clock, if it tells it.
+	// The date is by the server's clock, so it is compared with Date if there is one.
 	sent, _ := http.ParseTime(header.Get("Date"))
 	return until.Sub(cmp.Or(sent, now)), true
 }
@@ -113,24 +113,25 @@ func (g Guard) DialContext(ctx context.Context, _, address string) (net.Conn, er
 	if len(permitted) == 0 {
 		return nil, fmt.Errorf("%s: %w", host, ErrPrivate)
 	}
-	return g.race(ctx, permitted)
+	return g.dialFirst(ctx, permitted)
 }
 
-// race returns the first connection to any of the addresses, so that one that
-// is silent, as with broken IPv6, costs only its head start.
-func (g Guard) race(ctx context.Context, addrs []netip.AddrPort) (net.Conn, error) {
+// dialFirst returns the first connection to any of the addresses. An address that
+// does not answer, as with broken IPv6, delays the next one only by fallbackDelay.
+func (g Guard) dialFirst(ctx context.Context, addrs []netip.AddrPort) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	won, failed := make(chan net.Conn), make(chan error, len(addrs))
+	connected, failed := make(chan net.Conn), make(chan error, len(addrs))
 	var errs []error
 	for started := 0; len(errs) < len(addrs); {
 		var next <-chan time.Time
 		if started < len(addrs) {
-			go g.enter(ctx, addrs[started], won, failed)
-			started, next = started+1, time.After(headStart)
+			go g.dialInto(ctx, addrs[started], connected, failed)
+			started++
+			next = time.After(fallbackDelay)
 		}
 		select {
-		case conn := <-won:
+		case conn := <-connected:
 			return conn, nil
 		case err := <-failed:
 			errs = append(errs, err)
@@ -140,14 +141,14 @@ func (g Guard) race(ctx context.Context, addrs []netip.AddrPort) (net.Conn, erro
 	return nil, errs[0]
 }
 
-func (g Guard) enter(ctx context.Context, to netip.AddrPort, won chan<- net.Conn, failed chan<- error) {
+func (g Guard) dialInto(ctx context.Context, to netip.AddrPort, connected chan<- net.Conn, failed chan<- error) {
 	conn, err := g.dial(ctx, to)
 	if err != nil {
 		failed <- err
 		return
 	}
 	select {
-	case won <- conn:
+	case connected <- conn:
 	case <-ctx.Done():
 		_ = conn.Close() // nothing was sent on it
 		failed <- ctx.Err()

@@ -121,7 +121,7 @@ func TestSilentAddressCostsOnlyItsHeadStart(t *testing.T) {
 			return conn, nil
 		}
 		start := time.Now()
-		if _, err := (Guard{Network: network}).DialContext(t.Context(), "tcp", "example.com:80"); err != nil || time.Since(start) != headStart {
+		if _, err := (Guard{Network: network}).DialContext(t.Context(), "tcp", "example.com:80"); err != nil || time.Since(start) != fallbackDelay {
 			t.Errorf("got %v after %v", err, time.Since(start))
 		}
 		if _, err := (Guard{Network: network}).DialContext(t.Context(), "tcp", "silent.example.com:80"); !errors.Is(err, context.DeadlineExceeded) {
