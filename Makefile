@@ -1,6 +1,6 @@
 export CGO_ENABLED ?= 0
 
-.PHONY: build run test race lint postgres bench
+.PHONY: build run test race lint compatibility go-api renew-released postgres bench
 
 build: ## Build ./hop
 	go build -o hop .
@@ -22,6 +22,21 @@ lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/lint
 lint:
 	go vet ./...
 	golangci-lint run
+
+RELEASED = go test -vet=off -count=1 -run '^TestReleased' ./compatibility ./internal/cli ./web/dashboard
+GOAPI = go -C tools run ./goapi $(1) .. ../testdata/released/go-api.gz
+
+compatibility: go-api ## Check that every released name still exists
+	$(RELEASED)
+
+# The part of that check which "make test" leaves out.
+go-api:
+	go -C tools test ./...
+	$(call GOAPI)
+
+renew-released: ## At a release, add its new names to testdata/released
+	HOP_RENEW_RELEASED=true $(RELEASED)
+	$(call GOAPI,-renew)
 
 postgres: ## Open a shell in which hop uses a throw-away PostgreSQL (Debian and Ubuntu)
 	pg_virtualenv -t sh -c 'HOP_DATABASE="postgres://$$PGUSER:$$PGPASSWORD@localhost:$$PGPORT/postgres" "$${SHELL:-sh}"'
