@@ -8,23 +8,31 @@ build: ## Build ./hop
 run: build ## Serve on 127.0.0.1:8080
 	./hop serve
 
-test: ## Run the tests; those that need a missing program are skipped by name
-	go test -vet=off -count=1 -timeout 15m ./...
+# The tests that run the program share one build. Many tests mostly wait for a
+# server, so more packages run at once than a small machine has cores.
+test race: export HOP_TEST_BINARY = $(CURDIR)/hop
+test: build ## Run the tests; those that need a missing program are skipped by name
+	go test -p 4 -vet=off -count=1 -timeout 15m ./...
+	@echo 'Skipped: the cases that wait out long timeouts. Run them with "go test ./e2e -long".'
 
-# The packages with goroutines of their own, which also drive both stores. RACE=./... takes several times as long.
-RACE ?= ./analytics ./redirect ./web/api \
-	$(addprefix ./internal/,accounts links/blocklist links/checker ops/clicklog platform/lease links notify ratelimit server)
-race: ## Run tests under the race detector
-	CGO_ENABLED=1 go test -race -vet=off -count=1 -timeout 15m $(RACE)
+# Both back ends, and the packages with goroutines of their own. RACE=./... takes several times as long.
+RACE ?= ./redirect ./store/pgstore ./store/pebblestore ./web/api ./analytics \
+	$(addprefix ./internal/,server/... links/checker notify accounts links/blocklist ops/clicklog platform/lease links ratelimit)
+# The race detector needs cgo. The tag keeps Pebble on the zstd that releases use, and not the C one.
+race: build ## Run tests under the race detector
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -tags pebblegozstd -vet=off -count=1 -timeout 15m $(RACE)
 
 # The linter's cache holds absolute paths, so one that another checkout filled reports that checkout's files.
-lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/lint
-lint:
+LINT_CACHE ?= $(CURDIR)/.cache/lint
+lint: export GOLANGCI_LINT_CACHE = $(LINT_CACHE)
+lint: ## Run go vet and golangci-lint
 	go vet ./...
-	golangci-lint run
+	go -C tools vet ./...
+	golangci-lint run --allow-parallel-runners
+	cd tools && golangci-lint run --allow-parallel-runners --disable depguard
 
 RELEASED = go test -vet=off -count=1 -run '^TestReleased' ./compatibility ./internal/cli ./web/dashboard
-GOAPI = go -C tools run ./goapi $(1) .. ../testdata/released/go-api.gz
+GOAPI = go -C tools run ./goapi $(1) .. ../testdata/released/go-api.zip
 
 compatibility: go-api ## Check that every released name still exists
 	$(RELEASED)

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"hop/internal/server/servertest"
+	"hop/internal/testutil/testenv"
 )
 
 // supervisor plays systemd's part: it holds the socket, and hears notifications.
@@ -33,11 +34,7 @@ type supervisor struct {
 func newSupervisor(t *testing.T) *supervisor {
 	dir := t.TempDir()
 	s := &supervisor{t: t, program: filepath.Join(dir, "hop")}
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags", "-s -w", "-o", s.program, "hop")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	s.must(testenv.InstallHop(s.program))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	s.must(err)
 	defer listener.Close()

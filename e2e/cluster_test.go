@@ -229,7 +229,9 @@ func TestOneNodeAtATimeMakesBackups(t *testing.T) {
 		return holder
 	}
 	takeHolder().stop()
-	if second := takeHolder(); *long {
+	second := takeHolder()
+	t.Run("the second holder is killed", needsLong)
+	if *long {
 		second.kill()
 		takeHolder()
 	}

@@ -106,6 +106,7 @@ func TestSlowConnectionsTimeOut(t *testing.T) {
 	var waiting sync.WaitGroup
 	for _, c := range cases {
 		if c.long && !*long {
+			t.Run(c.name, needsLong)
 			continue
 		}
 		start, w := time.Now(), n.connect()
@@ -162,6 +163,7 @@ func TestTenThousandConnections(t *testing.T) {
 	}
 	visitAll()
 	n.checkMemory("10,000 open connections", 600)
+	t.Run("31 KiB of headers on each", needsLong)
 	if *long {
 		visitAll(largeCookie)
 		n.checkMemory("31 KiB of headers on each", 800)
@@ -241,6 +243,7 @@ func TestFloodOfUniqueValues(t *testing.T) {
 	t.Parallel()
 	const clients, atOnce = 4, 50
 	rounds := 200
+	t.Run("2,500 rounds", needsLong)
 	if *long {
 		rounds = 2500
 	}

@@ -17,9 +17,19 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"hop/internal/testutil/testenv"
 )
 
 var long = flag.Bool("long", false, "also sit out the long timeouts, and flood for longer")
+
+// needsLong skips a case, by name, unless -long was given. CI=true allows this skip.
+func needsLong(t *testing.T) {
+	t.Helper()
+	if !*long {
+		t.Skip("needs -long")
+	}
+}
 
 // patience bounds every wait, generously, for crowded machines.
 const patience = 2 * time.Minute
@@ -52,12 +62,7 @@ var build = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Join(home, "hop"), "..")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w\n%s", err, out)
-	}
-	return nil
+	return testenv.InstallHop(filepath.Join(home, "hop"))
 })
 
 // machine is somewhere that hop is run, with the settings that all its commands share.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -27,9 +28,15 @@ var shared struct {
 
 // URL returns the address of a new, empty database that is dropped when the
 // test ends. A test that stops or reconfigures its server uses New instead.
+//
+// The database is made in the server whose superuser's URL is in
+// HOP_TEST_POSTGRES, or else in one that this test binary starts.
 func URL(t testing.TB) string {
 	t.Helper()
-	admin := sharedCluster(t).URL()
+	admin := os.Getenv("HOP_TEST_POSTGRES")
+	if admin == "" {
+		admin = sharedCluster(t).URL()
+	}
 	name := "test_" + strings.ToLower(rand.Text())
 	Exec(t, admin, "create database "+name)
 	t.Cleanup(func() { Exec(t, admin, "drop database "+name+" with (force)") })
