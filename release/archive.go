@@ -47,6 +47,20 @@ func readFiles(dir string, patterns ...string) ([]file, error) {
 	return files, nil
 }
 
+// writeFiles writes the files below dir, with modes that do not depend on the umask.
+func writeFiles(dir string, files []file) error {
+	for _, f := range files {
+		path := filepath.Join(dir, f.name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := errors.Join(os.WriteFile(path, f.data, f.mode()), os.Chmod(path, f.mode())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // under returns the files moved into a directory.
 func under(dir string, files []file) (moved []file) {
 	for _, f := range files {
@@ -64,7 +78,7 @@ func gzipped(data []byte) []byte {
 	return out.Bytes()
 }
 
-// tarball gives the files to root, and lists each directory before its files, as dpkg requires.
+// tarball gives the files to root, and lists each directory before its files.
 func tarball(files []file, date time.Time) ([]byte, error) {
 	var out bytes.Buffer
 	var err error
@@ -77,7 +91,8 @@ func tarball(files []file, date time.Time) ([]byte, error) {
 	}
 	for _, f := range files {
 		for i, c := range f.name {
-			if dir := f.name[:i+1]; c == '/' && !listed[dir] {
+			dir := f.name[:i+1]
+			if c == '/' && !listed[dir] {
 				listed[dir] = true
 				add(tar.Header{Typeflag: tar.TypeDir, Name: dir, Mode: 0o755}, nil)
 			}

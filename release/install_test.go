@@ -140,6 +140,9 @@ func testDeb(t *testing.T, dist string) {
 	if changed := s.run("dpkg --verify hop | grep -v /usr/share/ || true"); changed != "" {
 		t.Errorf("files differ from their checksums: %s", changed)
 	}
+	s.run(`dpkg-deb --contents "$DIST"/*.deb | awk '{print $1, $2, $6}'`,
+		"-rwxr-xr-x root/root ./usr/bin/hop", "-rw-r--r-- root/root ./etc/hop/hop.toml", "/man1/hop-serve.1.gz",
+		"/doc/hop/copyright", "/doc/hop/docs/images/dashboard.png", "/completions/hop\n", "/_hop", "/hop.fish")
 	s.run("stat -c '%U %a' /var/lib/hop", "hop 700")
 	s.run("ls -L /etc/systemd/system/sockets.target.wants/hop.socket /etc/systemd/system/multi-user.target.wants/hop.service")
 	s.run(`"$LOGROTATE" --debug /etc/logrotate.d/hop 2>&1`, "/var/log/hop/*.jsonl")

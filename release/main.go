@@ -1,6 +1,7 @@
 // Command release builds hop's archives, Debian packages and checksums. It runs
 // in the root of the checkout, needs only Go and git, and gives the same bytes
-// for the same commit, toolchain and maintainer.
+// for the same commit, toolchain and maintainer. Go fetches nfpm, at the version
+// in tools/go.mod.
 package main
 
 import (
@@ -147,17 +148,17 @@ func (r *release) pack(t target) error {
 	if err != nil {
 		return err
 	}
-	// They keep their paths, so that the links between them hold.
-	papers, err := readFiles(".", "README.md", "SECURITY.md", "CONTRIBUTING.md", "LICENSE", "docs/*.md", "docs/images/*",
+	// The documents keep their paths, so that the links between them hold.
+	docs, err := readFiles(".", "README.md", "SECURITY.md", "CONTRIBUTING.md", "LICENSE", "docs/*.md", "docs/images/*",
 		"deploy/nginx.conf", "deploy/Caddyfile", "deploy/kubernetes.yaml", "deploy/systemd/*", "deploy/monitoring/alerts.yml", "deploy/monitoring/grafana.json")
 	if err != nil {
 		return err
 	}
-	papers = append(papers, file{name: "THIRD-PARTY-LICENSES", data: notices})
+	docs = append(docs, file{name: "THIRD-PARTY-LICENSES", data: notices})
 	binary := file{name: t.program(), data: program, executable: true}
 
 	name := "hop_" + r.version[1:] + "_" + t.label()
-	files := under(name, slices.Concat([]file{binary}, papers, under("man", r.manuals), under("completions", r.completions)))
+	files := under(name, slices.Concat([]file{binary}, docs, under("man", r.manuals), under("completions", r.completions)))
 	format, extension := tarball, ".tar.gz"
 	if t.os == "windows" {
 		format, extension = zipped, ".zip"
@@ -169,7 +170,7 @@ func (r *release) pack(t target) error {
 	if err != nil || !t.hasDeb() {
 		return err
 	}
-	return r.packDeb(t, binary, papers)
+	return r.packDeb(t, binary, docs)
 }
 
 func (r *release) publish(name string, data []byte) error {

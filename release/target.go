@@ -28,6 +28,14 @@ func (t target) program() string {
 
 func (t target) hasDeb() bool { return t.os == "linux" }
 
+// debArch is the processor by Debian's name.
+func (t target) debArch() string {
+	if t.arch == "arm" {
+		return "armhf"
+	}
+	return t.arch
+}
+
 func (t target) env() []string {
 	return []string{"CGO_ENABLED=0", "GOOS=" + t.os, "GOARCH=" + t.arch, "GOARM=7", "GOARM64=v8.0", "GOAMD64=v1"}
 }
