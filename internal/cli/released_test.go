@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,23 +15,7 @@ import (
 )
 
 func TestReleasedCommands(t *testing.T) {
-	var names []string
-	p := &program{getenv: func(name string) string {
-		if strings.HasPrefix(name, "HOP_") {
-			names = append(names, "variable "+name)
-		}
-		if name == "HOP_CONFIG" {
-			return os.DevNull
-		}
-		return map[string]string{"HOME": t.TempDir()}[name]
-	}}
-	root := p.root()
-	// Loading the settings asks getenv for each variable that hop reads.
-	load := p.run(nothing)
-	if err := load(root, nil); err != nil {
-		t.Fatal(err)
-	}
-	names = append(names, commandNames("", root)...)
+	names := append(commandNames("", new(program).root()), variableNames(t)...)
 	for name, code := range map[string]int{
 		"done": exitDone, "failed": exitFailed, "usage": exitUsage,
 		"not-found": exitNotFound, "conflict": exitConflict, "unavailable": exitUnavailable,
@@ -40,7 +25,35 @@ func TestReleasedCommands(t *testing.T) {
 	released.Check(t, "../../testdata/released/commands.txt", names)
 }
 
-func nothing(context.Context, []string) error { return nil }
+// variableNames lists the variables that loading the settings asks for.
+func variableNames(t *testing.T) (names []string) {
+	home := t.TempDir()
+	load := func(name, value string) (asked []string, err error) {
+		env := map[string]string{"HOME": home, "HOP_CONFIG": os.DevNull, name: value}
+		p := &program{getenv: func(name string) string {
+			asked = append(asked, name)
+			return env[name]
+		}}
+		err = p.run(func(context.Context, []string) error { return nil })(p.root(), nil)
+		return asked, err
+	}
+	asked, err := load("", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range asked {
+		// Only a secret can come from a file. For other settings, NAME_FILE is ignored.
+		if strings.HasSuffix(name, "_FILE") {
+			if _, err := load(name, filepath.Join(home, "missing")); err == nil {
+				continue
+			}
+		}
+		if strings.HasPrefix(name, "HOP_") {
+			names = append(names, "variable "+name)
+		}
+	}
+	return names
+}
 
 // commandNames lists a command under each of its names, with its flags and subcommands.
 func commandNames(parent string, cmd *cobra.Command) (names []string) {
