@@ -152,7 +152,8 @@ func (p *proxy) run(program string, args ...string) {
 	}()
 	p.t.Cleanup(func() {
 		_ = cmd.Process.Kill()
-		if <-ended; p.t.Failed() {
+		<-ended
+		if p.t.Failed() {
 			p.t.Logf("%s's log:\n%s", program, &log)
 		}
 	})

@@ -70,7 +70,8 @@ func (s *supervisor) await(state string) {
 	s.must(s.notices.SetReadDeadline(time.Now().Add(time.Minute)))
 	notice := make([]byte, 256)
 	n, _, err := s.notices.ReadFrom(notice)
-	if s.must(err); string(notice[:n]) != state {
+	s.must(err)
+	if string(notice[:n]) != state {
 		s.t.Fatalf("hop said %q, want %q", notice[:n], state)
 	}
 }

@@ -53,7 +53,7 @@ func TestBackupUnderLoadIsConsistent(t *testing.T) {
 	t.Parallel()
 	m, archive := newMachine(t), filepath.Join(tempDir(t), "archive")
 	n := m.serve(m.newToken(), "--flush-interval=1h")
-	before, during := newLedger(t), newLedger(t)
+	before, during := newWorkload(t), newWorkload(t)
 	stop := before.load(n)
 	before.awaitProgress(50)
 	stop()
@@ -64,7 +64,7 @@ func TestBackupUnderLoadIsConsistent(t *testing.T) {
 	r := restored(t, archive)
 	r.hop("check")
 	n = r.serve(n.token)
-	before.audit(n)
+	before.verifyStored(n)
 	sum := 0
 	for _, l := range n.allLinks() {
 		sum += l.Clicks
@@ -157,7 +157,8 @@ func TestCheckFindsDamage(t *testing.T) {
 	n, statuses := m.serve(""), map[int]int{}
 	for i, code := range codes {
 		got := n.visit(code)
-		if statuses[got.status]++; got.location != page("kept", i) && got.status/100 != 5 {
+		statuses[got.status]++
+		if got.location != page("kept", i) && got.status/100 != 5 {
 			t.Fatalf("/%s: %+v", code, got)
 		}
 	}
@@ -184,7 +185,7 @@ func TestScheduledBackups(t *testing.T) {
 	m.hop("backup", mine)
 
 	n := m.serve(token, "--backup-dir="+dir, "--backup-interval=1s", "--backup-keep=2", "--flush-interval=1h")
-	n.leads(code, page("kept", 0))
+	n.redirectsTo(code, page("kept", 0))
 	written := func() int { return strings.Count(n.log(), "wrote a backup") }
 	goal := max(written()+2, 3)
 	eventually(t, fmt.Sprint(goal, " backups"), func() bool { return written() >= goal })

@@ -42,7 +42,7 @@ func BenchmarkPostgres(b *testing.B) {
 	rate := func(unit string, clients, count, weight int, step func(i int)) {
 		var next atomic.Int64
 		start := time.Now()
-		together(clients, func(int) bool {
+		concurrently(clients, func(int) bool {
 			for i := int(next.Add(1)); i <= count && !b.Failed(); i = int(next.Add(1)) {
 				step(i - 1)
 			}

@@ -71,7 +71,7 @@ func prepareChanges(on *node, others ...*node) []change {
 		},
 	}
 	// News of the creates empties caches, so they are filled once it has arrived.
-	awaitNews(on, others...)
+	awaitChanges(on, others...)
 	for _, n := range others {
 		for _, c := range changes {
 			equal(t, c.name+" shows before it is made", c.shows(n), false)
@@ -80,12 +80,12 @@ func prepareChanges(on *node, others ...*node) []change {
 	return changes
 }
 
-// awaitNews returns once the other nodes have heard of all that was done so far.
-func awaitNews(on *node, others ...*node) {
+// awaitChanges returns once the other nodes have heard of all that was done so far.
+func awaitChanges(on *node, others ...*node) {
 	on.t.Helper()
 	code := on.create(to(page("news", 0)))
 	for _, n := range others {
-		n.leads(code, page("news", 0))
+		n.redirectsTo(code, page("news", 0))
 	}
 	on.call(http.MethodPatch, "/links/"+code, to(page("news", 1)))
 	for _, n := range others {
@@ -109,7 +109,7 @@ func TestChangesReachEveryNode(t *testing.T) {
 				}
 				maker.create(fmt.Sprintf(`{"url":%q,"alias":%q}`, page("fresh", i), alias))
 				for _, code := range spellings {
-					other.leads(code, page("fresh", i))
+					other.redirectsTo(code, page("fresh", i))
 				}
 			}
 			for _, c := range prepareChanges(nodes[0], nodes[1:]...) {
@@ -144,7 +144,7 @@ func TestCutOffNodeCatchesUp(t *testing.T) {
 		return !slices.ContainsFunc(changes, func(c change) bool { return !c.shows(far) })
 	})
 	t.Logf("it caught up %v after its return", took)
-	far.leads(code, page("meanwhile", 0))
+	far.redirectsTo(code, page("meanwhile", 0))
 }
 
 func TestNodesAgree(t *testing.T) {
@@ -155,7 +155,7 @@ func TestNodesAgree(t *testing.T) {
 
 	// Each of 20 visitors comes to every node.
 	code := first.create(to(page("shared", 0)))
-	together(60, func(i int) bool {
+	concurrently(60, func(i int) bool {
 		for range 10 {
 			equal(t, "a visit", on(i).visit(code, "X-Forwarded-For", fmt.Sprint("192.0.2.", i/3)).status, http.StatusFound)
 		}
@@ -172,30 +172,30 @@ func TestNodesAgree(t *testing.T) {
 	}
 
 	limited := first.create(`{"url":"https://example.com/limited","maxClicks":25}`)
-	statuses := together(90, func(i int) int { return on(i).visit(limited).status })
+	statuses := concurrently(90, func(i int) int { return on(i).visit(limited).status })
 	equal(t, "90 visits of a link with 25 clicks", fmt.Sprint(statuses), "map[302:25 410:65]")
 
-	statuses = together(30, func(i int) int {
+	statuses = concurrently(30, func(i int) int {
 		return on(i).api(http.MethodPost, "/links", fmt.Sprintf(`{"url":%q,"alias":"wanted"}`, page("wanted", i))).status
 	})
 	equal(t, "30 creates of one alias", fmt.Sprint(statuses), "map[201:1 409:29]")
 
 	before := len(first.allLinks())
-	replies := together(30, func(i int) answer {
+	replies := concurrently(30, func(i int) answer {
 		return on(i).api(http.MethodPost, "/links", to(page("retried", 0)), "Idempotency-Key", "once")
 	})
 	equal(t, "different answers to one idempotency key", len(replies), 1)
 	first.fails("the key with another body", on(1).api(http.MethodPost, "/links", to(page("retried", 1)), "Idempotency-Key", "once"), 422, "idempotency_mismatch")
-	statuses = together(30, func(i int) int {
+	statuses = concurrently(30, func(i int) int {
 		return on(i).api(http.MethodPost, "/links", `{"url":"https://example.com/reused","reuse":true}`).status
 	})
 	equal(t, "30 creates with reuse", fmt.Sprint(statuses), "map[200:29 201:1]")
 	equal(t, "links made by the key and by reuse", len(first.allLinks())-before, 2)
 
-	first.feed("sample password\n", "user", "add", "ada")
+	first.hopWithInput("sample password\n", "user", "add", "ada")
 	first.create(`{"url":"https://example.com/secret","alias":"secret","password":"sample password"}`)
 	for _, path := range []string{"/secret", "/-/login"} {
-		statuses = together(24, func(i int) int { return on(i).submit(path, "name=ada&password=wrong").status })
+		statuses = concurrently(24, func(i int) int { return on(i).submit(path, "name=ada&password=wrong").status })
 		equal(t, "24 guesses at "+path, fmt.Sprint(statuses), "map[401:10 429:14]")
 		equal(t, "the right password after them", on(2).submit(path, signIn).status, http.StatusTooManyRequests)
 	}
@@ -210,7 +210,7 @@ func TestOneNodeAtATimeMakesBackups(t *testing.T) {
 		dir := tempDir(t)
 		dirs[onPostgres(t, url).serve("", "--backup-dir="+dir, "--backup-interval=1s")] = dir
 	}
-	takeHolder := func() (holder *node) {
+	awaitLeaseHolder := func() (holder *node) {
 		t.Helper()
 		took := eventually(t, "a node to make backups", func() bool {
 			for n, dir := range dirs {
@@ -228,12 +228,12 @@ func TestOneNodeAtATimeMakesBackups(t *testing.T) {
 		}
 		return holder
 	}
-	takeHolder().stop()
-	second := takeHolder()
+	awaitLeaseHolder().stop()
+	second := awaitLeaseHolder()
 	t.Run("the second holder is killed", needsLong)
 	if *long {
 		second.kill()
-		takeHolder()
+		awaitLeaseHolder()
 	}
 }
 

@@ -29,7 +29,7 @@ func TestKillsUnderLoad(t *testing.T) {
 	n := serve()
 	limited := n.create(fmt.Sprintf(`{"url":"https://example.com/limited","maxClicks":%d}`, plenty))
 
-	l := newLedger(t)
+	l := newWorkload(t)
 	admitted := 0
 	for round := range *kills {
 		start := time.Now()
@@ -55,7 +55,7 @@ func TestKillsUnderLoad(t *testing.T) {
 		admitted = spent
 	}
 
-	lost, oldest := l.audit(n)
+	lost, oldest := l.verifyStored(n)
 	if oldest > interval+flushTime {
 		t.Errorf("a click made %v before a kill was lost, with a flush every %v", oldest, interval)
 	}
@@ -64,7 +64,7 @@ func TestKillsUnderLoad(t *testing.T) {
 	n.call(http.MethodPatch, "/links/"+limited, fmt.Sprintf(`{"maxClicks":%d}`, admitted+25))
 	n.kill()
 	n = serve()
-	statuses := together(60, func(int) int { return n.visit(limited).status })
+	statuses := concurrently(60, func(int) int { return n.visit(limited).status })
 	equal(t, "visitors who got the last 25 clicks", statuses[http.StatusFound], 25)
 	equal(t, "visitors turned away", statuses[http.StatusGone], 35)
 	n.kill()
@@ -77,7 +77,7 @@ func TestSIGTERMFinishesRequestsAndKeepsClicks(t *testing.T) {
 	m := newMachine(t)
 	n := m.serve(m.newToken(), "--flush-interval=1h")
 	code := n.create(to("https://example.com/popular"))
-	together(20, func(int) bool {
+	concurrently(20, func(int) bool {
 		for range 100 {
 			equal(t, "a visit", n.visit(code).status, http.StatusFound)
 		}
@@ -103,5 +103,5 @@ func TestSIGTERMFinishesRequestsAndKeepsClicks(t *testing.T) {
 	n = m.serve(n.token)
 	equal(t, "the link's clicks", n.link(code).Clicks, 2001)
 	equal(t, "the site's clicks", n.stats("").Clicks, 2001)
-	n.leads("late", "https://example.com/late")
+	n.redirectsTo("late", "https://example.com/late")
 }

@@ -58,8 +58,8 @@ func TestRootLeavesFilesThatTheServiceCanOpen(t *testing.T) {
 		m.checkOwner("hop " + args[0])
 	}
 	n := m.serve("")
-	n.leads("imported", "https://example.com/imported")
-	n.leads(codeOf(m.asRoot().hop("create", "https://example.com/second")), "https://example.com/second")
+	n.redirectsTo("imported", "https://example.com/imported")
+	n.redirectsTo(codeOf(m.asRoot().hop("create", "https://example.com/second")), "https://example.com/second")
 	n.stop()
 
 	restored, copied := serviceMachine(t), serviceMachine(t)
@@ -68,7 +68,7 @@ func TestRootLeavesFilesThatTheServiceCanOpen(t *testing.T) {
 	m.checkOwner("hop copy")
 	for _, m := range []machine{restored, copied} {
 		m.checkOwner("filling the directory")
-		m.serve("").leads("first", "https://example.com/first")
+		m.serve("").redirectsTo("first", "https://example.com/first")
 	}
 
 	m.asRoot().serve("").stop()
@@ -80,7 +80,7 @@ func TestDataPathTooLongForASocket(t *testing.T) {
 	m := newMachine(t)
 	m.data = filepath.Join(m.data, strings.Repeat("long ", 40), strings.Repeat("path", 40))
 	n := m.serve("")
-	n.leads(codeOf(m.hop("create", "https://example.com/deep")), "https://example.com/deep")
+	n.redirectsTo(codeOf(m.hop("create", "https://example.com/deep")), "https://example.com/deep")
 	info, err := os.Stat(filepath.Join(m.data, "control.sock"))
 	must(t, err)
 	equal(t, "the socket's mode", info.Mode(), fs.ModeSocket|0o600)
@@ -89,7 +89,7 @@ func TestDataPathTooLongForASocket(t *testing.T) {
 	// A socket that is left behind hinders neither commands nor the next server.
 	n.kill()
 	code := codeOf(m.hop("create", "https://example.com/offline"))
-	m.serve("").leads(code, "https://example.com/offline")
+	m.serve("").redirectsTo(code, "https://example.com/offline")
 	m.hop("show", code)
 }
 
@@ -97,16 +97,17 @@ func TestThirtyCommandsAtOnce(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	codes := make([]string, 30)
-	together(len(codes), func(i int) bool {
+	concurrently(len(codes), func(i int) bool {
 		got := m.try("", "create", page("crowd", i))
-		if codes[i] = codeOf(got.stdout); got.exit != 0 {
+		codes[i] = codeOf(got.stdout)
+		if got.exit != 0 {
 			t.Errorf("command %d: %+v", i, got)
 		}
 		return true
 	})
 	n := m.serve("")
 	for i, code := range codes {
-		n.leads(code, page("crowd", i))
+		n.redirectsTo(code, page("crowd", i))
 	}
 }
 

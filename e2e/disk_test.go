@@ -59,7 +59,7 @@ func (n *node) checkFull(codes []string) {
 	equal(n.t, "an unknown code", n.visit("unknown").status, http.StatusNotFound)
 	equal(n.t, "a link whose clicks are limited", n.visit("limited").status, http.StatusServiceUnavailable)
 	for i, code := range codes {
-		n.leads(code, page("kept", i))
+		n.redirectsTo(code, page("kept", i))
 	}
 }
 
@@ -97,7 +97,8 @@ func TestFullDisk(t *testing.T) {
 	n.kill()
 	d.fill()
 	for _, args := range [][]string{{"show", codes[0]}, {"list", "--json"}, {"stats", codes[0]}, {"export"}} {
-		if out := m.hop(args...); args[0] != "stats" && !strings.Contains(out, "https://example.com/kept/") {
+		out := m.hop(args...)
+		if args[0] != "stats" && !strings.Contains(out, "https://example.com/kept/") {
 			t.Errorf("hop %s on a full disk printed %.300s", args[0], out)
 		}
 	}
@@ -118,7 +119,7 @@ func TestDiskFillsUnderLoad(t *testing.T) {
 	d := mountSmallDisk(t)
 	m := d.machine()
 	n := m.serve(m.newToken(), "--flush-interval=100ms")
-	l := newLedger(t)
+	l := newWorkload(t)
 	l.writesMayGet = []int{http.StatusInsufficientStorage, http.StatusServiceUnavailable}
 	stop := l.load(n)
 	for range 3 {
@@ -133,7 +134,7 @@ func TestDiskFillsUnderLoad(t *testing.T) {
 	l.awaitProgress(50)
 	stop()
 	n.stop()
-	l.audit(m.serve(n.token))
+	l.verifyStored(m.serve(n.token))
 	m.hop("check")
 }
 
@@ -144,9 +145,9 @@ func TestStopOnAFullDisk(t *testing.T) {
 	code := m.createMany("kept", 1)[0]
 	n := m.serve("")
 	d.fill()
-	n.leads(code, page("kept", 0))
+	n.redirectsTo(code, page("kept", 0))
 	n.signal(syscall.SIGTERM)
 	equal(t, "the exit code", n.awaitExit(), 5)
 	n.awaitLog("the latest clicks were not stored")
-	m.serve("").leads(code, page("kept", 0))
+	m.serve("").redirectsTo(code, page("kept", 0))
 }

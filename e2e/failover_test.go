@@ -28,7 +28,7 @@ func failover(t *testing.T) {
 	nodes := startNodes(t, three(url), "--flush-interval=100ms")
 	survivors, doomed := nodes[:2], nodes[2]
 
-	l := newLedger(t)
+	l := newWorkload(t)
 	l.writesMayGet, l.visitsMayGet, l.lagging = []int{http.StatusServiceUnavailable}, []int{http.StatusServiceUnavailable}, true
 	stops := []func(){l.load(nodes[0]), l.load(nodes[1]), l.load(doomed)}
 	recovers := func(from string) {
@@ -64,7 +64,7 @@ func failover(t *testing.T) {
 		n.stop()
 	}
 	n := onPostgres(t, url).serve(doomed.token)
-	lost, _ := l.audit(n)
+	lost, _ := l.verifyStored(n)
 	counted := map[string]int{}
 	for _, r := range n.stats("").Referrers {
 		counted[r.Name] = r.Clicks
@@ -92,14 +92,14 @@ func TestDatabaseDown(t *testing.T) {
 			token, codes := m.hop("token", "create", c.name), m.createMany("kept", 2)
 			cached, uncached := codes[0], codes[1]
 			n := m.serve(token, "--flush-interval=100ms")
-			n.leads(cached, page("kept", 0))
+			n.redirectsTo(cached, page("kept", 0))
 			equal(t, "clicks", n.link(cached).Clicks, 1)
 
 			c.fail(t)
 			// The first requests meet the outage before the node knows of it.
 			for _, when := range []string{"at first", "later"} {
 				start := time.Now()
-				together(12, func(i int) bool {
+				concurrently(12, func(i int) bool {
 					switch i % 3 {
 					case 0:
 						n.fails("a create", n.api(http.MethodPost, "/links", to(page("refused", i))), 503, "unavailable")
@@ -112,7 +112,7 @@ func TestDatabaseDown(t *testing.T) {
 				})
 				t.Logf("%s, the refusals took %v", when, time.Since(start).Round(time.Millisecond))
 				for range 50 {
-					n.leads(cached, page("kept", 0))
+					n.redirectsTo(cached, page("kept", 0))
 				}
 				n.awaitLog("the database is unavailable")
 			}
@@ -124,9 +124,9 @@ func TestDatabaseDown(t *testing.T) {
 			c.mend(t)
 			n.awaitReady()
 			n.awaitLog("the database is back")
-			n.leads(uncached, page("kept", 1))
+			n.redirectsTo(uncached, page("kept", 1))
 			equal(t, "an unknown code", n.visit("unknown").status, http.StatusNotFound)
-			n.leads(n.create(to(page("fresh", 0))), page("fresh", 0))
+			n.redirectsTo(n.create(to(page("fresh", 0))), page("fresh", 0))
 			n.stop()
 			equal(t, "clicks, those of the outage included", m.serve(token).link(cached).Clicks, 101)
 		})
@@ -141,14 +141,14 @@ func TestReadReplica(t *testing.T) {
 	replica, relay := primary.Replica(t), pgtest.NewRelay(t, primary.URL())
 	n := onPostgres(t, relay.URL).serve(token, "--database-replica="+replica.URL())
 	// A node trusts a replica that shows the empty entry which it has written.
-	pgtest.Await(t, replica.URL(), `select exists (select from hop.changes where entry = '{}') and exists (select from pg_stat_activity where application_name = 'hop')`)
+	pgtest.Await(t, replica.URL(), `select exists (select from hop.changes where trackedLink = '{}') and exists (select from pg_stat_activity where application_name = 'hop')`)
 
 	// A replica that lags neither hides a new link nor revives an old destination.
 	pgtest.Exec(t, replica.URL(), "select pg_wal_replay_pause()")
-	n.leads(direct.createMany("fresh", 1)[0], page("fresh", 0))
+	n.redirectsTo(direct.createMany("fresh", 1)[0], page("fresh", 0))
 	n.call(http.MethodPatch, "/links/"+codes[0], to(page("edited", 0)))
-	n.leads(codes[0], page("edited", 0))
-	n.leads(codes[1], page("kept", 1))
+	n.redirectsTo(codes[0], page("edited", 0))
+	n.redirectsTo(codes[1], page("kept", 1))
 	direct.hop("disable", codes[1])
 	eventually(t, "the disable to show", func() bool { return n.visit(codes[1]).status == http.StatusGone })
 	equal(t, "an unknown code", n.visit("unknown").status, http.StatusNotFound)
@@ -163,6 +163,6 @@ func TestReadReplica(t *testing.T) {
 
 	replica.Crash()
 	for i := 3; i < len(codes); i++ {
-		n.leads(codes[i], page("kept", i))
+		n.redirectsTo(codes[i], page("kept", i))
 	}
 }

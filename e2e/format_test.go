@@ -24,7 +24,8 @@ func TestFormats(t *testing.T) {
 		writeFixture(t, filepath.Join(formats, strconv.Itoa(*writeFormat)))
 	}
 	dirs, err := filepath.Glob(filepath.Join(formats, "[1-9]*"))
-	if must(t, err); len(dirs) == 0 {
+	must(t, err)
+	if len(dirs) == 0 {
 		t.Fatal("there are no fixtures in", formats)
 	}
 	for _, dir := range dirs {

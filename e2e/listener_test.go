@@ -19,31 +19,31 @@ import (
 	"hop/internal/testutil/testenv"
 )
 
-// wire is a connection on which a test writes HTTP itself.
-type wire struct {
+// rawConn is a connection on which a test writes HTTP itself.
+type rawConn struct {
 	t      testing.TB
 	conn   net.Conn
 	reader *bufio.Reader
 }
 
-func (n *node) connect() wire {
+func (n *node) connect() rawConn {
 	n.t.Helper()
 	conn, err := n.dial()
 	must(n.t, err)
 	n.t.Cleanup(func() { _ = conn.Close() })
 	// Thousands of ports would otherwise stay taken for a minute.
 	must(n.t, conn.(*net.TCPConn).SetLinger(0))
-	must(n.t, conn.SetDeadline(time.Now().Add(2*patience)))
-	return wire{n.t, conn, bufio.NewReaderSize(conn, 512)}
+	must(n.t, conn.SetDeadline(time.Now().Add(2*waitLimit)))
+	return rawConn{n.t, conn, bufio.NewReaderSize(conn, 512)}
 }
 
-func (w wire) write(text string) {
+func (w rawConn) write(text string) {
 	w.t.Helper()
 	_, err := io.WriteString(w.conn, text)
 	must(w.t, err)
 }
 
-func (w wire) read() answer {
+func (w rawConn) read() answer {
 	response, err := http.ReadResponse(w.reader, nil)
 	if err != nil {
 		return answer{body: err.Error()}
@@ -76,7 +76,7 @@ func (n *node) checkMemory(after string, limitMiB int) {
 
 const realURL = "https://example.com/real"
 
-// serveOneLink starts a server on which /real leads to realURL.
+// serveOneLink starts a server on which /real redirects to realURL.
 func serveOneLink(t *testing.T, flags ...string) *node {
 	m := newMachine(t)
 	n := m.serve(m.newToken(), flags...)
@@ -129,10 +129,10 @@ func TestSlowConnectionsTimeOut(t *testing.T) {
 			}
 		})
 	}
-	n.leads("real", realURL)
+	n.redirectsTo("real", realURL)
 	t.Parallel() // only now, so that the timeouts run while other tests do
 	waiting.Wait()
-	n.leads("real", realURL)
+	n.redirectsTo("real", realURL)
 }
 
 func TestTenThousandConnections(t *testing.T) {
@@ -144,22 +144,22 @@ func TestTenThousandConnections(t *testing.T) {
 		testenv.Lacks(t, "the right to open 12,000 files")
 	}
 	n := serveOneLink(t)
-	wires, clicks := make([]wire, count), 0
+	conns, clicks := make([]rawConn, count), 0
 	visitAll := func(headers ...string) {
 		t.Helper()
 		clicks += count + 1
-		for i := range wires {
-			if wires[i].conn == nil {
-				wires[i] = n.connect()
+		for i := range conns {
+			if conns[i].conn == nil {
+				conns[i] = n.connect()
 			}
-			wires[i].write(visitHead("real", headers...))
+			conns[i].write(visitHead("real", headers...))
 		}
-		for i, w := range wires {
+		for i, w := range conns {
 			if got := w.read(); got.location != realURL {
 				t.Fatalf("connection %d: %+v", i, got)
 			}
 		}
-		n.leads("real", realURL)
+		n.redirectsTo("real", realURL)
 	}
 	visitAll()
 	n.checkMemory("10,000 open connections", 600)
@@ -215,7 +215,7 @@ func TestOversizedRequests(t *testing.T) {
 		_, _ = io.WriteString(w.conn, c.body)
 		n.fails(c.name, w.read(), c.status, c.code)
 		must(t, w.conn.Close())
-		n.leads("real", realURL)
+		n.redirectsTo("real", realURL)
 	}
 	n.checkMemory("oversized requests", 200)
 }
@@ -251,12 +251,12 @@ func TestFloodOfUniqueValues(t *testing.T) {
 	n.create(`{"url":"https://example.com/calm","alias":"calm"}`)
 	// Keeping the values would take twice the memory that is allowed.
 	padding := strings.Repeat("x", 3500)
-	wires := make([]wire, clients)
-	for i := range wires {
-		wires[i] = n.connect()
-		must(t, wires[i].conn.SetDeadline(time.Now().Add(10*patience)))
+	conns := make([]rawConn, clients)
+	for i := range conns {
+		conns[i] = n.connect()
+		must(t, conns[i].conn.SetDeadline(time.Now().Add(10*waitLimit)))
 	}
-	failures := together(clients, func(client int) string {
+	failures := concurrently(clients, func(client int) string {
 		for round := range rounds {
 			var requests strings.Builder
 			for i := range atOnce {
@@ -265,9 +265,9 @@ func TestFloodOfUniqueValues(t *testing.T) {
 				fmt.Fprintf(&requests, "GET /real HTTP/1.1\r\nHost: go.example.com\r\nUser-Agent: %s Build/%d %s\r\nReferer: https://site%d.example.org/%s\r\n%s\r\n\r\n", browser, id, padding, id, padding, from)
 				requests.WriteString(visitHead(fmt.Sprintf("unknown%d%s", id, padding[:id%2*2000]), from))
 			}
-			go io.WriteString(wires[client].conn, requests.String()) //nolint:errcheck // the reads fail too
+			go io.WriteString(conns[client].conn, requests.String()) //nolint:errcheck // the reads fail too
 			for range atOnce {
-				if hit, miss := wires[client].read(), wires[client].read(); hit.location != realURL || miss.status != http.StatusNotFound {
+				if hit, miss := conns[client].read(), conns[client].read(); hit.location != realURL || miss.status != http.StatusNotFound {
 					return fmt.Sprintf("%.200v, then %.200v", hit, miss)
 				}
 			}

@@ -61,7 +61,7 @@ func (m machine) launch(token string, flags ...string) *node {
 		close(n.exited)
 	}()
 	n.client = &http.Client{
-		Timeout:       patience,
+		Timeout:       waitLimit,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{MaxIdleConnsPerHost: 100, DialContext: func(context.Context, string, string) (net.Conn, error) {
 			return n.dial()
@@ -70,7 +70,8 @@ func (m machine) launch(token string, flags ...string) *node {
 	m.t.Cleanup(func() {
 		n.kill()
 		n.client.CloseIdleConnections()
-		if log := n.log(); m.t.Failed() {
+		log := n.log()
+		if m.t.Failed() {
 			m.t.Logf("the log of %s ends:\n%s", n.addr, log[max(len(log)-2000, 0):])
 		}
 	})
@@ -97,7 +98,7 @@ func (n *node) dial() (net.Conn, error) {
 	if n.ending.Load() {
 		return nil, errors.New("the server was told to end")
 	}
-	return net.DialTimeout("tcp", n.addr, patience)
+	return net.DialTimeout("tcp", n.addr, waitLimit)
 }
 
 func (n *node) log() string {
@@ -131,7 +132,7 @@ func (n *node) awaitExit() int {
 	n.t.Helper()
 	select {
 	case <-n.exited:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		n.t.Fatal("the server does not stop")
 	}
 	return n.cmd.ProcessState.ExitCode()
@@ -185,8 +186,8 @@ func (n *node) submit(path, form string) answer {
 	return n.send(http.MethodPost, path, form, "Content-Type", "application/x-www-form-urlencoded")
 }
 
-// leads makes one visit, which must be redirected to the URL.
-func (n *node) leads(code, url string, headers ...string) {
+// redirectsTo makes one visit, which must be redirected to the URL.
+func (n *node) redirectsTo(code, url string, headers ...string) {
 	n.t.Helper()
 	if got := n.visit(code, headers...); got.status != http.StatusFound || got.location != url {
 		n.t.Fatalf("/%s: want a redirect to %s, got %d %s%.200s", code, url, got.status, got.location, got.body)
@@ -262,7 +263,8 @@ func (n *node) allLinks() map[string]link {
 		for _, l := range listed.Links {
 			all[l.Code] = l
 		}
-		if cursor = listed.Next; cursor == "" {
+		cursor = listed.Next
+		if cursor == "" {
 			return all
 		}
 	}

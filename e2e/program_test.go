@@ -21,7 +21,7 @@ import (
 	"hop/internal/testutil/testenv"
 )
 
-var long = flag.Bool("long", false, "also sit out the long timeouts, and flood for longer")
+var long = flag.Bool("long", false, "also wait out the long timeouts, and flood for longer")
 
 // needsLong skips a case, by name, unless -long was given. CI=true allows this skip.
 func needsLong(t *testing.T) {
@@ -31,8 +31,8 @@ func needsLong(t *testing.T) {
 	}
 }
 
-// patience bounds every wait, generously, for crowded machines.
-const patience = 2 * time.Minute
+// waitLimit bounds every wait, generously, for crowded machines.
+const waitLimit = 2 * time.Minute
 
 const baseURL = "https://go.example.com"
 
@@ -110,7 +110,7 @@ type outcome struct {
 }
 
 func (m machine) try(stdin string, args ...string) outcome {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitLimit)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := m.command(ctx, args...)
@@ -124,10 +124,10 @@ func (m machine) try(stdin string, args ...string) outcome {
 // hop runs a command that must succeed, and returns what it printed.
 func (m machine) hop(args ...string) string {
 	m.t.Helper()
-	return m.feed("", args...)
+	return m.hopWithInput("", args...)
 }
 
-func (m machine) feed(stdin string, args ...string) string {
+func (m machine) hopWithInput(stdin string, args ...string) string {
 	m.t.Helper()
 	got := m.try(stdin, args...)
 	if got.exit != 0 {
@@ -153,7 +153,7 @@ func (m machine) createMany(name string, count int) []string {
 	for i := range count {
 		fmt.Fprintln(&urls, page(name, i))
 	}
-	codes := strings.Fields(strings.ReplaceAll(m.feed(urls.String(), "create", "-"), baseURL+"/", ""))
+	codes := strings.Fields(strings.ReplaceAll(m.hopWithInput(urls.String(), "create", "-"), baseURL+"/", ""))
 	equal(m.t, "links created", len(codes), count)
 	return codes
 }
@@ -167,7 +167,7 @@ func eventually(t testing.TB, what string, holds func() bool) time.Duration {
 	t.Helper()
 	start := time.Now()
 	for !holds() {
-		if time.Since(start) > patience {
+		if time.Since(start) > waitLimit {
 			t.Fatalf("waited in vain for %s", what)
 		}
 		time.Sleep(10 * time.Millisecond)
@@ -175,8 +175,8 @@ func eventually(t testing.TB, what string, holds func() bool) time.Duration {
 	return time.Since(start).Round(time.Millisecond)
 }
 
-// together makes the calls at once, and counts their results.
-func together[T comparable](count int, call func(i int) T) map[T]int {
+// concurrently makes the calls at once, and counts their results.
+func concurrently[T comparable](count int, call func(i int) T) map[T]int {
 	results := make([]T, count)
 	var calls sync.WaitGroup
 	for i := range results {

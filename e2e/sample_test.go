@@ -101,7 +101,7 @@ func newSample(m machine) (*node, sample) {
 	t.Helper()
 	s := sample{Token: m.newToken(), Replies: map[string]json.RawMessage{}, Requests: slices.Clone(sampleRequests)}
 	n := m.serve(s.Token, sampleFlags...)
-	m.feed("sample password\n", "user", "add", "ada", "--role=admin")
+	m.hopWithInput("sample password\n", "user", "add", "ada", "--role=admin")
 	m.hop("user", "add", "vic", "--role=viewer", "--no-password")
 	m.hop("token", "create", "reports", "--user=vic", "--role=viewer")
 	s.Revoked = m.hop("token", "create", "retired")
@@ -121,7 +121,7 @@ func newSample(m machine) (*node, sample) {
 		}
 	}
 	click()
-	n.leads("twice", "https://example.com/twice")
+	n.redirectsTo("twice", "https://example.com/twice")
 
 	// A restart moves all that to Pebble's tables. The rest stays in its log.
 	n.stop()

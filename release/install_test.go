@@ -73,11 +73,13 @@ func (s shell) shortens(serve string) {
 		s.t.Fatal(err)
 	}
 	var greeting struct{ BaseURL string }
-	for lines := bufio.NewScanner(log); greeting.BaseURL == ""; _ = json.Unmarshal(lines.Bytes(), &greeting) {
+	lines := bufio.NewScanner(log)
+	for greeting.BaseURL == "" {
 		if !lines.Scan() {
 			s.t.Fatalf("%s: %v", serve, server.Wait())
 		}
 		s.t.Log(lines.Text())
+		_ = json.Unmarshal(lines.Bytes(), &greeting) // other lines need not be JSON
 	}
 
 	for _, short := range []string{greeting.BaseURL + "/before", s.run("hop create "+destination, greeting.BaseURL)} {
@@ -86,7 +88,8 @@ func (s shell) shortens(serve string) {
 		if err != nil {
 			s.t.Fatal(err)
 		}
-		if response.Body.Close(); response.StatusCode != http.StatusFound || response.Header.Get("Location") != destination {
+		response.Body.Close()
+		if response.StatusCode != http.StatusFound || response.Header.Get("Location") != destination {
 			s.t.Errorf("%s gave %s to %q", short, response.Status, response.Header.Get("Location"))
 		}
 	}

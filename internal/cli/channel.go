@@ -58,7 +58,8 @@ func (p *program) addChannelCommand() *cobra.Command {
 	}
 	fields := p.channelFlags(cmd).fields
 	cmd.RunE = p.withClient(server.MayCreate, func(c *client, args []string) error {
-		if fields["kind"] = jsonValue(args[0]); len(args) > 1 {
+		fields["kind"] = jsonValue(args[0])
+		if len(args) > 1 {
 			fields["target"] = jsonValue(args[1])
 		}
 		if fields["tz"] == nil {
@@ -88,13 +89,13 @@ func (p *program) channelFlags(cmd *cobra.Command) *linkFlags {
 	f.field("name", "name", "the channel's `NAME` (default its kind)", textValue)
 	chosen := []string{}
 	f.field("events", "events", "the `EVENTS` to hear of, with commas between them, or none; repeatable", func(text string) (json.RawMessage, error) {
-		if !clears(text) {
+		if !meansUnset(text) {
 			chosen = append(chosen, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
 		}
 		return jsonValue(chosen), nil
 	})
 	f.field("quiet", "quiet", "the `HOURS` in which messages wait, such as 22:00-07:00, or none", func(text string) (json.RawMessage, error) {
-		if clears(text) {
+		if meansUnset(text) {
 			return null, nil
 		}
 		return textValue(text)

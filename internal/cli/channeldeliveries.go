@@ -42,18 +42,13 @@ func messagePageFlags(cmd *cobra.Command) map[string]string {
 	return query
 }
 
-func (p *program) printOlder(next string) {
-	if next != "" {
-		fmt.Fprintln(p.stderr, "For older ones, add --cursor", safe(next))
-	}
-}
-
 func (p *program) deliveriesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "deliveries [CHANNEL]", Short: "List what was sent, what waits and what failed", Args: arguments(0, 1)}
 	query := messagePageFlags(cmd)
 	status := cmd.Flags().String("status", "", "list only those with this `STATUS`: pending, delivered or dead")
 	cmd.RunE = p.withClient(server.MustExist, func(c *client, args []string) error {
-		if query["status"] = *status; len(args) > 0 {
+		query["status"] = *status
+		if len(args) > 0 {
 			query["channel"] = cmp.Or(args[0], " ")
 		}
 		return show(c, get("/deliveries").with(query), func(page notify.DeliveryPage) {
@@ -68,7 +63,7 @@ func (p *program) deliveriesCommand() *cobra.Command {
 				})
 			}
 			c.printTable([]string{"ID", "CHANNEL", "CREATED", "EVENT", "COUNT", "STATUS", "TRIES", "NEXT TRY", "ERROR"}, rows, "There are no such deliveries.")
-			c.printOlder(page.Next)
+			c.printNextPage("--cursor", page.Next)
 		})
 	})
 	return cmd
@@ -127,5 +122,5 @@ func (p *program) printInbox(page notify.InboxPage) {
 		}
 		fmt.Fprintf(p.stdout, "== %s\n%s\n\n", safe(heading), safeLines(m.Text))
 	}
-	p.printOlder(page.Next)
+	p.printNextPage("--cursor", page.Next)
 }

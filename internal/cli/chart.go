@@ -16,8 +16,8 @@ const (
 	nameWidth   = 26
 )
 
-// eighths scales n against most to a length in eighths of a cell. Anything above 0 shows.
-func eighths(n, most uint64, cells int) int {
+// barLength scales n against most to a length in eighths of a cell. Anything above 0 shows.
+func barLength(n, most uint64, cells int) int {
 	if n == 0 {
 		return 0
 	}
@@ -50,7 +50,7 @@ func chart(series []analytics.Point, layout string, width int) []string {
 			line = fmt.Sprintf("%*s ┤", indent, number(most))
 		}
 		for _, n := range columns {
-			line += string([]rune(" ▁▂▃▄▅▆▇█")[min(max(eighths(n, most, chartHeight)-8*row, 0), 8)]) + gap
+			line += string([]rune(" ▁▂▃▄▅▆▇█")[min(max(barLength(n, most, chartHeight)-8*row, 0), 8)]) + gap
 		}
 		lines = append(lines, strings.TrimRight(line, " "))
 	}
@@ -69,7 +69,7 @@ func bars(rows []analytics.Row) (lines []string) {
 		most = max(most, row.Clicks)
 	}
 	for _, row := range rows {
-		length := eighths(row.Clicks, most, barWidth)
+		length := barLength(row.Clicks, most, barWidth)
 		bar := strings.Repeat("█", length/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[length%8]
 		name := text.Pad(text.Snip(safe(row.Name), nameWidth, "…"), nameWidth, ' ')
 		lines = append(lines, fmt.Sprintf("  %s %9s  %s", name, number(row.Clicks), bar))

@@ -23,7 +23,7 @@ import (
 	"hop/web/api"
 )
 
-// client talks to the API, wherever that is.
+// client calls the API: on a remote server, over the local socket, or in this process.
 type client struct {
 	*program
 	ctx  context.Context
@@ -31,7 +31,7 @@ type client struct {
 	base string
 }
 
-// withClient makes fn a command's RunE, to be called with a way to the API.
+// withClient makes fn a command's RunE, to be called with a client.
 func (p *program) withClient(access server.Access, fn func(c *client, args []string) error) func(*cobra.Command, []string) error {
 	return p.run(func(ctx context.Context, args []string) error {
 		return p.connect(ctx, access, func(c *client) error { return fn(c, args) })
@@ -45,9 +45,9 @@ func (p *program) connect(ctx context.Context, access server.Access, fn func(*cl
 		if err != nil {
 			return fault.New(fault.Invalid, "--server: %v", err)
 		}
-		// A redirect would be a short link, or would drop the token or the body.
-		stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-		return fn(&client{program: p, ctx: ctx, http: &http.Client{CheckRedirect: stay}, base: base.String()})
+		// The API never redirects. Following a redirect would visit a short link, or drop the token or the body.
+		noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		return fn(&client{program: p, ctx: ctx, http: &http.Client{CheckRedirect: noRedirects}, base: base.String()})
 	}
 	local, err := server.Connect(ctx, &p.settings, p.host(), access)
 	if err != nil {
@@ -134,7 +134,7 @@ func (c *client) unreachable(err error) error {
 	return fault.New(fault.Unavailable, "no answer from %s: %v", cmp.Or(c.settings.Server, "the server"), err)
 }
 
-// open makes a call and returns the reply's body. It sits out short rate limits.
+// open makes a call and returns the reply's body. After a short rate limit it waits and tries again.
 func (c *client) open(r request) (io.ReadCloser, error) {
 	const tries, longestWait = 10, 5 * time.Second
 	for try := 1; ; try++ {

@@ -80,12 +80,13 @@ func (c *client) createOne(draft object, url string) error {
 // lineBatch is the lines that have been read and not yet answered.
 type lineBatch struct {
 	*client
-	// results has an entry for each line. Those of the drafts are still empty.
+	// results has an entry for each line. A draft's entry is empty until the server answers.
 	results []api.BatchResult
 	drafts  []object
-	places  []int
-	bytes   int
-	// done and bad count the lines before these.
+	// draftIndexes has the position in results of each draft.
+	draftIndexes []int
+	bytes        int
+	// done counts the lines of earlier batches, and bad those of them that were refused.
 	done, bad uint64
 }
 
@@ -142,7 +143,8 @@ func (b *lineBatch) add(draft object, err error) {
 	if err != nil {
 		result = api.Refusal(err)
 	} else if draft != nil {
-		b.drafts, b.places = append(b.drafts, draft), append(b.places, len(b.results))
+		b.drafts = append(b.drafts, draft)
+		b.draftIndexes = append(b.draftIndexes, len(b.results))
 		b.bytes += len(jsonValue(draft))
 	}
 	b.results = append(b.results, result)
@@ -157,12 +159,13 @@ func (b *lineBatch) flush() error {
 		if err != nil {
 			return fmt.Errorf("stopped at line %d: %w", b.done+1, err)
 		}
-		for i, place := range b.places {
-			b.results[place] = reply.Results[i]
+		for i, index := range b.draftIndexes {
+			b.results[index] = reply.Results[i]
 		}
 	}
 	for _, result := range b.results {
-		if b.done++; result.Error != nil {
+		b.done++
+		if result.Error != nil {
 			b.bad++
 			fmt.Fprintf(b.stderr, "hop: line %d: %s\n", b.done, safe(result.Error.Detail))
 		}

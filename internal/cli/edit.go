@@ -17,7 +17,7 @@ func (p *program) editCommand() *cobra.Command {
 		Use: "edit CODE", Short: "Change or rename a link",
 		Long: `Change what the flags name, and leave the rest.
 
-An empty value clears a field, and --confirm=false turns a switch off. --tag
+An empty value meansUnset a field, and --confirm=false turns a switch off. --tag
 replaces all tags; --metadata and --preview are merged in. After --alias, the
 old code keeps working.`,
 		Example: "  hop edit spring --url https://example.com/summer --expires never",
@@ -28,9 +28,10 @@ old code keeps working.`,
 	flags.field("owner", "owner", "the `NAME` of the new owner", textValue)
 	addCode := cmd.Flags().String("add-code", "", "one more `CODE` that leads to the link")
 	var patch object
-	// The store is not held while someone types a password.
+	// Read the flags before connecting, so that the store is not locked while someone types a password.
 	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
-		switch patch, err = flags.object(); {
+		patch, err = flags.object()
+		switch {
 		case err != nil:
 			return err
 		case *addCode != "" && len(patch) > 0:

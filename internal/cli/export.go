@@ -43,7 +43,8 @@ of links' passwords, but no accounts or keys.`,
 
 // copyToTerminal copies lines that hold users' text.
 func copyToTerminal(w io.Writer, r io.Reader) error {
-	for lines := bufio.NewReader(r); ; {
+	lines := bufio.NewReader(r)
+	for {
 		line, err := lines.ReadString('\n')
 		if line != "" {
 			fmt.Fprintln(w, safe(strings.TrimRight(line, "\r\n")))

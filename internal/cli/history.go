@@ -24,13 +24,12 @@ func (p *program) historyCommand() *cobra.Command {
 					if entry.Version == 1 {
 						what = fmt.Sprintf("%s: %s", change.Field, change.To)
 					}
-					rows, row = append(rows, append(row, what)), []string{"", "", ""}
+					rows = append(rows, append(row, what))
+					row = []string{"", "", ""} // the version is named only beside its first change
 				}
 			}
 			c.printTable([]string{"VERSION", "WHEN", "WHO", "WHAT"}, rows, "")
-			if page.Next != "" {
-				fmt.Fprintf(c.stderr, "There is more: add --cursor %s\n", safe(page.Next))
-			}
+			c.printNextPage("--cursor", page.Next)
 		})
 	})
 }

@@ -43,7 +43,7 @@ func (p *program) importFile(ctx context.Context, name string, o fileOptions) er
 	var result transfer.ImportReport
 	var refusals []transfer.Problem
 	run := func(c *client) (err error) {
-		c.program = p // not the scratch store's, which is silent
+		c.program = p // report on the real stderr, which the temporary store's program discards
 		result, refusals, err = sendFile[transfer.ImportReport](c, "/import", file, o)
 		return err
 	}
@@ -81,15 +81,16 @@ func (p *program) importFile(ctx context.Context, name string, o fileOptions) er
 	return err
 }
 
-// connectToScratch lets a dry run come before the first store, and leave none behind.
+// connectToScratch connects to a temporary store, so that a dry run works before a real one exists.
 func (p *program) connectToScratch(ctx context.Context, fn func(*client) error) error {
 	dir, err := os.MkdirTemp("", "hop-dry-run-*")
 	if err != nil {
-		return err
+		return fmt.Errorf("making a temporary store for the dry run: %w", err)
 	}
 	defer os.RemoveAll(dir)
 	fmt.Fprintf(p.stderr, "hop: there is no store in %s yet, so this is a dry run into an empty one\n", safe(p.settings.Data))
 	scratch := *p
-	scratch.settings.Data, scratch.stderr = dir, io.Discard
+	scratch.settings.Data = dir
+	scratch.stderr = io.Discard
 	return scratch.connect(ctx, server.MayCreate, fn)
 }

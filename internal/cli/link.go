@@ -17,7 +17,7 @@ const domainUsage = "the `HOST` of the link's domain, if CODE is not a whole sho
 // linkRef is a link as the command line names it.
 type linkRef struct{ code, domain string }
 
-// at aims a request whose path is below the link's at the link.
+// at puts the link's path in front of the request's.
 func (l linkRef) at(r request) request {
 	r.path = "/links" + segment(l.code) + r.path
 	return r.with(map[string]string{"domain": l.domain})

@@ -111,10 +111,10 @@ func textValue(text string) (json.RawMessage, error) {
 	return jsonValue(text), nil
 }
 
-func clears(text string) bool { return text == "" || text == "never" || text == "none" }
+func meansUnset(text string) bool { return text == "" || text == "never" || text == "none" }
 
 func numberValue(text string) (json.RawMessage, error) {
-	if clears(text) {
+	if meansUnset(text) {
 		return null, nil
 	}
 	n, err := strconv.ParseUint(text, 10, 63)
@@ -125,7 +125,7 @@ func numberValue(text string) (json.RawMessage, error) {
 }
 
 func documentValue(text string) (document json.RawMessage, err error) {
-	if clears(text) {
+	if meansUnset(text) {
 		return null, nil
 	}
 	document = json.RawMessage(text)
@@ -144,7 +144,7 @@ func documentValue(text string) (document json.RawMessage, err error) {
 // timeValue reads a time. A bare date means the local midnight that many days after its start.
 func (p *program) timeValue(days int) func(string) (json.RawMessage, error) {
 	return func(text string) (json.RawMessage, error) {
-		if clears(text) {
+		if meansUnset(text) {
 			return null, nil
 		}
 		t, err := parseTime(text, p.now(), days)

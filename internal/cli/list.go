@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,19 +53,22 @@ func (o *listOptions) run(c *client, args []string) error {
 			return err
 		}
 		if header != nil && anyHealth(page.Links) {
-			header, withHealth = slices.Insert(header, healthColumn, "HEALTH"), true
+			header = slices.Insert(header, healthColumn, "HEALTH")
+			withHealth = true
 		}
 		if c.settings.JSON {
 			c.printRaw(reply)
 		} else {
 			c.printTable(header, c.linkRows(page.Links, withHealth), `No links match. "hop create URL" makes one.`)
 		}
-		if page.Next != "" && !o.all && !c.settings.JSON {
-			fmt.Fprintf(c.stderr, "There are more: add --all, or --cursor %s\n", safe(page.Next))
+		if !o.all && !c.settings.JSON {
+			c.printNextPage("--all, or --cursor", page.Next)
 		}
-		if o.cursor, header = page.Next, nil; page.Next == "" || !o.all {
+		if !o.all || page.Next == "" {
 			return nil
 		}
+		o.cursor = page.Next
+		header = nil // only the first page has one
 	}
 }
 

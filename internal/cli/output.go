@@ -34,7 +34,7 @@ func escapeUnsafe(s string, escape func(rune) string) string {
 	return out.String()
 }
 
-// safe makes users' text fit for one line of a terminal.
+// safe escapes the characters in users' text that a terminal would act on, including line breaks.
 func safe(s string) string {
 	return escapeUnsafe(s, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
 }
@@ -48,7 +48,7 @@ func safeLines(s string) string {
 	return strings.Join(lines, "\n")
 }
 
-// printRaw prints JSON. JSON escapes only some of what a terminal acts on, so it escapes the rest.
+// printRaw prints JSON. It also escapes the control characters that JSON allows unescaped.
 func (p *program) printRaw(reply []byte) {
 	fmt.Fprintln(p.stdout, escapeUnsafe(strings.TrimSpace(string(reply)), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }))
 }
@@ -73,19 +73,19 @@ func report[T any](p *program, result T, format string, args ...any) error {
 	return nil
 }
 
-// watchedFile remembers its first error, so that a command whose output is lost fails.
-type watchedFile struct {
+// errorTrackingFile remembers its first error, so that a command whose output is lost fails.
+type errorTrackingFile struct {
 	file *os.File
 	err  error
 }
 
-func (w *watchedFile) Write(p []byte) (int, error) {
+func (w *errorTrackingFile) Write(p []byte) (int, error) {
 	n, err := w.file.Write(p)
 	w.err = cmp.Or(w.err, err)
 	return n, err
 }
 
-func (w *watchedFile) Fd() uintptr { return w.file.Fd() }
+func (w *errorTrackingFile) Fd() uintptr { return w.file.Fd() }
 
 // terminalWidth returns 0 if w is not a terminal.
 func terminalWidth(w io.Writer) int {
@@ -118,10 +118,18 @@ func (p *program) printTable(header []string, rows [][]string, none string) {
 	}
 	width := terminalWidth(p.stdout)
 	for line := range strings.Lines(t.Render()) {
-		if line = strings.TrimRight(line, " \n"); width > 0 && header != nil {
+		line = strings.TrimRight(line, " \n")
+		if width > 0 && header != nil {
 			line = text.Snip(line, width, "…")
 		}
 		fmt.Fprintln(p.stdout, line)
+	}
+}
+
+// printNextPage says which flags show the rest of a list, if there is a next cursor.
+func (p *program) printNextPage(flags, next string) {
+	if next != "" {
+		fmt.Fprintf(p.stderr, "There are more: add %s %s\n", flags, safe(next))
 	}
 }
 

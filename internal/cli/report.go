@@ -47,9 +47,7 @@ func (p *program) listReportsCommand() *cobra.Command {
 				rows = append(rows, []string{e.Link.ShortURL, reasons(e), moment(&e.FirstAt), c.status(&e.Link), e.Link.URL})
 			}
 			c.printTable([]string{"SHORT URL", "REPORTS", "SINCE", "STATUS", "DESTINATION"}, rows, "No link awaits review.")
-			if page.Next != "" {
-				fmt.Fprintf(c.stderr, "There are more: add --cursor %s\n", safe(page.Next))
-			}
+			c.printNextPage("--cursor", page.Next)
 		})
 	})
 	return cmd

@@ -45,7 +45,7 @@ type program struct {
 
 // Main runs the process's command line and returns its exit code.
 func Main() int {
-	stdout := &watchedFile{file: os.Stdout}
+	stdout := &errorTrackingFile{file: os.Stdout}
 	p := &program{stdin: os.Stdin, stdout: stdout, stderr: os.Stderr, getenv: os.Getenv, now: time.Now}
 	cmd, err := p.root().ExecuteC()
 	if err = cmp.Or(err, stdout.err); err == nil {
@@ -100,7 +100,8 @@ func (p *program) root() *cobra.Command {
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
 		if cmd.HasSubCommands() {
-			cmd.Args, cmd.RunE = cobra.NoArgs, needsSubcommand
+			cmd.Args = cobra.NoArgs
+			cmd.RunE = needsSubcommand
 		}
 	}
 	return root

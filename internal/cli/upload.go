@@ -16,7 +16,7 @@ import (
 	"hop/web/api"
 )
 
-// fileOptions settle what a file of links leaves open.
+// fileOptions say how to read the parts of a file of links that are ambiguous.
 type fileOptions struct {
 	tz, dates, encoding string
 	dryRun              bool
@@ -42,7 +42,8 @@ func (p *program) openLinks(name string) (linksFile, error) {
 	if err != nil {
 		return linksFile{}, fault.New(fault.Invalid, "%v", err)
 	}
-	switch info, err := file.Stat(); {
+	info, err := file.Stat()
+	switch {
 	case err == nil && info.IsDir():
 		file.Close()
 		return linksFile{}, fault.New(fault.Invalid, "%s is a directory; name a file of links", name)
@@ -78,9 +79,11 @@ func sendFile[Report any](c *client, path string, file linksFile, o fileOptions)
 	bar := fileProgress{w: c.stderr}
 	defer bar.clear()
 	problems = []transfer.Problem{}
-	for events := json.NewDecoder(response.Body); ; {
+	events := json.NewDecoder(response.Body)
+	for {
 		var event api.TransferEvent[Report]
-		switch err := events.Decode(&event); {
+		err := events.Decode(&event)
+		switch {
 		case err != nil:
 			return report, nil, fault.New(fault.Unavailable, "the answer broke off (%v); it is safe to run the command again", err)
 		case event.Error != nil:
@@ -123,7 +126,8 @@ func (f *fileProgress) show(p transfer.Progress) {
 		if p.Unit == transfer.Bytes {
 			stage = "reading"
 		}
-		f.unit, f.bar = p.Unit, progressbar.NewOptions64(p.Total,
+		f.unit = p.Unit
+		f.bar = progressbar.NewOptions64(p.Total,
 			progressbar.OptionSetWriter(f.w), progressbar.OptionSetDescription(stage), progressbar.OptionSetWidth(20),
 			progressbar.OptionShowBytes(p.Unit == transfer.Bytes), progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond))
 	}
@@ -132,6 +136,6 @@ func (f *fileProgress) show(p transfer.Progress) {
 
 func (f *fileProgress) clear() {
 	if f.bar != nil {
-		_ = f.bar.Clear() // likewise
+		_ = f.bar.Clear() // a bar that cannot be cleared does no harm
 	}
 }

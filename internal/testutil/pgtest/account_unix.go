@@ -42,7 +42,7 @@ func (a account) own(path string) error {
 	return os.Chown(path, int(a.credential.Uid), int(a.credential.Gid))
 }
 
-// attributes include a process group apart, so that Ctrl-C spares the janitor.
+// attributes include a process group apart, so that Ctrl-C spares the cleaner.
 func (a account) attributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Credential: a.credential, Setpgid: true}
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// patience bounds each wait for a server, generously, for crowded machines.
-const patience = time.Minute
+// waitLimit bounds each wait for a server, generously, for crowded machines.
+const waitLimit = time.Minute
 
 // shared is the test binary's one cluster, which takes a second to make.
 var shared struct {
@@ -79,7 +79,7 @@ func Await(t testing.TB, url, query string) {
 }
 
 func connected(url string, fn func(context.Context, *pgx.Conn) error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitLimit)
 	defer cancel()
 	conn, err := pgx.Connect(ctx, url)
 	if err != nil {
@@ -91,7 +91,7 @@ func connected(url string, fn func(context.Context, *pgx.Conn) error) error {
 
 // await gives up early if exited is closed.
 func await(url, query string, exited <-chan struct{}) error {
-	timeout := time.After(patience)
+	timeout := time.After(waitLimit)
 	for {
 		var holds bool
 		err := connected(url, func(ctx context.Context, conn *pgx.Conn) error {

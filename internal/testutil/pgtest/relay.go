@@ -15,10 +15,10 @@ type Relay struct {
 	URL string
 
 	target string
-	// era is odd during a cut. A connection carries bytes only in the era in
+	// generation is odd during a cut. A connection carries bytes only in the generation in
 	// which it was made.
-	era   atomic.Int64
-	turns atomic.Int64
+	generation atomic.Int64
+	roundTrips atomic.Int64
 }
 
 // NewRelay starts a relay to the database at url.
@@ -39,7 +39,7 @@ func NewRelay(t testing.TB, url string) *Relay {
 			if err != nil {
 				return
 			}
-			running.Go(func() { r.carry(ctx, client) })
+			running.Go(func() { r.forward(ctx, client) })
 		}
 	})
 	t.Cleanup(func() {
@@ -51,17 +51,17 @@ func NewRelay(t testing.TB, url string) *Relay {
 }
 
 // Cut silently drops all traffic from now on, so that both ends hang.
-func (r *Relay) Cut() { r.era.Or(1) }
+func (r *Relay) Cut() { r.generation.Or(1) }
 
 // Mend ends a cut for new connections. The older ones stay silent.
-func (r *Relay) Mend() { r.era.Add(r.era.Load() & 1) }
+func (r *Relay) Mend() { r.generation.Add(r.generation.Load() & 1) }
 
 // RoundTrips returns how often the database has answered a client's bytes.
-func (r *Relay) RoundTrips() int { return int(r.turns.Load()) }
+func (r *Relay) RoundTrips() int { return int(r.roundTrips.Load()) }
 
-func (r *Relay) carry(ctx context.Context, client net.Conn) {
+func (r *Relay) forward(ctx context.Context, client net.Conn) {
 	defer client.Close()
-	era := r.era.Load()
+	generation := r.generation.Load()
 	server, err := net.Dial("tcp", r.target)
 	if err != nil {
 		return
@@ -70,31 +70,31 @@ func (r *Relay) carry(ctx context.Context, client net.Conn) {
 	defer context.AfterFunc(ctx, func() { _, _ = client.Close(), server.Close() })()
 
 	var asked atomic.Bool
-	open := func() bool { return era&1 == 0 && r.era.Load() == era }
+	open := func() bool { return generation&1 == 0 && r.generation.Load() == generation }
 	go func() {
-		_, _ = io.Copy(valve{client, open, func() {
+		_, _ = io.Copy(gatedWriter{client, open, func() {
 			if asked.Swap(false) {
-				r.turns.Add(1)
+				r.roundTrips.Add(1)
 			}
 		}}, server)
 		if open() {
 			_ = client.Close()
 		}
 	}()
-	_, _ = io.Copy(valve{server, open, func() { asked.Store(true) }}, client)
+	_, _ = io.Copy(gatedWriter{server, open, func() { asked.Store(true) }}, client)
 }
 
-// valve drops what is written unless it is open.
-type valve struct {
-	to      io.Writer
-	open    func() bool
-	passing func()
+// gatedWriter drops what is written unless it is open.
+type gatedWriter struct {
+	to          io.Writer
+	open        func() bool
+	beforeWrite func()
 }
 
-func (v valve) Write(p []byte) (int, error) {
+func (v gatedWriter) Write(p []byte) (int, error) {
 	if !v.open() {
 		return len(p), nil
 	}
-	v.passing()
+	v.beforeWrite()
 	return v.to.Write(p)
 }

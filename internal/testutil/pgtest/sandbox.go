@@ -13,13 +13,13 @@ import (
 )
 
 // sandbox is a server's directory, with the account that it runs as and a
-// janitor process. The janitor waits for its input to end, which happens
+// cleaner process. The cleaner waits for its input to end, which happens
 // however the test binary does, then stops the server and removes the directory.
 type sandbox struct {
-	dir     string
-	account account
-	janitor *exec.Cmd
-	leash   io.Closer
+	dir          string
+	account      account
+	cleaner      *exec.Cmd
+	cleanerInput io.Closer
 }
 
 // newSandbox takes the shell command that stops the server. It is run in the
@@ -33,16 +33,16 @@ func newSandbox(t testing.TB, stop string, args ...string) *sandbox {
 	must(t, err)
 	must(t, s.account.own(s.dir))
 	script := "read _; " + stop + `; cd /; rm -rf "$0"`
-	s.janitor = s.command("/bin/sh", append([]string{"-c", script, s.dir}, args...)...)
-	s.leash, err = s.janitor.StdinPipe()
+	s.cleaner = s.command("/bin/sh", append([]string{"-c", script, s.dir}, args...)...)
+	s.cleanerInput, err = s.cleaner.StdinPipe()
 	must(t, err)
-	must(t, s.janitor.Start())
+	must(t, s.cleaner.Start())
 	return s
 }
 
 func (s *sandbox) remove() {
-	_ = s.leash.Close()
-	_ = s.janitor.Wait()
+	_ = s.cleanerInput.Close()
+	_ = s.cleaner.Wait()
 }
 
 func (s *sandbox) command(program string, args ...string) *exec.Cmd {

@@ -15,9 +15,9 @@ import (
 	"time"
 )
 
-// ledger puts nodes under a load of creates, edits and visits, and remembers
-// what they promised, to hold them to it afterwards.
-type ledger struct {
+// workload puts nodes under a load of creates, edits and visits, and records
+// what they acknowledged, to check afterwards that it was stored.
+type workload struct {
 	t testing.TB
 	// writesMayGet and visitsMayGet are the refusals that a test expects.
 	writesMayGet, visitsMayGet []int
@@ -27,13 +27,13 @@ type ledger struct {
 	serial, creates, edits, visits, refusals atomic.Int64
 
 	mu     sync.Mutex
-	links  []*entry
-	byCode map[string]*entry
+	links  []*trackedLink
+	byCode map[string]*trackedLink
 	killed map[*node]time.Time
 }
 
-// entry is an acknowledged link. Its destination is page(name, number of the edit).
-type entry struct {
+// trackedLink is an acknowledged link. Its destination is page(name, number of the edit).
+type trackedLink struct {
 	code, name string
 
 	// editing is held for the whole of an edit, and guards version.
@@ -41,7 +41,7 @@ type entry struct {
 	version             int
 	tried, acknowledged atomic.Int64
 
-	// The ledger's mutex guards these.
+	// The workload's mutex guards these.
 	clicks     []click
 	unanswered int
 }
@@ -51,12 +51,12 @@ type click struct {
 	at time.Time
 }
 
-func newLedger(t testing.TB) *ledger {
-	return &ledger{t: t, byCode: map[string]*entry{}, killed: map[*node]time.Time{}}
+func newWorkload(t testing.TB) *workload {
+	return &workload{t: t, byCode: map[string]*trackedLink{}, killed: map[*node]time.Time{}}
 }
 
-// load works a node until stop is called.
-func (l *ledger) load(n *node, further ...func()) (stop func()) {
+// load sends requests to a node until stop is called.
+func (l *workload) load(n *node, further ...func()) (stop func()) {
 	var stopped atomic.Bool
 	var workers sync.WaitGroup
 	create, edit, visit := func() { l.create(n) }, func() { l.edit(n) }, func() { l.visit(n) }
@@ -77,24 +77,25 @@ func (l *ledger) load(n *node, further ...func()) (stop func()) {
 }
 
 // awaitProgress waits for so many more acknowledgements of each kind.
-func (l *ledger) awaitProgress(count int64) {
+func (l *workload) awaitProgress(count int64) {
 	l.t.Helper()
 	for _, counter := range []*atomic.Int64{&l.creates, &l.edits, &l.visits} {
 		goal := counter.Load() + count
-		eventually(l.t, "the load to get on", func() bool { return counter.Load() >= goal || l.t.Failed() })
+		eventually(l.t, "the load to make progress", func() bool { return counter.Load() >= goal || l.t.Failed() })
 	}
 	if l.t.Failed() {
 		l.t.FailNow()
 	}
 }
 
-func (l *ledger) kill(n *node) {
+func (l *workload) kill(n *node) {
 	l.killed[n] = time.Now()
 	n.kill()
 }
 
-// succeeded reports whether the answer has the status, and fails the test if it has no excuse.
-func (l *ledger) succeeded(n *node, what string, got answer, status int) bool {
+// succeeded reports whether the answer has the status, and fails the test if the
+// answer is neither an expected refusal nor from a node that is stopping.
+func (l *workload) succeeded(n *node, what string, got answer, status int) bool {
 	expected := l.writesMayGet
 	if status == http.StatusFound {
 		expected = l.visitsMayGet
@@ -111,25 +112,26 @@ func (l *ledger) succeeded(n *node, what string, got answer, status int) bool {
 	return false
 }
 
-func (l *ledger) create(n *node) {
+func (l *workload) create(n *node) {
 	name := strconv.FormatInt(l.serial.Add(1), 10)
 	got := n.api(http.MethodPost, "/links", to(page(name, 0)))
 	if !l.succeeded(n, "a create", got, http.StatusCreated) {
 		return
 	}
 	made := decode[link](got)
-	e := &entry{code: made.Code, name: name, version: made.Version}
+	e := &trackedLink{code: made.Code, name: name, version: made.Version}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.byCode[e.code] != nil {
 		l.t.Errorf("the code %s was issued twice", e.code)
 	}
-	l.byCode[e.code], l.links = e, append(l.links, e)
+	l.byCode[e.code] = e
+	l.links = append(l.links, e)
 	l.creates.Add(1)
 }
 
 // pick returns nil while there are no links. It favours the newest, which a failure is likeliest to hit.
-func (l *ledger) pick() *entry {
+func (l *workload) pick() *trackedLink {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	among := len(l.links)
@@ -142,7 +144,7 @@ func (l *ledger) pick() *entry {
 	return l.links[len(l.links)-1-rand.N(among)]
 }
 
-func (l *ledger) edit(n *node) {
+func (l *workload) edit(n *node) {
 	e := l.pick()
 	if e == nil || !e.editing.TryLock() {
 		return
@@ -165,7 +167,7 @@ func (l *ledger) edit(n *node) {
 // referrerOf lets the statistics tell the nodes' clicks apart.
 func referrerOf(n *node) string { return fmt.Sprintf("node%d.example.org", n.cmd.Process.Pid) }
 
-func (l *ledger) visit(n *node) {
+func (l *workload) visit(n *node) {
 	e := l.pick()
 	if e == nil || n.ending.Load() {
 		return
@@ -188,17 +190,18 @@ func (l *ledger) visit(n *node) {
 	}
 }
 
-func (l *ledger) checkDestination(e *entry, url string, oldest int64) {
+func (l *workload) checkDestination(e *trackedLink, url string, oldest int64) {
 	number, err := strconv.ParseInt(strings.TrimPrefix(url, "https://example.com/"+e.name+"/"), 10, 64)
-	if tried := e.tried.Load(); err != nil || number < oldest || number > tried {
-		l.t.Errorf("%s leads to %q, and not to link %s's edit %d to %d", e.code, url, e.name, oldest, tried)
+	tried := e.tried.Load()
+	if err != nil || number < oldest || number > tried {
+		l.t.Errorf("%s redirects to %q, and not to link %s's edit %d to %d", e.code, url, e.name, oldest, tried)
 	}
 }
 
-// audit compares what a node holds with what was acknowledged, once the load
+// verifyStored compares what a node holds with what was acknowledged, once the load
 // has stopped. Only a killed node may have lost clicks. It returns how many
 // were lost, and how long before its node's death the oldest of them was made.
-func (l *ledger) audit(n *node) (lost int, oldest time.Duration) {
+func (l *workload) verifyStored(n *node) (lost int, oldest time.Duration) {
 	l.t.Helper()
 	stored := n.allLinks()
 	for _, e := range l.links {
@@ -219,13 +222,14 @@ func (l *ledger) audit(n *node) (lost int, oldest time.Duration) {
 		}
 		if missing > 0 {
 			slices.Sort(ages)
-			lost, oldest = lost+missing, max(oldest, ages[missing-1])
+			lost += missing
+			oldest = max(oldest, ages[missing-1])
 		}
 	}
 	return lost, oldest
 }
 
-func (l *ledger) clicksOn(n *node) (count int) {
+func (l *workload) clicksOn(n *node) (count int) {
 	for _, e := range l.links {
 		for _, c := range e.clicks {
 			if c.on == n {
@@ -236,6 +240,6 @@ func (l *ledger) clicksOn(n *node) (count int) {
 	return count
 }
 
-func (l *ledger) String() string {
+func (l *workload) String() string {
 	return fmt.Sprintf("%d creates, %d edits and %d redirects", l.creates.Load(), l.edits.Load(), l.visits.Load())
 }
