@@ -81,7 +81,7 @@ func TestReleasedRequests(t *testing.T) {
 	for _, r := range requests() {
 		response := hop.Do(r.method, secrets.Replace(r.path), r.body, "X-Api-Key: "+hop.Token)
 		if failed := response.Status >= http.StatusBadRequest; failed != strings.HasSuffix(r.name, "mistake") {
-			t.Errorf("%s: status %d: %s", r.name, response.Status, response.Body)
+			t.Errorf("%s: status %d: %.200s", r.name, response.Status, response.Body)
 		}
 		media, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
 		names = append(names, strings.TrimSpace(fmt.Sprint(r.name, " answers ", response.Status, " ", media)))
