@@ -22,7 +22,7 @@ type Link struct {
 	Owner Owner
 
 	State State
-	// Quarantined is apart from State so that it outlasts a disable or a delete.
+	// Quarantined is separate from State so that it survives a disable or a delete.
 	Quarantined bool
 
 	URL       string

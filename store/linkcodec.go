@@ -21,7 +21,7 @@ const linkFormat = 1
 func AppendLink(dst []byte, l *Link) ([]byte, error) {
 	dst = append(dst, linkFormat)
 	dst = binary.BigEndian.AppendUint64(dst, uint64(l.ID))
-	dst = append(dst, byte(l.State), flag(l.Quarantined))
+	dst = append(dst, byte(l.State), boolByte(l.Quarantined))
 	dst = binary.AppendUvarint(dst, l.Version)
 	dst = binary.AppendVarint(dst, l.CreatedAt.Unix())
 	dst = binary.AppendVarint(dst, l.UpdatedAt.Unix()-l.CreatedAt.Unix())
@@ -29,7 +29,7 @@ func AppendLink(dst []byte, l *Link) ([]byte, error) {
 	dst = appendText(dst, string(l.Owner))
 	dst = binary.AppendUvarint(dst, uint64(len(l.Codes)))
 	for _, c := range l.Codes {
-		dst = append(appendText(dst, c.Text), flag(c.Alias))
+		dst = append(appendText(dst, c.Text), boolByte(c.Alias))
 	}
 	dst = appendText(dst, l.URL)
 	dst = appendText(dst, l.Title)
@@ -76,7 +76,7 @@ func UnpackLink(data []byte) (Link, error) {
 		return Link{}, fmt.Errorf("%w: link %s is cut short", ErrCorrupt, l.ID)
 	}
 	if rest := data[r.at:]; len(rest) > 0 {
-		var options Options // apart from l, which would otherwise always move to the heap
+		var options Options // decoding into l would move every link to the heap
 		if err := json.Unmarshal(rest, &options); err != nil {
 			return Link{}, fmt.Errorf("%w: options of link %s: %w", ErrCorrupt, l.ID, err)
 		}
@@ -85,7 +85,7 @@ func UnpackLink(data []byte) (Link, error) {
 	return l, nil
 }
 
-func flag(b bool) byte {
+func boolByte(b bool) byte {
 	if b {
 		return 1
 	}

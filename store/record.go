@@ -128,20 +128,22 @@ func (t Table[T]) Delete(row Row[T]) RecordWrite {
 // Update reads a row, lets edit change it and stores it, starting again
 // whenever another writer came between. An error from edit ends it.
 func (t Table[T]) Update(ctx context.Context, s Store, key string, edit func(*Row[T]) error) (Row[T], error) {
-	for {
-		row, err := t.Get(ctx, s, key)
-		if err != nil {
-			return Row[T]{}, err
+	var row Row[T]
+	err := Retry(ctx, func() (err error) {
+		if row, err = t.Get(ctx, s, key); err != nil {
+			return err
 		}
 		if err := edit(&row); err != nil {
-			return Row[T]{}, err
+			return err
 		}
 		write := t.Put(row)
-		if err := s.Commit(ctx, Change{Records: []RecordWrite{write}}); !IsConflict(err) {
-			row.Version = write.Version
-			return row, err
-		}
+		row.Version = write.Version
+		return s.Commit(ctx, Change{Records: []RecordWrite{write}})
+	})
+	if err != nil {
+		return Row[T]{}, err
 	}
+	return row, nil
 }
 
 func (t Table[T]) decode(record Record) (Row[T], error) {

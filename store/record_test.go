@@ -25,7 +25,8 @@ func TestTable(t *testing.T) {
 	tries := 0
 	row, err := counts.Update(ctx, s, "a", func(row *store.Row[int]) error {
 		row.Value++
-		if tries++; tries > 1 {
+		tries++
+		if tries > 1 {
 			return nil
 		}
 		return commit(counts.Put(store.Row[int]{Key: "a", Value: 10, Version: store.AnyVersion}))

@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 )
 
-// Rollup is the visits of one bucket, spelt out. Its JSON is part of the
+// Rollup is the visits of one bucket, decoded. Its JSON is part of the
 // export format.
 type Rollup struct {
 	Counts []Combination `json:"counts"`
@@ -131,7 +131,8 @@ func (r Rollup) validate(tier Tier) error {
 	return nil
 }
 
-// Unpack spells out a rollup in memory of its own. Damaged bytes give ErrCorrupt.
+// Unpack decodes a rollup. The result shares no memory with p.
+// Damaged bytes give ErrCorrupt.
 func (p PackedRollup) Unpack() (Rollup, error) {
 	v, err := p.View()
 	if err != nil {
@@ -148,9 +149,12 @@ func (p PackedRollup) Unpack() (Rollup, error) {
 		v.Counts(new([]TraitCount), func(referrer, variant []byte, rows []TraitCount) {
 			c := Combination{Referrer: string(referrer), Variant: string(variant)}
 			for _, row := range rows {
-				name := func(t Trait) string { return t.Of(row.Traits) }
-				c.Country, c.Device, c.Browser, c.System = name(CountryTrait), name(DeviceTrait), name(BrowserTrait), name(SystemTrait)
-				c.Bot, c.Count = row.Traits&BotTraits != 0, row.Count
+				c.Country = CountryTrait.Of(row.Traits)
+				c.Device = DeviceTrait.Of(row.Traits)
+				c.Browser = BrowserTrait.Of(row.Traits)
+				c.System = SystemTrait.Of(row.Traits)
+				c.Bot = row.Traits&BotTraits != 0
+				c.Count = row.Count
 				r.Counts = append(r.Counts, c)
 			}
 		}),

@@ -294,7 +294,8 @@ func FuzzRollup(f *testing.F) {
 		}
 		view, _ := merged.View()
 		var sketch store.Sketch
-		if sketch.Merge(&view); sketch.Estimate() == 0 {
+		sketch.Merge(&view)
+		if sketch.Estimate() == 0 {
 			t.Fatal("the merge lost its visitors")
 		}
 	})

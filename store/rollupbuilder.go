@@ -27,12 +27,12 @@ type RollupBuilder struct {
 	quarters                 [QuartersPerDay]uint64
 	firstQuarter, endQuarter int // the quarters outside these are zero
 
-	settled         bool // packed holds the groups
+	packedIsCurrent bool // nothing was added since packed was built
 	packed, section []byte
 	order           []uint64
 }
 
-// rowGroup is the rows from one index up to another, which share two names.
+// rowGroup is the rows from one index up to another, which share a referrer and a variant.
 type rowGroup struct {
 	referrer, variant []byte
 	from, to          int
@@ -70,7 +70,8 @@ func (b *RollupBuilder) Reset() {
 	clear(b.quarters[b.firstQuarter:b.endQuarter])
 	b.groups, b.rows, b.top = b.groups[:0], b.rows[:0], b.top[:0]
 	b.Visitors = Sketch{b.Visitors.marks[:0], b.Visitors.registers[:0]}
-	b.firstQuarter, b.endQuarter, b.settled = 0, 0, false
+	b.firstQuarter, b.endQuarter = 0, 0
+	b.packedIsCurrent = false
 }
 
 // Add counts visits. The names must not change until Reset. It is quickest when
@@ -84,7 +85,7 @@ func (b *RollupBuilder) Add(referrer, variant []byte, rows ...TraitCount) {
 	}
 	b.rows = append(b.rows, rows...)
 	b.groups[len(b.groups)-1].to = len(b.rows)
-	b.settled = false
+	b.packedIsCurrent = false
 }
 
 // AddQuarter says in which quarter hour of the UTC day people's clicks fell.
@@ -110,30 +111,31 @@ func (b *RollupBuilder) Merge(p PackedRollup) error {
 	return cmp.Or(v.Counts(&b.spareRows, add), v.Quarters(b.AddQuarter), v.Top(b.AddTop))
 }
 
-// Each step of folding spares the largest combinations and takes more detail
-// from the rest. The last leaves one row for people and one for bots, so it
-// always reaches the cap. The variant goes last, as an A/B test rests on it.
+// foldSteps bring a rollup within MaxCombinations. Each step keeps the largest
+// combinations, and in the rest replaces the referrer and more of the traits by
+// Other. The last step leaves one such row for people and one for bots, so it
+// always reaches the cap. The variant goes last, because A/B tests depend on it.
 var foldSteps = [...]struct {
-	spare   int
+	keep    int
 	traits  Traits
 	variant bool
 }{
-	{spare: MaxCombinations * 3 / 4},
-	{spare: MaxCombinations * 13 / 16, traits: BrowserTrait.Mask() | SystemTrait.Mask()},
-	{spare: MaxCombinations * 15 / 16, traits: BotTraits - 1},
-	{spare: MaxCombinations - 2, traits: BotTraits - 1, variant: true},
+	{keep: MaxCombinations * 3 / 4},
+	{keep: MaxCombinations * 13 / 16, traits: BrowserTrait.Mask() | SystemTrait.Mask()},
+	{keep: MaxCombinations * 15 / 16, traits: BotTraits - 1},
+	{keep: MaxCombinations - 2, traits: BotTraits - 1, variant: true},
 }
 
 var otherName = []byte(Other)
 
-// settle puts the rows in order, each combination once, and within the cap.
-func (b *RollupBuilder) settle() {
+// normalize puts the rows in order, each combination once, and within the cap.
+func (b *RollupBuilder) normalize() {
 	b.combine()
 	for _, step := range foldSteps {
 		if len(b.rows) <= MaxCombinations {
 			return
 		}
-		least, ties := b.threshold(step.spare)
+		least, ties := b.threshold(step.keep)
 		groups, rows := b.swap()
 		for _, g := range groups {
 			small := rows[g.from:g.from]
@@ -180,6 +182,7 @@ func (b *RollupBuilder) swap() ([]rowGroup, []TraitCount) {
 	return b.spareGroups, b.spareRows
 }
 
+// combine sorts the rows and sums those of the same combination.
 func (b *RollupBuilder) combine() {
 	if len(b.rows) < 2 {
 		return
@@ -195,7 +198,8 @@ func (b *RollupBuilder) combine() {
 		// Sorting plain numbers, each a row's traits above its index, is
 		// several times quicker than sorting the rows.
 		g := groups[i]
-		for b.order = b.order[:0]; i < len(groups) && groups[i].named(g.referrer, g.variant); i++ {
+		b.order = b.order[:0]
+		for ; i < len(groups) && groups[i].named(g.referrer, g.variant); i++ {
 			for j := groups[i].from; j < groups[i].to; j++ {
 				b.order = append(b.order, uint64(rows[j].Traits)<<32|uint64(j))
 			}
@@ -216,8 +220,8 @@ func (b *RollupBuilder) combine() {
 	clear(groups)
 }
 
-// settleTop sums each link's entries and keeps the largest, most clicked first.
-func (b *RollupBuilder) settleTop() {
+// normalizeTop sums each link's entries and keeps the largest, most clicked first.
+func (b *RollupBuilder) normalizeTop() {
 	slices.SortFunc(b.top, func(x, y LinkClicks) int { return cmp.Compare(x.Link, y.Link) })
 	sums := b.top[:0]
 	for _, link := range b.top {

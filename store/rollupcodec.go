@@ -78,21 +78,25 @@ func (v *RollupView) Counts(buffer *[]TraitCount, fn func(referrer, variant []by
 		referrer, after, ok1 := cutSection(rest)
 		variant, after, ok2 := cutSection(after)
 		packed, after, ok3 := cutSection(after)
-		if rest = after; !ok1 || !ok2 || !ok3 {
+		if !ok1 || !ok2 || !ok3 {
 			return errBadRollup
 		}
+		rest = after
 		rows := (*buffer)[:0]
 		for len(packed) > 4 {
-			traits, count, size := Traits(binary.LittleEndian.Uint32(packed)), uint64(packed[4]), 1
+			traits := Traits(binary.LittleEndian.Uint32(packed))
+			count, size := uint64(packed[4]), 1 // most counts are one byte long
 			if count >= 0x80 {
 				count, size = binary.Uvarint(packed[4:])
 			}
 			if size <= 0 || traits>>TraitBits != 0 {
 				return errBadRollup
 			}
-			rows, packed = append(rows, TraitCount{traits, count}), packed[4+size:]
+			rows = append(rows, TraitCount{traits, count})
+			packed = packed[4+size:]
 		}
-		if *buffer = rows; len(packed) > 0 {
+		*buffer = rows
+		if len(packed) > 0 {
 			return errBadRollup
 		}
 		fn(referrer, variant, rows)
@@ -143,8 +147,8 @@ func appendSection(dst, section []byte) []byte {
 // AppendTo appends the packed rollup to dst. As a Quarter rollup it has
 // neither quarter hours nor top links. More can be added afterwards.
 func (b *RollupBuilder) AppendTo(dst []byte, tier Tier) PackedRollup {
-	if !b.settled {
-		b.settle()
+	if !b.packedIsCurrent {
+		b.normalize()
 		b.packed = b.packed[:0]
 		for _, g := range b.groups {
 			b.section = b.section[:0]
@@ -152,11 +156,15 @@ func (b *RollupBuilder) AppendTo(dst []byte, tier Tier) PackedRollup {
 				b.section = binary.LittleEndian.AppendUint32(b.section, uint32(row.Traits))
 				b.section = binary.AppendUvarint(b.section, row.Count)
 			}
-			b.packed = appendSection(appendSection(appendSection(b.packed, g.referrer), g.variant), b.section)
+			b.packed = appendSection(b.packed, g.referrer)
+			b.packed = appendSection(b.packed, g.variant)
+			b.packed = appendSection(b.packed, b.section)
 		}
-		b.settled = true
+		b.packedIsCurrent = true
 	}
-	dst = b.Visitors.appendTo(appendSection(append(dst, rollupVersion), b.packed))
+	dst = append(dst, rollupVersion)
+	dst = appendSection(dst, b.packed)
+	dst = b.Visitors.appendTo(dst)
 	if tier == Quarter {
 		return append(dst, 0)
 	}
@@ -167,7 +175,7 @@ func (b *RollupBuilder) AppendTo(dst []byte, tier Tier) PackedRollup {
 		}
 	}
 	dst = appendSection(dst, b.section)
-	b.settleTop()
+	b.normalizeTop()
 	for _, link := range b.top {
 		dst = binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, uint64(link.Link)), link.Clicks)
 	}

@@ -48,8 +48,9 @@ func (s *Sketch) Add(m Mark) {
 		*register = max(*register, byte(m>>5&maxRank))
 		return
 	}
-	if s.marks = append(s.marks, m); len(s.marks) >= maxMarks*3/2 {
-		s.settle()
+	s.marks = append(s.marks, m)
+	if len(s.marks) >= maxMarks*3/2 {
+		s.normalize()
 	}
 }
 
@@ -63,21 +64,22 @@ func (s *Sketch) merge(packed []byte) {
 		}
 		return
 	}
-	s.spread()
+	s.switchToRegisters()
 	// Eight registers at a time. A rank is below 128, so the top bit of each
 	// byte of the difference says which of the two is larger.
-	const tops, ranks = 0x8080808080808080, maxRank * 0x0101010101010101
+	const topBits, rankBits = 0x8080808080808080, maxRank * 0x0101010101010101
 	ours, theirs := (*[sketchRegisters]byte)(s.registers), (*[sketchRegisters]byte)(packed)
 	for i := 0; i <= sketchRegisters-8; i += 8 {
-		a, b := binary.LittleEndian.Uint64(ours[i:]), binary.LittleEndian.Uint64(theirs[i:])&ranks
-		keep := ((a | tops) - b) & tops >> 7 * 0xff
+		a, b := binary.LittleEndian.Uint64(ours[i:]), binary.LittleEndian.Uint64(theirs[i:])&rankBits
+		keep := ((a | topBits) - b) & topBits >> 7 * 0xff
 		binary.LittleEndian.PutUint64(ours[i:], a&keep|b&^keep)
 	}
 }
 
 // Estimate returns the number of different visitors.
 func (s *Sketch) Estimate() uint64 {
-	if s.settle(); len(s.registers) == 0 {
+	s.normalize()
+	if len(s.registers) == 0 {
 		return uint64(len(s.marks))
 	}
 	estimator := hyperloglog.NewNoSparse()
@@ -89,15 +91,17 @@ func (s *Sketch) Estimate() uint64 {
 	return estimator.Estimate()
 }
 
-// settle leaves the one form that a set of visitors has, whatever their order.
-func (s *Sketch) settle() {
+// normalize sorts the marks and drops repeats, so that the same visitors always
+// give the same bytes.
+func (s *Sketch) normalize() {
 	slices.Sort(s.marks)
-	if s.marks = slices.Compact(s.marks); len(s.marks) > maxMarks {
-		s.spread()
+	s.marks = slices.Compact(s.marks)
+	if len(s.marks) > maxMarks {
+		s.switchToRegisters()
 	}
 }
 
-func (s *Sketch) spread() {
+func (s *Sketch) switchToRegisters() {
 	if len(s.registers) > 0 {
 		return
 	}
@@ -110,7 +114,7 @@ func (s *Sketch) spread() {
 
 // appendTo writes the sketch after its length.
 func (s *Sketch) appendTo(dst []byte) []byte {
-	s.settle()
+	s.normalize()
 	dst = binary.AppendUvarint(dst, uint64(len(s.registers)+markBytes*len(s.marks)))
 	for _, m := range s.marks {
 		dst = append(dst, byte(m>>16), byte(m>>8), byte(m))

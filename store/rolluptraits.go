@@ -74,8 +74,8 @@ func (t Trait) Name(code int) string {
 	if code < len(names) {
 		return names[code]
 	}
-	if code -= len(names); t == CountryTrait && code < 26*26 {
-		return countryNames[2*code : 2*code+2]
+	if pair := code - len(names); t == CountryTrait && pair < 26*26 {
+		return countryNames[2*pair : 2*pair+2]
 	}
 	return Other
 }

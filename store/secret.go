@@ -14,21 +14,23 @@ const secretKind Kind = "secret"
 func Secret(ctx context.Context, s Store, name string) ([32]byte, error) {
 	secrets := Table[[]byte]{Kind: secretKind}
 	var key [32]byte
-	for {
+	err := Retry(ctx, func() error {
 		row, err := secrets.Get(ctx, s, name)
 		if err != nil {
-			return key, err
+			return err
 		}
-		if row.Version != Absent {
-			if copy(key[:], row.Value) != len(key) {
-				return key, fmt.Errorf("%w: the key %q is too short", ErrCorrupt, name)
-			}
-			return key, nil
+		if row.Version == Absent {
+			_, _ = rand.Read(key[:]) // never fails
+			row.Value = key[:]
+			return s.Commit(ctx, Change{Records: []RecordWrite{secrets.Put(row)}})
 		}
-		row.Value = make([]byte, len(key))
-		_, _ = rand.Read(row.Value) // never fails
-		if err := s.Commit(ctx, Change{Records: []RecordWrite{secrets.Put(row)}}); err != nil && !IsConflict(err) {
-			return key, err
+		if copy(key[:], row.Value) != len(key) {
+			return fmt.Errorf("%w: the key %q is too short", ErrCorrupt, name)
 		}
+		return nil
+	})
+	if err != nil {
+		return [32]byte{}, err
 	}
+	return key, nil
 }

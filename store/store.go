@@ -11,7 +11,7 @@ import (
 // one atomic step and is safe for concurrent use.
 //
 // The point reads Link, LinkByID and Record never return a write that a crash
-// could still undo, so an answer such as "alias taken" may rest on them.
+// could still undo, so an answer such as "alias taken" can rely on them.
 type Store interface {
 	// Link returns the link that has exactly this code, or ErrNotFound.
 	Link(ctx context.Context, key Key) (Link, error)
@@ -33,7 +33,7 @@ type Store interface {
 	EachCode(ctx context.Context, fn func(domain string, code Code) error) error
 
 	// Commit applies all of the change or none of it, and returns once it is
-	// durable and this process's watchers have heard of it. A failed condition
+	// durable and this process's watchers have been called. A failed condition
 	// gives a *ConflictError. After ErrUnavailable the outcome is unknown.
 	Commit(ctx context.Context, change Change) error
 	// ReserveIDs durably takes n numbers from the counter, which starts at 1,
@@ -105,7 +105,7 @@ type CheckReport struct {
 	Codes   uint64 `json:"codes"`
 	Rollups uint64 `json:"rollups"`
 	Records uint64 `json:"records"`
-	// Problems describes the first MaxProblems faults. A sound store has none.
+	// Problems describes the first MaxProblems faults. A healthy store has none.
 	Problems []string `json:"problems"`
 }
 

@@ -19,10 +19,10 @@ type checker struct {
 	view
 	report store.CheckReport
 	hash   maphash.Hash
-	// balance is, by space, the hashes of the entries expected less those found.
-	balance [256]uint64
-	tags    tagCounts
-	purged  map[store.LinkID]bool
+	// hashDiff is, for each space, the hashes of the expected entries minus those found.
+	hashDiff [256]uint64
+	tags     tagCounts
+	purged   map[store.LinkID]bool
 }
 
 // Check implements store.Store.
@@ -30,9 +30,13 @@ func (s *Store) Check(ctx context.Context) (store.CheckReport, error) {
 	c := checker{report: store.CheckReport{Problems: []string{}}, tags: tagCounts{}, purged: map[store.LinkID]bool{}}
 	err := s.view(ctx, func(v view) error {
 		c.view = v
-		// Links come first: the other spaces are judged by them.
-		for _, sp := range []span{prefixed(spaceCode), {lower: []byte{0}, upper: []byte{spaceCode}}, {lower: []byte{spaceCode + 1}, upper: []byte{0xff}}} {
-			if err := v.scan(sp, c.read); err != nil {
+		// Links come first: the other spaces are checked against them.
+		for _, keys := range []keyRange{
+			prefixRange(spaceCode),
+			{lower: []byte{0}, upper: []byte{spaceCode}},
+			{lower: []byte{spaceCode + 1}, upper: []byte{0xff}},
+		} {
+			if err := v.scan(keys, c.read); err != nil {
 				return err
 			}
 		}
@@ -41,10 +45,10 @@ func (s *Store) Check(ctx context.Context) (store.CheckReport, error) {
 				c.problem("the tag count %q is off by %d", key, -off)
 			}
 		}
-		if c.balance == [256]uint64{} {
+		if c.hashDiff == [256]uint64{} {
 			return nil
 		}
-		return v.scan(span{lower: []byte{0}, upper: []byte{0xff}}, c.locate)
+		return v.scan(keyRange{lower: []byte{0}, upper: []byte{0xff}}, c.findMismatches)
 	})
 	if errors.Is(err, store.ErrCorrupt) {
 		c.problem("the check could not finish: %v", err)
@@ -78,7 +82,7 @@ func (c *checker) decode(key, value []byte) error {
 	switch key[0] {
 	case spaceCode:
 		c.report.Codes++
-		c.balance[spaceCode] -= c.sum(key, value)
+		c.hashDiff[spaceCode] -= c.sum(key, value)
 		l, err := unpackCode(value)
 		if err != nil || !hasFlag(value, flagCurrent) {
 			return err
@@ -90,17 +94,17 @@ func (c *checker) decode(key, value []byte) error {
 		}
 		entries, err := linkEntries(&l)
 		for _, e := range entries {
-			c.balance[e.key[0]] += c.sum(e.key, e.value)
+			c.hashDiff[e.key[0]] += c.sum(e.key, e.value)
 		}
 		return err
 	case spaceAlias, spaceDomain, spaceID, spaceOwner, spaceInactive, spaceTag, spaceURL, spaceExpiry:
-		c.balance[key[0]] -= c.sum(key, value)
+		c.hashDiff[key[0]] -= c.sum(key, value)
 		return nil
 	case spaceRecord:
 		c.report.Records++
 		r, err := unpackRecord(key, value)
 		if !r.Expires.IsZero() {
-			c.balance[spaceExpiry] += c.sum(expiryKey(&r), nil)
+			c.hashDiff[spaceExpiry] += c.sum(expiryKey(&r), nil)
 		}
 		return err
 	case spaceTagCount:
@@ -132,11 +136,11 @@ func (c *checker) mayHaveClicks(id store.LinkID) error {
 	return nil
 }
 
-// locate reports what an entry implies that is not stored, and the entry
+// findMismatches reports what an entry implies that is not stored, and the entry
 // itself if nothing implies it.
-func (c *checker) locate(key, value []byte) error {
-	for _, e := range implied(key, value) {
-		if c.balance[e.key[0]] == 0 {
+func (c *checker) findMismatches(key, value []byte) error {
+	for _, e := range expectedEntries(key, value) {
+		if c.hashDiff[e.key[0]] == 0 {
 			continue
 		}
 		stored, err := get(c, e.key)
@@ -147,7 +151,7 @@ func (c *checker) locate(key, value []byte) error {
 			c.problem("the entry %q that belongs to %q is missing or wrong", e.key, key)
 		}
 	}
-	if c.balance[key[0]] != 0 {
+	if c.hashDiff[key[0]] != 0 {
 		source, err := c.source(key, value)
 		if err != nil {
 			return err
@@ -162,9 +166,9 @@ func (c *checker) locate(key, value []byte) error {
 	return nil
 }
 
-// implied returns the entries that a link's current code or a record calls
+// expectedEntries returns the entries that a link's current code or a record calls
 // for. It returns none for any other entry, or one that cannot be decoded.
-func implied(key, value []byte) []entry {
+func expectedEntries(key, value []byte) []entry {
 	if bytes.HasPrefix(key, []byte{spaceCode}) && hasFlag(value, flagCurrent) {
 		if l, err := unpackCode(value); err == nil {
 			entries, _ := linkEntries(&l) // what was unpacked can be packed
@@ -186,7 +190,7 @@ func (c *checker) source(key, value []byte) ([]entry, error) {
 	case spaceExpiry:
 		record := key[min(9, len(key)):]
 		packed, err := get(c, record)
-		return implied(record, packed), err
+		return expectedEntries(record, packed), err
 	case spaceAlias:
 		id = trailingID(value)
 	case spaceCode:
@@ -198,5 +202,5 @@ func (c *checker) source(key, value []byte) ([]entry, error) {
 		return nil, err
 	}
 	packed, err := get(c, pointer[1:])
-	return implied(pointer[1:], packed), err
+	return expectedEntries(pointer[1:], packed), err
 }

@@ -31,7 +31,7 @@ func (v view) tally(id store.LinkID) (store.Tally, error) {
 // unpackBucket returns a bucket that shares the value's memory.
 func unpackBucket(key, value []byte) (store.Bucket, error) {
 	if len(key) != 14 {
-		return store.Bucket{}, damaged("the key", key)
+		return store.Bucket{}, corruptError("the key", key)
 	}
 	slot := store.Slot(binary.BigEndian.Uint32(key[10:]))
 	return store.Bucket{Link: trailingID(key[:9]), Tier: store.Tier(key[9]), Slot: slot, Rollup: value}, nil
@@ -47,7 +47,7 @@ func isPurged(inactive *pebble.Iterator, id store.LinkID) (bool, error) {
 	return len(status) == 1 && status[0] == statusByte(store.StatusPurged), nil
 }
 
-// addClicks merges the change's tallies and buckets, but for those of purged links.
+// addClicks merges the change's tallies and buckets, except those of purged links.
 func (w *write) addClicks(change *store.Change) error {
 	if len(change.Tallies)+len(change.Buckets) == 0 {
 		return nil
@@ -97,7 +97,7 @@ func (w *write) addClicks(change *store.Change) error {
 // until they are compacted away.
 func (w *write) eraseClicks(id store.LinkID) error {
 	w.delete(idKey(spaceTally, id))
-	return w.scan(prefixed(idKey(spaceBucket, id)...), func(key, _ []byte) error {
+	return w.scan(prefixRange(idKey(spaceBucket, id)...), func(key, _ []byte) error {
 		w.delete(key)
 		return nil
 	})
@@ -158,7 +158,8 @@ func (s *Store) Tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally,
 // Rollups implements store.Store.
 func (s *Store) Rollups(ctx context.Context, r store.RollupRange, fn func(store.Bucket) error) error {
 	return s.view(ctx, func(v view) error {
-		return v.scan(span{lower: bucketKey(r.Link, r.Tier, r.From), upper: bucketKey(r.Link, r.Tier, r.To)}, func(key, value []byte) error {
+		keys := keyRange{lower: bucketKey(r.Link, r.Tier, r.From), upper: bucketKey(r.Link, r.Tier, r.To)}
+		return v.scan(keys, func(key, value []byte) error {
 			bucket, err := unpackBucket(key, value)
 			if err != nil {
 				return err

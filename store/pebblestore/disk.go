@@ -35,11 +35,11 @@ type disk struct {
 	// size is 0 if the file system does not tell, and then nothing is reserved.
 	size, reserve, ballast uint64
 
-	mu      sync.Mutex
-	full    bool
-	waiting int // writes that are waiting for space
-	keeping bool
-	kept    []string
+	mu           sync.Mutex
+	full         bool
+	waiting      int // writes that are waiting for space
+	deferRemoval bool
+	deferred     []string
 }
 
 const ballastName = "BALLAST"
@@ -73,7 +73,7 @@ func (d *disk) admit(size int) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	free, known := d.free()
-	// Resuming takes a margin, so that a disk near the line does not flap.
+	// Resuming needs extra space, so that a disk near the limit does not flap.
 	resume := d.reserve + 2*d.ballast
 	need := d.reserve
 	if d.full {
@@ -93,7 +93,8 @@ func (d *disk) admit(size int) error {
 	need = d.reserve/2 + 2*uint64(size)
 	switch {
 	case full && free >= resume:
-		return fmt.Errorf("%w: a write found no space, though %s is said to be free; check quotas and inodes", store.ErrDiskFull, humanize.IBytes(free))
+		return fmt.Errorf("%w: a write found no space, though %s is said to be free; check quotas and inodes",
+			store.ErrDiskFull, humanize.IBytes(free))
 	case full:
 		need = max(need, resume)
 	case !known || free >= need:
@@ -125,9 +126,9 @@ func (d *disk) await(done <-chan error) error {
 	}
 }
 
-// restock writes the ballast if it is missing and there is room. Its bytes are
+// ensureBallast writes the ballast if it is missing and there is room. Its bytes are
 // random because some file systems compress.
-func (d *disk) restock() {
+func (d *disk) ensureBallast() {
 	path := d.PathJoin(d.dir, ballastName)
 	if info, err := d.Stat(path); err == nil && uint64(info.Size()) == d.ballast {
 		return
@@ -145,10 +146,10 @@ func (d *disk) restock() {
 	}
 }
 
-// persist repeats a write to the named file for as long as it finds no space.
+// retryWhileFull repeats a write to the named file for as long as it finds no space.
 // Tables can be written again from the log, so they do not get the ballast,
 // and they give up when the store is closing.
-func (d *disk) persist(name string, write func() error) error {
+func (d *disk) retryWhileFull(name string, write func() error) error {
 	err := write()
 	if !noSpace(err) {
 		return err
@@ -187,8 +188,8 @@ func isTable(name string) bool { return strings.HasSuffix(name, ".sst") }
 func isLog(name string) bool   { return strings.HasSuffix(name, ".log") }
 
 func (d *disk) open(name string, open func() (vfs.File, error)) (vfs.File, error) {
-	f := &patientFile{disk: d, name: name}
-	err := d.persist(name, func() (err error) {
+	f := &retryingFile{disk: d, name: name}
+	err := d.retryWhileFull(name, func() (err error) {
 		f.File, err = open()
 		return err
 	})
@@ -214,7 +215,7 @@ func (d *disk) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (
 }
 
 func (d *disk) Rename(old, name string) error {
-	return d.persist(name, func() error { return d.FS.Rename(old, name) })
+	return d.retryWhileFull(name, func() error { return d.FS.Rename(old, name) })
 }
 
 // Lock does nothing: the Store holds the lock across its openings of Pebble.
@@ -222,19 +223,20 @@ func (d *disk) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
 
 func (d *disk) Unwrap() vfs.FS { return d.FS }
 
-// keepTables puts off the removal of tables until dropTables.
-func (d *disk) keepTables() {
+// deferTableRemoval puts off the removal of tables until removeDeferredTables.
+func (d *disk) deferTableRemoval() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.keeping = true
+	d.deferRemoval = true
 }
 
-func (d *disk) dropTables() (err error) {
+func (d *disk) removeDeferredTables() (err error) {
 	d.mu.Lock()
-	kept := d.kept
-	d.keeping, d.kept = false, nil
+	deferred := d.deferred
+	d.deferRemoval = false
+	d.deferred = nil
 	d.mu.Unlock()
-	for _, name := range kept {
+	for _, name := range deferred {
 		err = errors.Join(err, d.FS.Remove(name))
 	}
 	return err
@@ -242,46 +244,46 @@ func (d *disk) dropTables() (err error) {
 
 func (d *disk) Remove(name string) error {
 	d.mu.Lock()
-	keep := d.keeping && isTable(name)
-	if keep {
-		d.kept = append(d.kept, name)
+	deferred := d.deferRemoval && isTable(name)
+	if deferred {
+		d.deferred = append(d.deferred, name)
 	}
 	d.mu.Unlock()
-	if keep {
+	if deferred {
 		return nil
 	}
 	return d.FS.Remove(name)
 }
 
-// patientFile waits for space in Write. A failed sync is never repeated: the
+// retryingFile waits for space in Write. A failed sync is never repeated: the
 // system may have dropped the pages, and would then report success.
-type patientFile struct {
+type retryingFile struct {
 	vfs.File
 	disk *disk
 	name string
 }
 
-func (f *patientFile) Write(p []byte) (written int, err error) {
-	err = f.disk.persist(f.name, func() error {
+func (f *retryingFile) Write(p []byte) (written int, err error) {
+	err = f.disk.retryWhileFull(f.name, func() error {
 		n, err := f.File.Write(p[written:])
 		written += n
 		return err
 	})
-	return written, f.vital(err)
+	return written, f.exitIfLogFailed(err)
 }
 
-func (f *patientFile) Sync() error { return f.vital(f.File.Sync()) }
+func (f *retryingFile) Sync() error { return f.exitIfLogFailed(f.File.Sync()) }
 
-// SyncData first lets whoever is ready run. On one core they would otherwise
-// wait out the sync, and each commit would then pay for one of its own.
-func (f *patientFile) SyncData() error {
+// SyncData first lets other goroutines run. On one core, writers would otherwise
+// not get to join this sync, and each commit would need a sync of its own.
+func (f *retryingFile) SyncData() error {
 	runtime.Gosched()
-	return f.vital(f.File.SyncData())
+	return f.exitIfLogFailed(f.File.SyncData())
 }
 
-// vital ends the process when a log fails. Pebble would too, but in some
+// exitIfLogFailed ends the process when a log fails. Pebble would too, but in some
 // places by a panic that explains nothing.
-func (f *patientFile) vital(err error) error {
+func (f *retryingFile) exitIfLogFailed(err error) error {
 	if err != nil && isLog(f.name) {
 		f.disk.log.Fatalf("%s: %v", f.name, err)
 	}
@@ -290,4 +292,4 @@ func (f *patientFile) vital(err error) error {
 
 // Preallocate does nothing. Pebble would claim tens of megabytes for the logs
 // of an empty store.
-func (f *patientFile) Preallocate(_, _ int64) error { return nil }
+func (f *retryingFile) Preallocate(_, _ int64) error { return nil }

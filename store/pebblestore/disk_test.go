@@ -160,7 +160,8 @@ func TestFullDisk(t *testing.T) {
 			compact()
 		}
 		for _, l := range c.Creates {
-			if dumped++; l.Version != 1 {
+			dumped++
+			if l.Version != 1 {
 				t.Errorf("the dump has version %d of a link", l.Version)
 			}
 		}
@@ -264,7 +265,7 @@ func TestDiskFillsAgainAndAgainUnderLoad(t *testing.T) {
 		writers.Go(func() error {
 			for !done.Load() {
 				n := next.Add(1)
-				err := s.Commit(ctx, creates(bulky(n, 1)))
+				err := s.Commit(ctx, creates(largeLink(n, 1)))
 				outcomes.Store(n, err)
 				switch {
 				case err == nil:
@@ -286,7 +287,7 @@ func TestDiskFillsAgainAndAgainUnderLoad(t *testing.T) {
 		d.blind.Store(round%2 == 0)
 		goal = refused.Load() + 10
 		eventually(t, "writes to be refused", func() bool { d.fill(); return refused.Load() >= goal })
-		stored(t, s, bulky(1, 1))
+		stored(t, s, largeLink(1, 1))
 		d.empty()
 	}
 	done.Store(true)

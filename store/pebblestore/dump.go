@@ -32,14 +32,16 @@ func (s *Store) Dump(ctx context.Context, fn func(store.Change) error) (nextID u
 			return fn(done)
 		}
 		for _, space := range []byte{spaceCode, spaceRecord, spaceTally, spaceBucket} {
-			err := v.scan(prefixed(space), func(key, value []byte) error {
+			err := v.scan(prefixRange(space), func(key, value []byte) error {
 				if space == spaceCode && !hasFlag(value, flagCurrent) {
 					return nil
 				}
 				if err := addEntry(&change, key, value); err != nil {
 					return err
 				}
-				if items, size = items+1, size+len(key)+len(value); items < dumpItems && size < dumpBytes {
+				items++
+				size += len(key) + len(value)
+				if items < dumpItems && size < dumpBytes {
 					return nil
 				}
 				return emit()

@@ -45,7 +45,7 @@ func migrate(db *pebble.DB, steps []migration, log *slog.Logger) error {
 			return fmt.Errorf("upgrade to format %d: %w", format+1, err)
 		}
 		if err := db.Set([]byte(formatKey), packNumber(uint64(format+1)), pebble.Sync); err != nil {
-			return err
+			return fmt.Errorf("recording format %d: %w", format+1, err)
 		}
 	}
 	return nil
@@ -90,7 +90,7 @@ func readNumber(r pebble.Reader, key string) (uint64, error) {
 		return 0, err
 	}
 	if len(value) != 8 {
-		return 0, damaged("the value of", []byte(key))
+		return 0, corruptError("the value of", []byte(key))
 	}
 	return binary.BigEndian.Uint64(value), nil
 }

@@ -38,7 +38,7 @@ func populate(t *testing.T, s *Store) {
 
 func contents(t *testing.T, s *Store) (lines []string) {
 	must(t, s.view(t.Context(), func(v view) error {
-		return v.scan(span{lower: []byte{0}, upper: []byte{0xff}}, func(key, value []byte) error {
+		return v.scan(keyRange{lower: []byte{0}, upper: []byte{0xff}}, func(key, value []byte) error {
 			lines = append(lines, fmt.Sprintf("%q %q", key, value))
 			return nil
 		})
@@ -157,7 +157,7 @@ func TestCheckFindsEachDamagedEntry(t *testing.T) {
 		sound(t, s)
 	}
 	must(t, s.view(t.Context(), func(v view) error {
-		return v.scan(span{lower: []byte{0}, upper: []byte{0xff}}, func(key, value []byte) error {
+		return v.scan(keyRange{lower: []byte{0}, upper: []byte{0xff}}, func(key, value []byte) error {
 			finds("garbage in", key, []byte{0xff})
 			// Nothing implies the others, so their absence cannot be known.
 			if !bytes.ContainsRune([]byte{spaceMeta, spaceTally, spaceBucket, spaceRecord}, rune(key[0])) {

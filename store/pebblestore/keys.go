@@ -18,7 +18,7 @@ const (
 	spaceBucket   = 'b' // id tier slot → packed rollup, merged
 	spaceCode     = 'c' // «domain» code → flags, packed link
 	spaceDomain   = 'd' // «domain» id → status, outside the default domain
-	spaceTagCount = 'g' // «owner» tag → count, summed; no owner stands for all
+	spaceTagCount = 'g' // «owner» tag → count, summed; an empty owner means all links
 	spaceID       = 'i' // id → status, key of the current code
 	spaceMeta     = 'm' // name → number
 	spaceTally    = 'n' // id → clicks, bots, spent, summed
@@ -66,7 +66,7 @@ func appendText(key []byte, text string) []byte {
 func cutText(data []byte) (text, rest []byte, err error) {
 	n, width := binary.Uvarint(data)
 	if width <= 0 || n > uint64(len(data)-width) {
-		return nil, nil, damaged("the key", data)
+		return nil, nil, corruptError("the key", data)
 	}
 	return data[width : width+int(n)], data[width+int(n):], nil
 }
@@ -119,7 +119,7 @@ func prefixEnd(prefix []byte) []byte {
 
 type entry struct{ key, value []byte }
 
-// linkEntries returns everything that is stored for a link, but for its tag
+// linkEntries returns everything that is stored for a link, except its tag
 // counts and clicks. Commit writes these and Check expects them.
 func linkEntries(l *store.Link) ([]entry, error) {
 	packed, err := store.AppendLink(make([]byte, 1, len(l.URL)+len(l.Title)+80), l)
@@ -191,6 +191,6 @@ func unpackCode(value []byte) (store.Link, error) {
 
 func hasFlag(value []byte, flag byte) bool { return len(value) > 0 && value[0]&flag != 0 }
 
-func damaged(what string, key []byte) error {
+func corruptError(what string, key []byte) error {
 	return fmt.Errorf("%w: %s %q", store.ErrCorrupt, what, key)
 }

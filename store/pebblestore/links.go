@@ -31,14 +31,14 @@ func (s *Store) LinkByID(ctx context.Context, id store.LinkID) (store.Link, erro
 		return store.Link{}, err
 	}
 	defer h.users.Done()
-	return followID(id, func(key []byte) ([]byte, error) { return s.getDurable(h, key) })
+	return linkByPointer(id, func(key []byte) ([]byte, error) { return s.getDurable(h, key) })
 }
 
 func (v view) linkByID(id store.LinkID) (store.Link, error) {
-	return followID(id, func(key []byte) ([]byte, error) { return get(v, key) })
+	return linkByPointer(id, func(key []byte) ([]byte, error) { return get(v, key) })
 }
 
-func followID(id store.LinkID, get func(key []byte) ([]byte, error)) (store.Link, error) {
+func linkByPointer(id store.LinkID, get func(key []byte) ([]byte, error)) (store.Link, error) {
 	pointer, err := get(idKey(spaceID, id))
 	if err != nil {
 		return store.Link{}, err
@@ -63,7 +63,7 @@ func (s *Store) Aliases(ctx context.Context, key store.Key) (aliases []string, e
 	}
 	defer h.users.Done()
 	prefix := aliasPrefix(key.Domain, key.Code)
-	err = view{h.db, ctx.Err}.scan(prefixed(prefix...), func(key, _ []byte) error {
+	err = view{h.db, ctx.Err}.scan(prefixRange(prefix...), func(key, _ []byte) error {
 		aliases = append(aliases, string(key[len(prefix):]))
 		return nil
 	})
@@ -74,7 +74,7 @@ func (s *Store) Aliases(ctx context.Context, key store.Key) (aliases []string, e
 func (s *Store) Tags(ctx context.Context, owner store.Owner) (tags []store.TagCount, err error) {
 	prefix := textPrefix(spaceTagCount, string(owner))
 	err = s.view(ctx, func(v view) error {
-		return v.scan(prefixed(prefix...), func(key, value []byte) error {
+		return v.scan(prefixRange(prefix...), func(key, value []byte) error {
 			var count sums
 			err := count.add(value)
 			if count[0] > 0 {
@@ -90,7 +90,7 @@ func (s *Store) Tags(ctx context.Context, owner store.Owner) (tags []store.TagCo
 func (s *Store) EachCode(ctx context.Context, fn func(domain string, code store.Code) error) error {
 	return s.view(ctx, func(v view) error {
 		var domain string
-		return v.scan(prefixed(spaceCode), func(key, value []byte) error {
+		return v.scan(prefixRange(spaceCode), func(key, value []byte) error {
 			host, code, err := cutText(key[1:])
 			if err != nil {
 				return err

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"hop/store"
 )
 
@@ -65,13 +63,6 @@ func (w *write) putLinks(change *store.Change) (conflicts []store.LinkConflict, 
 		}
 	}
 	return conflicts, nil
-}
-
-// seeker returns an iterator for many look-ups in one space, where its next seek
-// is cheapest. Unlike Get it uses the filters of the last level, which pays when most keys are absent.
-func (v view) seeker(space byte) (*pebble.Iterator, error) {
-	it, err := v.NewIter(&pebble.IterOptions{LowerBound: []byte{space}, UpperBound: []byte{space + 1}, UseL6Filters: true})
-	return it, readError(err)
 }
 
 func (w *linkWriter) checkUpdate(l, old *store.Link) error {
@@ -176,7 +167,8 @@ func (w *linkWriter) put(l, old *store.Link) error {
 			if _, twice := w.claimed[key]; twice {
 				return fmt.Errorf("link %s has the same code twice", l.ID)
 			}
-			w.before[key], w.claimed[key] = before, struct{}{}
+			w.before[key] = before
+			w.claimed[key] = struct{}{}
 		}
 		delete(stale, string(e.key))
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// keyLocks gives writers the sole use of the keys that their conditions rest
+// keyLocks gives a writer exclusive use of the keys that its conditions depend
 // on. Writers of different keys do not wait for each other, and share a sync.
 type keyLocks struct {
 	mu   sync.Mutex

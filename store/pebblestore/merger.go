@@ -43,7 +43,7 @@ func (s *sums) add(packed []byte) error {
 	for i, rest := 0, packed; len(rest) > 0; i++ {
 		n, width := binary.Varint(rest)
 		if width <= 0 || i == len(s) {
-			return damaged("the count", packed)
+			return corruptError("the count", packed)
 		}
 		s[i] += n
 		rest = rest[width:]

@@ -106,7 +106,7 @@ func (s *Store) lockDir(files vfs.FS, create bool) (exists bool, err error) {
 			path, err = filepath.EvalSymlinks(path)
 		}
 		if err != nil {
-			return false, err
+			return false, createError(s.dir, err)
 		}
 	}
 	if s.dirLock, err = files.Lock(files.PathJoin(path, "LOCK")); err != nil {
@@ -155,12 +155,13 @@ func (s *Store) openToRead(latest int) (*handle, error) {
 	// The process before may have died between a write and its sync.
 	names, err := s.disk.List(s.dir)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("listing its files: %w", err)
 	}
 	for _, name := range names {
 		if isLog(name) {
-			if err := syncAndClose(s.disk.OpenReadWrite(s.disk.PathJoin(s.dir, name), vfs.WriteCategoryUnspecified)); err != nil {
-				return nil, err
+			path := s.disk.PathJoin(s.dir, name)
+			if err := syncAndClose(s.disk.OpenReadWrite(path, vfs.WriteCategoryUnspecified)); err != nil {
+				return nil, fmt.Errorf("syncing %s: %w", name, err)
 			}
 		}
 	}
@@ -189,7 +190,7 @@ func openError(err error) error {
 func (s *Store) supervise(steps []migration, opened chan<- error) {
 	defer close(s.supervised)
 	tried := false
-	tend := func() error {
+	maintain := func() error {
 		if err := s.disk.admit(0); err != nil {
 			return err
 		}
@@ -202,10 +203,10 @@ func (s *Store) supervise(steps []migration, opened chan<- error) {
 				return err
 			}
 		}
-		s.disk.restock()
+		s.disk.ensureBallast()
 		return nil
 	}
-	opened <- tend()
+	opened <- maintain()
 	close(s.opening)
 	if s.disk.size == 0 {
 		return
@@ -218,14 +219,15 @@ func (s *Store) supervise(steps []migration, opened chan<- error) {
 			return
 		case <-tick.C:
 		}
-		_ = tend() // it logs what goes wrong
+		_ = maintain() // it logs what goes wrong
 	}
 }
 
-// openToWrite opens the database beside its read-only opening, which answers
-// until the new one takes over, and keeps its files until its readers finish.
+// openToWrite opens the database for writing while the read-only handle goes on
+// serving reads. Table files are not removed until that handle is closed, because
+// it may still need them.
 func (s *Store) openToWrite(steps []migration) error {
-	s.disk.keepTables()
+	s.disk.deferTableRemoval()
 	db, err := pebble.Open(s.dir, s.pebbleOptions())
 	if err != nil {
 		return openError(err)
@@ -233,7 +235,7 @@ func (s *Store) openToWrite(steps []migration) error {
 	if err := migrate(db, steps, s.log.Logger); err != nil {
 		return errors.Join(err, db.Close())
 	}
-	if err := errors.Join(s.swap(&handle{db: db, writable: true}), s.disk.dropTables()); err != nil {
+	if err := errors.Join(s.swap(&handle{db: db, writable: true}), s.disk.removeDeferredTables()); err != nil {
 		s.log.Errorf("close the read-only store: %v", err)
 	}
 	return nil
@@ -270,7 +272,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	}
 	// Random reads would otherwise start compactions on a store that nobody writes to.
 	opts.Experimental.ReadSamplingMultiplier = -1
-	opts.Experimental.SpanPolicyFunc = tableEnd
+	opts.Experimental.SpanPolicyFunc = tableBoundary
 	for i := range opts.Levels {
 		// A cold redirect reads, unpacks and discards a whole block for the sake of one link.
 		opts.Levels[i].BlockSize, opts.Levels[i].IndexBlockSize = 2<<10, 4<<10
@@ -281,13 +283,14 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	return opts
 }
 
-// tableEnd keeps what a flush of clicks writes in other tables than links and
-// their indexes. A table that spanned those would have to be looked into by
-// every cold redirect, and its compaction would rewrite them.
-func tableEnd(first []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
-	for _, border := range [...]byte{spaceBucket + 1, spaceTally, spaceTally + 1, spaceRecord, spaceRecord + 1, spaceExpiry} {
-		if first[0] < border {
-			return pebble.SpanPolicy{}, []byte{border}, nil
+// tableBoundary keeps clicks and records in different table files from links and
+// their indexes. Otherwise every uncached redirect would have to search the files
+// that a flush of clicks writes, and compacting them would rewrite the links.
+func tableBoundary(first []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
+	boundaries := [...]byte{spaceBucket + 1, spaceTally, spaceTally + 1, spaceRecord, spaceRecord + 1, spaceExpiry}
+	for _, boundary := range boundaries {
+		if first[0] < boundary {
+			return pebble.SpanPolicy{}, []byte{boundary}, nil
 		}
 	}
 	return pebble.SpanPolicy{}, nil, nil

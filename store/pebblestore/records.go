@@ -36,7 +36,7 @@ func packRecord(r *store.Record) []byte {
 func unpackRecord(key, packed []byte) (store.Record, error) {
 	kind, name, err := cutText(key[1:])
 	if err != nil || len(packed) < recordHead {
-		return store.Record{}, damaged("the record", key)
+		return store.Record{}, corruptError("the record", key)
 	}
 	return store.Record{
 		RecordKey: store.RecordKey{Kind: store.Kind(kind), Key: string(name)},
@@ -106,18 +106,19 @@ func (s *Store) Record(ctx context.Context, kind store.Kind, name string) (store
 
 // Records implements store.Store.
 func (s *Store) Records(ctx context.Context, r store.RecordRange) (records []store.Record, err error) {
-	sp := prefixed(recordKey(r.Kind, r.Prefix)...)
-	sp.reverse = r.Reverse
+	keys := prefixRange(recordKey(r.Kind, r.Prefix)...)
+	keys.reverse = r.Reverse
 	if r.After != "" {
-		sp = sp.after(recordKey(r.Kind, r.After))
+		keys = keys.after(recordKey(r.Kind, r.After))
 	}
 	err = s.view(ctx, func(v view) error {
-		return v.scan(sp, func(key, packed []byte) error {
+		return v.scan(keys, func(key, packed []byte) error {
 			record, err := unpackRecord(key, packed)
 			if err != nil {
 				return err
 			}
-			if records = append(records, record); len(records) == r.Limit {
+			records = append(records, record)
+			if len(records) == r.Limit {
 				return errStop
 			}
 			return nil
@@ -126,26 +127,19 @@ func (s *Store) Records(ctx context.Context, r store.RecordRange) (records []sto
 	return records, err
 }
 
-// after narrows the span to what follows a key in the span's direction.
-func (sp span) after(key []byte) span {
-	if sp.reverse && bytes.Compare(key, sp.upper) < 0 {
-		sp.upper = key
-	} else if !sp.reverse && bytes.Compare(key, sp.lower) >= 0 {
-		sp.lower = append(bytes.Clone(key), 0)
-	}
-	return sp
-}
+// sweepBatch is how many records Sweep removes in one commit.
+const sweepBatch = 1000
 
 // Sweep implements store.Store. It removes records a batch at a time.
 func (s *Store) Sweep(ctx context.Context, now time.Time) error {
-	due := span{lower: []byte{spaceExpiry}, upper: prefixEnd(expiryPrefix(now))}
+	due := keyRange{lower: []byte{spaceExpiry}, upper: prefixEnd(expiryPrefix(now))}
 	for {
 		var change store.Change
 		var last []byte
 		err := s.view(ctx, func(v view) error {
 			return v.scan(due, func(entry, _ []byte) error {
 				if len(entry) < 10 {
-					return damaged("the key", entry)
+					return corruptError("the key", entry)
 				}
 				packed, err := get(v, entry[9:])
 				if err != nil {
@@ -156,8 +150,9 @@ func (s *Store) Sweep(ctx context.Context, now time.Time) error {
 					return err
 				}
 				last = append(last[:0], entry...)
-				change.Records = append(change.Records, store.RecordWrite{Record: store.Record{RecordKey: r.RecordKey}, Expect: r.Version, Delete: true})
-				if len(change.Records) == 1000 {
+				removal := store.RecordWrite{Record: store.Record{RecordKey: r.RecordKey}, Expect: r.Version, Delete: true}
+				change.Records = append(change.Records, removal)
+				if len(change.Records) == sweepBatch {
 					return errStop
 				}
 				return nil

@@ -1,12 +1,10 @@
 // Package pebblestore keeps hop's data in Pebble, an embedded key-value store,
 // in a directory that one process has open at a time.
-//
-// keys.go has the layout, commit.go and group.go the way of a write, and
-// disk.go what happens when space runs out.
+// keys.go has the layout of the keys. A write starts in commit.go and a list or
+// search in query.go. disk.go handles a full disk.
 package pebblestore
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -84,8 +82,8 @@ func (s *Store) acquireToWrite(ctx context.Context) (*handle, error) {
 	return s.acquire(ctx)
 }
 
-// swap makes next the open database, and closes the one before it when its
-// users have left.
+// swap makes next the open database, and closes the previous one once no call
+// is using it.
 func (s *Store) swap(next *handle) error {
 	s.mu.Lock()
 	old := s.current
@@ -96,14 +94,14 @@ func (s *Store) swap(next *handle) error {
 	}
 	old.users.Wait()
 	if old.writable && s.disk.admit(0) == nil {
-		s.emptyLog(old.db)
+		s.flushMemtable(old.db)
 	}
 	return old.db.Close()
 }
 
-// emptyLog makes the next start quick, whatever was written. It may give up,
-// because the log still has everything.
-func (s *Store) emptyLog(db *pebble.DB) {
+// flushMemtable spares the next start from replaying the write-ahead log. It may
+// give up waiting, because the log still has everything.
+func (s *Store) flushMemtable(db *pebble.DB) {
 	flushed, err := db.AsyncFlush()
 	if err != nil {
 		s.log.Errorf("flush: %v", err)
@@ -158,7 +156,8 @@ func (s *Store) admit(h *handle, size int) error {
 		return fmt.Errorf("%w for writing; check the disk and restart hop: %w", store.ErrUnavailable, *failure)
 	}
 	if !h.writable {
-		return fmt.Errorf("%w: there is space again, and hop is reopening its store for writing; try again shortly", store.ErrDiskFull)
+		return fmt.Errorf("%w: there is space again, and hop is reopening its store for writing; try again shortly",
+			store.ErrDiskFull)
 	}
 	return nil
 }
@@ -168,92 +167,6 @@ func (s *Store) Watch(fn func(store.Notice)) (stop func()) { return s.watchers.W
 
 // Shared implements store.Store.
 func (s *Store) Shared() bool { return false }
-
-// view is the store at one moment. It may hold commits that are not yet durable.
-type view struct {
-	pebble.Reader
-	// interrupted returns why a long read should stop, or nil.
-	interrupted func() error
-}
-
-func (s *Store) view(ctx context.Context, fn func(view) error) error {
-	h, err := s.acquire(ctx)
-	if err != nil {
-		return err
-	}
-	defer h.users.Done()
-	snapshot := h.db.NewSnapshot()
-	defer snapshot.Close()
-	return fn(view{snapshot, func() error { return s.interrupted(ctx) }})
-}
-
-// span is the keys from lower up to, but without, upper.
-type span struct {
-	lower, upper []byte
-	reverse      bool
-}
-
-func prefixed(prefix ...byte) span { return span{lower: prefix, upper: prefixEnd(prefix)} }
-
-// errStop ends a scan without an error.
-var errStop = errors.New("stop")
-
-// scan calls fn for each entry of the span. The bytes are valid only during the call.
-func (v view) scan(sp span, fn func(key, value []byte) error) error {
-	if bytes.Compare(sp.lower, sp.upper) >= 0 {
-		return nil
-	}
-	it, err := v.NewIter(&pebble.IterOptions{LowerBound: sp.lower, UpperBound: sp.upper})
-	if err != nil {
-		return readError(err)
-	}
-	defer it.Close()
-	first, next := it.First, it.Next
-	if sp.reverse {
-		first, next = it.Last, it.Prev
-	}
-	for n, ok := 1, first(); ok; n, ok = n+1, next() {
-		if n%256 == 0 {
-			if err := v.interrupted(); err != nil {
-				return err
-			}
-		}
-		value, err := it.ValueAndErr()
-		if err != nil {
-			return readError(err)
-		}
-		if err := fn(it.Key(), value); errors.Is(err, errStop) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-	return readError(it.Error())
-}
-
-// get returns a copy of a key's value, or nil if there is none.
-func get(r pebble.Reader, key []byte) ([]byte, error) {
-	value, closer, err := r.Get(key)
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, readError(err)
-	}
-	defer closer.Close()
-	return append([]byte{}, value...), nil
-}
-
-// readError gives one of Pebble's errors its meaning in the store package.
-func readError(err error) error {
-	switch {
-	case err == nil, errors.Is(err, store.ErrCorrupt):
-		return err
-	case pebble.IsCorruptionError(err):
-		return fmt.Errorf("%w: %w", store.ErrCorrupt, err)
-	}
-	return fmt.Errorf("%w: %w", store.ErrUnavailable, err)
-}
 
 // logger adapts slog to Pebble.
 type logger struct {
@@ -273,6 +186,7 @@ func (l logger) Errorf(format string, args ...any) {
 
 // Fatalf must not return: Pebble would report a failed write as a success.
 func (l logger) Fatalf(format string, args ...any) {
-	l.Error("the store cannot go on, so hop is stopping; check the disk and start it again", "error", fmt.Sprintf(format, args...))
+	l.Error("the store cannot go on, so hop is stopping; check the disk and start it again",
+		"error", fmt.Sprintf(format, args...))
 	l.exit(1)
 }

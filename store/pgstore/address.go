@@ -59,18 +59,18 @@ func splitHosts(config *pgxpool.Config) []*pgxpool.Config {
 	all := config.ConnConfig
 	first := &pgconn.FallbackConfig{Host: all.Host, Port: all.Port, TLSConfig: all.TLSConfig}
 	var hosts []*pgxpool.Config
-	for _, way := range append([]*pgconn.FallbackConfig{first}, all.Fallbacks...) {
+	for _, fallback := range append([]*pgconn.FallbackConfig{first}, all.Fallbacks...) {
 		known := slices.IndexFunc(hosts, func(h *pgxpool.Config) bool {
-			return h.ConnConfig.Host == way.Host && h.ConnConfig.Port == way.Port
+			return h.ConnConfig.Host == fallback.Host && h.ConnConfig.Port == fallback.Port
 		})
 		if known >= 0 {
 			conn := hosts[known].ConnConfig
-			conn.Fallbacks = append(conn.Fallbacks, way)
+			conn.Fallbacks = append(conn.Fallbacks, fallback)
 			continue
 		}
 		host := config.Copy()
 		conn := host.ConnConfig
-		conn.Host, conn.Port, conn.TLSConfig, conn.Fallbacks = way.Host, way.Port, way.TLSConfig, nil
+		conn.Host, conn.Port, conn.TLSConfig, conn.Fallbacks = fallback.Host, fallback.Port, fallback.TLSConfig, nil
 		hosts = append(hosts, host)
 	}
 	return hosts

@@ -12,13 +12,14 @@ import (
 )
 
 // The change log, hop.changes, has a row for each commit that watchers must
-// hear of, under the id of its transaction. Ids are not issued in the order of
+// be told of, under the id of its transaction. Ids are not issued in the order of
 // commits, so a reader remembers which transactions were still running when it
 // last looked, and asks for those again.
 
 const (
 	pruneInterval = time.Minute
-	// maxBacklog is how many entries a reader takes at once. Past it, it resets.
+	// maxBacklog is how many entries a reader takes at once.
+	// A reader that is further behind tells its watchers to reset.
 	maxBacklog = 20000
 )
 
@@ -53,14 +54,14 @@ func queueEntry(b *pgx.Batch, origin int64, e entry) {
 	b.Queue(`insert into hop.changes (origin, entry) values ($1, $2)`, origin, encoded)
 }
 
-// announce tells the watchers of an entry, once the replica can no longer
-// answer them with what it replaced.
-func (s *Store) announce(e entry) {
+// notifyWatchers reports an entry to the watchers. It first tells the fence, so
+// that a watcher who reads the link again cannot get the old one from the replica.
+func (s *Store) notifyWatchers(e entry) {
 	if len(e.Links)+len(e.Kinds) == 0 {
 		return
 	}
 	if s.replica != nil {
-		s.replica.fence.raise(e.Links)
+		s.replica.fence.noteUpdates(e.Links)
 	}
 	notice := store.Notice{Kinds: e.Kinds}
 	for _, l := range e.Links {
@@ -69,7 +70,7 @@ func (s *Store) announce(e entry) {
 	s.watchers.Notify(notice)
 }
 
-func (s *Store) announceReset() {
+func (s *Store) notifyReset() {
 	if s.replica != nil {
 		s.replica.fence.close()
 	}
@@ -108,7 +109,7 @@ const readLog = `
 		) unseen limit $3
 	) news on true order by xid`
 
-func (r *logReader) poll(ctx context.Context, conn *pgx.Conn, fresh bool) (answer, error) {
+func (r *logReader) poll(ctx context.Context, conn *pgx.Conn, fresh bool) (pollResult, error) {
 	from, limit := r.at.Load(), maxBacklog
 	if fresh {
 		from, limit = &position{}, 0
@@ -118,50 +119,50 @@ func (r *logReader) poll(ctx context.Context, conn *pgx.Conn, fresh bool) (answe
 		entry  []byte
 	}
 	var (
-		got     answer
+		got     pollResult
 		to      position
 		standby bool
 		format  int64
 		next    row
-		news    []row
+		unseen  []row
 	)
 	err := each(ctx, conn, readLog, []any{from.top, from.running, limit},
 		[]any{&standby, &got.started, &format, &to.round, &to.running, &to.top, &next.origin, &next.entry}, func() error {
 			if next.origin != nil {
-				news = append(news, next)
+				unseen = append(unseen, next)
 			}
 			return nil
 		})
 	switch {
 	case err != nil:
-		return answer{}, err
+		return pollResult{}, err
 	case standby:
-		return answer{}, errStandby
+		return pollResult{}, errStandby
 	}
 	got.deliver = func(reset bool) {
 		s := r.store
 		r.at.Store(&to)
 		s.format.Store(format)
-		if reset || len(news) == limit || to.round != from.round && to.round != from.round+1 {
-			s.announceReset()
+		if reset || len(unseen) == limit || to.round != from.round && to.round != from.round+1 {
+			s.notifyReset()
 			return
 		}
-		for _, row := range news {
+		for _, row := range unseen {
 			if *row.origin == s.origin.Load() {
 				continue
 			}
 			var e entry
 			if json.Unmarshal(row.entry, &e) != nil {
-				s.announceReset()
+				s.notifyReset()
 				return
 			}
-			s.announce(e)
+			s.notifyWatchers(e)
 		}
 	}
 	return got, nil
 }
 
-func (s *Store) keepPruned(life context.Context) {
+func (s *Store) pruneLoop(life context.Context) {
 	for {
 		if err := s.prune(life, pruneInterval); err != nil && life.Err() == nil {
 			s.log.Debug("the change log was not pruned", "error", err)

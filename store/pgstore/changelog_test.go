@@ -14,9 +14,9 @@ func TestEveryNodeHearsOfEveryCommitOnce(t *testing.T) {
 	t.Parallel()
 	const workers, each = 9, 40
 	all := nodes(t)
-	var ears []*ear
+	var ears []*noticeRecorder
 	for _, s := range all {
-		ears = append(ears, listen(t, s))
+		ears = append(ears, recordNotices(t, s))
 	}
 	var group errgroup.Group
 	for w := range workers {
@@ -33,7 +33,7 @@ func TestEveryNodeHearsOfEveryCommitOnce(t *testing.T) {
 	for i, e := range ears {
 		e.await(t, create(t, all[(i+1)%len(all)], 9000+i).ID, 1)
 		for n := 1; n <= workers*each; n++ {
-			if times := e.heard(link(n).ID); times != 1 {
+			if times := e.noticeCount(link(n).ID); times != 1 {
 				t.Fatalf("node %d heard of link %d %d times", i, n, times)
 			}
 		}
@@ -44,7 +44,7 @@ func TestCommitThatAppearsOutOfOrder(t *testing.T) {
 	t.Parallel()
 	address := pgtest.URL(t)
 	reader, writer, slow := open(t, address), open(t, address), connect(t, address)
-	e := listen(t, reader)
+	e := recordNotices(t, reader)
 
 	exec(t, slow, `begin`)
 	exec(t, slow, `insert into hop.changes (origin, entry) values (0, '{"links":[{"id":"0000000000000007","codes":[{"text":"late"}]}]}')`)
@@ -89,18 +89,19 @@ func TestGapsReset(t *testing.T) {
 				got.deliver(fresh)
 			}
 			poll(true)
-			e := listen(t, reader.store)
+			e := recordNotices(t, reader.store)
 			first := create(t, writer, 1)
 			for range tt.prunes {
 				must(t, writer.prune(t.Context(), 0))
 			}
 			exec(t, conn, tt.sql)
 			poll(false)
-			if e.wasReset() != tt.reset || !tt.reset && e.heard(first.ID) != 1 {
-				t.Errorf("reset is %v, and the link was heard of %d times", e.wasReset(), e.heard(first.ID))
+			if e.wasReset() != tt.reset || !tt.reset && e.noticeCount(first.ID) != 1 {
+				t.Errorf("reset is %v, and the link was heard of %d times", e.wasReset(), e.noticeCount(first.ID))
 			}
 			second := create(t, writer, 2)
-			if poll(false); e.heard(second.ID) != 1 {
+			poll(false)
+			if e.noticeCount(second.ID) != 1 {
 				t.Error("the reader did not go on")
 			}
 		})

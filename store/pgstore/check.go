@@ -24,12 +24,13 @@ func (c *checker) problem(format string, args ...any) {
 func (s *Store) Check(ctx context.Context) (store.CheckReport, error) {
 	var c checker
 	err := s.primary.view(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-		for _, part := range []func(context.Context, *pgx.Conn) error{c.links, c.rollups, c.strays} {
+		for _, part := range []connFunc{c.links, c.rollups, c.orphans} {
 			if err := part(ctx, conn); err != nil {
 				return err
 			}
 		}
-		return conn.QueryRow(ctx, `select (select count(*) from hop.codes), (select count(*) from hop.records)`).Scan(&c.Codes, &c.Records)
+		return conn.QueryRow(ctx, `select (select count(*) from hop.codes), (select count(*) from hop.records)`).
+			Scan(&c.Codes, &c.Records)
 	})
 	return c.CheckReport, err
 }
@@ -83,16 +84,18 @@ func (c *checker) link(r *linkRow) {
 func (c *checker) rollups(ctx context.Context, conn *pgx.Conn) error {
 	var key bucketKey
 	var packed []byte
-	return stream(ctx, conn, `select link, tier, slot, packed from hop.rollups`, []any{&key.link, &key.tier, &key.slot, &packed}, func() error {
+	columns := []any{&key.link, &key.tier, &key.slot, &packed}
+	return stream(ctx, conn, `select link, tier, slot, packed from hop.rollups`, columns, func() error {
 		c.Rollups++
 		if err := store.PackedRollup(packed).Check(); err != nil {
-			c.problem("link %s: the rollup of %v: %v", store.LinkID(key.link), store.Tier(key.tier).Start(store.Slot(key.slot)), err)
+			start := store.Tier(key.tier).Start(store.Slot(key.slot))
+			c.problem("link %s: the rollup of %v: %v", store.LinkID(key.link), start, err)
 		}
 		return nil
 	})
 }
 
-func (c *checker) strays(ctx context.Context, conn *pgx.Conn) error {
+func (c *checker) orphans(ctx context.Context, conn *pgx.Conn) error {
 	var id int64
 	var what string
 	return stream(ctx, conn, `

@@ -27,21 +27,21 @@ func (s *Store) commit(ctx context.Context, change *store.Change) error {
 	if err := validate(change); err != nil {
 		return err
 	}
-	entry, newsworthy := entryOf(change)
+	entry, needsEntry := entryOf(change)
 	items := sizeOf(change)
 	if items == 0 {
-		return s.primary.call(ctx, quick, readTimeout, func(context.Context, *pgx.Conn) error { return nil })
+		return s.primary.call(ctx, pointReads, readTimeout, func(context.Context, *pgx.Conn) error { return nil })
 	}
 	sent := false
 	timeout := writeTimeout + time.Duration(items)*timePerItem
 	err := s.write(ctx, timeout, func(ctx context.Context, conn *pgx.Conn) error {
 		reads := begin(timeout)
 		reads.Queue(`select count(pg_advisory_xact_lock(key)) from unnest($1::bigint[]) key`, locksOf(change))
-		found := queueFindings(reads, change)
+		state := queueStateReads(reads, change)
 		if err := conn.SendBatch(ctx, reads).Close(); err != nil {
 			return err
 		}
-		if err := found.conflicts(change); err != nil {
+		if err := state.conflicts(change); err != nil {
 			return err
 		}
 		var b pgx.Batch
@@ -49,10 +49,10 @@ func (s *Store) commit(ctx context.Context, change *store.Change) error {
 			return err
 		}
 		queueRecords(&b, change.Records)
-		if newsworthy {
+		if needsEntry {
 			queueEntry(&b, s.origin.Load(), entry)
 		}
-		if err := queueStatistics(&b, change, found); err != nil {
+		if err := queueStatistics(&b, change, state); err != nil {
 			return err
 		}
 		b.Queue(`commit`)
@@ -60,7 +60,7 @@ func (s *Store) commit(ctx context.Context, change *store.Change) error {
 		if err := conn.SendBatch(ctx, &b).Close(); err != nil {
 			return err
 		}
-		for _, key := range found.damaged {
+		for _, key := range state.damaged {
 			s.log.Error("damaged statistics were set aside, so reports lack the earlier clicks of that period",
 				"link", store.LinkID(key.link).String(), "from", store.Tier(key.tier).Start(store.Slot(key.slot)))
 		}
@@ -68,12 +68,13 @@ func (s *Store) commit(ctx context.Context, change *store.Change) error {
 	})
 	unknown := sent && errors.Is(err, store.ErrUnavailable)
 	if unknown {
-		// The commit may yet appear, and must then pass for another node's. Or
-		// it has appeared and was skipped as ours, so it is announced as well.
+		// If the commit appears in the change log later, the new origin makes it look
+		// like another node's, so the watchers are told then. It may instead have
+		// appeared already and been skipped as ours, so they are told now as well.
 		s.origin.Store(rand.Int64())
 	}
-	if newsworthy && (err == nil || unknown) {
-		s.announce(entry)
+	if needsEntry && (err == nil || unknown) {
+		s.notifyWatchers(entry)
 	}
 	return err
 }
@@ -107,7 +108,7 @@ func begin(timeout time.Duration) *pgx.Batch {
 }
 
 // write runs fn, which begins a transaction and commits it unless it fails.
-func (s *Store) write(caller context.Context, timeout time.Duration, fn func(context.Context, *pgx.Conn) error) error {
+func (s *Store) write(caller context.Context, timeout time.Duration, fn connFunc) error {
 	if err := s.checkFormat(); err != nil {
 		return err
 	}
@@ -152,5 +153,5 @@ func each(ctx context.Context, conn *pgx.Conn, sql string, args, columns []any, 
 	return err
 }
 
-// raw turns text into a bytea argument. It is never nil, which would be null.
-func raw[T ~string | ~[]byte](text T) []byte { return append([]byte{}, text...) }
+// bytea turns text into a bytea argument. It is never nil, which would be null.
+func bytea[T ~string | ~[]byte](text T) []byte { return append([]byte{}, text...) }

@@ -119,7 +119,8 @@ func TestOneCaseVariantWinsAcrossNodes(t *testing.T) {
 		}
 		must(t, group.Wait())
 		aliases, err := all[0].Aliases(t.Context(), store.Key{Code: fmt.Sprint(variants[0], round)})
-		if must(t, err); len(aliases) != 1 {
+		must(t, err)
+		if len(aliases) != 1 {
 			t.Fatalf("stored %q, want one of them", aliases)
 		}
 	}
@@ -236,7 +237,8 @@ func TestTextStaysText(t *testing.T) {
 		for _, q := range []store.Query{{Text: text}, {Tag: text}, {Owner: store.Owner(text)}} {
 			q.Limit = 10
 			page, err := s.Links(t.Context(), q)
-			if must(t, err); len(page.Links) != 1 || page.Links[0].Title != text {
+			must(t, err)
+			if len(page.Links) != 1 || page.Links[0].Title != text {
 				t.Errorf("%+v found %+v", q, page.Links)
 			}
 		}

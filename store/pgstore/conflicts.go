@@ -9,8 +9,8 @@ import (
 	"hop/store"
 )
 
-// findings are the stored data on which a change depends.
-type findings struct {
+// storedState is the stored data on which a change depends.
+type storedState struct {
 	links map[store.LinkID]store.Link
 	codes map[store.Key]store.LinkID
 	// aliases is keyed by the folded code.
@@ -18,13 +18,13 @@ type findings struct {
 	records map[store.RecordKey]store.RecordVersion
 	purged  map[store.LinkID]bool
 	rollups map[bucketKey]store.PackedRollup
-	// damaged holds the rollups that the commit sets aside.
+	// damaged holds the rollups that the commit moves to damagedRollups.
 	damaged []bucketKey
 }
 
-// queueFindings returns findings that are filled in when the batch is sent.
-func queueFindings(b *pgx.Batch, change *store.Change) *findings {
-	f := &findings{
+// queueStateReads returns a state that is filled in when the batch is sent.
+func queueStateReads(b *pgx.Batch, change *store.Change) *storedState {
+	st := &storedState{
 		links:   map[store.LinkID]store.Link{},
 		codes:   map[store.Key]store.LinkID{},
 		aliases: map[store.Key][]store.LinkID{},
@@ -32,22 +32,24 @@ func queueFindings(b *pgx.Batch, change *store.Change) *findings {
 		purged:  map[store.LinkID]bool{},
 		rollups: map[bucketKey]store.PackedRollup{},
 	}
-	f.queueLinks(b, change)
-	f.queueRecords(b, change.Records)
-	f.queueStatistics(b, change)
-	return f
+	st.queueLinks(b, change)
+	st.queueRecords(b, change.Records)
+	st.queueStatistics(b, change)
+	return st
 }
 
 // The look-ups below are lateral subqueries that cannot be flattened, so each
 // is one index probe even while the planner still thinks that a table is small.
 
-func (f *findings) queueLinks(b *pgx.Batch, change *store.Change) {
+func (st *storedState) queueLinks(b *pgx.Batch, change *store.Change) {
 	var ids []int64
 	var domains, codes, folds [][]byte
 	for _, l := range linksOf(change) {
 		ids = append(ids, int64(l.ID))
 		for _, c := range l.Codes {
-			domains, codes, folds = append(domains, raw(l.Domain)), append(codes, raw(c.Text)), append(folds, raw(store.Fold(c.Text)))
+			domains = append(domains, bytea(l.Domain))
+			codes = append(codes, bytea(c.Text))
+			folds = append(folds, bytea(store.Fold(c.Text)))
 		}
 	}
 	if len(ids) == 0 {
@@ -55,16 +57,17 @@ func (f *findings) queueLinks(b *pgx.Batch, change *store.Change) {
 	}
 	var packed, domain, code []byte
 	var id int64
-	queueEach(b, `select packed from unnest($1::bigint[]) w (id), lateral (select packed from hop.links where id = w.id offset 0) l`,
+	queueEach(b, `select packed from unnest($1::bigint[]) w (id),
+		lateral (select packed from hop.links where id = w.id offset 0) l`,
 		[]any{ids}, []any{&packed}, func() error {
 			l, err := store.UnpackLink(packed)
-			f.links[l.ID] = l
+			st.links[l.ID] = l
 			return err
 		})
 	queueEach(b, `select domain, code, link from unnest($1::bytea[], $2::bytea[]) w (domain, code),
 		lateral (select link from hop.codes where code = w.code and domain = w.domain offset 0) c`,
 		[]any{domains, codes}, []any{&domain, &code, &id}, func() error {
-			f.codes[store.Key{Domain: string(domain), Code: string(code)}] = store.LinkID(id)
+			st.codes[store.Key{Domain: string(domain), Code: string(code)}] = store.LinkID(id)
 			return nil
 		})
 	if change.Verbatim {
@@ -74,16 +77,16 @@ func (f *findings) queueLinks(b *pgx.Batch, change *store.Change) {
 		lateral (select distinct link from hop.codes where fold = w.fold and domain = w.domain limit 2) c`,
 		[]any{domains, folds}, []any{&domain, &code, &id}, func() error {
 			key := store.Key{Domain: string(domain), Code: string(code)}
-			f.aliases[key] = append(f.aliases[key], store.LinkID(id))
+			st.aliases[key] = append(st.aliases[key], store.LinkID(id))
 			return nil
 		})
 }
 
-func (f *findings) queueRecords(b *pgx.Batch, writes []store.RecordWrite) {
+func (st *storedState) queueRecords(b *pgx.Batch, writes []store.RecordWrite) {
 	var kinds, keys [][]byte
 	for _, w := range writes {
 		if w.Expect != store.AnyVersion {
-			kinds, keys = append(kinds, raw(w.Kind)), append(keys, raw(w.Key))
+			kinds, keys = append(kinds, bytea(w.Kind)), append(keys, bytea(w.Key))
 		}
 	}
 	if len(keys) == 0 {
@@ -94,16 +97,16 @@ func (f *findings) queueRecords(b *pgx.Batch, writes []store.RecordWrite) {
 	queueEach(b, `select kind, key, version from unnest($1::bytea[], $2::bytea[]) w (kind, key),
 		lateral (select version from hop.records where kind = w.kind and key = w.key offset 0) r`,
 		[]any{kinds, keys}, []any{&kind, &key, &version}, func() error {
-			f.records[store.RecordKey{Kind: store.Kind(kind), Key: string(key)}] = store.RecordVersion(version)
+			st.records[store.RecordKey{Kind: store.Kind(kind), Key: string(key)}] = store.RecordVersion(version)
 			return nil
 		})
 }
 
 // conflicts returns a *store.ConflictError if a condition of the change fails.
-func (f *findings) conflicts(change *store.Change) error {
+func (st *storedState) conflicts(change *store.Change) error {
 	var conflict store.ConflictError
 	for i, l := range linksOf(change) {
-		old, exists := f.links[l.ID]
+		old, exists := st.links[l.ID]
 		update := i >= len(change.Creates)
 		if update && (!exists || old.Version+1 != l.Version) {
 			conflict.Links = append(conflict.Links, store.LinkConflict{ID: l.ID, Reason: store.Stale})
@@ -116,18 +119,18 @@ func (f *findings) conflicts(change *store.Change) error {
 			}
 			added = slices.DeleteFunc(slices.Clone(added), func(c store.Code) bool { return old.HasCode(c.Text) })
 		}
-		clash := f.clash(l, added, change.Verbatim)
-		if clash.Reason == 0 && !update && exists {
-			clash = store.LinkConflict{ID: l.ID, Reason: store.IDTaken}
+		failed := st.codeConflict(l, added, change.Verbatim)
+		if failed.Reason == 0 && !update && exists {
+			failed = store.LinkConflict{ID: l.ID, Reason: store.IDTaken}
 		}
-		if clash.Reason != 0 {
-			conflict.Links = append(conflict.Links, clash)
+		if failed.Reason != 0 {
+			conflict.Links = append(conflict.Links, failed)
 			continue
 		}
-		f.admit(l, added)
+		st.assumeStored(l, added)
 	}
 	for _, w := range change.Records {
-		if w.Expect != store.AnyVersion && w.Expect != f.records[w.RecordKey] {
+		if w.Expect != store.AnyVersion && w.Expect != st.records[w.RecordKey] {
 			conflict.Records = append(conflict.Records, w.RecordKey)
 		}
 	}
@@ -137,15 +140,15 @@ func (f *findings) conflicts(change *store.Change) error {
 	return nil
 }
 
-// clash returns the zero conflict if the link may have the added codes.
-func (f *findings) clash(l *store.Link, added []store.Code, verbatim bool) store.LinkConflict {
+// codeConflict returns the zero conflict if the link may have the added codes.
+func (st *storedState) codeConflict(l *store.Link, added []store.Code, verbatim bool) store.LinkConflict {
 	for _, c := range added {
-		if _, taken := f.codes[store.Key{Domain: l.Domain, Code: c.Text}]; taken {
+		if _, taken := st.codes[store.Key{Domain: l.Domain, Code: c.Text}]; taken {
 			return store.LinkConflict{ID: l.ID, Reason: store.CodeTaken, Code: c.Text}
 		}
 	}
 	for _, c := range added {
-		holders := f.aliases[store.Key{Domain: l.Domain, Code: store.Fold(c.Text)}]
+		holders := st.aliases[store.Key{Domain: l.Domain, Code: store.Fold(c.Text)}]
 		if !verbatim && slices.ContainsFunc(holders, func(id store.LinkID) bool { return id != l.ID }) {
 			return store.LinkConflict{ID: l.ID, Reason: store.CaseTaken, Code: c.Text}
 		}
@@ -153,15 +156,15 @@ func (f *findings) clash(l *store.Link, added []store.Code, verbatim bool) store
 	return store.LinkConflict{}
 }
 
-// admit lets the later parts of the change see a link as stored.
-func (f *findings) admit(l *store.Link, added []store.Code) {
-	f.links[l.ID] = *l
-	f.purged[l.ID] = l.State == store.Purged
+// assumeStored lets the later parts of the change see a link as stored.
+func (st *storedState) assumeStored(l *store.Link, added []store.Code) {
+	st.links[l.ID] = *l
+	st.purged[l.ID] = l.State == store.Purged
 	for _, c := range added {
-		f.codes[store.Key{Domain: l.Domain, Code: c.Text}] = l.ID
+		st.codes[store.Key{Domain: l.Domain, Code: c.Text}] = l.ID
 		if c.Alias {
 			key := store.Key{Domain: l.Domain, Code: store.Fold(c.Text)}
-			f.aliases[key] = append(f.aliases[key], l.ID)
+			st.aliases[key] = append(st.aliases[key], l.ID)
 		}
 	}
 }

@@ -28,29 +28,30 @@ const (
 	scanTimeout = 10 * time.Minute
 )
 
-// lane is a class of calls. Writes may take half of the pool and scans a
-// quarter, so that a redirect's read never queues behind them.
-type lane int
+// callClass decides how many connections a call competes for. Writes may take
+// half of the pool and scans a quarter, so that a redirect's read never queues
+// behind them.
+type callClass int
 
 const (
-	quick lane = iota
+	pointReads callClass = iota
 	writes
 	scans
-	lanes
+	callClasses
 )
 
-// database is the way to a primary or to a replica.
+// database is the connections to a primary or to a replica.
 type database struct {
 	name    string
 	log     *slog.Logger
 	hosts   []*pgxpool.Config
-	slots   [lanes]chan struct{}
+	slots   [callClasses]chan struct{}
 	session atomic.Pointer[session]
 }
 
-// session is an unbroken spell of contact with one server.
+// session is a period during which one server answers without a break.
 type session struct {
-	// life ends with the spell. Its cause is an ErrUnavailable that says why.
+	// life ends with the session. Its cause is an ErrUnavailable that says why.
 	life context.Context
 	end  context.CancelCauseFunc
 	host *pgxpool.Config
@@ -64,8 +65,8 @@ func newDatabase(name, url string, log *slog.Logger) (*database, error) {
 	}
 	d := &database{name: name, log: log, hosts: hosts}
 	size := hosts[0].MaxConns
-	for lane, share := range [lanes]int32{quick: size, writes: size / 2, scans: max(size/4, 1)} {
-		d.slots[lane] = make(chan struct{}, share)
+	for class, share := range [callClasses]int32{pointReads: size, writes: size / 2, scans: max(size/4, 1)} {
+		d.slots[class] = make(chan struct{}, share)
 	}
 	d.endSession(errors.New("not connected yet"))
 	return d, nil
@@ -82,8 +83,11 @@ func (d *database) endSession(cause error) {
 	}
 }
 
-// call runs fn on a pooled connection, and explains its error.
-func (d *database) call(caller context.Context, lane lane, timeout time.Duration, fn func(context.Context, *pgx.Conn) error) error {
+// connFunc is work that needs a connection.
+type connFunc func(context.Context, *pgx.Conn) error
+
+// call runs fn on a pooled connection, and translates its error.
+func (d *database) call(caller context.Context, class callClass, timeout time.Duration, fn connFunc) error {
 	s := d.session.Load()
 	if s.life.Err() != nil {
 		return context.Cause(s.life)
@@ -93,31 +97,31 @@ func (d *database) call(caller context.Context, lane lane, timeout time.Duration
 	defer context.AfterFunc(s.life, cancel)()
 
 	select {
-	case d.slots[lane] <- struct{}{}:
-		defer func() { <-d.slots[lane] }()
+	case d.slots[class] <- struct{}{}:
+		defer func() { <-d.slots[class] }()
 	case <-ctx.Done():
-		return s.explain(caller, ctx.Err())
+		return s.translateError(caller, ctx.Err())
 	}
 	conn, err := s.pool.Acquire(ctx)
 	if err != nil {
-		return s.explain(caller, err)
+		return s.translateError(caller, err)
 	}
 	defer conn.Release()
-	return s.explain(caller, fn(ctx, conn.Conn()))
+	return s.translateError(caller, fn(ctx, conn.Conn()))
 }
 
 // view runs fn in a snapshot of the database. It has a connection of its own
-// and no time limit, since the caller sets the pace.
-func (d *database) view(caller context.Context, fn func(context.Context, *pgx.Conn) error) error {
+// and no time limit, since fn may be as slow as its caller likes.
+func (d *database) view(caller context.Context, fn connFunc) error {
 	s := d.session.Load()
 	if s.life.Err() != nil {
 		return context.Cause(s.life)
 	}
-	ctx, cancel := within(caller, s.life)
+	ctx, cancel := endingWithEither(caller, s.life)
 	defer cancel()
-	conn, err := pgx.ConnectConfig(ctx, tether(ctx, s.host).ConnConfig)
+	conn, err := pgx.ConnectConfig(ctx, closeSocketsWith(ctx, s.host).ConnConfig)
 	if err != nil {
-		return s.explain(caller, err)
+		return s.translateError(caller, err)
 	}
 	defer conn.Close(ctx)
 	_, err = conn.Exec(ctx, `begin isolation level repeatable read, read only;
@@ -129,7 +133,7 @@ func (d *database) view(caller context.Context, fn func(context.Context, *pgx.Co
 		// A pooler would otherwise discard its connection to the server.
 		_, _ = conn.Exec(ctx, `rollback`)
 	}
-	return s.explain(caller, err)
+	return s.translateError(caller, err)
 }
 
 // callerError carries an error from the caller's function, which must come
@@ -143,7 +147,7 @@ func fromCaller(err error) error {
 	return callerError{err}
 }
 
-func (s *session) explain(caller context.Context, err error) error {
+func (s *session) translateError(caller context.Context, err error) error {
 	if err == nil || store.IsConflict(err) || errors.Is(err, store.ErrNotFound) {
 		return err
 	}
@@ -159,12 +163,16 @@ func (s *session) explain(caller context.Context, err error) error {
 	return classify(err)
 }
 
+var errTooSlow = errors.New(
+	"PostgreSQL did not finish in time; it is overloaded, or waits for a lock or a synchronous standby")
+
 // classify wraps an error of pgx in the store's error that it stands for, if any.
 func classify(err error) error {
 	if reply, ok := errors.AsType[*pgconn.PgError](err); ok {
 		switch code := reply.Code; {
 		case code == "53100":
-			return fmt.Errorf("%w: PostgreSQL has no room left; free some space on its server (%s)", store.ErrDiskFull, reply.Message)
+			return fmt.Errorf("%w: PostgreSQL has no room left; free some space on its server (%s)",
+				store.ErrDiskFull, reply.Message)
 		case code == "XX001", code == "XX002":
 			return fmt.Errorf("%w: %w", store.ErrCorrupt, err)
 		// A failed connection, a read-only or idle transaction, a forced rollback,
@@ -177,7 +185,7 @@ func classify(err error) error {
 	_, network := errors.AsType[net.Error](err)
 	switch {
 	case !connecting && errors.Is(err, context.DeadlineExceeded):
-		return unavailable(errors.New("PostgreSQL did not finish in time; it is overloaded, or waits for a lock or a synchronous standby"))
+		return unavailable(errTooSlow)
 	case connecting, network, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, pgconn.ErrConnClosed):
 		return unavailable(err)
 	}

@@ -35,7 +35,8 @@ type dumper struct {
 }
 
 func (d *dumper) added(size int) error {
-	d.items, d.size = d.items+1, d.size+size
+	d.items++
+	d.size += size
 	if d.items < dumpItems && d.size < dumpBytes {
 		return nil
 	}
@@ -62,7 +63,7 @@ func (s *Store) Dump(ctx context.Context, fn func(store.Change) error) (nextID u
 			return err
 		}
 		d := &dumper{fn: fn}
-		for _, table := range []func(context.Context, *pgx.Conn) error{d.links, d.tallies, d.rollups, d.records} {
+		for _, table := range []connFunc{d.links, d.tallies, d.rollups, d.records} {
 			if err := table(ctx, conn); err != nil {
 				return err
 			}
@@ -87,7 +88,8 @@ func (d *dumper) links(ctx context.Context, conn *pgx.Conn) error {
 func (d *dumper) tallies(ctx context.Context, conn *pgx.Conn) error {
 	var id int64
 	var t store.Tally
-	return stream(ctx, conn, `select link, clicks, bots, spent from hop.tallies`, []any{&id, &t.Clicks, &t.Bots, &t.Spent}, func() error {
+	columns := []any{&id, &t.Clicks, &t.Bots, &t.Spent}
+	return stream(ctx, conn, `select link, clicks, bots, spent from hop.tallies`, columns, func() error {
 		t.Link = store.LinkID(id)
 		d.change.Tallies = append(d.change.Tallies, t)
 		return d.added(0)
@@ -97,7 +99,8 @@ func (d *dumper) tallies(ctx context.Context, conn *pgx.Conn) error {
 func (d *dumper) rollups(ctx context.Context, conn *pgx.Conn) error {
 	var key bucketKey
 	var packed []byte
-	return stream(ctx, conn, `select link, tier, slot, packed from hop.rollups`, []any{&key.link, &key.tier, &key.slot, &packed}, func() error {
+	columns := []any{&key.link, &key.tier, &key.slot, &packed}
+	return stream(ctx, conn, `select link, tier, slot, packed from hop.rollups`, columns, func() error {
 		d.change.Buckets = append(d.change.Buckets,
 			store.Bucket{Link: store.LinkID(key.link), Tier: store.Tier(key.tier), Slot: store.Slot(key.slot), Rollup: packed})
 		return d.added(len(packed))

@@ -17,7 +17,7 @@ const linkByCode = `select packed from hop.links where id = (select link from ho
 
 // Link implements store.Store.
 func (s *Store) Link(ctx context.Context, key store.Key) (store.Link, error) {
-	return s.primary.link(ctx, readTimeout, linkByCode, raw(key.Domain), raw(key.Code))
+	return s.primary.link(ctx, readTimeout, linkByCode, bytea(key.Domain), bytea(key.Code))
 }
 
 // LinkByID implements store.Store.
@@ -27,7 +27,7 @@ func (s *Store) LinkByID(ctx context.Context, id store.LinkID) (store.Link, erro
 
 func (d *database) link(ctx context.Context, timeout time.Duration, sql string, args ...any) (store.Link, error) {
 	var packed []byte
-	err := d.call(ctx, quick, timeout, func(ctx context.Context, conn *pgx.Conn) error {
+	err := d.call(ctx, pointReads, timeout, func(ctx context.Context, conn *pgx.Conn) error {
 		return notFound(conn.QueryRow(ctx, sql, args...).Scan(&packed))
 	})
 	if err != nil {
@@ -46,10 +46,10 @@ func notFound(err error) error {
 // Aliases implements store.Store.
 func (s *Store) Aliases(ctx context.Context, key store.Key) ([]string, error) {
 	var aliases []string
-	err := s.primary.call(ctx, quick, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+	err := s.primary.call(ctx, pointReads, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		var code []byte
 		return each(ctx, conn, `select code from hop.codes where domain = $1 and fold = $2`,
-			[]any{raw(key.Domain), raw(store.Fold(key.Code))}, []any{&code}, func() error {
+			[]any{bytea(key.Domain), bytea(store.Fold(key.Code))}, []any{&code}, func() error {
 				aliases = append(aliases, string(code))
 				return nil
 			})
@@ -63,7 +63,8 @@ func (s *Store) EachCode(ctx context.Context, fn func(domain string, code store.
 	return s.primary.view(ctx, func(ctx context.Context, conn *pgx.Conn) error {
 		var domain, code pgtype.DriverBytes
 		var alias bool
-		return stream(ctx, conn, `select domain, code, fold is not null from hop.codes`, []any{&domain, &code, &alias}, func() error {
+		columns := []any{&domain, &code, &alias}
+		return stream(ctx, conn, `select domain, code, fold is not null from hop.codes`, columns, func() error {
 			return fromCaller(fn(string(domain), store.Code{Text: string(code), Alias: alias}))
 		})
 	})
@@ -80,7 +81,7 @@ func foldOf(c store.Code) []byte {
 	if !c.Alias {
 		return nil
 	}
-	return raw(store.Fold(c.Text))
+	return bytea(store.Fold(c.Text))
 }
 
 func distinctTags(l *store.Link) []string {
@@ -98,15 +99,21 @@ func queueLinks(b *pgx.Batch, change *store.Change) error {
 			return err
 		}
 		id := int64(l.ID)
-		ids, statuses, packs = append(ids, id), append(statuses, string(l.Status())), append(packs, packed)
-		hashes, searches = append(hashes, urlHash(l.URL)), append(searches, raw(l.SearchText()))
-		domains, owners = append(domains, raw(l.Domain)), append(owners, raw(l.Owner))
+		ids = append(ids, id)
+		hashes = append(hashes, urlHash(l.URL))
+		statuses = append(statuses, string(l.Status()))
+		domains = append(domains, bytea(l.Domain))
+		owners = append(owners, bytea(l.Owner))
+		searches = append(searches, bytea(l.SearchText()))
+		packs = append(packs, packed)
 		for _, c := range l.Codes {
-			codeLinks, codeDomains = append(codeLinks, id), append(codeDomains, raw(l.Domain))
-			codes, folds = append(codes, raw(c.Text)), append(folds, foldOf(c))
+			codeLinks = append(codeLinks, id)
+			codeDomains = append(codeDomains, bytea(l.Domain))
+			codes = append(codes, bytea(c.Text))
+			folds = append(folds, foldOf(c))
 		}
 		for _, tag := range distinctTags(l) {
-			tagLinks, tags = append(tagLinks, id), append(tags, raw(tag))
+			tagLinks, tags = append(tagLinks, id), append(tags, bytea(tag))
 		}
 	}
 	if len(ids) == 0 {

@@ -20,33 +20,33 @@ const (
 	outageTicks = 20
 )
 
-// A poll asks a server for news and changes nothing, since several may run at
+// A poll asks a server what has changed, and writes nothing, since several may run at
 // once and only the first answer is used. If fresh is set, contact was lost
 // and what happened meanwhile is of no interest.
-type poll func(ctx context.Context, conn *pgx.Conn, fresh bool) (answer, error)
+type poll func(ctx context.Context, conn *pgx.Conn, fresh bool) (pollResult, error)
 
-type answer struct {
+type pollResult struct {
 	// started tells one run of a server from another, even behind a proxy.
 	started time.Time
-	// deliver acts on the news. With reset, some may have been missed.
+	// deliver reports the changes. With reset, some may have been missed.
 	deliver func(reset bool)
 }
 
-// line is the monitor's own connection.
-type line struct {
-	host   int
-	conn   *pgx.Conn
-	hangUp context.CancelFunc
+// monitorConn is the monitor's own connection.
+type monitorConn struct {
+	host  int
+	conn  *pgx.Conn
+	close context.CancelFunc
 }
 
 // monitor polls a database and so decides whether it is up and at which host.
-// Calls never find that out by waiting.
+// Calls then fail at once during an outage, without waiting for a timeout.
 type monitor struct {
 	*database
 	poll    poll
 	ticker  *time.Ticker
 	running sync.WaitGroup
-	// first hears how the first poll went, and is nil after that.
+	// first receives the outcome of the first poll, and is nil after that.
 	first chan<- error
 
 	up      bool
@@ -60,11 +60,11 @@ func (d *database) monitor(life context.Context, p poll, first chan<- error) {
 	defer m.running.Wait()
 	defer m.ticker.Stop()
 	defer d.endSession(errors.New("it is closed"))
-	var open *line
+	var open *monitorConn
 	for {
-		if got, ok := m.ask(life, open); ok {
-			open = got.line
-			m.hear(got)
+		if got, ok := m.pollUntilAnswered(life, open); ok {
+			open = got.conn
+			m.handleSuccess(got)
 		} else {
 			open = nil
 		}
@@ -76,30 +76,30 @@ func (d *database) monitor(life context.Context, p poll, first chan<- error) {
 	}
 }
 
-type outcome struct {
-	answer
-	line *line
+type attemptResult struct {
+	pollResult
+	conn *monitorConn
 	err  error
 }
 
-// ask returns the first answer to a poll, or false once every attempt has failed.
-func (m *monitor) ask(life context.Context, open *line) (outcome, bool) {
+// pollUntilAnswered returns the first answer to a poll, or false once every attempt has failed.
+func (m *monitor) pollUntilAnswered(life context.Context, open *monitorConn) (attemptResult, bool) {
 	ctx, cancel := context.WithCancel(life)
 	var attempts sync.WaitGroup
 	defer attempts.Wait()
 	defer cancel()
-	outcomes := make(chan outcome)
+	results := make(chan attemptResult)
 	pending := 0
-	start := func(open *line) {
+	start := func(open *monitorConn) {
 		pending++
 		host, fresh := m.host, !m.up
 		attempts.Go(func() {
 			got := m.attempt(ctx, life, open, host, fresh)
 			select {
-			case outcomes <- got:
+			case results <- got:
 			case <-ctx.Done():
-				if got.line != nil {
-					got.line.hangUp()
+				if got.conn != nil {
+					got.conn.close()
 				}
 			}
 		})
@@ -108,83 +108,84 @@ func (m *monitor) ask(life context.Context, open *line) (outcome, bool) {
 	for ticks := 0; ; {
 		select {
 		case <-life.Done():
-			return outcome{}, false
-		case got := <-outcomes:
+			return attemptResult{}, false
+		case got := <-results:
 			if got.err == nil {
 				return got, true
 			}
-			if pending--; pending == 0 && life.Err() == nil {
-				m.lose(got.err)
-				return outcome{}, false
+			pending--
+			if pending == 0 && life.Err() == nil {
+				m.handleFailure(got.err)
+				return attemptResult{}, false
 			}
 		case <-m.ticker.C:
 			ticks++
 			if ticks == outageTicks && m.up {
-				m.lose(errors.New("PostgreSQL does not answer"))
+				m.handleFailure(errors.New("PostgreSQL does not answer"))
 			}
 			if ticks%repeatTicks == 0 {
 				start(nil)
 			}
 			// Opening must end, although each host may take its time to fail.
-			if m.first != nil && time.Duration(ticks)*tick > time.Duration(len(m.hosts))*m.patience() {
-				m.lose(errors.New("PostgreSQL does not answer"))
+			if m.first != nil && time.Duration(ticks)*tick > time.Duration(len(m.hosts))*m.hostTimeout() {
+				m.handleFailure(errors.New("PostgreSQL does not answer"))
 			}
 		}
 	}
 }
 
-// patience is how long one host has to connect and answer.
-func (d *database) patience() time.Duration {
+// hostTimeout is how long one host has to connect and answer.
+func (d *database) hostTimeout() time.Duration {
 	return d.hosts[0].ConnConfig.ConnectTimeout + readTimeout
 }
 
-// attempt polls on the open line, or else at each host in turn from the one given.
-func (m *monitor) attempt(ctx, life context.Context, open *line, host int, fresh bool) outcome {
+// attempt polls on the open connection, or else at each host in turn from the one given.
+func (m *monitor) attempt(ctx, life context.Context, open *monitorConn, host int, fresh bool) attemptResult {
 	if open != nil {
 		return m.attemptOn(ctx, open, nil, fresh)
 	}
 	var errs []error
 	for i := range m.hosts {
-		l := &line{host: (host + i) % len(m.hosts)}
-		var lineLife context.Context
-		lineLife, l.hangUp = context.WithCancel(life)
-		got := m.attemptOn(ctx, l, tether(lineLife, m.hosts[l.host]), fresh)
+		mc := &monitorConn{host: (host + i) % len(m.hosts)}
+		var connLife context.Context
+		connLife, mc.close = context.WithCancel(life)
+		got := m.attemptOn(ctx, mc, closeSocketsWith(connLife, m.hosts[mc.host]), fresh)
 		if got.err == nil {
 			return got
 		}
 		errs = append(errs, got.err)
 	}
-	return outcome{err: errors.Join(errs...)}
+	return attemptResult{err: errors.Join(errs...)}
 }
 
-// attemptOn first connects the line if it is given a host.
-func (m *monitor) attemptOn(ctx context.Context, l *line, host *pgxpool.Config, fresh bool) outcome {
-	ctx, cancel := context.WithTimeout(ctx, m.patience())
+// attemptOn first connects if it is given a host.
+func (m *monitor) attemptOn(ctx context.Context, mc *monitorConn, host *pgxpool.Config, fresh bool) attemptResult {
+	ctx, cancel := context.WithTimeout(ctx, m.hostTimeout())
 	defer cancel()
-	got := outcome{line: l}
+	got := attemptResult{conn: mc}
 	if host != nil {
-		l.conn, got.err = pgx.ConnectConfig(ctx, host.ConnConfig)
+		mc.conn, got.err = pgx.ConnectConfig(ctx, host.ConnConfig)
 	}
 	if got.err == nil {
-		got.answer, got.err = m.poll(ctx, l.conn, fresh)
+		got.pollResult, got.err = m.poll(ctx, mc.conn, fresh)
 	}
 	if got.err != nil {
-		l.hangUp()
+		mc.close()
 	}
 	return got
 }
 
-func (m *monitor) hear(got outcome) {
-	if m.up && got.line.host == m.host && got.started.Equal(m.started) {
+func (m *monitor) handleSuccess(got attemptResult) {
+	if m.up && got.conn.host == m.host && got.started.Equal(m.started) {
 		got.deliver(false)
 		return
 	}
 	m.endSession(errors.New("PostgreSQL has restarted or failed over"))
-	s := &session{host: m.hosts[got.line.host]}
+	s := &session{host: m.hosts[got.conn.host]}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	var err error
-	if s.pool, err = pgxpool.NewWithConfig(s.life, tether(s.life, s.host)); err != nil {
-		m.lose(err)
+	if s.pool, err = pgxpool.NewWithConfig(s.life, closeSocketsWith(s.life, s.host)); err != nil {
+		m.handleFailure(err)
 		return
 	}
 	m.running.Go(func() {
@@ -193,24 +194,25 @@ func (m *monitor) hear(got outcome) {
 	})
 	// Watchers reload when they are reset, so calls must work by then.
 	m.session.Store(s)
-	m.up, m.host, m.started = true, got.line.host, got.started
+	m.up = true
+	m.host, m.started = got.conn.host, got.started
 	got.deliver(true)
-	if !m.report(nil) {
+	if !m.reportFirst(nil) {
 		m.log.Info("the "+m.name+" is back", "host", s.host.ConnConfig.Host, "port", s.host.ConnConfig.Port)
 	}
 }
 
-func (m *monitor) lose(cause error) {
+func (m *monitor) handleFailure(cause error) {
 	if m.up || m.first != nil {
 		m.log.Warn("the "+m.name+" is unavailable", "error", cause)
 	}
 	m.up = false
 	m.endSession(cause)
-	m.report(unavailable(cause))
+	m.reportFirst(unavailable(cause))
 }
 
-// report tells of the first poll, and returns false for any later one.
-func (m *monitor) report(err error) bool {
+// reportFirst sends the outcome of the first poll, and returns false for any later one.
+func (m *monitor) reportFirst(err error) bool {
 	if m.first == nil {
 		return false
 	}

@@ -54,7 +54,7 @@ func TestCutOffNode(t *testing.T) {
 	address := pgtest.URL(t)
 	relay := pgtest.NewRelay(t, address)
 	s, other := open(t, relay.URL), open(t, address)
-	e := listen(t, s)
+	e := recordNotices(t, s)
 	l := create(t, s, 1)
 
 	relay.Cut()
@@ -87,7 +87,7 @@ func TestRestartAndFailover(t *testing.T) {
 	links := []store.Link{create(t, s, 1)}
 
 	for i, comeBack := range []func(testing.TB){primary.Start, standby.Promote} {
-		e := listen(t, other)
+		e := recordNotices(t, other)
 		primary.Crash()
 		wantAllUnavailable(t, s)
 		_, err := Open(t.Context(), address, Options{})
@@ -109,7 +109,7 @@ func TestRestartBehindPgBouncer(t *testing.T) {
 	t.Parallel()
 	cluster := pgtest.New(t)
 	s := open(t, pgtest.Bouncer(t, cluster.URL()))
-	e := listen(t, s)
+	e := recordNotices(t, s)
 	l := create(t, s, 1)
 	cluster.Restart(t)
 	eventually(t, "a reset", e.wasReset)
@@ -130,7 +130,7 @@ func TestCommitOfUnknownOutcome(t *testing.T) {
 		end $$;
 		create constraint trigger stall after insert on hop.changes initially deferred for each row execute function stall();
 		select pg_advisory_lock(1)`)
-	e := listen(t, s)
+	e := recordNotices(t, s)
 	ctx, giveUp := context.WithCancel(t.Context())
 	result := make(chan error)
 	l.Version++
@@ -138,7 +138,7 @@ func TestCommitOfUnknownOutcome(t *testing.T) {
 	pgtest.Await(t, address, `select exists (select from pg_stat_activity where datname = current_database() and wait_event = 'advisory')`)
 	giveUp()
 	wantError(t, <-result, store.ErrUnavailable)
-	before := e.heard(l.ID)
+	before := e.noticeCount(l.ID)
 	exec(t, blocker, `select pg_advisory_unlock(1)`)
 	e.await(t, l.ID, before+1)
 }
@@ -192,7 +192,8 @@ func TestFullDisk(t *testing.T) {
 		big.Title += rand.Text()
 	}
 	err = s.Commit(t.Context(), store.Change{Creates: []store.Link{big}})
-	if wantError(t, err, store.ErrDiskFull); !strings.Contains(err.Error(), "free some space") {
+	wantError(t, err, store.ErrDiskFull)
+	if !strings.Contains(err.Error(), "free some space") {
 		t.Errorf("%q does not say what to do", err)
 	}
 	wantError(t, s.Ready(t.Context()), store.ErrDiskFull)
@@ -200,7 +201,8 @@ func TestFullDisk(t *testing.T) {
 	must(t, err)
 	dumped := 0
 	_, err = s.Dump(t.Context(), func(c store.Change) error { dumped += len(c.Creates); return nil })
-	if must(t, err); dumped != 1 {
+	must(t, err)
+	if dumped != 1 {
 		t.Errorf("dumped %d links, want 1", dumped)
 	}
 
@@ -222,7 +224,7 @@ func BenchmarkOutage(b *testing.B) {
 		worst[name] = max(worst[name], time.Since(start))
 	}
 	for n := 1; b.Loop(); n++ {
-		e := listen(b, s)
+		e := recordNotices(b, s)
 		l := create(b, other, n)
 		measure("notice", func() { e.await(b, l.ID, 1) })
 		relay.Cut()

@@ -25,7 +25,7 @@ type Options struct {
 	Create bool
 	// ReplicaURL optionally names a read replica for RedirectLink.
 	ReplicaURL string
-	// Log hears of outages and recoveries. It may be nil.
+	// Log records outages and recoveries. It may be nil.
 	Log *slog.Logger
 }
 
@@ -42,7 +42,7 @@ type Store struct {
 	origin atomic.Int64
 	// format is the schema's version as last seen. Another node may raise it.
 	format atomic.Int64
-	// refused is set from a write that the database could not take until one that it did.
+	// refused is set when a write fails for lack of space or service, until one succeeds.
 	refused atomic.Bool
 
 	stop       context.CancelFunc
@@ -87,11 +87,11 @@ func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 		_ = s.Close()
 		return nil, err
 	}
-	s.background.Go(func() { s.keepPruned(life) })
+	s.background.Go(func() { s.pruneLoop(life) })
 	s.background.Go(func() { s.keepGrouping(life) })
 	if s.replica != nil {
 		s.background.Go(func() { s.replica.monitor(life, pollReplica, make(chan error, 1)) })
-		s.background.Go(func() { s.keepMarking(life) })
+		s.background.Go(func() { s.markLoop(life) })
 	}
 	return s, nil
 }
@@ -122,7 +122,7 @@ func (s *Store) Ready(ctx context.Context) error {
 	if err := s.checkFormat(); err != nil {
 		return err
 	}
-	return s.primary.call(ctx, quick, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+	return s.primary.call(ctx, pointReads, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		var readOnly bool
 		if err := conn.QueryRow(ctx, `select current_setting('transaction_read_only')::bool`).Scan(&readOnly); err != nil {
 			return err

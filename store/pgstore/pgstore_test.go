@@ -96,15 +96,15 @@ func edit(t testing.TB, s *Store, l store.Link) store.Link {
 	return l
 }
 
-// ear collects what a watcher is told.
-type ear struct {
+// noticeRecorder collects what a watcher is told.
+type noticeRecorder struct {
 	mu     sync.Mutex
 	links  map[store.LinkID]int
 	resets int
 }
 
-func listen(t testing.TB, s *Store) *ear {
-	e := &ear{links: map[store.LinkID]int{}}
+func recordNotices(t testing.TB, s *Store) *noticeRecorder {
+	e := &noticeRecorder{links: map[store.LinkID]int{}}
 	t.Cleanup(s.Watch(func(n store.Notice) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
@@ -118,21 +118,21 @@ func listen(t testing.TB, s *Store) *ear {
 	return e
 }
 
-func (e *ear) heard(id store.LinkID) int {
+func (e *noticeRecorder) noticeCount(id store.LinkID) int {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.links[id]
 }
 
-func (e *ear) wasReset() bool {
+func (e *noticeRecorder) wasReset() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.resets > 0
 }
 
-func (e *ear) await(t testing.TB, id store.LinkID, times int) {
+func (e *noticeRecorder) await(t testing.TB, id store.LinkID, times int) {
 	t.Helper()
-	eventually(t, "a notice of link "+id.String(), func() bool { return e.heard(id) >= times })
+	eventually(t, "a notice of link "+id.String(), func() bool { return e.noticeCount(id) >= times })
 }
 
 func TestSuite(t *testing.T) {
@@ -179,7 +179,8 @@ func TestNodesStartTogether(t *testing.T) {
 		})
 	}
 	must(t, nodes.Wait())
-	if slices.Sort(firsts); !slices.Equal(firsts, []uint64{1, 11, 21, 31, 41, 51}) {
+	slices.Sort(firsts)
+	if !slices.Equal(firsts, []uint64{1, 11, 21, 31, 41, 51}) {
 		t.Errorf("reserved ranges start at %v", firsts)
 	}
 }

@@ -27,19 +27,19 @@ func filter(q *store.Query, args *arguments) string {
 	}
 	where := "l.status = any (" + args.add(statuses) + ")"
 	if q.Owner != "" {
-		where += " and l.owner = " + args.add(raw(q.Owner))
+		where += " and l.owner = " + args.add(bytea(q.Owner))
 	}
 	if q.URL != "" {
 		where += " and l.url_hash = " + args.add(urlHash(q.URL))
 	}
 	if q.Domain != nil {
-		where += " and l.domain = " + args.add(raw(*q.Domain))
+		where += " and l.domain = " + args.add(bytea(*q.Domain))
 	}
 	if q.Tag != "" {
-		where += " and l.id in (select link from hop.tags where tag = " + args.add(raw(q.Tag)) + ")"
+		where += " and l.id in (select link from hop.tags where tag = " + args.add(bytea(q.Tag)) + ")"
 	}
 	if q.Text != "" {
-		where += " and position(" + args.add(raw(store.Fold(q.Text))) + "::bytea in l.search) > 0"
+		where += " and position(" + args.add(bytea(store.Fold(q.Text))) + "::bytea in l.search) > 0"
 	}
 	return where
 }
@@ -88,12 +88,12 @@ func (s *Store) Links(ctx context.Context, q store.Query) (store.Page, error) {
 	q.Limit = max(q.Limit, 1)
 	var args arguments
 	sql := pageQuery(&q, &args)
-	lane, timeout := scans, scanTimeout
+	class, timeout := scans, scanTimeout
 	if q.URL != "" { // creates ask this, to reuse a link
-		lane, timeout = quick, readTimeout
+		class, timeout = pointReads, readTimeout
 	}
 	var page store.Page
-	err := s.primary.call(ctx, lane, timeout, func(ctx context.Context, conn *pgx.Conn) error {
+	err := s.primary.call(ctx, class, timeout, func(ctx context.Context, conn *pgx.Conn) error {
 		var packed []byte
 		var clicks uint64
 		var last store.Cursor
@@ -103,7 +103,8 @@ func (s *Store) Links(ctx context.Context, q store.Query) (store.Page, error) {
 				return nil
 			}
 			l, err := store.UnpackLink(packed)
-			page.Links, last = append(page.Links, l), store.Cursor{ID: l.ID, Clicks: clicks}
+			page.Links = append(page.Links, l)
+			last = store.Cursor{ID: l.ID, Clicks: clicks}
 			return err
 		})
 	})

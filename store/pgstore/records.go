@@ -39,8 +39,9 @@ func (r *recordRow) record() store.Record {
 // Record implements store.Store.
 func (s *Store) Record(ctx context.Context, kind store.Kind, key string) (store.Record, error) {
 	var row recordRow
-	err := s.primary.call(ctx, quick, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
-		return notFound(conn.QueryRow(ctx, selectRecords+` where kind = $1 and key = $2`, raw(kind), raw(key)).Scan(row.columns()...))
+	err := s.primary.call(ctx, pointReads, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+		const sql = selectRecords + ` where kind = $1 and key = $2`
+		return notFound(conn.QueryRow(ctx, sql, bytea(kind), bytea(key)).Scan(row.columns()...))
 	})
 	if err != nil {
 		return store.Record{}, err
@@ -51,24 +52,24 @@ func (s *Store) Record(ctx context.Context, kind store.Kind, key string) (store.
 // Records implements store.Store.
 func (s *Store) Records(ctx context.Context, r store.RecordRange) ([]store.Record, error) {
 	var args arguments
-	sql := selectRecords + " where kind = " + args.add(raw(r.Kind))
+	sql := selectRecords + " where kind = " + args.add(bytea(r.Kind))
 	if r.Prefix != "" {
 		// Keys are UTF-8, in which no byte is 0xff.
-		sql += " and key >= " + args.add(raw(r.Prefix)) + " and key < " + args.add(raw(r.Prefix+"\xff"))
+		sql += " and key >= " + args.add(bytea(r.Prefix)) + " and key < " + args.add(bytea(r.Prefix+"\xff"))
 	}
 	beyond, direction := ">", "asc"
 	if r.Reverse {
 		beyond, direction = "<", "desc"
 	}
 	if r.After != "" {
-		sql += " and key " + beyond + " " + args.add(raw(r.After))
+		sql += " and key " + beyond + " " + args.add(bytea(r.After))
 	}
 	sql += " order by key " + direction
 	if r.Limit > 0 {
 		sql += " limit " + args.add(int64(r.Limit))
 	}
 	var records []store.Record
-	err := s.primary.call(ctx, quick, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+	err := s.primary.call(ctx, pointReads, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		var row recordRow
 		return each(ctx, conn, sql, args, row.columns(), func() error {
 			records = append(records, row.record())
@@ -101,27 +102,38 @@ func (s *Store) Sweep(ctx context.Context, now time.Time) error {
 	return nil
 }
 
+// recordColumns holds records as one array for each column, to be unnested.
+type recordColumns struct {
+	kinds, keys, values [][]byte
+	versions            []int64
+	expiries            []pgtype.Int8
+}
+
+func (c *recordColumns) add(r store.Record) {
+	c.kinds = append(c.kinds, bytea(r.Kind))
+	c.keys = append(c.keys, bytea(r.Key))
+	c.values = append(c.values, bytea(r.Value))
+	c.versions = append(c.versions, int64(r.Version))
+	c.expiries = append(c.expiries, pgtype.Int8{Int64: r.Expires.Unix(), Valid: !r.Expires.IsZero()})
+}
+
 func queueRecords(b *pgx.Batch, writes []store.RecordWrite) {
-	var goneKinds, goneKeys, kinds, keys, values [][]byte
-	var versions []int64
-	var expiries []pgtype.Int8
+	var deleted, stored recordColumns
 	for _, w := range writes {
 		if w.Delete {
-			goneKinds, goneKeys = append(goneKinds, raw(w.Kind)), append(goneKeys, raw(w.Key))
-			continue
+			deleted.add(w.Record)
+		} else {
+			stored.add(w.Record)
 		}
-		kinds, keys, values = append(kinds, raw(w.Kind)), append(keys, raw(w.Key)), append(values, raw(w.Value))
-		versions = append(versions, int64(w.Version))
-		expiries = append(expiries, pgtype.Int8{Int64: w.Expires.Unix(), Valid: !w.Expires.IsZero()})
 	}
-	if len(goneKeys) > 0 {
+	if len(deleted.keys) > 0 {
 		b.Queue(`delete from hop.records r using unnest($1::bytea[], $2::bytea[]) w (kind, key)
-			where r.kind = w.kind and r.key = w.key`, goneKinds, goneKeys)
+			where r.kind = w.kind and r.key = w.key`, deleted.kinds, deleted.keys)
 	}
-	if len(keys) > 0 {
+	if len(stored.keys) > 0 {
 		b.Queue(`insert into hop.records (kind, key, value, version, expires)
 			select * from unnest($1::bytea[], $2::bytea[], $3::bytea[], $4::bigint[], $5::bigint[])
 			on conflict (kind, key) do update set value = excluded.value, version = excluded.version, expires = excluded.expires`,
-			kinds, keys, values, versions, expiries)
+			stored.kinds, stored.keys, stored.values, stored.versions, stored.expiries)
 	}
 }

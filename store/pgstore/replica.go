@@ -28,8 +28,8 @@ func newReplica(url string, log *slog.Logger) (*replica, error) {
 	return &replica{database: d, fence: fence{closed: make(chan struct{}, 1)}}, err
 }
 
-func pollReplica(ctx context.Context, conn *pgx.Conn, _ bool) (answer, error) {
-	got := answer{deliver: func(bool) {}}
+func pollReplica(ctx context.Context, conn *pgx.Conn, _ bool) (pollResult, error) {
+	got := pollResult{deliver: func(bool) {}}
 	err := conn.QueryRow(ctx, `select pg_postmaster_start_time() from hop.meta`).Scan(&got.started)
 	return got, err
 }
@@ -41,9 +41,9 @@ func pollReplica(ctx context.Context, conn *pgx.Conn, _ bool) (answer, error) {
 func (s *Store) RedirectLink(ctx context.Context, key store.Key) (store.Link, error) {
 	if s.replica != nil {
 		if m := s.replica.fence.mark(); m != (mark{}) {
-			l, err := s.replica.link(ctx, replicaTimeout, linkByCode+` and exists (select from hop.changes where xid = $3 and origin = $4)`,
-				raw(key.Domain), raw(key.Code), m.xid, m.origin)
-			if err == nil && s.replica.fence.admits(m, &l) {
+			const sql = linkByCode + ` and exists (select from hop.changes where xid = $3 and origin = $4)`
+			l, err := s.replica.link(ctx, replicaTimeout, sql, bytea(key.Domain), bytea(key.Code), m.xid, m.origin)
+			if err == nil && s.replica.fence.accepts(m, &l) {
 				return l, nil
 			}
 		}
@@ -57,20 +57,20 @@ func (s *Store) RedirectLink(ctx context.Context, key store.Key) (store.Link, er
 type mark struct{ xid, origin int64 }
 
 // fence knows which of a replica's answers are recent enough: those that come
-// with the required mark, and are not below a version announced since then.
+// with the required mark, and are not below a version reported to the watchers since then.
 type fence struct {
 	// closed asks for a new mark at once.
 	closed chan struct{}
 
 	mu sync.RWMutex
-	// spans holds the required mark and up to two later ones. It is empty while
+	// epochs holds the required mark and up to two later ones. It is empty while
 	// the fence is closed.
-	spans []*span
+	epochs []*epoch
 }
 
-// span is a mark and the updates that were announced from just before it was
-// written until the next span began.
-type span struct {
+// epoch is a mark and the updates that were reported from just before it was
+// written until the next epoch began.
+type epoch struct {
 	mark     mark // zero until it is written
 	versions map[store.LinkID]uint64
 }
@@ -79,30 +79,30 @@ type span struct {
 func (f *fence) mark() mark {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	if len(f.spans) == 0 {
+	if len(f.epochs) == 0 {
 		return mark{}
 	}
-	return f.spans[0].mark
+	return f.epochs[0].mark
 }
 
-func (f *fence) admits(m mark, l *store.Link) bool {
+func (f *fence) accepts(m mark, l *store.Link) bool {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	for _, s := range f.spans {
+	for _, s := range f.epochs {
 		if l.Version < s.versions[l.ID] {
 			return false
 		}
 	}
-	return len(f.spans) > 0 && f.spans[0].mark == m
+	return len(f.epochs) > 0 && f.epochs[0].mark == m
 }
 
-func (f *fence) raise(links []entryLink) {
+func (f *fence) noteUpdates(links []entryLink) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if len(f.spans) == 0 {
+	if len(f.epochs) == 0 {
 		return
 	}
-	versions := f.spans[len(f.spans)-1].versions
+	versions := f.epochs[len(f.epochs)-1].versions
 	for _, l := range links {
 		if l.Updated > versions[l.ID] {
 			versions[l.ID] = l.Updated
@@ -110,10 +110,10 @@ func (f *fence) raise(links []entryLink) {
 	}
 }
 
-// close admits nothing until a mark has been written after this call.
+// close makes the fence refuse every answer until a mark has been written after this call.
 func (f *fence) close() {
 	f.mu.Lock()
-	f.spans = nil
+	f.epochs = nil
 	f.mu.Unlock()
 	select {
 	case f.closed <- struct{}{}:
@@ -121,14 +121,14 @@ func (f *fence) close() {
 	}
 }
 
-// advance begins a span and has write store its mark. If that fails, the span
+// advance begins an epoch and has write store its mark. If that fails, the epoch
 // stays open for the next call, and the marks before it stay valid.
 func (f *fence) advance(write func() (mark, error)) error {
 	f.mu.Lock()
-	if len(f.spans) == 0 || f.spans[len(f.spans)-1].mark != (mark{}) {
-		f.spans = append(f.spans, &span{versions: map[store.LinkID]uint64{}})
+	if len(f.epochs) == 0 || f.epochs[len(f.epochs)-1].mark != (mark{}) {
+		f.epochs = append(f.epochs, &epoch{versions: map[store.LinkID]uint64{}})
 	}
-	next := f.spans[len(f.spans)-1]
+	next := f.epochs[len(f.epochs)-1]
 	f.mu.Unlock()
 
 	m, err := write()
@@ -138,13 +138,13 @@ func (f *fence) advance(write func() (mark, error)) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	next.mark = m
-	if len(f.spans) > 2 {
-		f.spans = f.spans[1:]
+	if len(f.epochs) > 2 {
+		f.epochs = f.epochs[1:]
 	}
 	return nil
 }
 
-func (s *Store) keepMarking(life context.Context) {
+func (s *Store) markLoop(life context.Context) {
 	for {
 		select {
 		case <-life.Done():

@@ -17,7 +17,7 @@ func TestReplica(t *testing.T) {
 	follower := primary.Replica(t)
 	relay := pgtest.NewRelay(t, primary.URL())
 	s := openWith(t, relay.URL, Options{ReplicaURL: follower.URL()})
-	e := listen(t, s)
+	e := recordNotices(t, s)
 
 	want := func(l store.Link) {
 		t.Helper()

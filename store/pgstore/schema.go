@@ -105,7 +105,8 @@ alter table hop.probe alter padding set storage external;
 
 func checkFormat(format int) error {
 	if known := len(migrations()); format > known {
-		return fmt.Errorf("%w: the database has format %d, and this release knows up to %d; upgrade hop", store.ErrNewerFormat, format, known)
+		return fmt.Errorf("%w: the database has format %d, and this release knows up to %d; upgrade hop",
+			store.ErrNewerFormat, format, known)
 	}
 	return nil
 }
@@ -118,7 +119,7 @@ func prepare(ctx context.Context, d *database, create bool) error {
 	defer cancel()
 	var errs []error
 	for _, host := range d.hosts {
-		conn, format, err := inspect(ctx, d, tether(ctx, host))
+		conn, format, err := inspect(ctx, d, closeSocketsWith(ctx, host))
 		if reply, ok := errors.AsType[*pgconn.PgError](err); ok && reply.Code == "3D000" {
 			return fmt.Errorf("%w: %s; create it, or correct the URL", store.ErrNoStore, reply.Message)
 		}
@@ -143,7 +144,7 @@ func prepare(ctx context.Context, d *database, create bool) error {
 
 // inspect connects to a host and returns its format, if it is the primary.
 func inspect(ctx context.Context, d *database, host *pgxpool.Config) (*pgx.Conn, int, error) {
-	ctx, cancel := context.WithTimeout(ctx, d.patience())
+	ctx, cancel := context.WithTimeout(ctx, d.hostTimeout())
 	defer cancel()
 	conn, err := pgx.ConnectConfig(ctx, host.ConnConfig)
 	if err != nil {

@@ -32,9 +32,10 @@ func (s *Store) Tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally,
 	wanted := make([]int64, len(ids))
 	tallies := make([]store.Tally, len(ids))
 	for i, id := range ids {
-		wanted[i], tallies[i].Link = int64(id), id
+		wanted[i] = int64(id)
+		tallies[i].Link = id
 	}
-	err := s.primary.call(ctx, quick, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+	err := s.primary.call(ctx, pointReads, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		var i int
 		var t store.Tally
 		return each(ctx, conn, `select n - 1, clicks, bots, spent from unnest($1::bigint[]) with ordinality w (id, n),
@@ -56,9 +57,11 @@ func (s *Store) Rollups(ctx context.Context, r store.RollupRange, fn func(store.
 	return s.primary.call(ctx, scans, scanTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		var slot int64
 		var packed pgtype.DriverBytes
-		return each(ctx, conn, `select slot, packed from hop.rollups where link = $1 and tier = $2 and slot >= $3 and slot < $4 order by slot`,
+		return each(ctx, conn, `select slot, packed from hop.rollups
+			where link = $1 and tier = $2 and slot >= $3 and slot < $4 order by slot`,
 			[]any{int64(r.Link), int16(r.Tier), int64(r.From), int64(r.To)}, []any{&slot, &packed}, func() error {
-				return fromCaller(fn(store.Bucket{Link: r.Link, Tier: r.Tier, Slot: store.Slot(slot), Rollup: store.PackedRollup(packed)}))
+				bucket := store.Bucket{Link: r.Link, Tier: r.Tier, Slot: store.Slot(slot), Rollup: store.PackedRollup(packed)}
+				return fromCaller(fn(bucket))
 			})
 	})
 }
@@ -81,24 +84,26 @@ const spendClick = `
 
 // Spend implements store.Store.
 func (s *Store) Spend(ctx context.Context, id store.LinkID, limit uint64, ifLast ...store.Record) (bool, error) {
-	var news entry
-	var kinds, keys, values [][]byte
-	var versions []int64
-	var expiries []pgtype.Int8
+	var logEntry entry
+	var records recordColumns
 	for _, r := range ifLast {
-		if !slices.Contains(news.Kinds, r.Kind) {
-			news.Kinds = append(news.Kinds, r.Kind)
+		if !slices.Contains(logEntry.Kinds, r.Kind) {
+			logEntry.Kinds = append(logEntry.Kinds, r.Kind)
 		}
-		kinds, keys, values = append(kinds, raw(r.Kind)), append(keys, raw(r.Key)), append(values, raw(r.Value))
-		versions, expiries = append(versions, int64(r.Version)), append(expiries, pgtype.Int8{Int64: r.Expires.Unix(), Valid: !r.Expires.IsZero()})
+		records.add(r)
 	}
-	encoded, _ := json.Marshal(news) // holds nothing that can fail
+	encoded, _ := json.Marshal(logEntry) // holds nothing that can fail
 
 	var spent, last bool
 	var b pgx.Batch
 	// The lock keeps a purge from coming between the test and the insert.
 	b.Queue(`select pg_advisory_xact_lock_shared($1)`, linkLocks.ofLink(id))
-	queueEach(&b, spendClick, []any{int64(id), clamp(limit), kinds, keys, values, versions, expiries, s.origin.Load(), encoded}, []any{&last}, func() error {
+	args := []any{
+		int64(id), clamp(limit),
+		records.kinds, records.keys, records.values, records.versions, records.expiries,
+		s.origin.Load(), encoded,
+	}
+	queueEach(&b, spendClick, args, []any{&last}, func() error {
 		spent = true
 		return nil
 	})
@@ -108,12 +113,12 @@ func (s *Store) Spend(ctx context.Context, id store.LinkID, limit uint64, ifLast
 		s.origin.Store(rand.Int64()) // as in Commit
 	}
 	if last && err == nil || unknown {
-		s.announce(news)
+		s.notifyWatchers(logEntry)
 	}
 	return spent && err == nil, err
 }
 
-func (f *findings) queueStatistics(b *pgx.Batch, change *store.Change) {
+func (st *storedState) queueStatistics(b *pgx.Batch, change *store.Change) {
 	var ids []int64
 	for _, id := range countedLinks(change) {
 		ids = append(ids, int64(id))
@@ -122,9 +127,10 @@ func (f *findings) queueStatistics(b *pgx.Batch, change *store.Change) {
 		return
 	}
 	var key bucketKey
-	queueEach(b, `select id from unnest($1::bigint[]) w (id), lateral (select from hop.links where id = w.id and status = 'purged' offset 0) l`,
+	queueEach(b, `select id from unnest($1::bigint[]) w (id),
+		lateral (select from hop.links where id = w.id and status = 'purged' offset 0) l`,
 		[]any{ids}, []any{&key.link}, func() error {
-			f.purged[store.LinkID(key.link)] = true
+			st.purged[store.LinkID(key.link)] = true
 			return nil
 		})
 	var keys bucketColumns
@@ -135,7 +141,7 @@ func (f *findings) queueStatistics(b *pgx.Batch, change *store.Change) {
 	queueEach(b, `select link, tier, slot, packed from unnest($1::bigint[], $2::smallint[], $3::bigint[]) w (link, tier, slot),
 		lateral (select packed from hop.rollups where link = w.link and tier = w.tier and slot = w.slot offset 0) r`,
 		[]any{keys.links, keys.tiers, keys.slots}, []any{&key.link, &key.tier, &key.slot, &packed}, func() error {
-			f.rollups[key] = packed
+			st.rollups[key] = packed
 			return nil
 		})
 }
@@ -151,8 +157,8 @@ func (c *bucketColumns) add(key bucketKey) {
 
 // queueStatistics queues the writes to tallies last, because a Spend waits for
 // their rows from then until the commit.
-func queueStatistics(b *pgx.Batch, change *store.Change, found *findings) error {
-	if err := queueBuckets(b, change.Buckets, found); err != nil {
+func queueStatistics(b *pgx.Batch, change *store.Change, state *storedState) error {
+	if err := queueBuckets(b, change.Buckets, state); err != nil {
 		return err
 	}
 	var purged []int64
@@ -165,13 +171,16 @@ func queueStatistics(b *pgx.Batch, change *store.Change, found *findings) error 
 	if len(purged) > 0 {
 		b.Queue(`delete from hop.rollups where link = any ($1)`, purged)
 		b.Queue(`delete from hop.tallies where link = any ($1)`, purged)
-		b.Queue(`delete from hop.records where kind = $1 and split_part(encode(key, 'escape'), '/', 1) = any ($2)`, raw(damagedRollups.Kind), names)
+		b.Queue(`delete from hop.records where kind = $1 and split_part(encode(key, 'escape'), '/', 1) = any ($2)`,
+			bytea(damagedRollups.Kind), names)
 	}
 	var ids, clicks, bots, spent []int64
 	for _, t := range change.Tallies {
-		if !found.purged[t.Link] && t != (store.Tally{Link: t.Link}) {
-			ids, clicks = append(ids, int64(t.Link)), append(clicks, clamp(t.Clicks))
-			bots, spent = append(bots, clamp(t.Bots)), append(spent, clamp(t.Spent))
+		if !state.purged[t.Link] && t != (store.Tally{Link: t.Link}) {
+			ids = append(ids, int64(t.Link))
+			clicks = append(clicks, clamp(t.Clicks))
+			bots = append(bots, clamp(t.Bots))
+			spent = append(spent, clamp(t.Spent))
 		}
 	}
 	if len(ids) > 0 {
@@ -191,25 +200,26 @@ func queueStatistics(b *pgx.Batch, change *store.Change, found *findings) error 
 // clicks, under "LINK/TIER/SLOT/DIGEST". Left in place, one would fail every flush.
 var damagedRollups = store.Table[[]byte]{Kind: "damaged-rollup"}
 
-// setAside queues the record that keeps a damaged rollup.
-func (f *findings) setAside(b *pgx.Batch, key bucketKey) {
-	stored := f.rollups[key]
+// moveDamagedRollup queues the record that keeps a damaged rollup.
+func (st *storedState) moveDamagedRollup(b *pgx.Batch, key bucketKey) {
+	stored := st.rollups[key]
 	name := fmt.Sprintf("%s/%d/%d/%x", store.LinkID(key.link), key.tier, key.slot, sha256.Sum256(stored))
-	queueRecords(b, []store.RecordWrite{damagedRollups.Put(store.Row[[]byte]{Key: name, Value: stored, Version: store.AnyVersion})})
-	f.damaged = append(f.damaged, key)
+	write := damagedRollups.Put(store.Row[[]byte]{Key: name, Value: stored, Version: store.AnyVersion})
+	queueRecords(b, []store.RecordWrite{write})
+	st.damaged = append(st.damaged, key)
 }
 
-func queueBuckets(b *pgx.Batch, buckets []store.Bucket, found *findings) error {
+func queueBuckets(b *pgx.Batch, buckets []store.Bucket, state *storedState) error {
 	var order []bucketKey
 	parts := make(map[bucketKey][]store.PackedRollup, len(buckets))
 	for i := range buckets {
-		if found.purged[buckets[i].Link] {
+		if state.purged[buckets[i].Link] {
 			continue
 		}
 		key := keyOf(&buckets[i])
 		if parts[key] == nil {
 			order = append(order, key)
-			if stored, ok := found.rollups[key]; ok {
+			if stored, ok := state.rollups[key]; ok {
 				parts[key] = append(parts[key], stored)
 			}
 		}
@@ -228,15 +238,15 @@ func queueBuckets(b *pgx.Batch, buckets []store.Bucket, found *findings) error {
 		} else {
 			merged, err = store.MergeRollups(parts[key]...)
 		}
-		if err != nil && found.rollups[key].Check() != nil {
-			found.setAside(b, key)
+		if err != nil && state.rollups[key].Check() != nil {
+			state.moveDamagedRollup(b, key)
 			merged, err = store.MergeRollups(parts[key][1:]...)
 		}
 		if err != nil {
 			return fmt.Errorf("add clicks to link %s: %w", store.LinkID(key.link), err)
 		}
 		keys.add(key)
-		packs[i] = raw(merged)
+		packs[i] = bytea(merged)
 	}
 	b.Queue(`insert into hop.rollups (link, tier, slot, packed)
 		select * from unnest($1::bigint[], $2::smallint[], $3::bigint[], $4::bytea[])

@@ -120,7 +120,8 @@ func testClicks(t *testing.T, s store.Store) {
 			spent, err := s.Spend(ctx, c.ID, 5, records...)
 			must(t, err)
 			same(t, "spent", spent, i < 2)
-			if rows[0].Version, rows[1].Version = records[0].Version, records[1].Version; i == 1 {
+			rows[0].Version, rows[1].Version = records[0].Version, records[1].Version
+			if i == 1 {
 				want = rows
 			}
 			got, err := notes.List(ctx, s, store.RecordRange{})
@@ -136,7 +137,7 @@ func testClicks(t *testing.T, s store.Store) {
 		commit(t, s, updates(a))
 		commit(t, s, store.Change{Tallies: []store.Tally{{Link: a.ID, Clicks: 1}}})
 		same(t, "clicks", tally(t, s, a.ID).Clicks, 11)
-		same(t, "rollups", sound(t, s).Rollups, 12)
+		same(t, "rollups", checkPasses(t, s).Rollups, 12)
 
 		late := store.Change{
 			Tallies: []store.Tally{{Link: a.ID, Clicks: 1}, {Link: b.ID, Clicks: 1}},
@@ -150,7 +151,7 @@ func testClicks(t *testing.T, s store.Store) {
 			same(t, "quarters", buckets(t, s, a.ID, store.Quarter), nil)
 			same(t, "days", buckets(t, s, a.ID, store.Day), nil)
 			same(t, "another link's clicks", tally(t, s, b.ID).Clicks, uint64(7+i))
-			same(t, "rollups", sound(t, s).Rollups, 8)
+			same(t, "rollups", checkPasses(t, s).Rollups, 8)
 		}
 	})
 }

@@ -40,7 +40,8 @@ func testDump(t *testing.T, from, to store.Store) {
 	// The changes are kept until the end, so they must not share the store's buffers.
 	var changes []store.Change
 	next, err = from.Dump(ctx, func(c store.Change) error {
-		if changes = append(changes, c); len(changes) > 1 {
+		changes = append(changes, c)
+		if len(changes) > 1 {
 			return nil
 		}
 		// Writes go on during a dump, and are no part of it.

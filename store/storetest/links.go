@@ -13,8 +13,8 @@ import (
 	"hop/store"
 )
 
-// noise returns text that does not compress, as a test of size limits needs.
-func noise(length int) string {
+// incompressible returns text that does not compress, as a test of size limits needs.
+func incompressible(length int) string {
 	random := rand.New(rand.NewPCG(1, uint64(length)))
 	text := make([]byte, length)
 	for i := range text {
@@ -43,12 +43,12 @@ func fullLink(n int) store.Link {
 
 func testLinks(t *testing.T, s store.Store) {
 	ctx := t.Context()
-	same(t, "check of an empty store", sound(t, s), store.CheckReport{})
+	same(t, "check of an empty store", checkPasses(t, s), store.CheckReport{})
 	commit(t, s, store.Change{})
 
 	full := fullLink(1)
-	long := link(2, "", "@"+noise(store.MaxCodeBytes))
-	long.URL = "https://example.com/" + noise(16<<10)
+	long := link(2, "", "@"+incompressible(store.MaxCodeBytes))
+	long.URL = "https://example.com/" + incompressible(16<<10)
 	first, last := link(3, "", "first"), link(4, "", "last")
 	first.ID, first.CreatedAt = store.NewLinkID(time.Time{}, 0), time.Date(1969, 7, 20, 0, 0, 0, 0, time.UTC)
 	last.ID, last.Version = math.MaxInt64, 7
@@ -109,7 +109,7 @@ func testLinks(t *testing.T, s store.Store) {
 			return nil
 		}))
 		same(t, "codes", got, want)
-		same(t, "check", sound(t, s), store.CheckReport{Links: uint64(len(all)), Codes: uint64(len(want))})
+		same(t, "check", checkPasses(t, s), store.CheckReport{Links: uint64(len(all)), Codes: uint64(len(want))})
 
 		calls, enough := 0, errors.New("enough")
 		failsWith(t, "EachCode", s.EachCode(ctx, func(string, store.Code) error { calls++; return enough }), enough)
@@ -227,5 +227,5 @@ func testConflicts(t *testing.T, s store.Store) {
 		want := []store.LinkConflict{{ID: b.ID, Reason: store.CaseTaken, Code: "Twin"}}
 		same(t, "conflict", conflictOf(t, s.Commit(t.Context(), updates(renamed(b, "@Twin")))).Links, want)
 	})
-	sound(t, s)
+	checkPasses(t, s)
 }

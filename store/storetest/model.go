@@ -104,8 +104,10 @@ func (m *model) commit(t tester, change store.Change) {
 		m.buckets[key][b.Slot] = b.Rollup
 	}
 	for _, w := range change.Records {
-		if m.records[w.RecordKey] = w.Record; w.Delete {
+		if w.Delete {
 			delete(m.records, w.RecordKey)
+		} else {
+			m.records[w.RecordKey] = w.Record
 		}
 	}
 }
@@ -164,7 +166,8 @@ func (m *model) verify(t tester, s store.Store) {
 	must(t, err)
 	for i, id := range ids {
 		tally := m.tallies[id]
-		if tally.Link = id; tallies[i] != tally {
+		tally.Link = id
+		if tallies[i] != tally {
 			same(t, "tally", tallies[i], tally)
 		}
 	}
@@ -181,7 +184,7 @@ func (m *model) verify(t tester, s store.Store) {
 		must(t, err)
 		same(t, "record", got, record)
 	}
-	same(t, "check", sound(t, s), want)
+	same(t, "check", checkPasses(t, s), want)
 }
 
 // testModel runs random calls on the store and the model. All runs share both,

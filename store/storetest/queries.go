@@ -135,7 +135,7 @@ func testQueries(t *testing.T, s store.Store) {
 		commit(t, s, updates(edited(links[5], func(l *store.Link) { l.State, l.Owner = store.Active, "bob" })))
 		expect("bob", count("old", 1), count("sale", 3))
 	})
-	sound(t, s)
+	checkPasses(t, s)
 }
 
 // testManyLinks has enough links for a back end to change how it searches.
@@ -185,5 +185,5 @@ func testManyLinks(t *testing.T, s store.Store) {
 		must(t, err)
 		same(t, fmt.Sprintf("count of %+v", q), got, uint64(len(m.find(q))))
 	}
-	sound(t, s)
+	checkPasses(t, s)
 }

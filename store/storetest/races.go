@@ -146,5 +146,5 @@ func testRaces(t *testing.T, s store.Store) {
 			return err
 		})
 	})
-	sound(t, s)
+	checkPasses(t, s)
 }

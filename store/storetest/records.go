@@ -27,7 +27,7 @@ func testRecords(t *testing.T, s store.Store) {
 		binary, empty := expiring(put("value", "é/🎉", 1<<63-1, store.Absent), epoch()), put("value", "", 1, store.Absent)
 		binary.Value = []byte{0, 0xff, '\\', 0}
 		empty.Value = nil
-		all := []store.RecordWrite{empty, put("value", noise(2000), 2, store.Absent), binary}
+		all := []store.RecordWrite{empty, put("value", incompressible(2000), 2, store.Absent), binary}
 		commit(t, s, writes(all...))
 		listed, err := s.Records(ctx, store.RecordRange{Kind: "value"})
 		must(t, err)
@@ -130,7 +130,7 @@ func testRecords(t *testing.T, s store.Store) {
 		must(t, s.Sweep(ctx, now.AddDate(100, 0, 0)))
 		same(t, "left", recordKeys(t, s, store.RecordRange{Kind: "sweep"}), []string{"kept", "never"})
 	})
-	same(t, "records checked", sound(t, s).Records, 14)
+	same(t, "records checked", checkPasses(t, s).Records, 14)
 }
 
 func testWatch(t *testing.T, s store.Store) {

@@ -167,8 +167,8 @@ func stored(t tester, s store.Store, want store.Link) {
 	}
 }
 
-// sound requires that Check finds no problem.
-func sound(t tester, s store.Store) store.CheckReport {
+// checkPasses requires that Check finds no problem.
+func checkPasses(t tester, s store.Store) store.CheckReport {
 	t.Helper()
 	report, err := s.Check(t.Context())
 	must(t, err)
