@@ -13,8 +13,8 @@ const (
 )
 
 // parseLine returns the entries of a line, and false if it is not understood.
-func parseLine(line string) ([]place, bool) {
-	fields := strings.Fields(strings.TrimPrefix(line, "\ufeff")) // files that were joined keep their marks
+func parseLine(line string) ([]entry, bool) {
+	fields := strings.Fields(strings.TrimPrefix(line, "\ufeff")) // files that were joined keep their byte-order marks
 	if i := slices.IndexFunc(fields, isComment); i >= 0 {
 		fields = fields[:i]
 	}
@@ -32,7 +32,7 @@ func parseLine(line string) ([]place, bool) {
 	if !ok {
 		return nil, false
 	}
-	return []place{p}, true
+	return []entry{p}, true
 }
 
 func isComment(field string) bool {
@@ -50,26 +50,26 @@ func hasScheme(text string) bool {
 }
 
 // parseHostsLine leaves out the names that every hosts file gives its own machine.
-func parseHostsLine(names []string) (places []place, ok bool) {
+func parseHostsLine(names []string) (entries []entry, ok bool) {
 	for _, name := range names {
 		name, _, commented := strings.Cut(name, "#")
 		if strings.Contains(name, ".") && !strings.EqualFold(name, "localhost.localdomain") && !isAddress(name) {
 			p, ok := parseSchemeless(name)
 			if !ok {
-				return places, false
+				return entries, false
 			}
-			places = append(places, p)
+			entries = append(entries, p)
 		}
 		if commented {
 			break
 		}
 	}
-	return places, true
+	return entries, true
 }
 
-func parseEntry(text string) (place, bool) {
+func parseEntry(text string) (entry, bool) {
 	if hasScheme(text) {
-		p, ok := locate(text)
+		p, ok := parseURL(text)
 		return p, ok && isHost(p.host)
 	}
 	if rule, ok := strings.CutPrefix(text, "||"); ok {
@@ -77,11 +77,12 @@ func parseEntry(text string) (place, bool) {
 		rule, options, _ := strings.Cut(rule, "$")
 		for option := range strings.SplitSeq(options, ",") {
 			if !slices.Contains([]string{"", "all", "doc", "document", "important"}, option) {
-				return place{}, false
+				return entry{}, false
 			}
 		}
-		if rule = strings.TrimRight(rule, "^|"); strings.Contains(rule, "*") {
-			return place{}, false
+		rule = strings.TrimRight(rule, "^|")
+		if strings.Contains(rule, "*") {
+			return entry{}, false
 		}
 		return parseSchemeless(rule)
 	}
@@ -93,21 +94,21 @@ func parseEntry(text string) (place, bool) {
 	return p, ok && strings.ContainsAny(p.host, ".:")
 }
 
-func parseSchemeless(text string) (place, bool) {
+func parseSchemeless(text string) (entry, bool) {
 	// Nearly every line is a host that is already as a browser would write it.
 	if last := text[strings.LastIndexByte(text, '.')+1:]; last != "" && last[0] >= 'a' && text[0] != '[' && isHost(text) {
-		return place{host: text}, true
+		return entry{host: text}, true
 	}
 	// "example.com##.ad" hides part of a page, and "a@example.com" is no host.
 	if authority, _, _ := strings.Cut(text, "/"); authority == "" || strings.ContainsAny(authority, "#@") {
-		return place{}, false
+		return entry{}, false
 	}
 	if addr, err := netip.ParseAddr(text); err == nil && addr.Is6() {
 		text = "[" + text + "]"
 	} else if _, err := netip.ParsePrefix(text); err == nil {
-		return place{}, false // a range of addresses, not a path
+		return entry{}, false // a range of addresses, not a path
 	}
-	p, ok := locate("http://" + text)
+	p, ok := parseURL("http://" + text)
 	return p, ok && isHost(p.host)
 }
 

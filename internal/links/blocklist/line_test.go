@@ -50,7 +50,7 @@ func TestEntries(t *testing.T) {
 		}
 		for want, urls := range map[bool]string{true: c.blocks, false: c.spares} {
 			for url := range strings.FieldsSeq(urls) {
-				if p, ok := locate(url); (ok && s.covers(p)) != want {
+				if p, ok := parseURL(url); (ok && s.covers(p)) != want {
 					t.Errorf("%q blocks %s: want %v", c.line, url, want)
 				}
 			}
@@ -64,8 +64,8 @@ func TestLinesThatBlockNothing(t *testing.T) {
 		"||example.com/*/ad", "eve@example.com", "203.0.113.0/24", "<html>", "see example.com", "/ads/", "example.com,2026-01-01", "https://",
 		"https://example.com/" + strings.Repeat("a", maxEntry),
 	} {
-		if places, ok := parseLine(line); ok || len(places) > 0 {
-			t.Errorf("%q gave %v, %v", line, places, ok)
+		if entries, ok := parseLine(line); ok || len(entries) > 0 {
+			t.Errorf("%q gave %v, %v", line, entries, ok)
 		}
 	}
 }
@@ -76,12 +76,12 @@ func FuzzLine(f *testing.F) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		places, _ := parseLine(line)
-		for _, p := range places {
+		entries, _ := parseLine(line)
+		for _, p := range entries {
 			if strings.Contains(line, "://") && !strings.HasPrefix(line, "http://") {
 				continue // other schemes have opaque hosts
 			}
-			if again, ok := locate("http://" + p.host + "/"); !ok || again.host != p.host {
+			if again, ok := parseURL("http://" + p.host + "/"); !ok || again.host != p.host {
 				t.Errorf("%q gave the host %q, which a browser reads as %q", line, p.host, again.host)
 			}
 		}

@@ -3,8 +3,8 @@
 //
 // An entry that names a host blocks that host and its subdomains, whatever the
 // scheme and port. An entry with a path blocks that path and those below it,
-// on that host alone, so that one bad page does not take a shared host with
-// it. An entry with a query blocks its path only with a query that starts with
+// on that host alone, so that one bad page does not block a whole shared
+// host. An entry with a query blocks its path only with a query that starts with
 // the same parameters.
 package blocklist
 
@@ -57,18 +57,18 @@ func Open(paths []string, log *slog.Logger) (*List, error) {
 	return l, nil
 }
 
-// Blocks reports whether an entry covers the place where a browser would end
-// up, given this absolute URL.
+// Blocks reports whether an entry covers an absolute URL, read as a browser
+// would read it.
 func (l *List) Blocks(url string) bool {
 	if l == nil {
 		return false
 	}
-	p, ok := locate(url)
+	p, ok := parseURL(url)
 	return ok && slices.ContainsFunc(l.files, func(f *file) bool { return f.entries.Load().covers(p) })
 }
 
 // Generation changes after the entries have. It is 0 only for a nil List. A
-// verdict may be kept for as long as the generation read before it holds.
+// caller that reads it before calling Blocks may cache the result until it changes.
 func (l *List) Generation() uint64 {
 	if l == nil {
 		return 0
@@ -106,14 +106,15 @@ func (l *List) poll(f *file) error {
 	if err != nil {
 		return err
 	}
-	settled := same(info, f.polled)
-	if f.polled = info; !settled || same(info, f.loaded) {
+	unchanged := sameVersion(info, f.polled)
+	f.polled = info
+	if !unchanged || sameVersion(info, f.loaded) {
 		return nil
 	}
 	return l.load(f)
 }
 
-func same(a, b os.FileInfo) bool {
+func sameVersion(a, b os.FileInfo) bool {
 	return b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
 

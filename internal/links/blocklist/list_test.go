@@ -65,7 +65,8 @@ func TestOpenNamesTheBadFile(t *testing.T) {
 
 func TestNoFilesBlockNothing(t *testing.T) {
 	l := open(t, nil)
-	if l.Run(t.Context()); l.Blocks("https://example.com") || l.Generation() != 0 {
+	l.Run(t.Context())
+	if l.Blocks("https://example.com") || l.Generation() != 0 {
 		t.Error("an empty list blocks")
 	}
 }

@@ -25,22 +25,23 @@ type set struct {
 	hashes []uint64 // sorted
 }
 
-// skips counts the lines that were neither entries nor comments.
-type skips struct{ lines, first int }
+// skippedLines counts the lines that were neither entries nor comments.
+type skippedLines struct{ lines, first int }
 
-func read(r io.Reader) (*set, skips, error) {
+func read(r io.Reader) (*set, skippedLines, error) {
 	s := &set{seed: maphash.MakeSeed()}
-	var skipped skips
+	var skipped skippedLines
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLine)
 	n := 1
 	for ; lines.Scan(); n++ {
-		places, ok := parseLine(lines.Text())
-		for _, p := range places {
+		entries, ok := parseLine(lines.Text())
+		for _, p := range entries {
 			s.hashes = append(s.hashes, maphash.String(s.seed, p.host+p.path+p.rest))
 		}
 		if !ok {
-			if skipped.lines++; skipped.first == 0 {
+			skipped.lines++
+			if skipped.first == 0 {
 				skipped.first = n
 			}
 		}
@@ -64,7 +65,7 @@ func (s *set) has(hash uint64) bool {
 	return found
 }
 
-func (s *set) covers(p place) bool {
+func (s *set) covers(p entry) bool {
 	for host, more := p.host, true; more; _, host, more = strings.Cut(host, ".") {
 		if len(host) <= maxHost && s.has(maphash.String(s.seed, host)) {
 			return true

@@ -38,11 +38,12 @@ func encode(url string) (symbol, error) {
 
 func (s symbol) width() int { return s.code.Size() + 2*quietZone }
 
-// dark is false outside the code.
+// dark reports whether a module is black. Those of the quiet zone are not.
 func (s symbol) dark(x, y int) bool { return s.code.Module(x-quietZone, y-quietZone) }
 
 func encodeSized(url string, size int) (symbol, int, error) {
-	if size = cmp.Or(size, DefaultSize); size < MinSize || size > MaxSize {
+	size = cmp.Or(size, DefaultSize)
+	if size < MinSize || size > MaxSize {
 		return symbol{}, 0, fault.New(fault.Invalid, "the size of a QR code is %d to %d pixels, not %d", MinSize, MaxSize, size).In("size")
 	}
 	s, err := encode(url)

@@ -36,8 +36,8 @@ const (
 type Log struct {
 	path string
 	log  *slog.Logger
-	// crowded asks for a write before its time.
-	crowded          chan struct{}
+	// batchReady asks for a write before the interval has passed.
+	batchReady       chan struct{}
 	written, dropped atomic.Uint64
 
 	// mu is never held across a write.
@@ -47,7 +47,7 @@ type Log struct {
 
 // Open creates the file if need be, and fails if it cannot be written. Run fills it.
 func Open(path string, log *slog.Logger) (*Log, error) {
-	l := &Log{path: path, log: log, crowded: make(chan struct{}, 1), waiting: make([]byte, 0, bufferBytes)}
+	l := &Log{path: path, log: log, batchReady: make(chan struct{}, 1), waiting: make([]byte, 0, bufferBytes)}
 	return l, l.write(nil)
 }
 
@@ -66,7 +66,7 @@ func (l *Log) Record(key store.Key, v *analytics.Visit, who analytics.Visitor) {
 	l.mu.Unlock()
 	if size >= batchBytes {
 		select {
-		case l.crowded <- struct{}{}:
+		case l.batchReady <- struct{}{}:
 		default:
 		}
 	}
@@ -99,7 +99,7 @@ func (l *Log) Run(ctx context.Context) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		l.pump(ctx)
+		l.writeLoop(ctx)
 	}()
 	<-ctx.Done()
 	select {
@@ -109,18 +109,18 @@ func (l *Log) Run(ctx context.Context) {
 	}
 }
 
-func (l *Log) pump(ctx context.Context) {
+func (l *Log) writeLoop(ctx context.Context) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	batch := make([]byte, 0, bufferBytes)
-	var told uint64
-	var toldAt time.Time
+	var reported uint64
+	var reportedAt time.Time
 	for last := false; !last; {
 		select {
 		case <-ctx.Done():
 			last = true
 		case <-ticker.C:
-		case <-l.crowded:
+		case <-l.batchReady:
 		}
 		l.mu.Lock()
 		batch, l.waiting = l.waiting, batch[:0]
@@ -128,16 +128,17 @@ func (l *Log) pump(ctx context.Context) {
 		if len(batch) == 0 {
 			continue
 		}
-		lines, cause := uint64(bytes.Count(batch, []byte("\n"))), "the file is too slow"
+		lines := uint64(bytes.Count(batch, []byte("\n")))
+		cause := "the file is too slow"
 		if err := l.write(batch); err != nil {
 			l.dropped.Add(lines)
 			cause = err.Error()
 		} else {
 			l.written.Add(lines)
 		}
-		if dropped := l.Dropped(); dropped > told && time.Since(toldAt) >= time.Minute {
-			l.log.Warn("the click log is losing lines; the statistics are not", "lost", dropped-told, "cause", cause)
-			told, toldAt = dropped, time.Now()
+		if dropped := l.Dropped(); dropped > reported && time.Since(reportedAt) >= time.Minute {
+			l.log.Warn("the click log is losing lines; the statistics are not", "lost", dropped-reported, "cause", cause)
+			reported, reportedAt = dropped, time.Now()
 		}
 	}
 }

@@ -1,5 +1,5 @@
 // Package doctor looks for the usual mistakes in an installation, and says how
-// to mend each. It changes nothing.
+// to fix each. It changes nothing.
 package doctor
 
 import (
@@ -17,10 +17,10 @@ import (
 	"hop/store"
 )
 
-// Status is the verdict of one check.
+// Status is the outcome of one check.
 type Status string
 
-// The verdicts.
+// The outcomes.
 const (
 	OK Status = "ok"
 	// Skipped means that the check does not apply, or could not be made.
@@ -44,16 +44,16 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 }
 
-// check is the name of one, and makes its findings.
+// check is the name of a check, such as "disk".
 type check string
 
-func (c check) finds(status Status, format string, args ...any) Finding {
+func (c check) result(status Status, format string, args ...any) Finding {
 	// A database's error can have a line for each address that was tried.
 	detail := strings.NewReplacer("\n\t", " ", "\n", " ").Replace(fmt.Sprintf(format, args...))
 	return Finding{Check: string(c), Status: status, Detail: detail}
 }
 
-func (f Finding) mend(format string, args ...any) Finding {
+func (f Finding) withAdvice(format string, args ...any) Finding {
 	f.Mend = fmt.Sprintf(format, args...)
 	return f
 }
@@ -91,7 +91,7 @@ func (d *Doctor) Untrusted(peer netip.Addr) { d.untrusted.Store(&peer) }
 // Examine makes every check. It sends one request, to the base URL.
 func (d *Doctor) Examine(ctx context.Context) Report {
 	findings := append(d.checkRoute(ctx), d.checkStore(ctx))
-	findings = append(findings, d.examine()...)
+	findings = append(findings, d.checkFiles()...)
 	return Report{Findings: append(findings, d.checkCountries())}
 }
 
@@ -99,17 +99,17 @@ const storeCheck = check("store")
 
 // Unopened makes the checks that are left when the store cannot be opened.
 func Unopened(f Files, cause error) Report {
-	finding := storeCheck.finds(Problem, "%v", cause)
+	finding := storeCheck.result(Problem, "%v", cause)
 	switch {
 	case errors.Is(cause, store.ErrNoStore):
-		finding = storeCheck.finds(Problem, "There is no store in %s.", cmp.Or(f.Data, "the database")).
-			mend(`Name the installation with --data, --database or --config, or start one with "hop serve".`)
+		finding = storeCheck.result(Problem, "There is no store in %s.", cmp.Or(f.Data, "the database")).
+			withAdvice(`Name the installation with --data, --database or --config, or start one with "hop serve".`)
 	case f.Data == "":
-		finding = finding.mend("Check that the database is running, and that --database is right.")
+		finding = finding.withAdvice("Check that the database is running, and that --database is right.")
 	default:
-		finding = finding.mend("Check --data, and run the command as root or as the service's user.")
+		finding = finding.withAdvice("Check --data, and run the command as root or as the service's user.")
 	}
-	return Report{Findings: append([]Finding{finding}, f.examine()...)}
+	return Report{Findings: append([]Finding{finding}, f.checkFiles()...)}
 }
 
 func (d *Doctor) checkStore(ctx context.Context) Finding {
@@ -117,13 +117,13 @@ func (d *Doctor) checkStore(ctx context.Context) Finding {
 	defer cancel()
 	switch err := d.Store.Ready(ctx); {
 	case errors.Is(err, store.ErrDiskFull):
-		return storeCheck.finds(Problem, "The store refuses writes, because its disk is full.").
-			mend("Free some space before you stop hop, or the clicks that wait in memory are lost. It recovers by itself.")
+		return storeCheck.result(Problem, "The store refuses writes, because its disk is full.").
+			withAdvice("Free some space before you stop hop, or the clicks that wait in memory are lost. It recovers by itself.")
 	case err != nil:
-		return storeCheck.finds(Problem, "The store refuses writes: %v", err).
-			mend("Bring the database back, and do not restart hop meanwhile. It recovers by itself.")
+		return storeCheck.result(Problem, "The store refuses writes: %v", err).
+			withAdvice("Bring the database back, and do not restart hop meanwhile. It recovers by itself.")
 	}
-	return storeCheck.finds(OK, "The store accepts writes.")
+	return storeCheck.result(OK, "The store accepts writes.")
 }
 
 // staleCountries is the age at which country data is worth replacing.
@@ -135,13 +135,13 @@ func (d *Doctor) checkCountries() Finding {
 	date := d.CountriesDate.Format(time.DateOnly)
 	switch {
 	case d.CountryHeader != "":
-		return c.finds(OK, "Countries come from the proxy's header %s.", d.CountryHeader)
+		return c.result(OK, "Countries come from the proxy's header %s.", d.CountryHeader)
 	case d.CountriesDate.IsZero():
-		return c.finds(Warning, "This build has no country data, so every country is unknown.").mend("Use a standard build, or %s", newer)
+		return c.result(Warning, "This build has no country data, so every country is unknown.").withAdvice("Use a standard build, or %s", newer)
 	case d.Now().Sub(d.CountriesDate) < staleCountries:
-		return c.finds(OK, "The country data is from %s.", date)
+		return c.result(OK, "The country data is from %s.", date)
 	case d.GeoIP != "":
-		return c.finds(Warning, "The country data is from %s, over a year ago.", date).mend("Replace %s with a current edition, and restart hop.", d.GeoIP)
+		return c.result(Warning, "The country data is from %s, over a year ago.", date).withAdvice("Replace %s with a current edition, and restart hop.", d.GeoIP)
 	}
-	return c.finds(Warning, "The country data is from %s, over a year ago.", date).mend("Upgrade hop, or %s", newer)
+	return c.result(Warning, "The country data is from %s, over a year ago.", date).withAdvice("Upgrade hop, or %s", newer)
 }

@@ -18,30 +18,30 @@ import (
 const (
 	// EchoPath is where, below the base URL, a server tells the doctor how its request arrived.
 	EchoPath = "/-/doctor"
-	// passHeader shows that a request comes from a doctor of the same installation.
-	passHeader = "Hop-Doctor"
-	passLife   = 5 * time.Minute
+	// tokenHeader shows that a request comes from a doctor of the same installation.
+	tokenHeader   = "Hop-Doctor"
+	tokenLifetime = 5 * time.Minute
 )
 
-// arrival is how the doctor's request looked to the server.
-type arrival struct {
-	// Proof is the answer to the request's pass.
+// echoReply is how the doctor's request looked to the server.
+type echoReply struct {
+	// Proof is the answer to the request's token.
 	Proof   string     `json:"proof"`
 	Host    string     `json:"host"`
 	Peer    netip.Addr `json:"peer"`
 	Trusted bool       `json:"trusted"`
-	// Headers are those that came with it of the ones that proxies add.
+	// Headers names the usual proxy headers that the request had.
 	Headers []string `json:"headers"`
-	// Named says whether the server's ClientIPHeader came with it.
-	Named bool `json:"named"`
-	// Relay is a proxy further out than Peer that is not trusted, if there is one.
-	Relay netip.Addr `json:"relay"`
+	// HasClientIP says whether the server's ClientIPHeader came with the request.
+	HasClientIP bool `json:"named"`
+	// UntrustedProxy is a proxy further out than Peer that is not trusted, if there is one.
+	UntrustedProxy netip.Addr `json:"relay"`
 }
 
-// credentials returns the pass of a request made at a Unix time, and the proof
+// credentials returns the token of a request made at a Unix time, and the proof
 // that answers it. Their key is one that every node has, and that exists
 // without a write, as on a full disk.
-func (d *Doctor) credentials(ctx context.Context, stamp string) (pass, proof string, err error) {
+func (d *Doctor) credentials(ctx context.Context, stamp string) (token, proof string, err error) {
 	key, err := store.Secret(ctx, d.Store, "visitor")
 	sign := func(text string) string {
 		mac := hmac.New(sha256.New, key[:])
@@ -55,14 +55,14 @@ func (d *Doctor) credentials(ctx context.Context, stamp string) (pass, proof str
 // but this installation's doctor.
 func (d *Doctor) Echo(w http.ResponseWriter, r *http.Request, peer netip.Addr, trusted bool) {
 	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set(passHeader, "seen")
-	proof, ok := d.admit(r)
+	w.Header().Set(tokenHeader, "seen")
+	proof, ok := d.authenticate(r)
 	if !ok {
 		http.Error(w, `This path is for "hop doctor".`, http.StatusForbidden)
 		return
 	}
 	chain := strings.Join(r.Header.Values(d.ClientIPHeader), ",")
-	a := arrival{Proof: proof, Host: r.Host, Peer: peer, Trusted: trusted, Named: chain != ""}
+	a := echoReply{Proof: proof, Host: r.Host, Peer: peer, Trusted: trusted, HasClientIP: chain != ""}
 	for _, name := range []string{"X-Forwarded-For", "X-Real-Ip", "Forwarded", "X-Forwarded-Proto", "Via"} {
 		if r.Header.Get(name) != "" {
 			a.Headers = append(a.Headers, name)
@@ -71,20 +71,20 @@ func (d *Doctor) Echo(w http.ResponseWriter, r *http.Request, peer netip.Addr, t
 	// The doctor sends no such header, so the first entry is its own address and all others are proxies'.
 	_, relays, _ := strings.Cut(chain, ",")
 	if relay, _ := d.Proxies.Walk(peer, relays); relay != peer && !d.Proxies.Contains(relay) {
-		a.Relay = relay
+		a.UntrustedProxy = relay
 	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(a) // it fails only when the doctor has gone
 }
 
-// admit returns the proof for a request whose pass is genuine and recent.
-func (d *Doctor) admit(r *http.Request) (proof string, ok bool) {
-	given := r.Header.Get(passHeader)
+// authenticate returns the proof for a request whose token is genuine and recent.
+func (d *Doctor) authenticate(r *http.Request) (proof string, ok bool) {
+	given := r.Header.Get(tokenHeader)
 	stamp, _, _ := strings.Cut(given, ".")
 	seconds, _ := strconv.ParseInt(stamp, 10, 64) // what is no number is not recent
-	if d.Now().Sub(time.Unix(seconds, 0)).Abs() >= passLife {
+	if d.Now().Sub(time.Unix(seconds, 0)).Abs() >= tokenLifetime {
 		return "", false
 	}
-	pass, proof, err := d.credentials(r.Context(), stamp)
-	return proof, err == nil && hmac.Equal([]byte(given), []byte(pass))
+	token, proof, err := d.credentials(r.Context(), stamp)
+	return proof, err == nil && hmac.Equal([]byte(given), []byte(token))
 }

@@ -22,49 +22,53 @@ type Files struct {
 	Now            func() time.Time
 }
 
-func (f *Files) examine() []Finding {
+func (f *Files) checkFiles() []Finding {
 	return append(f.checkPermissions(), f.checkDisk(), f.checkBackups())
 }
 
-// The free space below which a disk is low, if that is also under a quarter of
-// it, and below which the store is about to refuse writes.
-const lowDisk, fullDisk = 1 << 30, 128 << 20
+const (
+	// lowDisk is the free space below which to warn, unless a quarter of the disk is free.
+	lowDisk = 1 << 30
+	// fullDisk is the free space below which the store is about to refuse writes.
+	fullDisk = 128 << 20
+)
 
 func (f *Files) checkDisk() Finding {
 	const c = check("disk")
 	if f.Disk == nil {
-		return c.finds(Skipped, "The links are on the database's disk.")
+		return c.result(Skipped, "The links are on the database's disk.")
 	}
 	free, total, err := f.Disk()
 	if err != nil {
-		return c.finds(Skipped, "The free space is not known: %v", err)
+		return c.result(Skipped, "The free space is not known: %v", err)
 	}
-	finding := c.finds(OK, "%s of %s is free.", humanize.IBytes(free), humanize.IBytes(total))
+	finding := c.result(OK, "%s of %s is free.", humanize.IBytes(free), humanize.IBytes(total))
 	if free >= min(lowDisk, total/4) {
 		return finding
 	}
-	if finding.Status = Warning; free < fullDisk {
+	finding.Status = Warning
+	if free < fullDisk {
 		finding.Status = Problem
 	}
-	return finding.mend("Free some space on the disk of %s. When it is full, redirects go on, but no link or click is stored.", f.Data)
+	return finding.withAdvice("Free some space on the disk of %s. When it is full, redirects go on, but no link or click is stored.", f.Data)
 }
 
 func (f *Files) checkBackups() Finding {
 	const c = check("backups")
 	const why = `Keep "hop serve" running, and look in its log for "the scheduled backup failed".`
 	if f.BackupDir == "" {
-		return c.finds(Warning, "No backups are scheduled.").
-			mend(`Set --backup-dir, best to another disk, unless something else runs "hop backup FILE" or backs up the database.`)
+		return c.result(Warning, "No backups are scheduled.").
+			withAdvice(`Set --backup-dir, best to another disk, unless something else runs "hop backup FILE" or backs up the database.`)
 	}
 	last, err := backup.Newest(f.BackupDir, f.Now())
 	age := humanize.RelTime(last, f.Now(), "ago", "from now")
 	switch {
 	case err != nil:
-		return c.finds(Problem, "The backups cannot be listed: %v", err).mend("Make --backup-dir a directory that belongs to the service's user.")
+		return c.result(Problem, "The backups cannot be listed: %v", err).withAdvice("Make --backup-dir a directory that belongs to the service's user.")
 	case last.IsZero():
-		return c.finds(Problem, "There is no backup in %s.", f.BackupDir).mend(why)
+		return c.result(Problem, "There is no backup in %s.", f.BackupDir).withAdvice(why)
 	case f.Now().Sub(last) > 2*f.BackupInterval:
-		return c.finds(Problem, "The newest backup in %s was written %s, and at least one has been missed since.", f.BackupDir, age).mend(why)
+		return c.result(Problem, "The newest backup in %s was written %s, and at least one has been missed since.", f.BackupDir, age).withAdvice(why)
 	}
-	return c.finds(OK, "The newest backup in %s is from %s.", f.BackupDir, last.UTC().Format("2006-01-02 15:04 UTC"))
+	return c.result(OK, "The newest backup in %s is from %s.", f.BackupDir, last.UTC().Format("2006-01-02 15:04 UTC"))
 }

@@ -3,5 +3,5 @@
 package doctor
 
 func (*Files) checkPermissions() []Finding {
-	return []Finding{check("permissions").finds(Skipped, "Access control lists are not examined.")}
+	return []Finding{check("permissions").result(Skipped, "Access control lists are not examined.")}
 }

@@ -22,7 +22,7 @@ func (f *Files) checkPermissions() []Finding {
 	if findings := append(f.checkData(), f.checkConfig()...); len(findings) > 0 {
 		return findings
 	}
-	return []Finding{permissionsCheck.finds(OK, "Neither the data nor a secret in the settings file is open to other users.")}
+	return []Finding{permissionsCheck.result(OK, "Neither the data nor a secret in the settings file is open to other users.")}
 }
 
 // checkData opens no file, since closing the store's LOCK would release it.
@@ -33,15 +33,15 @@ func (f *Files) checkData() (findings []Finding) {
 	const c = permissionsCheck
 	dir, err := os.Stat(f.Data)
 	if err != nil {
-		return []Finding{c.finds(Skipped, "The data directory cannot be examined: %v", err)}
+		return []Finding{c.result(Skipped, "The data directory cannot be examined: %v", err)}
 	}
 	word, owner := shell.Word(f.Data), dir.Sys().(*syscall.Stat_t)
 	if user := os.Geteuid(); user != 0 && user != int(owner.Uid) && syscall.Access(f.Data, readWriteEnter) != nil {
-		return []Finding{c.finds(Problem, "%s belongs to user %d, and hop is running as user %d.", f.Data, owner.Uid, user).
-			mend("Run the command with sudo, or give the directory to the user that serves it.")}
+		return []Finding{c.result(Problem, "%s belongs to user %d, and hop is running as user %d.", f.Data, owner.Uid, user).
+			withAdvice("Run the command with sudo, or give the directory to the user that serves it.")}
 	}
 	if dir.Mode().Perm()&0o007 != 0 {
-		findings = append(findings, c.finds(Warning, "Every user can enter %s, which holds keys and password hashes.", f.Data).mend("chmod 700 %s", word))
+		findings = append(findings, c.result(Warning, "Every user can enter %s, which holds keys and password hashes.", f.Data).withAdvice("chmod 700 %s", word))
 	}
 	// A volume that root owns and shares with a group is meant to hold other users' files.
 	shared := dir.Mode().Perm()&0o020 != 0
@@ -57,10 +57,10 @@ func (f *Files) checkData() (findings []Finding) {
 		case err != nil:
 			return nil //nolint:nilerr // it has gone
 		case !shared && info.Sys().(*syscall.Stat_t).Uid != owner.Uid:
-			findings = append(findings, c.finds(Problem, "%s does not belong to the data directory's owner, so the service may be unable to use it.", path).
-				mend("chown -R %d:%d %s", owner.Uid, owner.Gid, word))
+			findings = append(findings, c.result(Problem, "%s does not belong to the data directory's owner, so the service may be unable to use it.", path).
+				withAdvice("chown -R %d:%d %s", owner.Uid, owner.Gid, word))
 		case info.Mode().Perm()&0o600 != 0o600 || info.IsDir() && info.Mode().Perm()&0o100 == 0:
-			findings = append(findings, c.finds(Problem, "%s is closed to its own owner.", path).mend("chmod -R u+rwX %s", word))
+			findings = append(findings, c.result(Problem, "%s is closed to its own owner.", path).withAdvice("chmod -R u+rwX %s", word))
 		default:
 			return nil
 		}
@@ -86,6 +86,6 @@ func (f *Files) checkConfig() []Finding {
 	if len(held) == 0 {
 		return nil
 	}
-	return []Finding{permissionsCheck.finds(Warning, "Every user can read %s, which sets %s.", f.Config, strings.Join(held, " and ")).
-		mend("Leave it readable by the service's user or group, and run: chmod o-r %s", shell.Word(f.Config))}
+	return []Finding{permissionsCheck.result(Warning, "Every user can read %s, which sets %s.", f.Config, strings.Join(held, " and ")).
+		withAdvice("Leave it readable by the service's user or group, and run: chmod o-r %s", shell.Word(f.Config))}
 }

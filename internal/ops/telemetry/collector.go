@@ -37,10 +37,10 @@ type Sources struct {
 type Lookups struct{ CacheHits, StoreReads, FalsePositives uint64 }
 
 const (
-	// storeTimeout leaves time for the other metrics while the store is away.
+	// storeTimeout leaves time for the other metrics while the store is unreachable.
 	storeTimeout = 2 * time.Second
-	// longestQueue bounds what a scrape reads of each queue.
-	longestQueue = 1000
+	// maxQueueLength bounds what a scrape reads of each queue.
+	maxQueueLength = 1000
 )
 
 // collector reads the Sources. It leaves out what it cannot read, so that a
@@ -49,11 +49,11 @@ type collector struct {
 	Sources
 
 	mu sync.Mutex
-	// sightings are the scrapes whose latest click is not stored yet, oldest first.
-	sightings []sighting
+	// observations are the scrapes whose latest click is not stored yet, oldest first.
+	observations []observation
 }
 
-type sighting struct {
+type observation struct {
 	at       time.Time
 	recorded uint64
 }
@@ -72,7 +72,8 @@ func (s scrape) counter(name, help string, value uint64) {
 }
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
-	s, lookups := scrape(out), c.Lookups()
+	s := scrape(out)
+	lookups := c.Lookups()
 	s.counter("hop_cache_hits_total", "Lookups of a code that the cache answered.", lookups.CacheHits)
 	s.counter("hop_cache_misses_total", "Lookups of a code that reached the store.", lookups.StoreReads)
 	s.counter("hop_bloom_false_positives_total", "Cache misses that the Bloom filter let through for a code that does not exist.", lookups.FalsePositives)
@@ -94,20 +95,21 @@ func (c *collector) collectClicks(s scrape) {
 	}
 }
 
-// lag works out the age of the backlog at the scrapes, so that a click need not note its time.
+// lag returns the time since a scrape first saw a click that is still not stored.
+// Measuring at scrapes saves each click from recording its time.
 func (c *collector) lag(recorded, waiting uint64) time.Duration {
-	const mostSightings = 1000
-	for len(c.sightings) > 0 && c.sightings[0].recorded <= recorded-waiting {
-		c.sightings = c.sightings[1:]
+	const maxObservations = 1000
+	for len(c.observations) > 0 && c.observations[0].recorded <= recorded-waiting {
+		c.observations = c.observations[1:]
 	}
 	if waiting == 0 {
 		return 0
 	}
 	now := c.Now()
-	if len(c.sightings) < mostSightings {
-		c.sightings = append(c.sightings, sighting{now, recorded})
+	if len(c.observations) < maxObservations {
+		c.observations = append(c.observations, observation{now, recorded})
 	}
-	return now.Sub(c.sightings[0].at)
+	return now.Sub(c.observations[0].at)
 }
 
 func (c *collector) collectStore(s scrape) {
@@ -124,7 +126,7 @@ func (c *collector) collectStore(s scrape) {
 	for queue, kind := range map[string]store.Kind{
 		"events": events.Pending.Kind, "deliveries": "delivery-pending", "dead-deliveries": "delivery-dead", "reports": "report",
 	} {
-		if records, err := c.Store.Records(ctx, store.RecordRange{Kind: kind, Limit: longestQueue}); err == nil {
+		if records, err := c.Store.Records(ctx, store.RecordRange{Kind: kind, Limit: maxQueueLength}); err == nil {
 			s <- prometheus.MustNewConstMetric(length, prometheus.GaugeValue, float64(len(records)), queue)
 		}
 	}
@@ -146,7 +148,7 @@ func (c *collector) collectFiles(s scrape) {
 }
 
 // sizeOf opens no file, since closing the store's LOCK would release it. Files
-// come and go meanwhile, so it passes over errors.
+// come and go meanwhile, so it ignores errors.
 func sizeOf(dir string) (size int64) {
 	_ = filepath.WalkDir(dir+string(filepath.Separator), func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {

@@ -21,14 +21,14 @@ import (
 type Metrics struct {
 	registry *prometheus.Registry
 
-	visits         *prometheus.CounterVec
-	visitSeconds   prometheus.Histogram
-	requests       *prometheus.CounterVec
-	requestSeconds prometheus.Histogram
-	limitedVisits  prometheus.Counter
-	limitedOwn     prometheus.Counter
-	created        prometheus.Counter
-	commitSeconds  prometheus.Histogram
+	visits          *prometheus.CounterVec
+	visitSeconds    prometheus.Histogram
+	requests        *prometheus.CounterVec
+	requestSeconds  prometheus.Histogram
+	limitedVisits   prometheus.Counter
+	limitedRequests prometheus.Counter
+	created         prometheus.Counter
+	commitSeconds   prometheus.Histogram
 }
 
 // NewMetrics returns metrics that are all zero.
@@ -48,7 +48,7 @@ func NewMetrics() *Metrics {
 	m.requestSeconds = seconds("hop_request_duration_seconds", "Time to answer a request to the API or one of hop's own pages.",
 		1e-3, 5e-3, 0.025, 0.1, 0.5, 2, 10)
 	limited := counters("hop_limited_total", "Requests that a rate limit answered with 429.", "kind")
-	m.limitedVisits, m.limitedOwn = limited.WithLabelValues("visit"), limited.WithLabelValues("request")
+	m.limitedVisits, m.limitedRequests = limited.WithLabelValues("visit"), limited.WithLabelValues("request")
 	m.created = counters("hop_links_created_total", "Links created or imported through this node.").WithLabelValues()
 	m.commitSeconds = seconds("hop_commit_duration_seconds", "Time to store a change to links durably.",
 		2.5e-4, 1e-3, 5e-3, 0.025, 0.1, 0.5, 2, 10)
@@ -85,6 +85,6 @@ func (m *Metrics) Request(route string, status int, took time.Duration) {
 	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
 	m.requestSeconds.Observe(took.Seconds())
 	if status == http.StatusTooManyRequests {
-		m.limitedOwn.Inc()
+		m.limitedRequests.Inc()
 	}
 }

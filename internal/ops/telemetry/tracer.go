@@ -3,6 +3,7 @@ package telemetry
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
@@ -22,7 +23,7 @@ import (
 
 const (
 	serviceName = "hop"
-	// exportTimeout also bounds how long a collector that is away keeps hop from stopping.
+	// exportTimeout also bounds how long a collector that is unreachable keeps hop from stopping.
 	exportTimeout = 3 * time.Second
 )
 
@@ -51,20 +52,20 @@ func NewTracer(ctx context.Context, endpoint *url.URL, share float64, log *slog.
 	otlp, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(endpoint.String()),
 		otlptracehttp.WithTimeout(exportTimeout), otlptracehttp.WithRetry(otlptracehttp.RetryConfig{Enabled: false}))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("setting up the export of traces: %w", err)
 	}
 	service, err := resource.New(ctx,
 		resource.WithAttributes(attribute.String("service.name", serviceName), attribute.String("service.version", version.String())),
 		resource.WithFromEnv())
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
 	// Samples has decided by the time a span starts.
 	provider := sdk.NewTracerProvider(sdk.WithSampler(sdk.AlwaysSample()), sdk.WithResource(service), sdk.WithBatcher(&exporter{SpanExporter: otlp, log: log}))
 	return &Tracer{provider: provider, tracer: provider.Tracer(serviceName), share: share}, nil
 }
 
-// Samples picks the requests to trace. A request's own headers have no say, or
+// Samples picks the requests to trace. A request's own headers are ignored, or
 // any visitor could make hop trace everything.
 func (t *Tracer) Samples() bool { return t != nil && rand.Float64() < t.share }
 
@@ -101,7 +102,7 @@ func (t *Tracer) Close() {
 	_ = t.provider.Shutdown(ctx) // lost spans are no reason for hop to fail
 }
 
-// exporter logs an outage once, where the library would print each failure past hop's log.
+// exporter logs an outage once, where the library would print each failure to standard error.
 type exporter struct {
 	sdk.SpanExporter
 	log *slog.Logger

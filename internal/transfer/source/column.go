@@ -28,7 +28,7 @@ const (
 	colForwardQuery
 	colForwardPath
 	colHasRules
-	// From here on, a lost cell could open a link that was closed.
+	// The columns from here on restrict who can follow a link, so their cells must not be missing.
 	colStarts
 	colExpires
 	colMaxClicks
@@ -39,14 +39,14 @@ const (
 	colHop
 	columnCount
 
-	firstGuard = colStarts
+	firstRestriction = colStarts
 )
 
 var timeColumns = []column{colCreated, colUpdated, colStarts, colExpires}
 
 // columnNames lists the names of each column, as plainName writes them, best
-// first. A name serves the first column that wants it: "link" is the
-// destination, unless a better name for that is there too.
+// first. A name that is listed twice goes to the earlier column: "link" is the
+// destination, unless the file also has a better name for the destination.
 var columnNames = [columnCount][]string{
 	colURL: {"longurl", "destinationurl", "targeturl", "originalurl", "longlink", "destinationlink", "originallink", "targetlink",
 		"fullurl", "redirecturl", "redirectto", "redirectsto", "destination", "target", "long", "dest", "url", "urls", "longurls",
@@ -88,33 +88,33 @@ var (
 // origin is the program that wrote a file, as far as it changes the reading.
 type origin struct {
 	name string
-	// marks are sets of names, any one of which identifies the origin.
-	marks [][]string
-	// spare are the names that it always writes and hop has no use for.
-	spare []string
+	// signatures are sets of column names, any one of which identifies the origin.
+	signatures [][]string
+	// ignored are the columns that the origin always writes and hop has no use for.
+	ignored []string
 	// tagSeparators are the characters between tags. Empty means any of "|,;".
 	tagSeparators             string
 	forwardQuery, forwardPath bool
 }
 
 var (
-	hop    = &origin{name: "hop", marks: [][]string{{"hop", "code", "url"}, {"protected", "code", "shorturl", "url"}}, tagSeparators: ","}
-	dub    = &origin{name: "dub", marks: [][]string{{"shortlink", "destinationurl", "createdat"}}, spare: []string{"archived"}, tagSeparators: ","}
-	golink = &origin{name: "golink", marks: [][]string{{"short", "long", "lastedit"}}, forwardQuery: true, forwardPath: true}
-	yourls = &origin{name: "yourls", marks: [][]string{{"keyword", "url", "timestamp"}, {"source", "target", "hits"}}, spare: []string{"ip"}}
-	shlink = &origin{name: "shlink", marks: [][]string{{"longurl", "shortcode", "shorturl"}, {"longurl", "shortcode", "domain"}}, tagSeparators: "|", forwardQuery: true}
-	kutt   = &origin{name: "kutt", marks: [][]string{{"address", "target"}}}
+	hop    = &origin{name: "hop", signatures: [][]string{{"hop", "code", "url"}, {"protected", "code", "shorturl", "url"}}, tagSeparators: ","}
+	dub    = &origin{name: "dub", signatures: [][]string{{"shortlink", "destinationurl", "createdat"}}, ignored: []string{"archived"}, tagSeparators: ","}
+	golink = &origin{name: "golink", signatures: [][]string{{"short", "long", "lastedit"}}, forwardQuery: true, forwardPath: true}
+	yourls = &origin{name: "yourls", signatures: [][]string{{"keyword", "url", "timestamp"}, {"source", "target", "hits"}}, ignored: []string{"ip"}}
+	shlink = &origin{name: "shlink", signatures: [][]string{{"longurl", "shortcode", "shorturl"}, {"longurl", "shortcode", "domain"}}, tagSeparators: "|", forwardQuery: true}
+	kutt   = &origin{name: "kutt", signatures: [][]string{{"address", "target"}}}
 	sheet  = &origin{name: "sheet"}
 
 	origins = []*origin{
 		hop, dub, golink, yourls, shlink, kutt,
-		{name: "bitly", marks: [][]string{{"bitlink"}, {"link", "customlink"}, {"link", "engagements"}}},
-		{name: "chhoto", marks: [][]string{{"shortlink", "longlink"}}},
+		{name: "bitly", signatures: [][]string{{"bitlink"}, {"link", "customlink"}, {"link", "engagements"}}},
+		{name: "chhoto", signatures: [][]string{{"shortlink", "longlink"}}},
 	}
 )
 
 // plainName reduces a column's name to lower-case letters and digits, without
-// a remark in brackets: "Created at (UTC)" is "createdat".
+// a note in brackets: "Created at (UTC)" is "createdat".
 func plainName(name string) string {
 	name, _, _ = strings.Cut(norm.NFKC.String(name), "(")
 	return strings.Map(func(r rune) rune {
@@ -130,22 +130,22 @@ type layout struct {
 	origin *origin
 	// index is each column's position among the values, or -1.
 	index [columnCount]int
-	// closers are the further positions of colDisabled and colPassword, any of
+	// extraRestrictions are the further positions of colDisabled and colPassword, any of
 	// which closes a link.
-	closers map[int]column
+	extraRestrictions map[int]column
 	// names are the values' names as written.
 	names []string
 }
 
 func newLayout(names []string) *layout {
-	l := &layout{origin: sheet, names: names, closers: map[int]column{}}
+	l := &layout{origin: sheet, names: names, extraRestrictions: map[int]column{}}
 	plain := make([]string, len(names))
 	for i, name := range names {
 		plain[i] = plainName(name)
 	}
 	lacks := func(name string) bool { return !slices.Contains(plain, name) }
 	for _, o := range origins {
-		if slices.ContainsFunc(o.marks, func(mark []string) bool { return !slices.ContainsFunc(mark, lacks) }) {
+		if slices.ContainsFunc(o.signatures, func(names []string) bool { return !slices.ContainsFunc(names, lacks) }) {
 			l.origin = o
 			break
 		}
@@ -164,7 +164,7 @@ func newLayout(names []string) *layout {
 	}
 	for _, c := range []column{colDisabled, colPassword} {
 		for i := take(columnNames[c]); i >= 0; i = take(columnNames[c]) {
-			l.closers[i] = c
+			l.extraRestrictions[i] = c
 		}
 	}
 	redirects := l.has(colURL) && slices.Contains(toNames, plainName(names[l.index[colURL]]))
@@ -172,7 +172,7 @@ func newLayout(names []string) *layout {
 		l.index[colCode] = take(fromNames)
 	}
 	if l.origin != hop {
-		// Another program's users are not this one's.
+		// Owners in another program's file are not hop's users.
 		l.index[colOwner], l.index[colHop] = -1, -1
 	}
 	return l
@@ -182,14 +182,14 @@ func (l *layout) has(c column) bool { return l.index[c] >= 0 }
 
 // reads reports whether the value at a position has a meaning.
 func (l *layout) reads(i int) bool {
-	_, closes := l.closers[i]
+	_, closes := l.extraRestrictions[i]
 	return closes || slices.Contains(l.index[:], i)
 }
 
 // unread returns the names that mean nothing to hop, but for the origin's usual ones.
 func (l *layout) unread() (names []string) {
 	for i, name := range l.names {
-		if name != "" && !l.reads(i) && !slices.Contains(l.origin.spare, plainName(name)) {
+		if name != "" && !l.reads(i) && !slices.Contains(l.origin.ignored, plainName(name)) {
 			names = append(names, fault.Quote(name))
 		}
 	}
@@ -214,7 +214,7 @@ func (l *layout) record(at Place, values []string) *record {
 			r.cells[c] = Trim(values[i])
 		}
 	}
-	for i, c := range l.closers {
+	for i, c := range l.extraRestrictions {
 		if i >= len(values) || isSet(Trim(values[i])) {
 			r.cells[c] = "yes"
 		}

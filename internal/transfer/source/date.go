@@ -22,8 +22,8 @@ const (
 	MonthFirst DateOrder = "mdy"
 )
 
-// calendar reads the dates of one file.
-type calendar struct {
+// dateParser reads the dates of one file.
+type dateParser struct {
 	zone  *time.Location
 	order DateOrder
 	// from1904 is set for a workbook that counts days from that year.
@@ -45,7 +45,7 @@ var (
 
 // parse returns a time in whole seconds and UTC, or zero for a blank. A date
 // without a time is the start of its day, or the end if asked.
-func (c *calendar) parse(cell string, endOfDay bool) (time.Time, error) {
+func (c *dateParser) parse(cell string, endOfDay bool) (time.Time, error) {
 	if isBlank(cell) || strings.HasPrefix(cell, "0000-00-00") {
 		return time.Time{}, nil
 	}
@@ -56,7 +56,8 @@ func (c *calendar) parse(cell string, endOfDay bool) (time.Time, error) {
 	if dateOnly && endOfDay {
 		t = t.AddDate(0, 0, 1)
 	}
-	if t = t.UTC().Truncate(time.Second); t.Year() < 1900 {
+	t = t.UTC().Truncate(time.Second)
+	if t.Year() < 1900 {
 		return time.Time{}, errDate
 	}
 	// "Never" is often written as the last day of 9999, whose end JSON cannot hold.
@@ -66,7 +67,7 @@ func (c *calendar) parse(cell string, endOfDay bool) (time.Time, error) {
 	return t, nil
 }
 
-func (c *calendar) read(cell string) (t time.Time, dateOnly bool, err error) {
+func (c *dateParser) read(cell string) (t time.Time, dateOnly bool, err error) {
 	if len(cell) > 100 {
 		return t, false, errDate
 	}
@@ -96,7 +97,8 @@ func (c *calendar) read(cell string) (t time.Time, dateOnly bool, err error) {
 		return t, false, errDate
 	}
 	if half != "" {
-		if hour %= 12; half == "p" {
+		hour %= 12
+		if half == "p" {
 			hour += 12
 		}
 	}
@@ -118,7 +120,7 @@ func (c *calendar) read(cell string) (t time.Time, dateOnly bool, err error) {
 }
 
 // readDay reads a date without a time, as midnight in UTC.
-func (c *calendar) readDay(text string) (time.Time, error) {
+func (c *dateParser) readDay(text string) (time.Time, error) {
 	layouts := []string{"2006 1 2", "2 Jan 2006", "Jan 2 2006", "2 January 2006", "January 2 2006", "2006 Jan 2", "2 Jan 06"}
 	if numericDate.MatchString(text) {
 		if layouts = []string{"2 1 2006", "2 1 06"}; c.order == MonthFirst {
@@ -137,7 +139,7 @@ func (c *calendar) readDay(text string) (time.Time, error) {
 
 // readNumber reads a spreadsheet's day number, 20240131, or Unix time in
 // seconds or milliseconds. For any likely date their ranges lie far apart.
-func (c *calendar) readNumber(text string) (t time.Time, dateOnly bool, err error) {
+func (c *dateParser) readNumber(text string) (t time.Time, dateOnly bool, err error) {
 	n, _ := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64) // an overflow matches no case
 	switch {
 	case n == 0:
@@ -172,16 +174,16 @@ func number(digits string) int {
 
 // dateEvidence gathers what a file's dates show about their order.
 type dateEvidence struct {
-	dayFirst, monthFirst, open sighting
+	dayFirst, monthFirst, open dateExample
 }
 
-// sighting is the first date of some kind.
-type sighting struct {
+// dateExample is the first date of some kind.
+type dateExample struct {
 	at   Place
 	cell string
 }
 
-func (e *dateEvidence) add(c *calendar, at Place, cell string) error {
+func (e *dateEvidence) add(c *dateParser, at Place, cell string) error {
 	if cell == "" {
 		return nil
 	}
@@ -192,7 +194,7 @@ func (e *dateEvidence) add(c *calendar, at Place, cell string) error {
 	if m == nil {
 		return nil
 	}
-	var kind *sighting
+	var kind *dateExample
 	switch a, b := number(m[1]), number(m[3]); {
 	case a > 31 || b > 31 || a > 12 && b > 12 || a == b || a*b == 0:
 		return nil
@@ -206,7 +208,7 @@ func (e *dateEvidence) add(c *calendar, at Place, cell string) error {
 		kind = &e.open
 	}
 	if kind.cell == "" {
-		*kind = sighting{at, cell}
+		*kind = dateExample{at, cell}
 	}
 	return nil
 }

@@ -70,7 +70,8 @@ func findTable(head []byte) (best *table, separator string, err error) {
 		for _, row := range heads[s] {
 			for i, value := range row.values {
 				if isURL(Trim(value)) {
-					if links++; len(row.values) > 1 {
+					links++
+					if len(row.values) > 1 {
 						split++
 					}
 					// "https://example.com/a,b" may be one URL, or one with its alias.

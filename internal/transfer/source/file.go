@@ -20,7 +20,7 @@ import (
 	"hop/internal/transfer/spill"
 )
 
-// Options settle what a file leaves open. The zero value suits most files.
+// Options say how to read what is ambiguous in a file. The zero value suits most files.
 type Options struct {
 	// Zone is that of times without one. Nil means UTC.
 	Zone *time.Location
@@ -40,15 +40,15 @@ type File struct {
 	Format string
 	// Len is the number of rows, bad ones included.
 	Len int
-	// Notes say what was passed over, or seems to be missing.
+	// Notes say what was skipped, or seems to be missing.
 	Notes []string
-	// First and Last are the outer lines of hop's own JSON Lines.
+	// First and Last are the first and last lines of hop's own JSON Lines.
 	First, Last []byte
 
-	raw      io.ReaderAt
-	size     int64
-	opts     Options
-	calendar calendar
+	raw        io.ReaderAt
+	size       int64
+	opts       Options
+	dateParser dateParser
 	// scan makes one pass over the file's records.
 	scan func(ctx context.Context, yield func(*record) error) error
 	// container is the second half of Format.
@@ -68,10 +68,10 @@ func Open(ctx context.Context, raw io.ReaderAt, size int64, opts Options) (*File
 	if !slices.Contains([]DateOrder{"", DayFirst, MonthFirst}, opts.Dates) {
 		return nil, fault.New(fault.Invalid, "--dates is dmy or mdy, not %q", opts.Dates).In("dates")
 	}
-	f := &File{raw: raw, size: size, opts: opts, calendar: calendar{zone: opts.Zone, order: opts.Dates}}
+	f := &File{raw: raw, size: size, opts: opts, dateParser: dateParser{zone: opts.Zone, order: opts.Dates}}
 	err := f.recognise(ctx)
 	if err == nil {
-		err = f.survey(ctx)
+		err = f.firstPass(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
@@ -91,7 +91,7 @@ func (f *File) Close() (err error) {
 
 // Rows calls fn for each row in order, until fn returns an error.
 func (f *File) Rows(ctx context.Context, fn func(Row) error) error {
-	return f.scan(ctx, func(r *record) error { return fn(r.row(&f.calendar)) })
+	return f.scan(ctx, func(r *record) error { return fn(r.row(&f.dateParser)) })
 }
 
 func (f *File) recognise(ctx context.Context) error {
@@ -126,17 +126,19 @@ func (f *File) startsWith(magic string) bool {
 	return string(start[:n]) == magic
 }
 
-// survey is the first pass. It counts the rows, and settles the order of dates.
-func (f *File) survey(ctx context.Context) error {
-	var dates dateEvidence
+// firstPass counts the rows, and works out whether dates start with the day or the month.
+func (f *File) firstPass(ctx context.Context) error {
+	var evidence dateEvidence
 	var changed int
 	var firstChanged string
 	from := sheet
 	err := f.scan(ctx, func(r *record) error {
-		if f.Len++; from == sheet && r.origin != nil {
+		f.Len++
+		if from == sheet && r.origin != nil {
 			from = r.origin
 		}
-		if f.Last = r.entry; f.Len == 1 {
+		f.Last = r.entry
+		if f.Len == 1 {
 			f.First = r.entry
 		}
 		for _, cell := range r.cells {
@@ -144,13 +146,14 @@ func (f *File) survey(ctx context.Context) error {
 				return err
 			}
 		}
-		if code := r.cells[colCode]; mangled.MatchString(code) {
-			if changed++; changed == 1 {
+		if code := r.cells[colCode]; convertedCode.MatchString(code) {
+			changed++
+			if changed == 1 {
 				firstChanged = fmt.Sprintf("%s on %v", fault.Quote(code), r.at)
 			}
 		}
 		for _, column := range timeColumns {
-			if err := dates.add(&f.calendar, r.at, r.cells[column]); err != nil {
+			if err := evidence.add(&f.dateParser, r.at, r.cells[column]); err != nil {
 				return err
 			}
 		}
@@ -165,8 +168,8 @@ func (f *File) survey(ctx context.Context) error {
 	if f.Format == "" {
 		f.Format = from.name + "-" + f.container
 	}
-	if f.calendar.order == "" {
-		f.calendar.order, err = dates.order()
+	if f.dateParser.order == "" {
+		f.dateParser.order, err = evidence.order()
 	}
 	return err
 }

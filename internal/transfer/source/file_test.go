@@ -247,7 +247,8 @@ func TestRows(t *testing.T) {
 				t.Fatalf("rows %.200q, notes %q", got, f.Notes)
 			}
 			for i, want := range c.want {
-				if want = expand(want); got[i] != want && (rows[i].Err == nil || !strings.HasPrefix(got[i], want)) {
+				want = expand(want)
+				if got[i] != want && (rows[i].Err == nil || !strings.HasPrefix(got[i], want)) {
 					t.Errorf("row %d is %s, want %s", i, got[i], want)
 				}
 			}

@@ -18,8 +18,8 @@ const (
 // truth value, and save back changed.
 var converted = regexp.MustCompile(`(?i)^(?:[\d.(][\d.,:/ e%)+-]*|true|false|(?:\d+[-/ .]?)?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/ .]?\d+|\d+[-/ .]?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)$`)
 
-// mangled matches what a spreadsheet saves in place of a code such as 1e5 or mar2.
-var mangled = regexp.MustCompile(`^(?:\d(?:[.,]\d+)?E\+\d\d+|\d\d?-(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec))$`)
+// convertedCode matches what a spreadsheet saves in place of a code such as 1e5 or mar2.
+var convertedCode = regexp.MustCompile(`^(?:\d(?:[.,]\d+)?E\+\d\d+|\d\d?-(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec))$`)
 
 // EscapeCell returns text as hop's CSV holds it: with an apostrophe wherever a
 // spreadsheet could see the start of a formula or of a value to convert.
@@ -54,7 +54,7 @@ func needsApostrophe(text string) bool {
 	return strings.HasPrefix(part, "'") || strings.ContainsRune(formulaStarts, first)
 }
 
-// unescape removes the apostrophes with which the origin disarms formulas.
+// unescape removes the apostrophes that the origin adds to keep a spreadsheet from running formulas.
 func (o *origin) unescape(cell string) string {
 	switch {
 	case !strings.Contains(cell, "'"):

@@ -30,7 +30,8 @@ func checkAnyFile(t *testing.T, data []byte) {
 	}
 	n := 0
 	err = f.Rows(t.Context(), func(r Row) error {
-		if n++; r.At.Line < 1 || r.Err == nil && !utf8.ValidString(r.URL+r.Title) {
+		n++
+		if r.At.Line < 1 || r.Err == nil && !utf8.ValidString(r.URL+r.Title) {
 			t.Errorf("bad row %+v", r)
 		}
 		for _, c := range r.Codes {

@@ -42,7 +42,8 @@ func (f *File) openJSON(head []byte) error {
 		if json.Unmarshal(text, &o) == nil && o.isLink() && !slices.ContainsFunc(pageKeys, o.has) {
 			f.container, f.scan = "jsonl", f.scanJSONLines
 		}
-		if text = bytes.TrimSpace(text); bytes.HasPrefix(text, []byte("[")) || bytes.HasSuffix(text, []byte("[")) {
+		text = bytes.TrimSpace(text)
+		if bytes.HasPrefix(text, []byte("[")) || bytes.HasSuffix(text, []byte("[")) {
 			break
 		}
 	}
@@ -53,7 +54,7 @@ func (o object) has(key string) bool { return o[key] != nil }
 
 func (o object) isLink() bool { return newLayout(slices.Collect(maps.Keys(o))).has(colURL) }
 
-func isJSONRemark(text string) bool {
+func isJSONComment(text string) bool {
 	return strings.HasPrefix(text, "//") || strings.HasPrefix(text, "```")
 }
 
@@ -65,7 +66,8 @@ func (f *File) scanJSONLines(ctx context.Context, yield func(*record) error) err
 	objects := objectReader{file: f}
 	input := newLines(text)
 	for l, ok := input.next(); ok; l, ok = input.next() {
-		r, text := &record{at: Place{Line: l.number}}, Trim(l.text)
+		r := &record{at: Place{Line: l.number}}
+		text := Trim(l.text)
 		if err := checkText(r.at, text); err != nil {
 			return err
 		}
@@ -73,7 +75,7 @@ func (f *File) scanJSONLines(ctx context.Context, yield func(*record) error) err
 		switch {
 		case l.tooLong:
 			r.err = errLongLine
-		case text == "" || isJSONRemark(text):
+		case text == "" || isJSONComment(text):
 			continue
 		case f.Format == OwnFormat:
 			r.entry = []byte(text)
@@ -99,7 +101,7 @@ type objectReader struct {
 }
 
 func (r *objectReader) record(at Place, o object) (*record, error) {
-	// Read as a stranger's, these would lose their codes and guards.
+	// Read as another program's JSON, hop's own links would lose their codes and passwords.
 	if o.has("type") && o.has("codes") && o.has("state") {
 		return nil, invalid(`%v: this is part of hop's own export, which must stay as it was written: an object on each line, the first of the type "export"`, at)
 	}
@@ -113,7 +115,8 @@ func (r *objectReader) record(at Place, o object) (*record, error) {
 	}
 	if r.layout == nil || len(o) != len(r.layout.names) || slices.ContainsFunc(r.layout.names, func(name string) bool { return !o.has(name) }) {
 		// A known API's objects have many keys that are of no use.
-		if r.layout = newLayout(slices.Sorted(maps.Keys(o))); r.layout.origin == sheet {
+		r.layout = newLayout(slices.Sorted(maps.Keys(o)))
+		if r.layout.origin == sheet {
 			r.file.noteUnread(r.layout)
 		}
 	}
@@ -123,7 +126,7 @@ func (r *objectReader) record(at Place, o object) (*record, error) {
 			continue
 		}
 		// What is neither a string nor null keeps its JSON spelling. So does a
-		// string that is not UTF-8, which decoding would mend unseen.
+		// string that is not UTF-8, which decoding would silently alter.
 		if raw := o[name]; checkText(at, string(raw)) != nil || json.Unmarshal(raw, &values[i]) != nil {
 			values[i] = string(raw)
 		}
@@ -229,7 +232,8 @@ func (w *jsonWalker) object(at Place, depth int) error {
 	if err != nil {
 		return err
 	}
-	if w.links++; w.layout.has(colURL) {
+	w.links++
+	if w.layout.has(colURL) {
 		w.named++
 	}
 	return w.yield(r)
@@ -273,6 +277,8 @@ func (in *jsonInput) Read(p []byte) (int, error) {
 // lineAt must be given offsets in order.
 func (in *jsonInput) lineAt(offset int64) int {
 	passed, _ := slices.BinarySearch(in.ends, offset)
-	in.line, in.ends, in.seen = in.line+passed, in.ends[passed:], offset
+	in.line += passed
+	in.ends = in.ends[passed:]
+	in.seen = offset
 	return in.line
 }

@@ -68,14 +68,14 @@ type Code struct {
 }
 
 // urlLike matches what starts with a scheme, or with a host that has a dot. A
-// lone word could name an intranet host, but in a table it is a remark.
+// lone word could name an intranet host, but in a table it is a comment.
 var urlLike = regexp.MustCompile(`^(?:[a-zA-Z][a-zA-Z0-9+.-]*:\S|[\pL\pN_-]+(?:\.[\pL\pN_-]+)*\.\pL[\pL\pN-]+\.?(?:[/?#:]|$)|\d+(?:\.\d+){3}(?:[/?#:]|$))`)
 
 func isURL(text string) bool {
 	return strings.HasPrefix(text, "https://") || urlLike.MatchString(text)
 }
 
-func (r *record) row(cal *calendar) Row {
+func (r *record) row(dates *dateParser) Row {
 	row := Row{At: r.at, Err: r.err, Entry: r.entry}
 	if r.err != nil || r.entry != nil {
 		return row
@@ -94,7 +94,7 @@ func (r *record) row(cal *calendar) Row {
 		}
 	}
 	when := func(what string, c column) time.Time {
-		t, err := cal.parse(cells[c], c == colExpires)
+		t, err := dates.parse(cells[c], c == colExpires)
 		check(what, c, err)
 		return t
 	}
@@ -220,7 +220,8 @@ func (o *origin) tags(cell string) []string {
 	}
 	var clean []string
 	for _, tag := range tags {
-		if tag = Trim(tag); o != hop {
+		tag = Trim(tag)
+		if o != hop {
 			tag = plainText(tag)
 		}
 		if tag != "" {

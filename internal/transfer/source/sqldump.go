@@ -37,7 +37,7 @@ type sqlTable struct {
 	columns []string
 }
 
-// dumpParser finds the rows in a dump, and passes over every other statement.
+// dumpParser finds the rows in a dump, and skips every other statement.
 type dumpParser struct {
 	*lexer
 	token   token
@@ -77,7 +77,8 @@ func (f *File) tuples(ctx context.Context, yield func(tuple) error) error {
 func (p *dumpParser) skipStatement() {
 	for p.token.kind != endToken && !p.accept(";") {
 		line := p.token.line
-		if p.advance(); p.token.line > line && (p.token.is("INSERT") || p.token.is("CREATE")) {
+		p.advance()
+		if p.token.line > line && (p.token.is("INSERT") || p.token.is("CREATE")) {
 			return
 		}
 	}
@@ -103,7 +104,8 @@ func (p *dumpParser) skipWords(words ...string) {
 func (p *dumpParser) tableName() string {
 	for {
 		name := strings.ToLower(p.token.text)
-		if p.advance(); !p.accept(".") {
+		p.advance()
+		if !p.accept(".") {
 			return name
 		}
 	}
@@ -138,7 +140,8 @@ func (p *dumpParser) nesting() int {
 func (p *dumpParser) insert() error {
 	p.skipWords("LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY", "IGNORE", "INTO")
 	table := &sqlTable{name: p.tableName()}
-	if table.columns = p.columnList(); table.columns == nil {
+	table.columns = p.columnList()
+	if table.columns == nil {
 		table.columns = p.created[table.name]
 	}
 	if !p.accept("VALUES") && !p.accept("VALUE") {
@@ -157,7 +160,7 @@ func (p *dumpParser) insert() error {
 			}
 		}
 		if !opened || !p.accept(")") {
-			return p.broken(row.at.Line)
+			return p.syntaxError(row.at.Line)
 		}
 		if err := p.yield(row); err != nil {
 			return err
@@ -168,13 +171,13 @@ func (p *dumpParser) insert() error {
 		if p.token.kind == endToken || p.token.is(";") || p.token.is("ON") {
 			return nil
 		}
-		return p.broken(row.at.Line)
+		return p.syntaxError(row.at.Line)
 	}
 }
 
-// broken ends the pass. Once the quotes or brackets are out of step, nothing
+// syntaxError ends the pass. Once a quote or bracket is unmatched, nothing
 // after them can be trusted.
-func (p *dumpParser) broken(line int) error {
+func (p *dumpParser) syntaxError(line int) error {
 	switch {
 	case p.err != nil:
 		return p.err
@@ -188,7 +191,8 @@ func (p *dumpParser) broken(line int) error {
 func (p *dumpParser) value() (string, error) {
 	var parts []token
 	for depth := 0; p.token.kind != endToken && !p.token.is(";") && (depth > 0 || !p.token.is(",") && !p.token.is(")")); p.advance() {
-		if depth += p.nesting(); len(parts) < 5 {
+		depth += p.nesting()
+		if len(parts) < 5 {
 			parts = append(parts, p.token)
 		}
 	}
@@ -200,7 +204,7 @@ func (p *dumpParser) value() (string, error) {
 		return "", errors.New("a value is missing")
 	case len(parts) == 1 && parts[0].is("NULL"):
 		return "", nil
-	case len(parts) == 1 && parts[0].kind != markToken:
+	case len(parts) == 1 && parts[0].kind != symbolToken:
 		return parts[0].text, nil
 	case len(parts) == 4 && parts[0].is("UNHEX"):
 		if t := hexToken(parts[2].text, 0); t.kind == stringToken {

@@ -14,7 +14,7 @@ const (
 	wordToken             // a keyword, a number or a bare name
 	nameToken             // in backticks
 	stringToken           // in quotes, or in hexadecimal
-	markToken             // any other character
+	symbolToken           // any other character
 )
 
 type token struct {
@@ -24,7 +24,7 @@ type token struct {
 }
 
 func (t token) is(text string) bool {
-	return (t.kind == wordToken || t.kind == markToken) && strings.EqualFold(t.text, text)
+	return (t.kind == wordToken || t.kind == symbolToken) && strings.EqualFold(t.text, text)
 }
 
 // lexer splits a MySQL dump into tokens. After an error it gives only endToken.
@@ -101,7 +101,7 @@ func (l *lexer) next() token {
 		case isWordByte(b):
 			return l.word(b, line)
 		default:
-			return token{markToken, string(b), line}
+			return token{symbolToken, string(b), line}
 		}
 	}
 }
@@ -112,7 +112,8 @@ func (l *lexer) word(first byte, line int) token {
 		return hexToken(l.quoted('\'', line), line)
 	}
 	for b, ok := first, true; ok; b, ok = l.byte() {
-		if l.keep(b); !isWordByte(l.peek()) {
+		l.keep(b)
+		if !isWordByte(l.peek()) {
 			break
 		}
 	}
@@ -125,7 +126,7 @@ func (l *lexer) word(first byte, line int) token {
 func hexToken(digits string, line int) token {
 	text, err := hex.DecodeString(digits)
 	if err != nil {
-		return token{markToken, "0x" + digits, line}
+		return token{symbolToken, "0x" + digits, line}
 	}
 	return token{stringToken, string(text), line}
 }

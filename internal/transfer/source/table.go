@@ -24,8 +24,8 @@ type table struct {
 	*layout
 	// header is the line of the names, or 0 if there is none.
 	header int
-	// ragged is set for a worksheet, where a row's length means nothing.
-	ragged bool
+	// variableWidth is set for a worksheet, where a row's length means nothing.
+	variableWidth bool
 }
 
 // findHeader returns the table whose header is the row that names the most
@@ -43,7 +43,8 @@ func findHeader(head []gridRow) (best *table, known int) {
 		for i, value := range row.values {
 			names[i] = Trim(value)
 		}
-		l, n := newLayout(names), 0
+		l := newLayout(names)
+		n := 0
 		for c := range columnCount {
 			if l.has(c) {
 				n++
@@ -63,13 +64,14 @@ func withoutHeader(head []gridRow) (*table, error) {
 	for _, row := range head {
 		var filled, urls []int
 		for i, value := range row.values {
-			if value = Trim(value); isURL(value) {
+			value = Trim(value)
+			if isURL(value) {
 				urls = append(urls, i)
 			} else if value != "" {
 				filled = append(filled, i)
 			}
 		}
-		if len(urls) == 0 || isRemark(row.values) {
+		if len(urls) == 0 || isCommentOrTotal(row.values) {
 			continue
 		}
 		if t == nil {
@@ -102,15 +104,15 @@ func notLinks() error {
 	return invalid(`hop finds no links in this file: it needs a column named "url" or the like, a URL on each line, or another shortener's export; if the text is not UTF-8, name its encoding with --encoding`)
 }
 
-// noteUnread tells the user of columns that are passed over, in case one
-// holds the codes or closes links. A user's own headings can match a program's.
+// noteUnread tells the user of columns that are skipped, in case one holds the
+// codes or restricts links.
 func (f *File) noteUnread(l *layout) {
 	if unread := l.unread(); len(unread) > 0 {
 		f.note("columns that were not read: %s", strings.Join(unread[:min(len(unread), 20)], ", "))
 	}
 }
 
-// record returns nil for a row that is no link: the header, a remark or a sum.
+// record returns nil for a row that is no link: the header, a comment or a total.
 func (t *table) record(row gridRow) *record {
 	switch {
 	case row.at.Line <= t.header:
@@ -118,17 +120,17 @@ func (t *table) record(row gridRow) *record {
 	case row.err != nil:
 		return &record{at: row.at, err: row.err}
 	}
-	if missing := len(t.names) - len(row.values); t.ragged && missing > 0 {
+	if missing := len(t.names) - len(row.values); t.variableWidth && missing > 0 {
 		row.values = append(row.values, make([]string, missing)...)
 	}
 	r := t.layout.record(row.at, row.values)
 	if url := r.cells[colURL]; !isURL(url) {
 		repeatsHeader := t.header > 0 && url == t.names[t.index[colURL]]
-		if repeatsHeader || t.origin != hop && isRemark(row.values) {
+		if repeatsHeader || t.origin != hop && isCommentOrTotal(row.values) {
 			return nil
 		}
 	}
-	if !t.ragged {
+	if !t.variableWidth {
 		r.err = t.checkWidth(row.values)
 	}
 	return r
@@ -138,7 +140,7 @@ func (t *table) checkWidth(values []string) error {
 	if len(values) > len(t.names) && !isEmpty(values[len(t.names):]) {
 		return fmt.Errorf("the row has %d cells, but the table has %d columns; put quotes around a value that holds the separator", len(values), len(t.names))
 	}
-	if slices.Max(t.index[firstGuard:]) >= len(values) {
+	if slices.Max(t.index[firstRestriction:]) >= len(values) {
 		return errors.New("the row ends early, before the cells that say whether its link is open")
 	}
 	return nil
@@ -148,10 +150,11 @@ func isEmpty(values []string) bool {
 	return !slices.ContainsFunc(values, func(v string) bool { return Trim(v) != "" })
 }
 
-// isRemark reports whether a row is a comment, a code fence or a line of sums.
-func isRemark(values []string) bool {
+// isCommentOrTotal reports whether a row is a comment, a code fence or a line of sums.
+func isCommentOrTotal(values []string) bool {
 	for _, value := range values {
-		if value = Trim(value); value != "" {
+		value = Trim(value)
+		if value != "" {
 			return strings.HasPrefix(value, "# ") || value == "#" || strings.HasPrefix(value, "```") ||
 				slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, plainName(value))
 		}

@@ -29,24 +29,24 @@ func (f *File) text(ctx context.Context) (io.Reader, error) {
 		}
 		decoder = encoding.NewDecoder()
 	}
-	var raw io.Reader = bufio.NewReaderSize(io.NewSectionReader(watched{ctx, f}, 0, f.size), 64<<10)
+	var raw io.Reader = bufio.NewReaderSize(io.NewSectionReader(passReader{ctx, f}, 0, f.size), 64<<10)
 	if f.startsWith("\x1f\x8b") {
 		unzipped, err := gzip.NewReader(raw)
 		if err != nil {
 			return nil, damaged(err)
 		}
-		raw = unpacked{unzipped}
+		raw = gzipReader{unzipped}
 	}
 	return &lineEnds{r: transform.NewReader(raw, unicode.BOMOverride(decoder))}, nil
 }
 
-// watched reads the file for one pass, which ends with its context.
-type watched struct {
+// passReader reads the file for one pass, which ends with its context.
+type passReader struct {
 	ctx  context.Context
 	file *File
 }
 
-func (w watched) ReadAt(p []byte, offset int64) (int, error) {
+func (w passReader) ReadAt(p []byte, offset int64) (int, error) {
 	if err := w.ctx.Err(); err != nil {
 		return 0, err
 	}
@@ -57,10 +57,10 @@ func (w watched) ReadAt(p []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// unpacked explains a decompressor's errors.
-type unpacked struct{ r io.Reader }
+// gzipReader explains a decompressor's errors.
+type gzipReader struct{ r io.Reader }
 
-func (u unpacked) Read(p []byte) (int, error) {
+func (u gzipReader) Read(p []byte) (int, error) {
 	n, err := u.r.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = damaged(err)
@@ -68,7 +68,7 @@ func (u unpacked) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// damaged blames the file for a decoder's error, unless it has another cause.
+// damaged reports a decoder's error as damage to the file, unless the error has a known cause.
 func damaged(err error) error {
 	if fault.From(err).Code != fault.Internal {
 		return err
@@ -148,13 +148,15 @@ func (l *lines) read() {
 	var text []byte
 	for size := 0; ; {
 		part, err := l.r.ReadSlice('\n')
-		if size += len(part); size <= maxLine {
+		size += len(part)
+		if size <= maxLine {
 			text = append(text, part...)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		}
-		if l.done = err != nil; l.done && err != io.EOF {
+		l.done = err != nil
+		if l.done && err != io.EOF {
 			l.err = err
 			return
 		}

@@ -73,8 +73,8 @@ func parseFlag(cell string, unset bool) (bool, error) {
 	return false, errors.New("is neither yes nor no")
 }
 
-// isSet reports whether a cell holds anything but a plain no. It reads the
-// guards, where doubt must leave a link closed.
+// isSet reports whether a cell holds anything but a plain no. It reads cells
+// such as "password" and "banned", where an unclear value must keep the link closed.
 func isSet(cell string) bool {
 	set, err := parseFlag(cell, false)
 	return set || err != nil

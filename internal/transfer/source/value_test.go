@@ -6,7 +6,7 @@ import (
 )
 
 func TestDates(t *testing.T) {
-	c := calendar{zone: time.FixedZone("", 3600), order: DayFirst}
+	c := dateParser{zone: time.FixedZone("", 3600), order: DayFirst}
 	for want, cells := range map[string][]string{
 		"2024-01-31T13:05:00Z": {
 			"2024-01-31T13:05:00Z", "2024-01-31T13:05:00.999Z", "2024-01-31 13:05:00Z", "2024-01-31T13:05:00+0000", "2024-01-31 18:35:00+05:30",

@@ -29,7 +29,7 @@ type worksheet struct {
 }
 
 func (f *File) workbook(ctx context.Context) (*workbook, error) {
-	archive, err := zip.NewReader(watched{ctx, f}, f.size)
+	archive, err := zip.NewReader(passReader{ctx, f}, f.size)
 	if err != nil {
 		return nil, damaged(err)
 	}
@@ -66,7 +66,7 @@ func (f *File) openWorkbook(ctx context.Context) error {
 	}
 	for i, s := range sheets {
 		if s.table != nil {
-			s.table.ragged = true
+			s.table.variableWidth = true
 			f.noteUnread(s.table.layout)
 		} else if len(heads[i]) > 0 {
 			f.note("the sheet %s has no column of URLs, and was not read", fault.Quote(s.name))
@@ -107,7 +107,8 @@ func (w *workbook) sheets() ([]worksheet, error) {
 		if !absolute {
 			part = path.Join("xl", part)
 		}
-		if parts[r.ID] = part; len(parts) > 10_000 {
+		parts[r.ID] = part
+		if len(parts) > 10_000 {
 			return invalid("the workbook has more than 10,000 parts; save the sheet of links on its own")
 		}
 		if path.Base(r.Type) == "sharedStrings" && w.file.texts == nil {
@@ -130,7 +131,7 @@ func (w *workbook) sheets() ([]worksheet, error) {
 	}
 	var sheets []worksheet
 	err = eachElement(w, main, "workbook", func(b book) error {
-		w.file.calendar.from1904 = b.Properties.From1904
+		w.file.dateParser.from1904 = b.Properties.From1904
 		for _, s := range b.Sheets {
 			if s.State == "" || s.State == "visible" {
 				sheets = append(sheets, worksheet{name: s.Name, part: parts[s.ID]})
@@ -172,16 +173,17 @@ func (w *workbook) loadStrings(part string) error {
 	})
 }
 
-var errEnough = errors.New("enough rows")
+var errHeadComplete = errors.New("enough rows")
 
 func (w *workbook) head(s worksheet) (head []gridRow, err error) {
 	err = w.rows(s, func(row gridRow) error {
-		if head = append(head, row); len(head) == headRows {
-			return errEnough
+		head = append(head, row)
+		if len(head) == headRows {
+			return errHeadComplete
 		}
 		return nil
 	})
-	if errors.Is(err, errEnough) {
+	if errors.Is(err, errHeadComplete) {
 		err = nil
 	}
 	return head, err
@@ -216,7 +218,8 @@ func (w *workbook) rows(s worksheet, fn func(gridRow) error) error {
 			if err != nil {
 				return damaged(fmt.Errorf("%v: %w", at, err))
 			}
-			if last = max(column, last+1); text != "" {
+			last = max(column, last+1)
+			if text != "" {
 				values = append(append(values, make([]string, last-1-len(values))...), text)
 			}
 		}

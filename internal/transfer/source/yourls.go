@@ -51,9 +51,9 @@ func (t tuple) check(names []string) error {
 }
 
 // openDump prepares to read a YOURLS database. The click log may come before
-// or after the links, so this pass files it by code, on disk.
+// or after the links, so this pass indexes it by code, on disk.
 func (f *File) openDump(ctx context.Context) error {
-	// The size stands in for the number of links, which is not yet known.
+	// The number of links is not known yet, so it is estimated from the file's size.
 	f.visits = spill.NewMap(f.opts.TempDir, int(min(f.size/256, 1<<22)))
 	var links, prefix string
 	type damage struct {
@@ -127,7 +127,7 @@ func (f *File) packVisit(row tuple) (code string, packed []byte, ok bool) {
 		}
 		return ""
 	}
-	at, err := f.calendar.parse(value("click_time"), false)
+	at, err := f.dateParser.parse(value("click_time"), false)
 	if err != nil || at.IsZero() {
 		return "", nil, false
 	}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"os"
 	"slices"
@@ -27,7 +28,7 @@ func Create(dir string) (*File, error) {
 	}
 	file, err := os.CreateTemp(dir, "hop-import-*")
 	if err != nil {
-		return nil, explain(err)
+		return nil, writeError(err)
 	}
 	return &File{file: file, named: os.Remove(file.Name()) != nil}, nil
 }
@@ -35,7 +36,7 @@ func Create(dir string) (*File, error) {
 // Write appends to the file.
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
-	return n, explain(err)
+	return n, writeError(err)
 }
 
 // ReadAt implements io.ReaderAt.
@@ -50,7 +51,7 @@ func (f *File) Close() error {
 	return err
 }
 
-func explain(err error) error {
+func writeError(err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -66,19 +67,19 @@ func explain(err error) error {
 type Map struct {
 	dir   string
 	seed  maphash.Seed
-	heads []place
+	heads []entryRef
 	// file holds the first flushed bytes of the entries, and tail the rest.
 	file    *File
 	flushed int64
 	tail    []byte
 }
 
-// place is an entry's offset, shifted left by sizeBits, and its size. Zero ends a chain.
-type place uint64
+// entryRef is an entry's offset, shifted left by sizeBits, and its size. Zero ends a chain.
+type entryRef uint64
 
 const (
 	sizeBits = 24
-	// An entry is the place of the next one in its chain, the key's length,
+	// An entry is the entryRef of the next one in its chain, the key's length,
 	// the key and the value.
 	entryHeader  = 8 + 4
 	keysPerChain = 4
@@ -87,10 +88,10 @@ const (
 
 // NewMap returns a Map for about so many keys, whose file will be in dir.
 func NewMap(dir string, keys int) *Map {
-	return &Map{dir: dir, seed: maphash.MakeSeed(), heads: make([]place, max(keys/keysPerChain, 1<<16))}
+	return &Map{dir: dir, seed: maphash.MakeSeed(), heads: make([]entryRef, max(keys/keysPerChain, 1<<16))}
 }
 
-func (m *Map) head(key string) *place {
+func (m *Map) head(key string) *entryRef {
 	return &m.heads[maphash.String(m.seed, key)%uint64(len(m.heads))]
 }
 
@@ -100,11 +101,12 @@ func (m *Map) Add(key string, value []byte) error {
 	if size >= 1<<sizeBits {
 		return fault.New(fault.TooLarge, "the file holds a value of %d bytes, and the limit is 16 MiB", size)
 	}
-	head, offset := m.head(key), m.flushed+int64(len(m.tail))
+	head := m.head(key)
+	offset := m.flushed + int64(len(m.tail))
 	m.tail = binary.LittleEndian.AppendUint64(m.tail, uint64(*head))
 	m.tail = binary.LittleEndian.AppendUint32(m.tail, uint32(len(key)))
 	m.tail = append(append(m.tail, key...), value...)
-	*head = place(offset)<<sizeBits | place(size)
+	*head = entryRef(offset)<<sizeBits | entryRef(size)
 	if len(m.tail) < maxTail {
 		return nil
 	}
@@ -135,9 +137,9 @@ func (m *Map) Each(key string, fn func(value []byte) error) error {
 		if offset >= m.flushed {
 			copy(entry, m.tail[offset-m.flushed:])
 		} else if _, err := m.file.ReadAt(entry, offset); err != nil {
-			return err
+			return fmt.Errorf("reading the import's temporary file: %w", err)
 		}
-		at = place(binary.LittleEndian.Uint64(entry))
+		at = entryRef(binary.LittleEndian.Uint64(entry))
 		end := entryHeader + binary.LittleEndian.Uint32(entry[8:])
 		if string(entry[entryHeader:end]) == key {
 			if err := fn(entry[end:]); err != nil {

@@ -8,8 +8,8 @@ import (
 	whatwg "github.com/nlnwa/whatwg-url/url"
 )
 
-// place is a URL reduced to what entries are compared by.
-type place struct {
+// entry is a listed URL or a destination, reduced to the parts that are compared.
+type entry struct {
 	host string
 	// path is decoded and has no trailing slash, so it is empty for the root.
 	path string
@@ -18,17 +18,17 @@ type place struct {
 	rest string
 }
 
-// locate reads a URL as a browser does. Hosts are parsed leniently, because
-// browsers open some that the parser would refuse, and those must not get by.
-func locate(raw string) (place, bool) {
+// parseURL reads a URL as a browser does. Hosts are parsed leniently, because
+// browsers open some that the parser would refuse, and those must be blocked too.
+func parseURL(raw string) (entry, bool) {
 	u, err := whatwg.NewParser(whatwg.WithLaxHostParsing()).Parse(raw)
 	if err != nil {
-		return place{}, false
+		return entry{}, false
 	}
-	p := place{host: strings.TrimRight(strings.ToLower(u.Hostname()), "."), path: u.Pathname(), rest: u.Search()}
+	p := entry{host: strings.TrimRight(strings.ToLower(u.Hostname()), "."), path: u.Pathname(), rest: u.Search()}
 	if strings.HasSuffix(u.Hostname(), "..") {
 		// Without its dots, a name may turn out to be an address.
-		bare, _ := locate("http://" + p.host + "/")
+		bare, _ := parseURL("http://" + p.host + "/")
 		p.host = bare.host
 	}
 	if u.IsIPv6() {
@@ -37,14 +37,15 @@ func locate(raw string) (place, bool) {
 			p.host = addr.Unmap().String()
 		}
 	}
-	// Each on its own, or a stray percent sign further on would hide a listed path.
+	// Segments are decoded one by one, so that a stray percent sign in a later one cannot hide a listed path.
 	segments := strings.Split(p.path, "/")
 	for i, segment := range segments {
 		if decoded, err := url.PathUnescape(segment); err == nil {
 			segments[i] = decoded
 		}
 	}
-	if p.path = strings.TrimRight(strings.Join(segments, "/"), "/"); p.path == "" && p.rest == "" {
+	p.path = strings.TrimRight(strings.Join(segments, "/"), "/")
+	if p.path == "" && p.rest == "" {
 		p.rest = u.Hash()
 	}
 	return p, p.host != ""
