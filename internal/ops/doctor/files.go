@@ -6,6 +6,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"hop/internal/ops/backup"
+	"hop/internal/platform/localpath"
 )
 
 // Files describes what can be examined without the store.
@@ -35,6 +36,10 @@ const (
 
 func (f *Files) checkDisk() Finding {
 	const c = check("disk")
+	if err := localpath.Check(f.Data); err != nil {
+		return c.result(Problem, "The links are not stored where --data says: %v.", err).
+			withAdvice("Set --data to a directory, or name a PostgreSQL database with --database.")
+	}
 	if f.Disk == nil {
 		return c.result(Skipped, "The links are on the database's disk.")
 	}
@@ -59,6 +64,10 @@ func (f *Files) checkBackups() Finding {
 	if f.BackupDir == "" {
 		return c.result(Warning, "No backups are scheduled.").
 			withAdvice(`Set --backup-dir, best to another disk, unless something else runs "hop backup FILE" or backs up the database.`)
+	}
+	if err := localpath.Check(f.BackupDir); err != nil {
+		return c.result(Problem, "No backup is sent to --backup-dir: %v.", err).
+			withAdvice("Set --backup-dir to a directory, and copy the backups from there with a tool such as rclone.")
 	}
 	last, err := backup.Newest(f.BackupDir, f.Now())
 	age := humanize.RelTime(last, f.Now(), "ago", "from now")
