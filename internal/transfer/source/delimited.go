@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"strings"
+
+	"hop/internal/platform/fault"
 )
 
 // wholeLine is the separator of a file with one column, whose URLs may hold commas.
@@ -53,6 +55,9 @@ func findTable(head []byte) (best *table, separator string, err error) {
 		rows := splitter{newLines(bytes.NewReader(head)), s}
 		for row, ok := rows.next(); ok && len(heads[s]) < headRows; row, ok = rows.next() {
 			heads[s] = append(heads[s], row)
+		}
+		if len(heads[s]) > 0 && fault.Is(heads[s][0].err, fault.TooLarge) {
+			return nil, "", located(heads[s][0].at, heads[s][0].err)
 		}
 		t, n := findHeader(heads[s])
 		if t != nil && (n > known || n == known && len(t.names) > len(best.names)) {
@@ -106,7 +111,7 @@ type splitter struct {
 // maxCellLines bounds the lines of one row, and so the search for a closing quote.
 const maxCellLines = 100
 
-var errOpenQuote = errors.New("a cell starts with a quote that is never closed")
+var errOpenQuote = errors.New("a cell starts with a quote that is not closed within the limit of 100 lines or 4 MiB")
 
 func (s splitter) next() (gridRow, bool) {
 	for {
@@ -126,11 +131,17 @@ func (s splitter) next() (gridRow, bool) {
 
 func (s splitter) split(text string) ([]string, error) {
 	if !strings.Contains(text, `"`) {
+		if err := columnLimit.check(strings.Count(text, s.separator) + 1); err != nil {
+			return nil, err
+		}
 		return strings.Split(text, s.separator), nil
 	}
 	var values []string
 	joined := 0
 	for more := true; more; {
+		if err := columnLimit.check(len(values) + 1); err != nil {
+			return nil, err
+		}
 		var value string
 		if inside, quoted := strings.CutPrefix(strings.TrimLeft(text, " "), `"`); quoted {
 			value, rest, lines, closed := s.quoted(inside, joined)
@@ -155,13 +166,13 @@ func (s splitter) split(text string) ([]string, error) {
 // and returns how many following lines belong to the row.
 func (s splitter) quoted(text string, joined int) (value, rest string, lines int, closed bool) {
 	var cell strings.Builder
-	for cell.Len() <= maxLine {
+	for {
 		before, after, found := strings.Cut(text, `"`)
 		cell.WriteString(before)
 		switch {
 		case !found:
 			next, ok := s.peek(joined)
-			if !ok || next.tooLong || joined == maxCellLines {
+			if !ok || next.tooLong || joined == maxCellLines || s.aheadSize(joined+1) > maxValue {
 				return "", "", joined, false
 			}
 			cell.WriteByte('\n')
@@ -173,5 +184,4 @@ func (s splitter) quoted(text string, joined int) (value, rest string, lines int
 			return cell.String(), after, joined, true
 		}
 	}
-	return "", "", joined, false
 }

@@ -3,7 +3,8 @@
 //
 // Each container (delimited text, a workbook, JSON, an SQL dump) only splits
 // the file into records. What a column's name and a cell's text mean is decided
-// once for all of them, in column.go and row.go.
+// once for all of them, in column.go and row.go. All containers keep to the
+// limits in limit.go.
 package source
 
 import (
@@ -105,17 +106,21 @@ func (f *File) recognise(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	head, err := io.ReadAll(io.LimitReader(text, maxLine))
+	head, err := io.ReadAll(io.LimitReader(text, maxValue))
 	if err != nil {
 		return err
 	}
 	switch start := bytes.TrimSpace(head); {
+	case len(head) == maxValue && len(start) == 0:
+		return blankLimit.err()
 	case len(start) == 0:
 		return invalid("the file is empty; export the links again")
 	case jsonStart.Match(start):
 		return f.openJSON(start)
 	case isDump(start):
 		return f.openDump(ctx)
+	case len(head) == maxValue && !bytes.Contains(head, []byte("\n")):
+		return located(Place{Line: 1}, valueLimit.err())
 	}
 	return f.openDelimited(head)
 }
@@ -126,9 +131,12 @@ func (f *File) startsWith(magic string) bool {
 	return string(start[:n]) == magic
 }
 
-// firstPass counts the rows, and works out whether dates start with the day or the month.
+// firstPass counts the rows, works out whether dates start with the day or the
+// month, and looks for codes in unknown columns.
 func (f *File) firstPass(ctx context.Context) error {
 	var evidence dateEvidence
+	var codes codeEvidence
+	var hasExpiry bool
 	var changed int
 	var firstChanged string
 	from := sheet
@@ -137,6 +145,8 @@ func (f *File) firstPass(ctx context.Context) error {
 		if from == sheet && r.origin != nil {
 			from = r.origin
 		}
+		codes.add(r)
+		hasExpiry = hasExpiry || r.layout != nil && r.layout.has(colExpires)
 		f.Last = r.entry
 		if f.Len == 1 {
 			f.First = r.entry
@@ -161,6 +171,12 @@ func (f *File) firstPass(ctx context.Context) error {
 	})
 	if err != nil {
 		return err
+	}
+	if err := codes.check(); err != nil {
+		return err
+	}
+	if from.noExpiryWarning != "" && !hasExpiry {
+		f.note("%s", from.noExpiryWarning)
 	}
 	if changed > 0 {
 		f.note("codes that look as if a spreadsheet had turned them into numbers or dates: %d, the first %s; if so, import the file as it was exported", changed, firstChanged)

@@ -6,8 +6,9 @@ import (
 	"encoding/csv"
 	"encoding/hex"
 	"fmt"
-	"io"
+	"io/fs"
 	"regexp"
+	"runtime/metrics"
 	"slices"
 	"strings"
 	"testing"
@@ -18,12 +19,27 @@ import (
 	"hop/internal/platform/fault"
 )
 
-// checkAnyFile holds for every input: it is refused with a reason or read to
-// the end, and a usable row is valid text with a place in the file.
+// allocated returns the bytes that the process has allocated so far, freed or not.
+func allocated() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// checkMemory fails if reading a file took memory out of proportion to its size.
+func checkMemory(t *testing.T, before uint64, size int) {
+	if used := allocated() - before; used > 256<<20+4096*uint64(size) {
+		t.Errorf("a file of %d bytes took %d MiB", size, used>>20)
+	}
+}
+
+// checkAnyFile holds for every input: within a memory cap, it is refused with a
+// reason or read to the end, and a usable row is valid text with a place in the file.
 func checkAnyFile(t *testing.T, data []byte) {
+	defer checkMemory(t, allocated(), len(data))
 	f, err := open(t, data, Options{})
 	if err != nil {
-		if !fault.Is(err, fault.Invalid) {
+		if !fault.Is(err, fault.Invalid) && !fault.Is(err, fault.TooLarge) {
 			t.Fatalf("unexplained: %v", err)
 		}
 		return
@@ -54,35 +70,36 @@ func fuzzFrom(f *testing.F, names ...string) {
 }
 
 func FuzzDump(f *testing.F) { fuzzFrom(f, "yourls-mysqldump.sql", "yourls-phpmyadmin.sql") }
-func FuzzJSON(f *testing.F) { fuzzFrom(f, "shlink.json", "kutt.json", "chhoto.json", "golink.jsonl") }
+func FuzzJSON(f *testing.F) {
+	fuzzFrom(f, "shlink.json", "kutt-admin.json", "dub.json", "chhoto.json", "golink.jsonl")
+}
 func FuzzDelimited(f *testing.F) {
-	fuzzFrom(f, "bitly.csv", "dub.csv", "urls.txt", "saved/padded-cr.csv", "saved/excel-utf16.txt")
+	fuzzFrom(f, "bitly.csv", "polr.csv", "dub.csv", "urls.txt", "saved/padded-cr.csv", "saved/excel-utf16.txt")
 }
 
-// FuzzWorksheet varies the sheet inside a sound archive, where checksums do not get in the way.
+func FuzzArchive(f *testing.F) {
+	f.Add(zipped(sample(f, "sheet.csv")))
+	fuzzFrom(f, "sheet.xlsx")
+}
+
+// FuzzWorksheet varies the parts inside a sound archive, where checksums do not get in the way.
 func FuzzWorksheet(f *testing.F) {
-	const part = "xl/worksheets/sheet1.xml"
 	data := sample(f, "sheet.xlsx")
 	book, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		f.Fatal(err)
 	}
-	file, _ := book.Open(part)
-	seed, _ := io.ReadAll(file)
-	f.Add(seed)
-	f.Add([]byte(`<row><c t="s"><v>-1</v></c><c r="ZZZZZZZZZ1" t="inlineStr"><is><r><t>a_x000D_</t></r></is></c></row>`))
-	f.Fuzz(func(t *testing.T, sheet []byte) {
-		var b bytes.Buffer
-		w := zip.NewWriter(&b)
-		for _, file := range book.File {
-			if file.Name != part {
-				_ = w.Copy(file)
-			}
-		}
-		out, _ := w.CreateHeader(&zip.FileHeader{Name: part})
-		_, _ = out.Write(sheet)
-		w.Close()
-		checkAnyFile(t, b.Bytes())
+	sheet, err := fs.ReadFile(book, sheetPart)
+	if err != nil {
+		f.Fatal(err)
+	}
+	const main = `<workbook><workbookPr date1904="1"/><sheets><sheet name="a" id="s"/><sheet name="b" id="s"/></sheets></workbook>`
+	shared := "<sst><si><t>url</t></si>" + numbered("<si><r><t>example.com/%d</t></r></si>", 30) + "</sst>"
+	f.Add(string(sheet), shared, main)
+	f.Add(`<row><c t="s"><v>-1</v></c><c r="ZZZZZZZZZ1" t="inlineStr"><is><r><t>a_x000D_</t></r></is></c></row>`, shared, main)
+	f.Add(headerRow+`<row r="9"><c t="s"><v>1</v></c><c r="XFD9"><v>1</v></c></row>`, shared, main)
+	f.Fuzz(func(t *testing.T, sheet, shared, main string) {
+		checkAnyFile(t, []byte(xlsx(false, map[string]string{sheetPart: sheet, stringsPart: shared, mainPart: main})))
 	})
 }
 

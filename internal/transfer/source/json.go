@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,9 @@ var jsonStart = regexp.MustCompile("^(?:(?://|```).*\\s*)*(?:\\{\\s*[\"}]|\\[\\s
 // pageKeys are the keys under which a page of an API holds its links.
 var pageKeys = []string{"shortUrls", "data", "links"}
 
+// nestedKeys are the keys under which an API gives some of a link's fields as an object.
+var nestedKeys = []string{"meta", "visitsSummary", "domain", "link"}
+
 // object is a JSON object whose values are not yet decoded.
 type object map[string]json.RawMessage
 
@@ -39,7 +43,7 @@ func (f *File) openJSON(head []byte) error {
 	// A damaged line spoils only itself, if the file is known to have a link a line.
 	for _, text := range bytes.SplitN(head, []byte("\n"), 3) {
 		var o object
-		if json.Unmarshal(text, &o) == nil && o.isLink() && !slices.ContainsFunc(pageKeys, o.has) {
+		if checkJSONLine(string(text)) == nil && json.Unmarshal(text, &o) == nil && o.isLink() && !slices.ContainsFunc(pageKeys, o.has) {
 			f.container, f.scan = "jsonl", f.scanJSONLines
 		}
 		text = bytes.TrimSpace(text)
@@ -71,12 +75,15 @@ func (f *File) scanJSONLines(ctx context.Context, yield func(*record) error) err
 		if err := checkText(r.at, text); err != nil {
 			return err
 		}
+		if !l.tooLong && (text == "" || isJSONComment(text)) {
+			continue
+		}
 		var o object
-		switch {
+		switch tooComplex := checkJSONLine(text); {
 		case l.tooLong:
 			r.err = errLongLine
-		case text == "" || isJSONComment(text):
-			continue
+		case tooComplex != nil:
+			r.err = tooComplex
 		case f.Format == OwnFormat:
 			r.entry = []byte(text)
 		default:
@@ -105,13 +112,17 @@ func (r *objectReader) record(at Place, o object) (*record, error) {
 	if o.has("type") && o.has("codes") && o.has("state") {
 		return nil, invalid(`%v: this is part of hop's own export, which must stay as it was written: an object on each line, the first of the type "export"`, at)
 	}
-	for _, key := range []string{"meta", "visitsSummary"} {
+	for _, key := range nestedKeys {
 		var inner object
-		if o.has(key) && json.Unmarshal(o[key], &inner) == nil {
+		if bytes.HasPrefix(o[key], []byte("{")) && json.Unmarshal(o[key], &inner) == nil {
+			delete(o, key)
 			for name, value := range inner {
 				o[key+"."+name] = value
 			}
 		}
+	}
+	if err := columnLimit.check(len(o)); err != nil {
+		return nil, located(at, err)
 	}
 	if r.layout == nil || len(o) != len(r.layout.names) || slices.ContainsFunc(r.layout.names, func(name string) bool { return !o.has(name) }) {
 		// A known API's objects have many keys that are of no use.
@@ -122,7 +133,7 @@ func (r *objectReader) record(at Place, o object) (*record, error) {
 	}
 	values := make([]string, len(o))
 	for i, name := range r.layout.names {
-		if !r.layout.reads(i) {
+		if !r.layout.reads(i) && r.layout.hasCodes() {
 			continue
 		}
 		// What is neither a string nor null keeps its JSON spelling. So does a
@@ -180,8 +191,6 @@ func (w *jsonWalker) value(depth int) error {
 	}
 	at := w.place()
 	switch {
-	case depth > 10:
-		return invalid("%v: the JSON is nested too deeply to be a list of links", at)
 	case token == json.Delim('{'):
 		return w.object(at, depth)
 	case token == nil:
@@ -199,7 +208,9 @@ func (w *jsonWalker) value(depth int) error {
 }
 
 func (w *jsonWalker) object(at Place, depth int) error {
-	o, isPage := object{}, false
+	o := object{}
+	isPage := false
+	size := 0
 	for w.decoder.More() {
 		token, err := w.decoder.Token()
 		if err != nil {
@@ -218,6 +229,10 @@ func (w *jsonWalker) object(at Place, depth int) error {
 			return w.explain(err)
 		}
 		o[key] = raw
+		size += len(key) + len(raw)
+		if err := cmp.Or(valueLimit.check(size), columnLimit.check(len(o))); err != nil {
+			return located(at, err)
+		}
 	}
 	if _, err := w.decoder.Token(); err != nil {
 		return w.explain(err)
@@ -248,37 +263,5 @@ func (w *jsonWalker) explain(err error) error {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return invalid("%v: the JSON is cut short; export it again", w.place())
 	}
-	return invalid("%v: the file is not valid JSON (%v); correct it, or export it again", w.place(), err)
-}
-
-// jsonInput maps a decoder's offsets to lines, and bounds what it may buffer.
-type jsonInput struct {
-	r          io.Reader
-	read, seen int64
-	// line is the line at seen, and ends holds the offsets of the later line ends.
-	line int
-	ends []int64
-}
-
-func (in *jsonInput) Read(p []byte) (int, error) {
-	if in.read-in.seen > 2*maxLine {
-		return 0, invalid("line %d: a JSON value is longer than 4 MiB, which no link needs", in.line)
-	}
-	n, err := in.r.Read(p[:min(len(p), 64<<10)])
-	for i, b := range p[:n] {
-		if b == '\n' {
-			in.ends = append(in.ends, in.read+int64(i))
-		}
-	}
-	in.read += int64(n)
-	return n, err
-}
-
-// lineAt must be given offsets in order.
-func (in *jsonInput) lineAt(offset int64) int {
-	passed, _ := slices.BinarySearch(in.ends, offset)
-	in.line += passed
-	in.ends = in.ends[passed:]
-	in.seen = offset
-	return in.line
+	return invalid("%v: the file is not valid JSON (%.200v); correct it, or export it again", w.place(), err)
 }

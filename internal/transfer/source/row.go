@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -23,6 +21,8 @@ type Row struct {
 	At Place
 	// Err is why the row cannot be used. Other fields may then be unset.
 	Err error
+	// Size is roughly the memory that the row holds.
+	Size int
 
 	// Codes is empty if the link needs a new one. The first is the preferred one.
 	Codes []Code
@@ -56,27 +56,16 @@ type Own struct {
 	Rest string
 }
 
-// Code is an old short link.
-type Code struct {
-	// Host is lower-case, without a port, and empty if the file names none.
-	Host string
-	// Text is not percent-encoded.
-	Text string
-	// WholePath means that Text was cut from a short URL, and so includes any
-	// folder in which the old shortener was installed.
-	WholePath bool
-}
-
 // urlLike matches what starts with a scheme, or with a host that has a dot. A
 // lone word could name an intranet host, but in a table it is a comment.
 var urlLike = regexp.MustCompile(`^(?:[a-zA-Z][a-zA-Z0-9+.-]*:\S|[\pL\pN_-]+(?:\.[\pL\pN_-]+)*\.\pL[\pL\pN-]+\.?(?:[/?#:]|$)|\d+(?:\.\d+){3}(?:[/?#:]|$))`)
 
 func isURL(text string) bool {
-	return strings.HasPrefix(text, "https://") || urlLike.MatchString(text)
+	return strings.HasPrefix(text, "https://") || urlLike.MatchString(text[:min(len(text), hostLimit.max)])
 }
 
 func (r *record) row(dates *dateParser) Row {
-	row := Row{At: r.at, Err: r.err, Entry: r.entry}
+	row := Row{At: r.at, Err: r.err, Entry: r.entry, Size: len(r.entry) + rowSize(r.values)}
 	if r.err != nil || r.entry != nil {
 		return row
 	}
@@ -116,23 +105,39 @@ func (r *record) row(dates *dateParser) Row {
 	if r.origin == hop {
 		row.Own = &Own{Owner: cells[colOwner], Status: strings.ToLower(cells[colStatus]), Rest: cells[colHop]}
 		if cells[colCode] != "" {
-			row.Codes = []Code{{Host: row.Host, Text: cells[colCode]}}
+			row.Codes = []Code{{Host: row.Host, Text: cells[colCode], Path: parseCode(cells[colShortURL], "", true).Path}}
 		}
 	} else {
 		row.Title = plainText(row.Title)
 		row.Codes, row.Err = r.codes(row.Host)
-		row.Err = cmp.Or(row.Err, r.checkURL())
+		row.Err = cmp.Or(row.Err, r.checkURL(), r.checkClickLimit())
 	}
+	row.Err = cmp.Or(row.Err, checkCodes(&row))
 	row.CreatedAt, row.UpdatedAt = when("creation date", colCreated), when("date of the last edit", colUpdated)
 	row.StartsAt, row.ExpiresAt = when("start date", colStarts), when("expiry", colExpires)
 	row.Clicks, row.MaxClicks = count("click count", colClicks), count("click limit", colMaxClicks)
-	row.ForwardQuery = flag("query forwarding", colForwardQuery, r.origin.forwardQuery)
+	row.ForwardQuery = flag("query forwarding", colForwardQuery, r.origin.forwardQuery) && !isSet(cells[colSkipQuery])
 	row.ForwardPath = flag("path forwarding", colForwardPath, r.origin.forwardPath)
 	row.Protected, row.HadRules = isSet(cells[colPassword]), isSet(cells[colHasRules])
+	if secret := r.secret(); secret != "" {
+		row.addSecret(secret)
+	}
+	for i, code := range row.Codes {
+		row.Codes[i].WholePath = row.Own == nil && code.Text == code.Path
+	}
 	closed, err := parseStatus(cells[colStatus])
 	check("status", colStatus, err)
 	row.Disabled = closed || isSet(cells[colDisabled]) || !flag("active flag", colEnabled, true)
 	return row
+}
+
+// checkClickLimit keeps a used-up link from opening again. Short.io's API
+// gives a link's limit without its clicks.
+func (r *record) checkClickLimit() error {
+	if r.origin == shortIO && isSet(r.cells[colMaxClicks]) && !r.layout.has(colClicks) {
+		return errors.New(`the link has a click limit, but the file does not say how many clicks are spent; add them as "clicks"`)
+	}
+	return nil
 }
 
 func (r *record) checkURL() error {
@@ -147,76 +152,18 @@ func (r *record) checkURL() error {
 	return nil
 }
 
-// codes returns the row's codes, custom ones first.
-func (r *record) codes(host string) ([]Code, error) {
-	var codes []Code
-	var custom []string
-	if cell := r.cells[colCustomURL]; !strings.HasPrefix(cell, "[") || json.Unmarshal([]byte(cell), &custom) != nil {
-		custom = strings.FieldsFunc(cell, func(r rune) bool { return r == ',' || r == '|' || unicode.IsSpace(r) })
-	}
-	for _, cell := range custom {
-		if cell != "-" && !strings.EqualFold(cell, "n/a") {
-			codes = append(codes, parseCode(cell, host, true))
-		}
-	}
-	code, short := r.cells[colCode], r.cells[colShortURL]
-	switch {
-	case code != "":
-		if host == "" {
-			host = parseCode(short, "", true).Host
-		}
-		codes = append(codes, parseCode(code, host, r.origin == sheet))
-	case short != "":
-		codes = append(codes, parseCode(short, host, true))
-	case len(codes) == 0 && r.origin != sheet && r.origin != shlink:
-		// Only a sheet, which may use Shlink's headings, lists links that are yet to be made.
-		return nil, errors.New("the row has no code")
-	}
-	for _, c := range codes {
-		if c.Text == "" || c.Text == "_root" && r.origin == dub {
-			return nil, fmt.Errorf("%s is a bare domain, not a short link; set where the domain's front page leads instead", fault.Quote(cmp.Or(short, code, r.cells[colCustomURL])))
-		}
-	}
-	return slices.Compact(codes), nil
-}
-
-// parseCode reads a code, a path or a short URL. If the URL may lack its
-// scheme, a first segment with a dot is a host.
-func parseCode(cell, host string, schemeless bool) Code {
-	code := Code{Host: host, Text: cell}
-	first, _, hasPath := strings.Cut(cell, "/")
-	switch {
-	case strings.HasSuffix(first, ":") && strings.HasPrefix(cell[len(first):], "//"):
-		code.Host, code.Text = splitShortURL(cell[len(first):])
-		code.WholePath = true
-	case schemeless && hasPath && strings.Contains(first, ".") && isURL(first):
-		code.Host, code.Text = splitShortURL("//" + cell)
-		code.WholePath = true
-	}
-	code.Text = strings.Trim(code.Text, "/")
-	if decoded, err := url.PathUnescape(code.Text); err == nil {
-		code.Text = decoded
-	}
-	return code
-}
-
-// splitShortURL splits "//host:port/path?query" into its host and path.
-func splitShortURL(text string) (host, path string) {
-	if end := strings.IndexAny(text, "?#"); end >= 0 {
-		text = text[:end]
-	}
-	host, path, _ = strings.Cut(strings.TrimPrefix(text, "//"), "/")
-	return strings.ToLower((&url.URL{Host: host}).Hostname()), path
-}
-
-// tags splits a list, or decodes a JSON array.
+// tags splits a list, or decodes a JSON array of names or of objects with a name.
 func (o *origin) tags(cell string) []string {
-	var tags []string
-	if !strings.HasPrefix(cell, "[") || json.Unmarshal([]byte(cell), &tags) != nil {
-		separators := cmp.Or(o.tagSeparators, "|,;")
-		tags = strings.FieldsFunc(cell, func(r rune) bool { return strings.ContainsRune(separators, r) })
-	} else if o == hop {
+	tags, isArray := tagArray(cell)
+	if isArray && o == hop {
 		return tags
+	}
+	if !isArray {
+		separators := cmp.Or(o.tagSeparators, "|,;")
+		if i := strings.IndexFunc(o.tagSeparators, func(r rune) bool { return strings.ContainsRune(cell, r) }); i >= 0 {
+			separators = separators[i : i+1]
+		}
+		tags = strings.FieldsFunc(cell, func(r rune) bool { return strings.ContainsRune(separators, r) })
 	}
 	var clean []string
 	for _, tag := range tags {
@@ -231,8 +178,30 @@ func (o *origin) tags(cell string) []string {
 	return clean
 }
 
+func tagArray(cell string) (tags []string, ok bool) {
+	if !strings.HasPrefix(cell, "[") {
+		return nil, false
+	}
+	if json.Unmarshal([]byte(cell), &tags) == nil {
+		return tags, true
+	}
+	var objects []struct{ Name string }
+	if json.Unmarshal([]byte(cell), &objects) != nil {
+		return nil, false
+	}
+	tags = nil
+	for _, object := range objects {
+		tags = append(tags, object.Name)
+	}
+	return tags, true
+}
+
+// colorCode matches the escape sequence that text copied from a terminal can hold.
+var colorCode = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+
 // plainText puts a title on one line, in composed form.
 func plainText(text string) string {
+	text = colorCode.ReplaceAllString(text, "")
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsControl(r) || r == ' ' || r == '\u00a0' })
 	return norm.NFC.String(strings.Join(words, " "))
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"hop/internal/platform/fault"
+	"hop/internal/platform/text"
 )
 
 // sqlStart matches what a dump starts with, after any comments.
@@ -29,6 +31,8 @@ type tuple struct {
 	// values has an empty string for NULL.
 	values []string
 	err    error
+	// tooLarge is set if the row passed a limit, and values then stops short.
+	tooLarge error
 }
 
 type sqlTable struct {
@@ -40,27 +44,33 @@ type sqlTable struct {
 // dumpParser finds the rows in a dump, and skips every other statement.
 type dumpParser struct {
 	*lexer
-	token   token
-	created map[string][]string
-	yield   func(tuple) error
+	token token
+	// created has the columns of each table that may be YOURLS's, and createdSize their size.
+	created     map[string][]string
+	createdSize int
+	yield       func(tuple) error
 }
 
-// maxTables bounds the definitions that are remembered.
-const maxTables = 100_000
+// maxName is the most characters that MySQL allows in a name.
+const maxName = 64
+
+// name returns the current token as the name of a table or a column.
+func (p *dumpParser) name() string {
+	return strings.Clone(strings.ToLower(text.Truncate(p.token.text, maxName)))
+}
 
 // tuples makes one pass over the rows of every table.
 func (f *File) tuples(ctx context.Context, yield func(tuple) error) error {
-	text, err := f.text(ctx)
+	input, err := f.text(ctx)
 	if err != nil {
 		return err
 	}
-	p := dumpParser{lexer: newLexer(text), created: map[string][]string{}, yield: yield}
+	p := dumpParser{lexer: newLexer(input), created: map[string][]string{}, yield: yield}
 	for p.advance(); p.token.kind != endToken; {
 		switch {
 		case p.accept("CREATE") && p.accept("TABLE"):
-			p.skipWords("IF", "NOT", "EXISTS")
-			if name := p.tableName(); len(p.created) < maxTables {
-				p.created[name] = p.columnList()
+			if err := p.createTable(); err != nil {
+				return err
 			}
 		case p.accept("INSERT") || p.accept("REPLACE"):
 			if err := p.insert(); err != nil {
@@ -70,6 +80,18 @@ func (f *File) tuples(ctx context.Context, yield func(tuple) error) error {
 		p.skipStatement()
 	}
 	return p.err
+}
+
+func (p *dumpParser) createTable() error {
+	p.skipWords("IF", "NOT", "EXISTS")
+	name := p.tableName()
+	columns := p.columnList()
+	if !strings.HasSuffix(name, linksSuffix) && !strings.HasSuffix(name, logSuffix) {
+		return nil
+	}
+	p.created[name] = columns
+	p.createdSize += cellOverhead + len(name) + rowSize(columns)
+	return indexLimit.check(p.createdSize)
 }
 
 // skipStatement goes past a semicolon, or to a line that starts a statement
@@ -103,7 +125,7 @@ func (p *dumpParser) skipWords(words ...string) {
 // tableName reads a name, without the database before it.
 func (p *dumpParser) tableName() string {
 	for {
-		name := strings.ToLower(p.token.text)
+		name := p.name()
 		p.advance()
 		if !p.accept(".") {
 			return name
@@ -119,7 +141,7 @@ func (p *dumpParser) columnList() (names []string) {
 	constraints := []string{"PRIMARY", "KEY", "INDEX", "UNIQUE", "CONSTRAINT", "FULLTEXT", "SPATIAL", "FOREIGN", "CHECK"}
 	for depth, first := 1, true; depth > 0 && p.token.kind != endToken; p.advance() {
 		if first && len(names) < maxColumns && !slices.ContainsFunc(constraints, p.token.is) {
-			names = append(names, strings.ToLower(p.token.text))
+			names = append(names, p.name())
 		}
 		first = depth == 1 && p.token.is(",")
 		depth += p.nesting()
@@ -150,14 +172,17 @@ func (p *dumpParser) insert() error {
 	for {
 		row := tuple{at: Place{Line: p.token.line}, table: table}
 		opened := p.accept("(")
+		size := 0
 		for more := opened; more; more = p.accept(",") {
 			value, err := p.value()
-			if len(row.values) < maxColumns {
+			size += len(value)
+			if row.tooLarge == nil {
+				row.tooLarge = cmp.Or(valueLimit.check(size), columnLimit.check(len(row.values)+1))
+			}
+			if row.tooLarge == nil {
 				row.values = append(row.values, value)
 			}
-			if row.err == nil {
-				row.err = err
-			}
+			row.err = cmp.Or(row.err, err)
 		}
 		if !opened || !p.accept(")") {
 			return p.syntaxError(row.at.Line)

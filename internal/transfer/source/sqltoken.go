@@ -63,10 +63,10 @@ func (l *lexer) peek() byte {
 	return next[0]
 }
 
-// keep adds to the token's text. What passes maxLine is dropped: it is no
-// link's, and other tables may hold anything.
+// keep adds to the token's text, up to one byte past maxValue. A longer value
+// spoils only its own row, since other tables may hold anything.
 func (l *lexer) keep(b byte) {
-	if len(l.text) < maxLine {
+	if len(l.text) <= maxValue {
 		l.text = append(l.text, b)
 	}
 }
@@ -124,6 +124,9 @@ func (l *lexer) word(first byte, line int) token {
 }
 
 func hexToken(digits string, line int) token {
+	if len(digits) > maxValue-len("0x") {
+		return token{stringToken, "0x" + digits, line} // undecoded, so that it stays past the limit
+	}
 	text, err := hex.DecodeString(digits)
 	if err != nil {
 		return token{symbolToken, "0x" + digits, line}

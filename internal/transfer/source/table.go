@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -120,9 +121,6 @@ func (t *table) record(row gridRow) *record {
 	case row.err != nil:
 		return &record{at: row.at, err: row.err}
 	}
-	if missing := len(t.names) - len(row.values); t.variableWidth && missing > 0 {
-		row.values = append(row.values, make([]string, missing)...)
-	}
 	r := t.layout.record(row.at, row.values)
 	if url := r.cells[colURL]; !isURL(url) {
 		repeatsHeader := t.header > 0 && url == t.names[t.index[colURL]]
@@ -131,7 +129,7 @@ func (t *table) record(row gridRow) *record {
 		}
 	}
 	if !t.variableWidth {
-		r.err = t.checkWidth(row.values)
+		r.err = cmp.Or(t.checkWidth(row.values), r.err)
 	}
 	return r
 }
@@ -140,7 +138,7 @@ func (t *table) checkWidth(values []string) error {
 	if len(values) > len(t.names) && !isEmpty(values[len(t.names):]) {
 		return fmt.Errorf("the row has %d cells, but the table has %d columns; put quotes around a value that holds the separator", len(values), len(t.names))
 	}
-	if slices.Max(t.index[firstRestriction:]) >= len(values) {
+	if t.lastRestriction >= len(values) {
 		return errors.New("the row ends early, before the cells that say whether its link is open")
 	}
 	return nil

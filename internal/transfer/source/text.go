@@ -15,9 +15,6 @@ import (
 	"hop/internal/platform/fault"
 )
 
-// maxLine bounds a line, a cell and a value of a dump.
-const maxLine = 4 << 20
-
 // text starts a pass over the file as UTF-8 with LF line ends. Bytes that are
 // not UTF-8 come through unchanged, for checkText to name them.
 func (f *File) text(ctx context.Context) (io.Reader, error) {
@@ -29,43 +26,16 @@ func (f *File) text(ctx context.Context) (io.Reader, error) {
 		}
 		decoder = encoding.NewDecoder()
 	}
-	var raw io.Reader = bufio.NewReaderSize(io.NewSectionReader(passReader{ctx, f}, 0, f.size), 64<<10)
+	pass := &passReader{ctx: ctx, file: f}
+	var raw io.Reader = bufio.NewReaderSize(io.NewSectionReader(pass, 0, f.size), 64<<10)
 	if f.startsWith("\x1f\x8b") {
 		unzipped, err := gzip.NewReader(raw)
 		if err != nil {
 			return nil, damaged(err)
 		}
-		raw = gzipReader{unzipped}
+		raw = &unpackReader{r: unzipped, packed: pass}
 	}
 	return &lineEnds{r: transform.NewReader(raw, unicode.BOMOverride(decoder))}, nil
-}
-
-// passReader reads the file for one pass, which ends with its context.
-type passReader struct {
-	ctx  context.Context
-	file *File
-}
-
-func (w passReader) ReadAt(p []byte, offset int64) (int, error) {
-	if err := w.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := w.file.raw.ReadAt(p, offset)
-	if progress := w.file.opts.Progress; progress != nil {
-		progress(offset + int64(n))
-	}
-	return n, err
-}
-
-// gzipReader explains a decompressor's errors.
-type gzipReader struct{ r io.Reader }
-
-func (u gzipReader) Read(p []byte) (int, error) {
-	n, err := u.r.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = damaged(err)
-	}
-	return n, err
 }
 
 // damaged reports a decoder's error as damage to the file, unless the error has a known cause.
@@ -73,7 +43,7 @@ func damaged(err error) error {
 	if fault.From(err).Code != fault.Internal {
 		return err
 	}
-	return invalid("the file is damaged or cut short (%v); save or download it again", err)
+	return invalid("the file is damaged or cut short (%.200v); save or download it again", err)
 }
 
 // lineEnds turns CRLF and CR into LF.
@@ -104,11 +74,11 @@ func (l *lineEnds) Read(p []byte) (int, error) {
 type line struct {
 	number int
 	text   string
-	// tooLong means that the line passed maxLine, and text is empty.
+	// tooLong means that the line passed maxValue, and text is empty.
 	tooLong bool
 }
 
-var errLongLine = errors.New("the line is longer than 4 MiB")
+var errLongLine = errors.New("the line is longer than the limit of 4 MiB")
 
 // lines reads lines, and can look ahead.
 type lines struct {
@@ -133,12 +103,28 @@ func (l *lines) peek(i int) (line, bool) {
 	return l.ahead[i], true
 }
 
+// next takes the next line. It may skip empty lines, which is much quicker than
+// returning each when a file has millions.
 func (l *lines) next() (line, bool) {
+	if len(l.ahead) == 0 {
+		buffered, _ := l.r.Peek(l.r.Buffered()) // it cannot fail for what is buffered
+		empty := len(buffered) - len(bytes.TrimLeft(buffered, "\n"))
+		_, _ = l.r.Discard(empty) // likewise
+		l.number += empty
+	}
 	next, ok := l.peek(0)
 	if ok {
 		l.skip(1)
 	}
 	return next, ok
+}
+
+// aheadSize returns the length of the first n lines that were peeked at.
+func (l *lines) aheadSize(n int) (size int) {
+	for _, line := range l.ahead[:n] {
+		size += len(line.text)
+	}
+	return size
 }
 
 // skip takes n lines that were peeked at.
@@ -149,7 +135,7 @@ func (l *lines) read() {
 	for size := 0; ; {
 		part, err := l.r.ReadSlice('\n')
 		size += len(part)
-		if size <= maxLine {
+		if size <= maxValue {
 			text = append(text, part...)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
@@ -160,12 +146,12 @@ func (l *lines) read() {
 			l.err = err
 			return
 		}
-		if size > maxLine {
+		if size > maxValue {
 			text = nil
 		}
 		if size > 0 {
 			l.number++
-			l.ahead = append(l.ahead, line{l.number, string(bytes.TrimSuffix(text, []byte("\n"))), size > maxLine})
+			l.ahead = append(l.ahead, line{l.number, string(bytes.TrimSuffix(text, []byte("\n"))), size > maxValue})
 		}
 		return
 	}

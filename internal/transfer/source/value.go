@@ -16,7 +16,7 @@ func isBlank(cell string) bool {
 		return false
 	}
 	switch strings.ToLower(cell) {
-	case "", "-", "–", "—", "n/a", "null", `\n`, "none", "never", "unlimited":
+	case "", "-", "–", "—", "n/a", "null", `\n`, "none", "never", "unlimited", "[]", "{}":
 		return true
 	}
 	return false
@@ -26,6 +26,7 @@ var (
 	// A count is whole, so a mark before three digits can only group thousands.
 	groupedCount = regexp.MustCompile(`^([1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:\.\d{3})+|(?:[ '’]\d{3})+))(?:[.,]00?)?$`)
 	decimalCount = regexp.MustCompile(`^\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?$`)
+	zeroFraction = regexp.MustCompile(`[.,]0+$`)
 	errCount     = errors.New("is not a whole number")
 )
 
@@ -64,7 +65,8 @@ func parseFlag(cell string, unset bool) (bool, error) {
 	if isBlank(cell) {
 		return unset, nil
 	}
-	switch keyword(cell) {
+	// A tool that reads a column of 0 and 1 as decimals saves them as 0.0 and 1.0.
+	switch zeroFraction.ReplaceAllString(keyword(cell), "") {
 	case "true", "t", "yes", "y", "1", "on", "x":
 		return true, nil
 	case "false", "f", "no", "n", "0", "off":

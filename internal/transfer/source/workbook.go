@@ -1,26 +1,28 @@
 package source
 
 import (
-	"archive/zip"
+	"cmp"
 	"context"
-	"encoding/xml"
 	"errors"
 	"fmt"
-	"io"
+	"math"
 	"path"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"hop/internal/platform/fault"
+	"hop/internal/platform/text"
 	"hop/internal/transfer/spill"
 )
 
 // workbook reads the cells of an .xlsx file as text. It needs no styles: a
 // number in a column of dates is a date.
 type workbook struct {
+	*archive
 	file *File
-	zip  *zip.Reader
+	// indexSize is the memory taken by the names of parts, sheets and columns.
+	indexSize int
 }
 
 type worksheet struct {
@@ -29,11 +31,14 @@ type worksheet struct {
 }
 
 func (f *File) workbook(ctx context.Context) (*workbook, error) {
-	archive, err := zip.NewReader(passReader{ctx, f}, f.size)
-	if err != nil {
-		return nil, damaged(err)
-	}
-	return &workbook{f, archive}, nil
+	a, err := f.openArchive(ctx)
+	return &workbook{archive: a, file: f}, err
+}
+
+// remember counts names that stay in memory.
+func (w *workbook) remember(names ...string) error {
+	w.indexSize += rowSize(names)
+	return indexLimit.check(w.indexSize)
 }
 
 // openWorkbook prepares to read every visible sheet that has a header, or else
@@ -47,30 +52,8 @@ func (f *File) openWorkbook(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	heads, found := make([][]gridRow, len(sheets)), false
-	for i, s := range sheets {
-		if heads[i], err = w.head(s); err != nil {
-			return err
-		}
-		sheets[i].table, _ = findHeader(heads[i])
-		found = found || sheets[i].table != nil
-	}
-	for i := 0; i < len(sheets) && !found; i++ {
-		if sheets[i].table, err = withoutHeader(heads[i]); err != nil {
-			return err
-		}
-		found = sheets[i].table != nil
-	}
-	if !found {
-		return notLinks()
-	}
-	for i, s := range sheets {
-		if s.table != nil {
-			s.table.variableWidth = true
-			f.noteUnread(s.table.layout)
-		} else if len(heads[i]) > 0 {
-			f.note("the sheet %s has no column of URLs, and was not read", fault.Quote(s.name))
-		}
+	if err := w.findTables(sheets); err != nil {
+		return err
 	}
 	f.container = "xlsx"
 	f.scan = func(ctx context.Context, yield func(*record) error) error {
@@ -90,61 +73,116 @@ func (f *File) openWorkbook(ctx context.Context) error {
 	return nil
 }
 
+// findTables sets the table of each sheet that is to be read.
+func (w *workbook) findTables(sheets []worksheet) error {
+	found := false
+	isBlank := make([]bool, len(sheets))
+	for i := range sheets {
+		head, err := w.head(sheets[i])
+		if err != nil {
+			return err
+		}
+		isBlank[i] = len(head) == 0
+		sheets[i].table, _ = findHeader(head)
+		if sheets[i].table == nil {
+			continue
+		}
+		found = true
+		if err := w.remember(sheets[i].table.names...); err != nil {
+			return err
+		}
+	}
+	for i := 0; i < len(sheets) && !found; i++ {
+		head, err := w.head(sheets[i])
+		if err != nil {
+			return err
+		}
+		if sheets[i].table, err = withoutHeader(head); err != nil {
+			return err
+		}
+		found = sheets[i].table != nil
+	}
+	if !found {
+		return notLinks()
+	}
+	for i, s := range sheets {
+		if s.table != nil {
+			s.table.variableWidth = true
+			w.file.noteUnread(s.table.layout)
+		} else if !isBlank[i] {
+			w.file.note("the sheet %s has no column of URLs, and was not read", fault.Quote(s.name))
+		}
+	}
+	return nil
+}
+
+const mainPart = "xl/workbook.xml"
+
 // sheets lists the visible worksheets, and loads what they share.
 func (w *workbook) sheets() ([]worksheet, error) {
-	const main = "xl/workbook.xml"
-	if _, err := w.zip.Open(main); err != nil {
+	if w.size(mainPart) == 0 {
 		return nil, invalid("this is a ZIP archive but no .xlsx workbook; unpack it and import the file inside, or save the spreadsheet as .xlsx or CSV")
 	}
-	type relationship struct {
-		ID     string `xml:"Id,attr"`
-		Type   string `xml:",attr"`
-		Target string `xml:",attr"`
+	parts, err := w.relationships()
+	if err != nil {
+		return nil, err
 	}
-	parts := map[string]string{}
-	err := eachElement(w, "xl/_rels/workbook.xml.rels", "Relationship", func(r relationship) error {
-		part, absolute := strings.CutPrefix(r.Target, "/")
-		if !absolute {
-			part = path.Join("xl", part)
-		}
-		parts[r.ID] = part
-		if len(parts) > 10_000 {
-			return invalid("the workbook has more than 10,000 parts; save the sheet of links on its own")
-		}
-		if path.Base(r.Type) == "sharedStrings" && w.file.texts == nil {
-			return w.loadStrings(part)
+	type properties struct {
+		From1904 bool `xml:"date1904,attr"`
+	}
+	err = eachElement(w.archive, mainPart, "workbookPr", func(p properties) error {
+		if p.From1904 {
+			w.file.dateParser.from1904 = true
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	type book struct {
-		Properties struct {
-			From1904 bool `xml:"date1904,attr"`
-		} `xml:"workbookPr"`
-		Sheets []struct {
-			Name  string `xml:"name,attr"`
-			State string `xml:"state,attr"`
-			ID    string `xml:"id,attr"`
-		} `xml:"sheets>sheet"`
+	type sheetElement struct {
+		Name  string `xml:"name,attr"`
+		State string `xml:"state,attr"`
+		ID    string `xml:"id,attr"`
 	}
 	var sheets []worksheet
-	err = eachElement(w, main, "workbook", func(b book) error {
-		w.file.dateParser.from1904 = b.Properties.From1904
-		for _, s := range b.Sheets {
-			if s.State == "" || s.State == "visible" {
-				sheets = append(sheets, worksheet{name: s.Name, part: parts[s.ID]})
-			} else {
-				w.file.note("the sheet %s is hidden, and was not read", fault.Quote(s.Name))
-			}
+	err = eachElement(w.archive, mainPart, "sheet", func(s sheetElement) error {
+		if s.State != "" && s.State != "visible" {
+			w.file.note("the sheet %s is hidden, and was not read", fault.Quote(s.Name))
+			return nil
 		}
-		return nil
+		// The name is repeated in the report of every bad row.
+		sheets = append(sheets, worksheet{name: text.Ellipsize(s.Name, 100), part: parts[s.ID]})
+		return cmp.Or(sheetLimit.check(len(sheets)), w.remember(s.Name))
 	})
 	if len(sheets) == 1 {
 		sheets[0].name = ""
 	}
 	return sheets, err
+}
+
+// relationships returns the workbook's parts by id, and loads its shared strings.
+func (w *workbook) relationships() (map[string]string, error) {
+	type relationship struct {
+		ID     string `xml:"Id,attr"`
+		Type   string `xml:",attr"`
+		Target string `xml:",attr"`
+	}
+	parts := map[string]string{}
+	err := eachElement(w.archive, "xl/_rels/workbook.xml.rels", "Relationship", func(r relationship) error {
+		part, absolute := strings.CutPrefix(r.Target, "/")
+		if !absolute {
+			part = path.Join("xl", part)
+		}
+		parts[r.ID] = part
+		if err := w.remember(r.ID, part); err != nil {
+			return err
+		}
+		if path.Base(r.Type) == "sharedStrings" && w.file.texts == nil {
+			return w.loadStrings(part)
+		}
+		return nil
+	})
+	return parts, err
 }
 
 // richText is a string, whole or in runs of different styles.
@@ -164,21 +202,31 @@ func (t richText) String() string {
 }
 
 func (w *workbook) loadStrings(part string) error {
-	// The size stands in for the number of strings, which a file can misstate.
-	w.file.texts = spill.NewMap(w.file.opts.TempDir, int(w.file.size/16))
-	n := -1
-	return eachElement(w, part, "si", func(t richText) error {
-		n++
-		return w.file.texts.Add(strconv.Itoa(n), []byte(t.String()))
+	if err := sharedTextLimit.check(w.size(part)); err != nil {
+		return err
+	}
+	// A file can misstate its number of strings, so that is estimated from their size.
+	w.file.texts = spill.NewMap(w.file.opts.TempDir, min(w.size(part)/16, sharedCountLimit.max))
+	count := 0
+	return eachElement(w.archive, part, "si", func(t richText) error {
+		key := strconv.Itoa(count)
+		count++
+		if err := sharedCountLimit.check(count); err != nil {
+			return err
+		}
+		return w.file.texts.Add(key, []byte(t.String()))
 	})
 }
 
 var errHeadComplete = errors.New("enough rows")
 
+// head returns the rows in which to look for a header.
 func (w *workbook) head(s worksheet) (head []gridRow, err error) {
+	size := 0
 	err = w.rows(s, func(row gridRow) error {
 		head = append(head, row)
-		if len(head) == headRows {
+		size += rowSize(row.values)
+		if len(head) == headRows || size > maxValue {
 			return errHeadComplete
 		}
 		return nil
@@ -196,38 +244,60 @@ type sheetCell struct {
 	Inline richText `xml:"is"`
 }
 
-// maxColumns is the width of a worksheet.
-const maxColumns = 1 << 14
+type sheetRow struct {
+	Number int         `xml:"r,attr"`
+	Cells  []sheetCell `xml:"c"`
+}
 
+// rows calls fn for each row of a sheet that is not blank.
 func (w *workbook) rows(s worksheet, fn func(gridRow) error) error {
-	type sheetRow struct {
-		Number int         `xml:"r,attr"`
-		Cells  []sheetCell `xml:"c"`
-	}
 	at := Place{Sheet: s.name}
-	return eachElement(w, s.part, "row", func(r sheetRow) error {
-		at.Line = max(r.Number, at.Line+1)
-		var values []string
-		last := 0
-		for _, cell := range r.Cells {
-			column := 0
-			for _, letter := range strings.TrimRight(cell.Ref, "0123456789") {
-				column = min(column*26+max(int(letter-'A'), 0)+1, maxColumns)
-			}
-			text, err := w.text(cell)
-			if err != nil {
-				return damaged(fmt.Errorf("%v: %w", at, err))
-			}
-			last = max(column, last+1)
-			if text != "" {
-				values = append(append(values, make([]string, last-1-len(values))...), text)
-			}
+	return eachElement(w.archive, s.part, "row", func(r sheetRow) error {
+		at.Line = max(min(r.Number, math.MaxInt32/2), at.Line+1)
+		values, err := w.values(r.Cells)
+		if fault.Is(err, fault.TooLarge) {
+			return located(at, err)
+		}
+		if err != nil {
+			return damaged(fmt.Errorf("%v: %w", at, err))
 		}
 		if isEmpty(values) {
 			return nil
 		}
 		return fn(gridRow{at: at, values: values})
 	})
+}
+
+// values returns a row's texts by column.
+func (w *workbook) values(cells []sheetCell) ([]string, error) {
+	var values []string
+	column, size := 0, 0
+	for _, cell := range cells {
+		value, err := w.text(cell)
+		if err != nil {
+			return nil, err
+		}
+		column = max(columnNumber(cell.Ref), column+1)
+		if value == "" {
+			continue
+		}
+		size += len(value)
+		if err := cmp.Or(columnLimit.check(column), valueLimit.check(size)); err != nil {
+			return nil, err
+		}
+		values = append(values, make([]string, column-len(values))...)
+		values[column-1] = value
+	}
+	// A few bytes of XML can name a long shared string, or a column far to the right.
+	return values, w.expand(rowSize(values))
+}
+
+// columnNumber returns 1 for the reference A7, 2 for B7, and 0 for none.
+func columnNumber(ref string) (column int) {
+	for _, letter := range strings.TrimRight(ref, "0123456789") {
+		column = min(column*26+max(int(letter-'A'), 0)+1, maxColumns+1)
+	}
+	return column
 }
 
 func (w *workbook) text(cell sheetCell) (string, error) {
@@ -237,41 +307,9 @@ func (w *workbook) text(cell sheetCell) (string, error) {
 	case cell.Type != "s" || cell.Value == "":
 		return cell.Value, nil
 	case w.file.texts != nil:
-		if text, ok, err := w.file.texts.Get(cell.Value); ok || err != nil {
-			return string(text), err
+		if shared, ok, err := w.file.texts.Get(cell.Value); ok || err != nil {
+			return string(shared), err
 		}
 	}
 	return "", fmt.Errorf("the text of cell %s is missing", fault.Quote(cell.Ref))
-}
-
-// eachElement decodes the elements of one name in a part of the workbook.
-func eachElement[T any](w *workbook, part, name string, fn func(T) error) error {
-	file, err := w.zip.Open(part)
-	if err != nil {
-		return damaged(err)
-	}
-	defer file.Close()
-	// The allowance is renewed for each element, which bounds the memory that
-	// a small archive can unpack into.
-	limited := &io.LimitedReader{R: file}
-	decoder := xml.NewDecoder(limited)
-	for {
-		limited.N = maxLine
-		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return damaged(err)
-		}
-		if start, ok := token.(xml.StartElement); ok && start.Name.Local == name {
-			var element T
-			if err := decoder.DecodeElement(&element, &start); err != nil {
-				return damaged(err)
-			}
-			if err := fn(element); err != nil {
-				return err
-			}
-		}
-	}
 }

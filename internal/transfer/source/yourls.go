@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -9,8 +10,15 @@ import (
 	"time"
 
 	"hop/internal/platform/fault"
+	"hop/internal/platform/text"
 	"hop/internal/transfer/spill"
 )
+
+// The names of YOURLS's two tables end in these, after a prefix that each installation chooses.
+const linksSuffix, logSuffix = "url", "log"
+
+// maxLogTables bounds the click logs whose unreadable rows are counted.
+const maxLogTables = 1000
 
 // The columns of YOURLS's two tables, for a dump that does not name them.
 var (
@@ -44,6 +52,9 @@ func (t *sqlTable) namesOr(usual []string) []string {
 }
 
 func (t tuple) check(names []string) error {
+	if t.tooLarge != nil {
+		return t.tooLarge
+	}
 	if len(t.values) < len(names) || t.table.columns != nil && len(t.values) > len(names) {
 		return fmt.Errorf("the row has %d values, but the table has %d columns", len(t.values), len(names))
 	}
@@ -62,13 +73,13 @@ func (f *File) openDump(ctx context.Context) error {
 	}
 	unreadable := map[string]damage{}
 	err := f.tuples(ctx, func(row tuple) error {
-		if p, ok := row.table.is("url", "keyword", "url"); ok && (row.table.columns != nil || len(row.values) >= len(urlColumns)) {
+		if p, ok := row.table.is(linksSuffix, "keyword", "url"); ok && (row.table.columns != nil || row.tooLarge != nil || len(row.values) >= len(urlColumns)) {
 			if links != "" && links != row.table.name {
 				return invalid("%v: the dump holds the links of two installations, in %s and %s; dump one pair of tables at a time", row.at, fault.Quote(links), fault.Quote(row.table.name))
 			}
 			links, prefix = row.table.name, p
 		}
-		p, ok := row.table.is("log", "click_time", "shorturl")
+		p, ok := row.table.is(logSuffix, "click_time", "shorturl")
 		if !ok {
 			return nil
 		}
@@ -78,7 +89,7 @@ func (f *File) openDump(ctx context.Context) error {
 		}
 		if d, seen := unreadable[p]; seen {
 			unreadable[p] = damage{d.rows + 1, d.first}
-		} else if len(unreadable) < maxTables {
+		} else if len(unreadable) < maxLogTables {
 			unreadable[p] = damage{1, row.at}
 		}
 		return nil
@@ -107,12 +118,15 @@ func (f *File) openDump(ctx context.Context) error {
 				f.noteUnread(l)
 			}
 			r := l.record(row.at, row.values)
-			r.err = row.check(l.names)
+			r.err = cmp.Or(row.check(l.names), r.err)
 			return yield(r)
 		})
 	}
 	return nil
 }
+
+// maxVisitText bounds each text of a visit. YOURLS's own columns are shorter.
+const maxVisitText = 1000
 
 // packVisit returns a log row's code, and the rest as Unix seconds followed by
 // four texts, each ended by a NUL.
@@ -133,7 +147,7 @@ func (f *File) packVisit(row tuple) (code string, packed []byte, ok bool) {
 	}
 	packed = binary.LittleEndian.AppendUint64(make([]byte, 0, 256), uint64(at.Unix()))
 	for _, name := range logColumns[3:] {
-		packed = append(append(packed, value(name)...), 0)
+		packed = append(append(packed, text.Truncate(value(name), maxVisitText)...), 0)
 	}
 	return parseCode(value("shorturl"), "", false).Text, packed, true
 }
