@@ -10,7 +10,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hop/analytics"
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 )
 
@@ -49,16 +49,12 @@ type Share struct {
 
 // Explain tells where a visitor to one of the caller's links would land. It
 // counts and spends nothing.
-func (h *Handler) Explain(ctx context.Context, caller accounts.Caller, ref links.Ref, who Visitor) (Landing, error) {
-	shown, err := h.links.Get(ctx, caller, ref)
+func (h *Handler) Explain(ctx context.Context, caller access.Caller, ref links.Ref, who Visitor) (Landing, error) {
+	l, err := h.links.Stored(ctx, caller, ref)
 	if err != nil {
 		return Landing{}, err
 	}
-	l, err := h.links.Store.LinkByID(ctx, shown.ID)
-	if err != nil {
-		return Landing{}, err
-	}
-	s := situation{Match: links.Match{Link: &l}, blocked: h.blocks(&l), now: cmp.Or(who.At, h.links.Now())}
+	s := situation{Match: links.Match{Link: &l}, blocked: h.blocks(&l), now: cmp.Or(who.At, h.clock())}
 	if who.Path != "" {
 		if s.Rest = "/" + strings.TrimPrefix(who.Path, "/"); !l.ForwardPath || climbs(s.Rest) {
 			return Landing{Outcome: Unknown, Status: http.StatusNotFound}, nil
@@ -82,7 +78,7 @@ func (h *Handler) Explain(ctx context.Context, caller accounts.Caller, ref links
 		return Landing{Outcome: outcome, Status: http.StatusOK}, err
 	}
 
-	landing := Landing{Outcome: outcome, Status: shown.RedirectStatus}
+	landing := Landing{Outcome: outcome, Status: cmp.Or(l.RedirectStatus, http.StatusFound)}
 	if outcome == Asked {
 		landing.Status = http.StatusOK
 	}
@@ -106,11 +102,11 @@ func (h *Handler) Explain(ctx context.Context, caller accounts.Caller, ref links
 // that visit would get it past any form, or else what stands in the way. It
 // counts and spends nothing, and checks no rights.
 func (h *Handler) Replay(ctx context.Context, host, path string) (url, obstacle string, err error) {
-	match, err := links.Lookup(&h.index, h.links.Site.ForHost([]byte(host)), path)
+	match, err := links.Lookup(&h.index, h.domains.ForHost([]byte(host)), path)
 	if err != nil || match.Link == nil || links.OwnPath(path) || climbs(match.Rest) {
 		return "", "no link has this code", err
 	}
-	s := situation{Match: match, blocked: h.blocks(match.Link), now: h.links.Now(), diverted: true}
+	s := situation{Match: match, blocked: h.blocks(match.Link), now: h.clock(), diverted: true}
 	outcome, err := h.decide(ctx, &s)
 	switch {
 	case outcome == Redirected || outcome == Asked:

@@ -72,7 +72,7 @@ func (f *filter) add(key store.Key) {
 }
 
 // build replaces the filter with one that has room for half as many keys again.
-func (f *filter) build(ctx context.Context, s store.Store) error {
+func (f *filter) build(ctx context.Context, s Store) error {
 	var keys uint
 	if err := eachKey(ctx, s, func(store.Key) { keys++ }); err != nil {
 		return err
@@ -101,7 +101,7 @@ func (f *filter) build(ctx context.Context, s store.Store) error {
 }
 
 // eachKey yields often, so that on one core redirects go on meanwhile.
-func eachKey(ctx context.Context, s store.Store, fn func(store.Key)) error {
+func eachKey(ctx context.Context, s Store, fn func(store.Key)) error {
 	n := 0
 	return s.EachCode(ctx, func(domain string, code store.Code) error {
 		keysOf(domain, code, fn)

@@ -17,18 +17,38 @@ import (
 	"hop/analytics"
 	"hop/internal/domains"
 	"hop/internal/links"
+	"hop/internal/links/blocklist"
 	"hop/internal/links/missed"
+	"hop/internal/notify/events"
 	"hop/internal/ops/clicklog"
 	"hop/internal/platform/borrow"
+	"hop/internal/ratelimit"
 	"hop/store"
 )
 
+// Store is the part of a store.Store that visits need.
+type Store interface {
+	Link(ctx context.Context, key store.Key) (store.Link, error)
+	Aliases(ctx context.Context, key store.Key) ([]string, error)
+	EachCode(ctx context.Context, fn func(domain string, code store.Code) error) error
+	Tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally, error)
+	Spend(ctx context.Context, id store.LinkID, limit uint64, ifLast ...store.Record) (bool, error)
+	Watch(fn func(store.Notice)) (stop func())
+	Shared() bool
+}
+
 // Config is what a Handler needs.
 type Config struct {
-	// Links also supplies the store, the site, the aggregator, the limiter,
-	// the blocklist and the clock.
-	Links  *links.Service
-	Missed *missed.Tracker
+	Store   Store
+	Links   *links.Service
+	Domains *domains.Service
+	Clicks  *analytics.Aggregator
+	Limiter *ratelimit.Limiter
+	// Blocklist and Events may be nil.
+	Blocklist *blocklist.List
+	Events    *events.Outbox
+	Now       func() time.Time
+	Missed    *missed.Tracker
 	// Read, if set, stands in for the store's Link on a cache miss.
 	Read       func(context.Context, store.Key) (store.Link, error)
 	CacheBytes int
@@ -42,25 +62,35 @@ type Handler struct {
 	// ClickLog, if it is set before the first visit, gets each one that is counted.
 	ClickLog *clicklog.Log
 
-	links   *links.Service
-	missed  *missed.Tracker
-	index   index
-	maxAge  int64
-	log     *slog.Logger
-	unwatch func()
+	store     Store
+	links     *links.Service
+	domains   *domains.Service
+	clicks    *analytics.Aggregator
+	limiter   *ratelimit.Limiter
+	blocklist *blocklist.List
+	events    *events.Outbox
+	clock     func() time.Time
+	missed    *missed.Tracker
+	index     index
+	maxAge    int64
+	log       *slog.Logger
+	unwatch   func()
 	// lastFailure is when a store error was last logged, in Unix seconds.
 	lastFailure atomic.Int64
 }
 
 // New returns a Handler that is ready at once. Run makes it faster, and Close releases it.
 func New(c Config) *Handler {
-	h := &Handler{links: c.Links, missed: c.Missed, maxAge: int64(c.MaxAge / time.Second), log: c.Log}
-	h.index.store, h.index.read, h.index.cache = c.Links.Store, c.Read, newCache(c.CacheBytes)
+	h := &Handler{
+		store: c.Store, links: c.Links, domains: c.Domains, clicks: c.Clicks, limiter: c.Limiter, blocklist: c.Blocklist,
+		events: c.Events, clock: c.Now, missed: c.Missed, maxAge: int64(c.MaxAge / time.Second), log: c.Log,
+	}
+	h.index.store, h.index.read, h.index.cache = c.Store, c.Read, newCache(c.CacheBytes)
 	h.index.filter.full = make(chan struct{}, 1)
 	if c.Read == nil {
-		h.index.read = c.Links.Store.Link
+		h.index.read = c.Store.Link
 	}
-	h.unwatch = c.Links.Store.Watch(h.index.notice)
+	h.unwatch = c.Store.Watch(h.index.notice)
 	return h
 }
 
@@ -92,8 +122,8 @@ type visit struct {
 
 // Serve answers one visit.
 func (h *Handler) Serve(ctx *fasthttp.RequestCtx, r Request) Outcome {
-	v := visit{Handler: h, Request: r, ctx: ctx, now: h.links.Now()}
-	if wait := h.links.Limiter.Blocked(r.Addr); wait > 0 {
+	v := visit{Handler: h, Request: r, ctx: ctx, now: h.clock()}
+	if wait := h.limiter.Blocked(r.Addr); wait > 0 {
 		return v.limited(wait)
 	}
 
@@ -126,12 +156,12 @@ func (v *visit) serveEntry(e *entry, blocked bool) Outcome {
 }
 
 func (h *Handler) blocks(l *store.Link) bool {
-	return h.links.Blocklist != nil && slices.ContainsFunc(l.Destinations(), h.links.Blocklist.Blocks)
+	return h.blocklist != nil && slices.ContainsFunc(l.Destinations(), h.blocklist.Blocks)
 }
 
 // blocksFound is blocks, from the link's entry in the cache if that is the very same link.
 func (h *Handler) blocksFound(l *store.Link) bool {
-	if h.links.Blocklist == nil {
+	if h.blocklist == nil {
 		return false
 	}
 	for _, code := range l.Codes {
@@ -144,7 +174,7 @@ func (h *Handler) blocksFound(l *store.Link) bool {
 
 // blocksEntry asks the blocklist once for each entry and version of the list.
 func (h *Handler) blocksEntry(e *entry, g generation) bool {
-	if passed := uint32(h.links.Blocklist.Generation()) << 1; e.verdict&^1 != passed {
+	if passed := uint32(h.blocklist.Generation()) << 1; e.verdict&^1 != passed {
 		if e.verdict = passed; h.blocks(e.link()) {
 			e.verdict++
 		}
@@ -158,9 +188,9 @@ func (v *visit) count(id store.LinkID, code, variant string, referrer []byte) {
 	if !v.ctx.IsHead() {
 		click := v.click(referrer)
 		click.Link, click.Variant = id, variant
-		v.links.Clicks.Record(&click)
+		v.clicks.Record(&click)
 		if v.ClickLog != nil {
-			v.ClickLog.Record(store.Key{Domain: v.Domain.Host, Code: code}, &click, v.links.Clicks.Describe(&click))
+			v.ClickLog.Record(store.Key{Domain: v.Domain.Host, Code: code}, &click, v.clicks.Describe(&click))
 		}
 	}
 }
@@ -184,7 +214,7 @@ func prefetch(header *fasthttp.RequestHeader) bool {
 }
 
 func (v *visit) miss() Outcome {
-	if wait := v.links.Limiter.Miss(v.Addr); wait > 0 {
+	if wait := v.limiter.Miss(v.Addr); wait > 0 {
 		return v.limited(wait)
 	}
 	if !v.ctx.IsHead() {

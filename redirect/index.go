@@ -21,7 +21,7 @@ const readTimeout = 2 * time.Second
 // then in the store. It is a links.Source. The keys that it is given may point
 // into a request's buffer, so it copies what it keeps.
 type index struct {
-	store  store.Store
+	store  Store
 	read   func(context.Context, store.Key) (store.Link, error)
 	cache  *cache
 	filter filter

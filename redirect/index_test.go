@@ -24,7 +24,7 @@ func numbered(i int) store.Link {
 
 func commit(t *testing.T, x *index, change store.Change) {
 	t.Helper()
-	if err := x.store.Commit(t.Context(), change); err != nil {
+	if err := x.store.(store.Store).Commit(t.Context(), change); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -43,7 +43,7 @@ func (v *visit) serveLink(match links.Match, blocked bool) Outcome {
 	t := traits{at: v.now}
 	if l.Rules != nil || l.Variants != nil || l.Guarded() || l.Preview != (store.Preview{}) {
 		click := v.click(referrer)
-		t.Visitor, t.query = v.links.Clicks.Describe(&click), v.ctx.QueryArgs()
+		t.Visitor, t.query = v.clicks.Describe(&click), v.ctx.QueryArgs()
 		t.acceptLanguage = borrow.String(v.ctx.Request.Header.Peek("Accept-Language"))
 		s.unattended, s.previewer = t.Bot || v.ctx.IsHead(), t.Previewer
 	}
@@ -76,7 +76,7 @@ func (h *Handler) decide(ctx context.Context, s *situation) (Outcome, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	tallies, err := h.links.Store.Tallies(ctx, []store.LinkID{s.Link.ID})
+	tallies, err := h.store.Tallies(ctx, []store.LinkID{s.Link.ID})
 	if err != nil {
 		return Failed, err
 	}
@@ -103,7 +103,7 @@ func (v *visit) readForm() url.Values {
 
 // checkPassword answers with the form again unless the password is right.
 func (v *visit) checkPassword(l *store.Link, t *traits, typed string) bool {
-	right, err := v.links.Limiter.Attempt(context.Background(), v.Addr, "link:"+l.ID.String(), func() bool {
+	right, err := v.limiter.Attempt(context.Background(), v.Addr, "link:"+l.ID.String(), func() bool {
 		return password.Check(l.PasswordHash, typed)
 	})
 	var limit *fault.Error
@@ -122,7 +122,7 @@ func (v *visit) checkPassword(l *store.Link, t *traits, typed string) bool {
 func (v *visit) spend(l *store.Link) (bool, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*readTimeout)
 	defer cancel()
-	return v.links.Store.Spend(ctx, l.ID, l.MaxClicks, v.links.Events.UsedUp(ctx, l)...)
+	return v.store.Spend(ctx, l.ID, l.MaxClicks, v.events.UsedUp(ctx, l)...)
 }
 
 func (v *visit) answer(outcome Outcome, s *situation, t *traits, referrer []byte) {
@@ -210,8 +210,8 @@ func (v *visit) about(l *store.Link) pages.About {
 			key.Code, matched = code.Text, code.Text
 		}
 	}
-	about := pages.About{ShortURL: v.links.Site.ShortURL(key), Card: l.Preview}
-	about.ReportURL = v.links.Site.Base.String() + "/-/report?link=" + url.QueryEscape(about.ShortURL)
+	about := pages.About{ShortURL: v.domains.ShortURL(key), Card: l.Preview}
+	about.ReportURL = v.domains.Base.String() + "/-/report?link=" + url.QueryEscape(about.ShortURL)
 	if l.Guarded() {
 		return about
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"hop/analytics"
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/server/servertest"
 )
 
@@ -278,7 +278,7 @@ func TestDomains(t *testing.T) {
 			{Do: "/nothing", Headers: brand, Status: 302, To: "https://example.org/404"},
 			{Do: "/", Headers: brand, Status: 302, To: "https://example.org"},
 		})
-		h.As("member", accounts.Member).Run([]step{
+		h.As("member", access.Member).Run([]step{
 			{Do: "POST /links", Body: `{"alias":"Only-Default","url":"https://example.org/","domain":"brand.example.org"}`, Status: 409},
 		})
 		h.Run([]step{

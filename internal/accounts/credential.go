@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -101,32 +102,32 @@ func (s *Service) verify(ctx context.Context, table store.Table[credential], pre
 
 // Authenticate returns the caller that an API token stands for, without an
 // address, or fault.Unauthorized. It never writes to the store.
-func (s *Service) Authenticate(ctx context.Context, secret string) (Caller, error) {
+func (s *Service) Authenticate(ctx context.Context, secret string) (access.Caller, error) {
 	g, err := s.verify(ctx, tokenTable, tokenPrefix, secret)
 	if err != nil {
-		return Caller{}, err
+		return access.Caller{}, err
 	}
 	return s.tokenCaller(g)
 }
 
 // AuthenticateHeader is Authenticate for the value of an Authorization header.
-func (s *Service) AuthenticateHeader(ctx context.Context, header string) (Caller, error) {
+func (s *Service) AuthenticateHeader(ctx context.Context, header string) (access.Caller, error) {
 	scheme, secret, _ := strings.Cut(header, " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return Caller{}, fault.New(fault.Unauthorized, `this needs the header "Authorization: Bearer TOKEN"; "hop token create NAME" makes a token`)
+		return access.Caller{}, fault.New(fault.Unauthorized, `this needs the header "Authorization: Bearer TOKEN"; "hop token create NAME" makes a token`)
 	}
 	return s.Authenticate(ctx, strings.TrimSpace(secret))
 }
 
-func (s *Service) tokenCaller(g *grant) (Caller, error) {
+func (s *Service) tokenCaller(g *grant) (access.Caller, error) {
 	if g == nil {
-		return Caller{}, fault.New(fault.Unauthorized, `the token is unknown or was revoked; "hop token create" makes a new one`)
+		return access.Caller{}, fault.New(fault.Unauthorized, `the token is unknown or was revoked; "hop token create" makes a new one`)
 	}
-	role, ok := g.Value.Role.cappedBy(g.account.Role)
+	role, ok := g.Value.Role.CappedBy(g.account.Role)
 	if !ok {
-		return Caller{}, fault.New(fault.Unauthorized,
+		return access.Caller{}, fault.New(fault.Unauthorized,
 			"this viewer token would read more than its user, who is now a member; create a new token")
 	}
 	s.uses.note(store.RecordKey{Kind: tokenKind, Key: g.Key}, s.stamp())
-	return Caller{Name: g.account.Name, Role: role, Credential: g.Key}, nil
+	return access.Caller{Name: g.account.Name, Role: role, Credential: g.Key}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -15,7 +16,7 @@ type Identity struct {
 	Issuer, Subject string
 	// Name and Role are given to the account at the first sign-in.
 	Name string
-	Role Role
+	Role access.Role
 	// SelfChosen says that the provider has not verified Name, so that the
 	// person may have typed it.
 	SelfChosen bool
@@ -32,7 +33,7 @@ func (id Identity) key() string {
 // verified, adding its user if need be. It never joins an identity to an
 // account that was made in another way.
 func (s *Service) SignInIdentity(ctx context.Context, id Identity, device string) (SignedIn, error) {
-	if _, err := ParseRole(string(id.Role)); err != nil {
+	if _, err := access.ParseRole(string(id.Role)); err != nil {
 		return SignedIn{}, err
 	}
 	var in SignedIn
@@ -54,8 +55,8 @@ func (s *Service) SignInIdentity(ctx context.Context, id Identity, device string
 				return nil, err
 			}
 		}
-		if id.SyncAdmin && (id.Role == Admin || row.Value.Role == Admin) {
-			row.Value.Role = id.Role
+		if id.SyncAdmin {
+			row.Value.Role = row.Value.Role.SyncedWith(id.Role)
 		}
 		link.Value = row.Value.Name
 		var session store.RecordWrite

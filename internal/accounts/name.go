@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -54,7 +55,7 @@ func cleanName(name string) (store.Owner, error) {
 
 // reserved returns the built-in owner that has this name, if any.
 func reserved(name string) store.Owner {
-	for _, owner := range []store.Owner{LocalOwner, AnonymousOwner} {
+	for _, owner := range []store.Owner{access.LocalOwner, access.AnonymousOwner} {
 		if nameKey(name) == nameKey(string(owner)) {
 			return owner
 		}
@@ -73,7 +74,7 @@ func (s *Service) account(ctx context.Context, name string) (store.Row[account],
 // claim returns the row of a new account, ready to be stored. Links stay with
 // a name when its account is removed, so that name is given out again only if
 // it has no links or adopt asks for them.
-func (s *Service) claim(ctx context.Context, name store.Owner, role Role, adopt bool) (store.Row[account], error) {
+func (s *Service) claim(ctx context.Context, name store.Owner, role access.Role, adopt bool) (store.Row[account], error) {
 	row, err := s.account(ctx, string(name))
 	if err != nil {
 		return row, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"unicode/utf8"
 
+	"hop/internal/access"
 	"hop/internal/accounts/password"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -25,8 +26,8 @@ func hashPassword(plain string) (string, error) {
 
 // SetPassword gives a user a new password without asking for the old one, and
 // ends the user's sessions, except the caller's own. Only an admin may.
-func (s *Service) SetPassword(ctx context.Context, c Caller, name, plain string) error {
-	if err := c.MustBeAdmin("reset passwords"); err != nil {
+func (s *Service) SetPassword(ctx context.Context, c access.Caller, name, plain string) error {
+	if err := c.Check(access.ManageUsers); err != nil {
 		return err
 	}
 	return s.replacePassword(ctx, c, name, plain, func(account) error { return nil })
@@ -35,8 +36,8 @@ func (s *Service) SetPassword(ctx context.Context, c Caller, name, plain string)
 // ChangePassword changes the caller's own password and ends the caller's other
 // sessions. A wrong current password gives fault.Forbidden, and should count
 // as a failed sign-in.
-func (s *Service) ChangePassword(ctx context.Context, c Caller, current, plain string) error {
-	if err := c.mustBeKnown(); err != nil {
+func (s *Service) ChangePassword(ctx context.Context, c access.Caller, current, plain string) error {
+	if err := c.Check(access.ManageAccount); err != nil {
 		return err
 	}
 	return s.replacePassword(ctx, c, string(c.Name), plain, func(a account) error {
@@ -50,7 +51,7 @@ func (s *Service) ChangePassword(ctx context.Context, c Caller, current, plain s
 	})
 }
 
-func (s *Service) replacePassword(ctx context.Context, c Caller, name, plain string, allow func(account) error) error {
+func (s *Service) replacePassword(ctx context.Context, c access.Caller, name, plain string, allow func(account) error) error {
 	hash, err := hashPassword(plain)
 	if err != nil {
 		return err

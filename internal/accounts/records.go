@@ -3,6 +3,7 @@ package accounts
 import (
 	"time"
 
+	"hop/internal/access"
 	"hop/store"
 )
 
@@ -32,8 +33,8 @@ type account struct {
 	Name    store.Owner `json:"name"`
 	Service bool        `json:"service,omitempty"`
 	// Role is Admin for a service account, whose tokens each have their own.
-	Role     Role   `json:"role"`
-	Password string `json:"password,omitempty"`
+	Role     access.Role `json:"role"`
+	Password string      `json:"password,omitempty"`
 	// Identity is the key of the single sign-on identity that made the account.
 	Identity string `json:"identity,omitempty"`
 	// Epoch rises with each new password and ends the sessions of earlier epochs,
@@ -46,7 +47,7 @@ type account struct {
 
 func (a account) exists() bool  { return a.ID != "" && !a.Removed }
 func (a account) isUser() bool  { return a.exists() && !a.Service }
-func (a account) isAdmin() bool { return a.isUser() && a.Role == Admin }
+func (a account) isAdmin() bool { return a.isUser() && a.Role.Can(access.ManageUsers) }
 
 // credential is a token or a session.
 type credential struct {
@@ -57,11 +58,11 @@ type credential struct {
 	// Signature is a YOURLS key's secret. Such a key has no Hash.
 	Signature string `json:"signature,omitempty"`
 	// Name is a token's name, or a description of a session's browser.
-	Name       string    `json:"name,omitempty"`
-	Role       Role      `json:"role,omitempty"`  // tokens only
-	Epoch      uint64    `json:"epoch,omitempty"` // sessions only
-	CreatedAt  time.Time `json:"createdAt"`
-	LastUsedAt time.Time `json:"lastUsedAt,omitzero"`
+	Name       string      `json:"name,omitempty"`
+	Role       access.Role `json:"role,omitempty"`  // tokens only
+	Epoch      uint64      `json:"epoch,omitempty"` // sessions only
+	CreatedAt  time.Time   `json:"createdAt"`
+	LastUsedAt time.Time   `json:"lastUsedAt,omitzero"`
 }
 
 // roster is rewritten by every change to who is an admin. That puts those

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -27,8 +28,8 @@ func TestStoredFormat(t *testing.T) {
 		record := store.Record{RecordKey: store.RecordKey{Kind: store.Kind(r.kind), Key: r.key}, Value: []byte(r.value), Version: 1}
 		s.expect("", s.db.Commit(s.ctx, store.Change{Records: []store.RecordWrite{{Record: record}}}))
 	}
-	users, _ := s.Users(s.ctx, Local())
-	tokens, _ := s.Tokens(s.ctx, Local())
+	users, _ := s.Users(s.ctx, access.Local())
+	tokens, _ := s.Tokens(s.ctx, access.Local())
 	got, err := json.Marshal([]any{users, tokens})
 	const want = `[[{"name":"Ann","role":"member","hasPassword":true,"sso":true,"createdAt":"2027-01-01T00:00:00Z"}],` +
 		`[{"id":"aaaaaaaaaaaa","name":"laptop","kind":"api","role":"member","owner":"Ann","user":"Ann","createdAt":"2027-01-02T00:00:00Z","lastUsedAt":"2027-01-03T00:00:00Z"},` +
@@ -41,8 +42,8 @@ func TestStoredFormat(t *testing.T) {
 	s.expect("", errOf(s.AuthenticateYOURLS(s.ctx, YOURLSProof{Signature: "0123456789"})))
 	s.expect("", errOf(s.AuthenticateSession(s.ctx, "hops_ccccccccccccsecret")))
 	s.expect("", s.CheckSetupToken(s.ctx, "first"))
-	s.expect(fault.NotFound, errOf(s.User(s.ctx, Local(), "bob")))
-	if in, err := s.SignInIdentity(s.ctx, Identity{Issuer: "https://id.example.com", Subject: "1", Name: "renamed", Role: Viewer}, ""); in.User != "Ann" {
+	s.expect(fault.NotFound, errOf(s.User(s.ctx, access.Local(), "bob")))
+	if in, err := s.SignInIdentity(s.ctx, Identity{Issuer: "https://id.example.com", Subject: "1", Name: "renamed", Role: access.Viewer}, ""); in.User != "Ann" {
 		t.Errorf("the identity signed in as %q: %v", in.User, err)
 	}
 }

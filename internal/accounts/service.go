@@ -1,3 +1,5 @@
+// Package accounts knows who is asking: users, service accounts, their tokens
+// and their sessions.
 package accounts
 
 import (

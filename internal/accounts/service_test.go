@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/internal/testutil/pebbletest"
 	"hop/store"
@@ -73,21 +74,21 @@ func codeOf(err error) fault.Code {
 
 func errOf[T any](_ T, err error) error { return err }
 
-func (s *site) addUser(name string, role Role, password string) Caller {
+func (s *site) addUser(name string, role access.Role, password string) access.Caller {
 	s.t.Helper()
-	u, err := s.AddUser(s.ctx, Local(), NewUser{Name: name, Role: role, Password: password})
+	u, err := s.AddUser(s.ctx, access.Local(), NewUser{Name: name, Role: role, Password: password})
 	s.expect("", err)
-	return Caller{Name: u.Name, Role: u.Role}
+	return access.Caller{Name: u.Name, Role: u.Role}
 }
 
 func (s *site) addToken(in NewToken) CreatedToken {
 	s.t.Helper()
-	token, err := s.CreateToken(s.ctx, Local(), in)
+	token, err := s.CreateToken(s.ctx, access.Local(), in)
 	s.expect("", err)
 	return token
 }
 
-func (s *site) signIn(name, password string) (Caller, string) {
+func (s *site) signIn(name, password string) (access.Caller, string) {
 	s.t.Helper()
 	in, err := s.SignIn(s.ctx, name, password, "Firefox on Linux")
 	s.expect("", err)
@@ -121,35 +122,35 @@ func (s *site) race(n int, call func(node *Service, i int) error) int {
 func TestPermissions(t *testing.T) {
 	const ok, no, hidden, who = fault.Code(""), fault.Forbidden, fault.NotFound, fault.Unauthorized
 	s := newSite(t)
-	callers := []Caller{{Name: AnonymousOwner, Role: Anonymous}, s.addUser("vic", Viewer, ""), s.addUser("bob", Member, ""),
-		s.addUser("ann", Member, goodPassword), s.addUser("root", Admin, "")}
+	callers := []access.Caller{{Name: access.AnonymousOwner, Role: access.Anonymous}, s.addUser("vic", access.Viewer, ""), s.addUser("bob", access.Member, ""),
+		s.addUser("ann", access.Member, goodPassword), s.addUser("root", access.Admin, "")}
 	ctx, n := s.ctx, 0
 	fresh := func() string { n++; return fmt.Sprint("name", n) }
-	create := func(in NewToken) func(Caller) error {
-		return func(c Caller) error { return errOf(s.CreateToken(ctx, c, in)) }
+	create := func(in NewToken) func(access.Caller) error {
+		return func(c access.Caller) error { return errOf(s.CreateToken(ctx, c, in)) }
 	}
 	for _, row := range []struct {
 		name string
-		call func(Caller) error
+		call func(access.Caller) error
 		want [5]fault.Code // nobody, a viewer, another member, ann, an admin
 	}{
-		{"add a user", func(c Caller) error { return errOf(s.AddUser(ctx, c, NewUser{Name: fresh()})) }, [5]fault.Code{no, no, no, no, ok}},
-		{"list users", func(c Caller) error { return errOf(s.Users(ctx, c)) }, [5]fault.Code{no, no, no, no, ok}},
-		{"see ann", func(c Caller) error { return errOf(s.User(ctx, c, "ANN")) }, [5]fault.Code{no, no, no, ok, ok}},
-		{"set her role", func(c Caller) error { return errOf(s.SetRole(ctx, c, "ann", Member)) }, [5]fault.Code{no, no, no, no, ok}},
-		{"reset her password", func(c Caller) error { return s.SetPassword(ctx, c, "ann", goodPassword) }, [5]fault.Code{no, no, no, no, ok}},
-		{"list her sessions", func(c Caller) error { return errOf(s.Sessions(ctx, c, "ann")) }, [5]fault.Code{no, no, no, ok, ok}},
-		{"end her session", func(c Caller) error {
+		{"add a user", func(c access.Caller) error { return errOf(s.AddUser(ctx, c, NewUser{Name: fresh()})) }, [5]fault.Code{no, no, no, no, ok}},
+		{"list users", func(c access.Caller) error { return errOf(s.Users(ctx, c)) }, [5]fault.Code{no, no, no, no, ok}},
+		{"see ann", func(c access.Caller) error { return errOf(s.User(ctx, c, "ANN")) }, [5]fault.Code{no, no, no, ok, ok}},
+		{"set her role", func(c access.Caller) error { return errOf(s.SetRole(ctx, c, "ann", access.Member)) }, [5]fault.Code{no, no, no, no, ok}},
+		{"reset her password", func(c access.Caller) error { return s.SetPassword(ctx, c, "ann", goodPassword) }, [5]fault.Code{no, no, no, no, ok}},
+		{"list her sessions", func(c access.Caller) error { return errOf(s.Sessions(ctx, c, "ann")) }, [5]fault.Code{no, no, no, ok, ok}},
+		{"end her session", func(c access.Caller) error {
 			ann, _ := s.signIn("ann", goodPassword)
 			return s.RevokeSession(ctx, c, ann.Credential)
 		}, [5]fault.Code{who, hidden, hidden, ok, ok}},
 		{"create her token", create(NewToken{Name: "t", User: "ann"}), [5]fault.Code{who, no, no, ok, ok}},
 		{"create a service token", create(NewToken{Name: "ci"}), [5]fault.Code{who, no, no, no, ok}},
 		{"register a signature", create(NewToken{Name: "t", User: "ann", Signature: "0123456789"}), [5]fault.Code{who, no, no, no, ok}},
-		{"revoke her token", func(c Caller) error {
+		{"revoke her token", func(c access.Caller) error {
 			return errOf(s.RevokeToken(ctx, c, s.addToken(NewToken{Name: "t", User: "ann"}).ID))
 		}, [5]fault.Code{who, hidden, hidden, ok, ok}},
-		{"remove her", func(c Caller) error { return s.RemoveUser(ctx, c, "ann") }, [5]fault.Code{no, no, no, no, ok}},
+		{"remove her", func(c access.Caller) error { return s.RemoveUser(ctx, c, "ann") }, [5]fault.Code{no, no, no, no, ok}},
 	} {
 		for i, c := range callers {
 			if err := row.call(c); codeOf(err) != row.want[i] {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/accounts/password"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -69,24 +70,22 @@ func (s *Service) session(row store.Row[credential], currentID string) Session {
 
 // AuthenticateSession returns the caller that a session's secret stands for,
 // without an address, or fault.Unauthorized. It never writes to the store.
-func (s *Service) AuthenticateSession(ctx context.Context, secret string) (Caller, error) {
+func (s *Service) AuthenticateSession(ctx context.Context, secret string) (access.Caller, error) {
 	g, err := s.verify(ctx, sessionTable, sessionPrefix, secret)
 	if err != nil {
-		return Caller{}, err
+		return access.Caller{}, err
 	}
 	if g == nil || !g.Live(s.now()) || g.Value.Epoch != g.account.Epoch {
-		return Caller{}, fault.New(fault.Unauthorized, "the session has ended; sign in again")
+		return access.Caller{}, fault.New(fault.Unauthorized, "the session has ended; sign in again")
 	}
 	s.uses.note(store.RecordKey{Kind: sessionKind, Key: g.Key}, s.stamp())
-	return Caller{Name: g.account.Name, Role: g.account.Role, Credential: g.Key}, nil
+	return access.Caller{Name: g.account.Name, Role: g.account.Role, Credential: g.Key}, nil
 }
 
 // Sessions lists a user's sessions, newest first, to an admin or to that user.
-func (s *Service) Sessions(ctx context.Context, c Caller, name string) ([]Session, error) {
-	if !c.is(name) {
-		if err := c.MustBeAdmin("see another user's sessions"); err != nil {
-			return nil, err
-		}
+func (s *Service) Sessions(ctx context.Context, c access.Caller, name string) ([]Session, error) {
+	if err := checkManages(c, name); err != nil {
+		return nil, err
 	}
 	user, err := s.user(ctx, name)
 	if err != nil {
@@ -105,8 +104,8 @@ func (s *Service) Sessions(ctx context.Context, c Caller, name string) ([]Sessio
 
 // RevokeSession ends a session, for an admin or for its user. To sign out,
 // pass the caller's Credential.
-func (s *Service) RevokeSession(ctx context.Context, c Caller, id string) error {
-	if err := c.mustBeKnown(); err != nil {
+func (s *Service) RevokeSession(ctx context.Context, c access.Caller, id string) error {
+	if err := c.Check(access.ManageAccount); err != nil {
 		return err
 	}
 	var g *grant
@@ -117,7 +116,7 @@ func (s *Service) RevokeSession(ctx context.Context, c Caller, id string) error 
 		}
 	}
 	switch {
-	case g == nil || c.Role != Admin && c.Name != g.account.Name:
+	case g == nil || !c.CanOn(access.ManageAccount, access.OwnedBy(g.account.Name)):
 		return fault.New(fault.NotFound, "there is no such session; it may have ended already")
 	case !c.Role.Covers(g.account.Role):
 		return fault.New(fault.Forbidden, "a %s token cannot end a session with the role %s", c.Role, g.account.Role)

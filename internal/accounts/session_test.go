@@ -4,14 +4,15 @@ import (
 	"testing"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
 
 func TestSessions(t *testing.T) {
 	s := newSite(t)
-	s.addUser("Ann", Member, goodPassword)
-	s.addUser("bob", Member, "")
+	s.addUser("Ann", access.Member, goodPassword)
+	s.addUser("bob", access.Member, "")
 	token := s.addToken(NewToken{Name: "ci"})
 	for _, try := range [][2]string{{"ann", "wrong"}, {"eve", goodPassword}, {"bob", ""}, {"ci", ""}, {"\x00", ""}} {
 		s.expect(fault.Unauthorized, errOf(s.SignIn(s.ctx, try[0], try[1], "")))
@@ -27,9 +28,9 @@ func TestSessions(t *testing.T) {
 
 	s.time = s.time.Add(SessionLife - time.Hour)
 	s.expect(fault.Unauthorized, errOf(s.AuthenticateSession(s.ctx, old)))
-	s.expect("", errOf(s.SetRole(s.ctx, Local(), "ann", Viewer)))
+	s.expect("", errOf(s.SetRole(s.ctx, access.Local(), "ann", access.Viewer)))
 	ann, err := s.AuthenticateSession(s.ctx, recent)
-	if list, _ := s.Sessions(s.ctx, ann, "ann"); ann.Role != Viewer || ann.Name != "Ann" || len(list) != 1 {
+	if list, _ := s.Sessions(s.ctx, ann, "ann"); ann.Role != access.Viewer || ann.Name != "Ann" || len(list) != 1 {
 		t.Errorf("%+v (%v) has the sessions %+v", ann, err, list)
 	}
 	s.expect("", s.other.RevokeSession(s.ctx, ann, ann.Credential))
@@ -38,7 +39,7 @@ func TestSessions(t *testing.T) {
 
 func TestNewPasswordEndsOtherSessions(t *testing.T) {
 	s := newSite(t)
-	s.addUser("ann", Member, goodPassword)
+	s.addUser("ann", access.Member, goodPassword)
 	ann, here := s.signIn("ann", goodPassword)
 	_, there := s.signIn("ann", goodPassword)
 	s.expect(fault.Forbidden, s.ChangePassword(s.ctx, ann, "wrong", "second password"))
@@ -50,7 +51,7 @@ func TestNewPasswordEndsOtherSessions(t *testing.T) {
 	// A reset overtakes a sign-in that has already read the old hash.
 	s.db.afterRead = func(store.Kind) {
 		s.db.afterRead = nil
-		s.expect("", s.other.SetPassword(s.ctx, Local(), "ann", "third password"))
+		s.expect("", s.other.SetPassword(s.ctx, access.Local(), "ann", "third password"))
 	}
 	late, err := s.SignIn(s.ctx, "ann", "second password", "")
 	s.expect("", err)
@@ -61,7 +62,7 @@ func TestNewPasswordEndsOtherSessions(t *testing.T) {
 
 func TestIdentities(t *testing.T) {
 	s := newSite(t)
-	id := Identity{Issuer: "https://id.example.com", Subject: "1", Name: "ann@example.com", Role: Member}
+	id := Identity{Issuer: "https://id.example.com", Subject: "1", Name: "ann@example.com", Role: access.Member}
 	if won := s.race(8, func(node *Service, _ int) error { return errOf(node.SignInIdentity(s.ctx, id, "")) }); won != 8 {
 		t.Errorf("%d of 8 first sign-ins worked", won)
 	}
@@ -70,11 +71,11 @@ func TestIdentities(t *testing.T) {
 	s.expect(fault.Conflict, errOf(s.SignInIdentity(s.ctx, elsewhere, "")))
 
 	s.addLink("ann@example.com")
-	s.expect("", s.RemoveUser(s.ctx, Local(), id.Name))
+	s.expect("", s.RemoveUser(s.ctx, access.Local(), id.Name))
 	s.expect(fault.Conflict, errOf(s.SignInIdentity(s.ctx, namesake, "")))
 	s.expect("", errOf(s.SignInIdentity(s.ctx, id, "")))
 
-	s.expect("", s.RemoveUser(s.ctx, Local(), id.Name))
-	s.expect("", errOf(s.AddUser(s.ctx, Local(), NewUser{Name: id.Name, AdoptLinks: true})))
+	s.expect("", s.RemoveUser(s.ctx, access.Local(), id.Name))
+	s.expect("", errOf(s.AddUser(s.ctx, access.Local(), NewUser{Name: id.Name, AdoptLinks: true})))
 	s.expect(fault.Conflict, errOf(s.SignInIdentity(s.ctx, id, "")))
 }

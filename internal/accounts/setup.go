@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -69,7 +70,7 @@ func (s *Service) Setup(ctx context.Context, token, name, plain, device string) 
 			return nil, err
 		}
 		// An admin may change every link, so adopting some gives nothing away.
-		row, err := s.claim(ctx, owner, Admin, true)
+		row, err := s.claim(ctx, owner, access.Admin, true)
 		if err != nil {
 			return nil, err
 		}

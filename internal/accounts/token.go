@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -30,7 +31,7 @@ type Token struct {
 	Kind TokenKind `json:"kind"`
 	// Role is the role in which the token acts now, which is lower than the one
 	// it was given while its user is demoted.
-	Role Role `json:"role"`
+	Role access.Role `json:"role"`
 	// Owner owns the links that the token creates.
 	Owner store.Owner `json:"owner"`
 	// User is Owner, or empty if that is a service account.
@@ -49,7 +50,7 @@ type CreatedToken struct {
 type NewToken struct {
 	Name string `json:"name"`
 	// Role is the highest that the caller and the user allow, if empty.
-	Role Role `json:"role,omitempty"`
+	Role access.Role `json:"role,omitempty"`
 	// User is who the token acts for. If empty, it acts as the service account
 	// called Name, which is made on first use.
 	User string `json:"user,omitempty"`
@@ -60,7 +61,7 @@ type NewToken struct {
 }
 
 // CreateToken creates a token. Users may create their own; all others take an admin.
-func (s *Service) CreateToken(ctx context.Context, c Caller, in NewToken) (CreatedToken, error) {
+func (s *Service) CreateToken(ctx context.Context, c access.Caller, in NewToken) (CreatedToken, error) {
 	if err := in.check(c); err != nil {
 		return CreatedToken{}, err
 	}
@@ -94,19 +95,17 @@ func (s *Service) CreateToken(ctx context.Context, c Caller, in NewToken) (Creat
 }
 
 // check refuses what can be refused without the store, and fills in defaults.
-func (in *NewToken) check(c Caller) (err error) {
-	switch err = c.mustBeKnown(); {
-	case err != nil:
-	case in.User == "":
-		err = c.MustBeAdmin("create a token without a user; name yourself as its user")
-	case !c.is(in.User):
-		err = c.MustBeAdmin("create a token for another user")
+func (in *NewToken) check(c access.Caller) (err error) {
+	if in.User == "" {
+		err = c.Check(access.CreateServiceTokens)
+	} else {
+		err = checkManages(c, in.User)
 	}
 	if err != nil {
 		return err
 	}
 	if in.Signature = strings.TrimSpace(in.Signature); in.Signature != "" {
-		if err := c.MustBeAdmin("register a YOURLS signature"); err != nil {
+		if err := c.Check(access.RegisterSignatures); err != nil {
 			return err
 		}
 		if in.Kind = cmp.Or(in.Kind, YOURLSKey); in.Kind == APIToken {
@@ -140,7 +139,7 @@ func (s *Service) tokenOwner(ctx context.Context, in NewToken) (store.Row[accoun
 		return row, nil
 	}
 	// A service account is its name, so it takes up where a removed one left off.
-	claimed, err := s.claim(ctx, name, Admin, row.Value.Service)
+	claimed, err := s.claim(ctx, name, access.Admin, row.Value.Service)
 	if fault.Is(err, fault.Conflict) {
 		if now, _ := s.account(ctx, in.Name); now.Value.exists() {
 			return s.tokenOwner(ctx, in) // made in the meantime
@@ -150,29 +149,22 @@ func (s *Service) tokenOwner(ctx context.Context, in NewToken) (store.Row[accoun
 	return claimed, err
 }
 
-func tokenRole(asked Role, c Caller, owner account) (Role, error) {
+func tokenRole(asked access.Role, c access.Caller, owner account) (access.Role, error) {
 	if asked == "" {
-		asked, _ = c.Role.cappedBy(owner.Role)
+		asked, _ = c.Role.CappedBy(owner.Role)
 	}
-	if _, err := ParseRole(string(asked)); err != nil {
+	if _, err := access.ParseRole(string(asked)); err != nil {
 		return "", err
 	}
-	for _, limit := range []Role{c.Role, owner.Role} {
-		if limit.Covers(asked) {
-			continue
-		}
-		why := "it could do more than they can"
-		if asked == Viewer {
-			why = "it would read everyone's links"
-		}
-		return "", fault.New(fault.Forbidden, "a %s's token cannot have the role %s: %s", limit, asked, why).In("role")
+	if err := cmp.Or(c.Role.CheckGrant(asked), owner.Role.CheckGrant(asked)); err != nil {
+		return "", err
 	}
 	return asked, nil
 }
 
 // Tokens lists every token to an admin and their own to others, newest first.
-func (s *Service) Tokens(ctx context.Context, c Caller) ([]Token, error) {
-	if err := c.mustBeKnown(); err != nil {
+func (s *Service) Tokens(ctx context.Context, c access.Caller) ([]Token, error) {
+	if err := c.Check(access.ManageAccount); err != nil {
 		return nil, err
 	}
 	rows, err := tokenTable.List(ctx, s.store, store.RecordRange{})
@@ -181,7 +173,7 @@ func (s *Service) Tokens(ctx context.Context, c Caller) ([]Token, error) {
 	}
 	tokens := []Token{}
 	for _, row := range rows {
-		if c.Role != Admin && row.Value.Owner != c.Name {
+		if !c.CanOn(access.ManageAccount, access.OwnedBy(row.Value.Owner)) {
 			continue
 		}
 		owner, err := s.account(ctx, string(row.Value.Owner))
@@ -199,7 +191,7 @@ func (s *Service) token(row store.Row[credential], owner account) Token {
 		ID: row.Key, Name: row.Value.Name, Kind: APIToken, Role: row.Value.Role, Owner: row.Value.Owner,
 		CreatedAt: row.Value.CreatedAt, LastUsedAt: s.uses.latest(tokenKind, row),
 	}
-	if role, ok := t.Role.cappedBy(owner.Role); ok {
+	if role, ok := t.Role.CappedBy(owner.Role); ok {
 		t.Role = role
 	}
 	if row.Value.Signature != "" {
@@ -213,7 +205,7 @@ func (s *Service) token(row store.Row[credential], owner account) Token {
 
 // RevokeToken revokes one of the tokens that the caller can list, given its id
 // or a name that only it has, and returns it.
-func (s *Service) RevokeToken(ctx context.Context, c Caller, idOrName string) (Token, error) {
+func (s *Service) RevokeToken(ctx context.Context, c access.Caller, idOrName string) (Token, error) {
 	tokens, err := s.Tokens(ctx, c)
 	if err != nil {
 		return Token{}, err

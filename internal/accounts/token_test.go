@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -18,15 +19,15 @@ import (
 func TestServiceTokens(t *testing.T) {
 	s := newSite(t)
 	if won := s.race(8, func(node *Service, _ int) error {
-		return errOf(node.CreateToken(s.ctx, Local(), NewToken{Name: "bot"}))
+		return errOf(node.CreateToken(s.ctx, access.Local(), NewToken{Name: "bot"}))
 	}); won != 8 {
 		t.Errorf("%d of 8 first tokens were created", won)
 	}
 	first := s.addToken(NewToken{Name: "CI"})
-	second := s.addToken(NewToken{Name: "ci", Role: Member})
-	for secret, want := range map[string]Caller{
-		first.Secret:  {Name: "CI", Role: Admin, Credential: first.ID},
-		second.Secret: {Name: "CI", Role: Member, Credential: second.ID},
+	second := s.addToken(NewToken{Name: "ci", Role: access.Member})
+	for secret, want := range map[string]access.Caller{
+		first.Secret:  {Name: "CI", Role: access.Admin, Credential: first.ID},
+		second.Secret: {Name: "CI", Role: access.Member, Credential: second.ID},
 	} {
 		if got, err := s.Authenticate(s.ctx, secret); got != want {
 			t.Errorf("got %+v (%v), want %+v", got, err, want)
@@ -40,11 +41,11 @@ func TestServiceTokens(t *testing.T) {
 		t.Errorf("stored %s: %v", record.Value, err)
 	}
 
-	s.expect(fault.Conflict, errOf(s.RevokeToken(s.ctx, Local(), "ci")))
-	s.expect("", errOf(s.other.RevokeToken(s.ctx, Local(), first.ID)))
+	s.expect(fault.Conflict, errOf(s.RevokeToken(s.ctx, access.Local(), "ci")))
+	s.expect("", errOf(s.other.RevokeToken(s.ctx, access.Local(), first.ID)))
 	s.expect(fault.Unauthorized, errOf(s.Authenticate(s.ctx, first.Secret)))
-	s.expect("", errOf(s.RevokeToken(s.ctx, Local(), "ci")))
-	s.expect(fault.NotFound, errOf(s.RevokeToken(s.ctx, Local(), "ci")))
+	s.expect("", errOf(s.RevokeToken(s.ctx, access.Local(), "ci")))
+	s.expect(fault.NotFound, errOf(s.RevokeToken(s.ctx, access.Local(), "ci")))
 	s.addLink("CI")
 	if third := s.addToken(NewToken{Name: "Ci"}); third.Owner != "CI" || third.User != "" {
 		t.Errorf("a new token is %+v", third.Token)
@@ -53,26 +54,26 @@ func TestServiceTokens(t *testing.T) {
 
 func TestTokenRoles(t *testing.T) {
 	s := newSite(t)
-	for _, role := range []Role{Admin, Member, Viewer} {
+	for _, role := range []access.Role{access.Admin, access.Member, access.Viewer} {
 		s.addUser(string(role), role, "")
 	}
-	for _, c := range []struct{ user, caller, asked, want Role }{
-		{Admin, Admin, "", Admin}, {Admin, Admin, Viewer, Viewer}, {Member, Admin, "", Member}, {Viewer, Viewer, "", Viewer},
-		{Admin, Member, "", Member}, {Admin, Member, Admin, ""}, {Admin, Member, Viewer, ""}, {Admin, Viewer, Member, ""},
-		{Member, Admin, Admin, ""}, {Member, Member, Viewer, ""}, {Viewer, Viewer, Member, ""},
+	for _, c := range []struct{ user, caller, asked, want access.Role }{
+		{access.Admin, access.Admin, "", access.Admin}, {access.Admin, access.Admin, access.Viewer, access.Viewer}, {access.Member, access.Admin, "", access.Member}, {access.Viewer, access.Viewer, "", access.Viewer},
+		{access.Admin, access.Member, "", access.Member}, {access.Admin, access.Member, access.Admin, ""}, {access.Admin, access.Member, access.Viewer, ""}, {access.Admin, access.Viewer, access.Member, ""},
+		{access.Member, access.Admin, access.Admin, ""}, {access.Member, access.Member, access.Viewer, ""}, {access.Viewer, access.Viewer, access.Member, ""},
 	} {
-		token, err := s.CreateToken(s.ctx, Caller{Name: store.Owner(c.user), Role: c.caller}, NewToken{Name: "t", User: string(c.user), Role: c.asked})
+		token, err := s.CreateToken(s.ctx, access.Caller{Name: store.Owner(c.user), Role: c.caller}, NewToken{Name: "t", User: string(c.user), Role: c.asked})
 		if token.Role != c.want || c.want == "" && codeOf(err) != fault.Forbidden {
 			t.Errorf("%+v: got %q, %v", c, token.Role, err)
 		}
 	}
-	for _, c := range []struct{ token, demotedTo, want Role }{
-		{Admin, Member, Member}, {Admin, Viewer, Viewer}, {Member, Viewer, Viewer}, {Viewer, Viewer, Viewer}, {Viewer, Member, ""},
+	for _, c := range []struct{ token, demotedTo, want access.Role }{
+		{access.Admin, access.Member, access.Member}, {access.Admin, access.Viewer, access.Viewer}, {access.Member, access.Viewer, access.Viewer}, {access.Viewer, access.Viewer, access.Viewer}, {access.Viewer, access.Member, ""},
 	} {
-		s.expect("", errOf(s.SetRole(s.ctx, Local(), "admin", Admin)))
+		s.expect("", errOf(s.SetRole(s.ctx, access.Local(), "admin", access.Admin)))
 		token := s.addToken(NewToken{Name: "t", User: "admin", Role: c.token})
 		s.expect("", errOf(s.Authenticate(s.ctx, token.Secret)))
-		s.expect("", errOf(s.other.SetRole(s.ctx, Local(), "admin", c.demotedTo)))
+		s.expect("", errOf(s.other.SetRole(s.ctx, access.Local(), "admin", c.demotedTo)))
 		if got, err := s.Authenticate(s.ctx, token.Secret); got.Role != c.want {
 			t.Errorf("%+v: got %q, %v", c, got.Role, err)
 		}
@@ -81,9 +82,9 @@ func TestTokenRoles(t *testing.T) {
 
 func TestWeakTokenCannotLockItsUserOut(t *testing.T) {
 	s := newSite(t)
-	s.addUser("root", Admin, goodPassword)
+	s.addUser("root", access.Admin, goodPassword)
 	browser, _ := s.signIn("root", goodPassword)
-	weak := Caller{Name: "root", Role: Viewer}
+	weak := access.Caller{Name: "root", Role: access.Viewer}
 	s.expect(fault.Forbidden, errOf(s.RevokeToken(s.ctx, weak, s.addToken(NewToken{Name: "t", User: "root"}).ID)))
 	s.expect(fault.Forbidden, s.RevokeSession(s.ctx, weak, browser.Credential))
 }
@@ -93,7 +94,7 @@ func TestRevocationOvertakesACacheFill(t *testing.T) {
 	token := s.addToken(NewToken{Name: "ci"})
 	s.db.afterRead = func(store.Kind) {
 		s.db.afterRead = nil
-		s.expect("", errOf(s.other.RevokeToken(s.ctx, Local(), token.ID)))
+		s.expect("", errOf(s.other.RevokeToken(s.ctx, access.Local(), token.ID)))
 	}
 	s.expect("", errOf(s.Authenticate(s.ctx, token.Secret))) // began before the revocation
 	s.expect(fault.Unauthorized, errOf(s.Authenticate(s.ctx, token.Secret)))
@@ -103,9 +104,9 @@ func TestLastUse(t *testing.T) {
 	s := newSite(t)
 	token, doomed := s.addToken(NewToken{Name: "ci"}), s.addToken(NewToken{Name: "doomed"})
 	s.expect("", errOf(s.Authenticate(s.ctx, doomed.Secret)))
-	s.expect("", errOf(s.RevokeToken(s.ctx, Local(), doomed.ID)))
+	s.expect("", errOf(s.RevokeToken(s.ctx, access.Local(), doomed.ID)))
 	lastUse := func(node *Service) *time.Time {
-		tokens, err := node.Tokens(s.ctx, Local())
+		tokens, err := node.Tokens(s.ctx, access.Local())
 		if len(tokens) != 1 {
 			t.Fatalf("tokens: %v, %v", tokens, err)
 		}
@@ -134,8 +135,8 @@ func TestYOURLSKeys(t *testing.T) {
 	s := newSite(t)
 	const key = "1002a612b4"
 	old, made, api := s.addToken(NewToken{Name: "blog", Signature: key}), s.addToken(NewToken{Name: "app", Kind: YOURLSKey}), s.addToken(NewToken{Name: "ci"})
-	s.expect(fault.Conflict, errOf(s.CreateToken(s.ctx, Local(), NewToken{Name: "again", Signature: key})))
-	s.expect(fault.Invalid, errOf(s.CreateToken(s.ctx, Local(), NewToken{Name: "weak", Signature: "1234"})))
+	s.expect(fault.Conflict, errOf(s.CreateToken(s.ctx, access.Local(), NewToken{Name: "again", Signature: key})))
+	s.expect(fault.Invalid, errOf(s.CreateToken(s.ctx, access.Local(), NewToken{Name: "weak", Signature: "1234"})))
 	s.expect(fault.Unauthorized, errOf(s.Authenticate(s.ctx, made.Secret)))
 	s.expect(fault.Unauthorized, errOf(s.Authenticate(s.ctx, "hop_"+made.ID+made.Secret)))
 
@@ -156,7 +157,7 @@ func TestYOURLSKeys(t *testing.T) {
 			t.Errorf("%+v: got %q, %v", proof, c.Name, err)
 		}
 	}
-	s.expect("", errOf(s.other.RevokeToken(s.ctx, Local(), old.ID)))
+	s.expect("", errOf(s.other.RevokeToken(s.ctx, access.Local(), old.ID)))
 	s.expect(fault.Unauthorized, errOf(s.AuthenticateYOURLS(s.ctx, YOURLSProof{Signature: key})))
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -13,7 +14,7 @@ import (
 // User is a person's account.
 type User struct {
 	Name        store.Owner `json:"name"`
-	Role        Role        `json:"role"`
+	Role        access.Role `json:"role"`
 	HasPassword bool        `json:"hasPassword"`
 	// SSO says that the account came from single sign-on.
 	SSO       bool      `json:"sso"`
@@ -24,7 +25,7 @@ type User struct {
 type NewUser struct {
 	Name string `json:"name"`
 	// Role is Member if empty.
-	Role Role `json:"role,omitempty"`
+	Role access.Role `json:"role,omitempty"`
 	// Password may be empty, for a user who only has tokens.
 	Password string `json:"password,omitempty"`
 	// AdoptLinks takes over the links of a removed account of the same name.
@@ -36,15 +37,15 @@ func (a account) user() User {
 }
 
 // AddUser adds a user. Only an admin may.
-func (s *Service) AddUser(ctx context.Context, c Caller, in NewUser) (User, error) {
-	if err := c.MustBeAdmin("add users"); err != nil {
+func (s *Service) AddUser(ctx context.Context, c access.Caller, in NewUser) (User, error) {
+	if err := c.Check(access.ManageUsers); err != nil {
 		return User{}, err
 	}
 	name, err := cleanName(in.Name)
 	if err != nil {
 		return User{}, err
 	}
-	role, err := ParseRole(string(cmp.Or(in.Role, Member)))
+	role, err := access.ParseRole(string(cmp.Or(in.Role, access.Member)))
 	if err != nil {
 		return User{}, err
 	}
@@ -70,8 +71,8 @@ func (s *Service) AddUser(ctx context.Context, c Caller, in NewUser) (User, erro
 }
 
 // Users lists the users by name, without service accounts. Only an admin may.
-func (s *Service) Users(ctx context.Context, c Caller) ([]User, error) {
-	if err := c.MustBeAdmin("list users"); err != nil {
+func (s *Service) Users(ctx context.Context, c access.Caller) ([]User, error) {
+	if err := c.Check(access.ManageUsers); err != nil {
 		return nil, err
 	}
 	rows, err := accountTable.List(ctx, s.store, store.RecordRange{})
@@ -85,11 +86,9 @@ func (s *Service) Users(ctx context.Context, c Caller) ([]User, error) {
 }
 
 // User returns one user, to an admin or to that user.
-func (s *Service) User(ctx context.Context, c Caller, name string) (User, error) {
-	if !c.is(name) {
-		if err := c.MustBeAdmin("see other users"); err != nil {
-			return User{}, err
-		}
+func (s *Service) User(ctx context.Context, c access.Caller, name string) (User, error) {
+	if err := checkManages(c, name); err != nil {
+		return User{}, err
 	}
 	row, err := s.user(ctx, name)
 	if err != nil {
@@ -100,11 +99,11 @@ func (s *Service) User(ctx context.Context, c Caller, name string) (User, error)
 
 // SetRole changes a user's role, which at once caps the user's tokens too.
 // Only an admin may, and only the local caller may demote the last one.
-func (s *Service) SetRole(ctx context.Context, c Caller, name string, role Role) (User, error) {
-	if err := c.MustBeAdmin("change roles"); err != nil {
+func (s *Service) SetRole(ctx context.Context, c access.Caller, name string, role access.Role) (User, error) {
+	if err := c.Check(access.ManageUsers); err != nil {
 		return User{}, err
 	}
-	if _, err := ParseRole(string(role)); err != nil {
+	if _, err := access.ParseRole(string(role)); err != nil {
 		return User{}, err
 	}
 	var row store.Row[account]
@@ -112,7 +111,7 @@ func (s *Service) SetRole(ctx context.Context, c Caller, name string, role Role)
 		if row, err = s.user(ctx, name); err != nil {
 			return nil, err
 		}
-		if role != Admin {
+		if !role.Can(access.ManageUsers) {
 			if err := s.keepAnAdmin(ctx, c, row.Value); err != nil {
 				return nil, err
 			}
@@ -130,8 +129,8 @@ func (s *Service) SetRole(ctx context.Context, c Caller, name string, role Role)
 // RemoveUser removes a user or a service account, with its tokens and sessions.
 // Its links stay, under its name. Only an admin may, and only the local caller
 // may remove the last one.
-func (s *Service) RemoveUser(ctx context.Context, c Caller, name string) error {
-	if err := c.MustBeAdmin("remove users"); err != nil {
+func (s *Service) RemoveUser(ctx context.Context, c access.Caller, name string) error {
+	if err := c.Check(access.ManageUsers); err != nil {
 		return err
 	}
 	err := s.changeRoster(ctx, func(r *roster) ([]store.RecordWrite, error) {
@@ -206,8 +205,8 @@ func (r *roster) put(row store.Row[account]) store.RecordWrite {
 
 // keepAnAdmin refuses to let the last admin go, unless the local caller asks,
 // who can always make another.
-func (s *Service) keepAnAdmin(ctx context.Context, c Caller, leaving account) error {
-	if !leaving.isAdmin() || c.Name == LocalOwner {
+func (s *Service) keepAnAdmin(ctx context.Context, c access.Caller, leaving account) error {
+	if !leaving.isAdmin() || c.Name == access.LocalOwner {
 		return nil
 	}
 	other, err := s.hasAdmin(ctx, leaving.ID)
@@ -222,4 +221,30 @@ func (s *Service) hasAdmin(ctx context.Context, exceptID string) (bool, error) {
 	return slices.ContainsFunc(rows, func(row store.Row[account]) bool {
 		return row.Value.isAdmin() && row.Value.ID != exceptID
 	}), err
+}
+
+// Standing returns the id of the account that has a name now, or "" if none
+// does. With it comes the role left to something that the account set up while
+// acting in the given role, which is "" if none is.
+func (s *Service) Standing(ctx context.Context, name store.Owner, given access.Role) (id string, role access.Role, err error) {
+	if name == access.LocalOwner {
+		return string(access.LocalOwner), given, nil
+	}
+	row, err := s.account(ctx, string(name))
+	if err != nil || !row.Value.exists() {
+		return "", "", err
+	}
+	if role, ok := given.CappedBy(row.Value.Role); ok {
+		return row.Value.ID, role, nil
+	}
+	return row.Value.ID, "", nil
+}
+
+// checkManages refuses a caller who may not manage the account of this name.
+func checkManages(c access.Caller, name string) error {
+	owner := store.Owner(name)
+	if nameKey(name) == nameKey(string(c.Name)) {
+		owner = c.Name
+	}
+	return c.CheckOn(access.ManageAccount, access.OwnedBy(owner))
 }

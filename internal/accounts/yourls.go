@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -40,17 +41,17 @@ type YOURLSProof struct {
 
 // AuthenticateYOURLS returns the caller that a YOURLS key stands for, without
 // an address, or fault.Unauthorized. It accepts no API token.
-func (s *Service) AuthenticateYOURLS(ctx context.Context, p YOURLSProof) (Caller, error) {
+func (s *Service) AuthenticateYOURLS(ctx context.Context, p YOURLSProof) (access.Caller, error) {
 	sign := func(key string) string { return key }
 	if p.Timestamp != "" {
 		// Some clients send a fraction. NaN fails the comparison.
 		seconds, err := strconv.ParseFloat(p.Timestamp, 64)
 		if fresh := math.Abs(seconds-float64(s.now().Unix())) < signatureLife.Seconds(); err != nil || !fresh {
-			return Caller{}, fault.New(fault.Unauthorized, "the timestamp must be in Unix seconds and within 12 hours of now")
+			return access.Caller{}, fault.New(fault.Unauthorized, "the timestamp must be in Unix seconds and within 12 hours of now")
 		}
 		digest := p.digest()
 		if digest == nil {
-			return Caller{}, fault.New(fault.Unauthorized, "the hash must be md5, sha1, sha256, sha384 or sha512")
+			return access.Caller{}, fault.New(fault.Unauthorized, "the hash must be md5, sha1, sha256, sha384 or sha512")
 		}
 		p.Signature = strings.ToLower(p.Signature)
 		sign = func(key string) string {
@@ -61,18 +62,18 @@ func (s *Service) AuthenticateYOURLS(ctx context.Context, p YOURLSProof) (Caller
 	}
 	keys, err := s.yourlsKeys(ctx)
 	if err != nil {
-		return Caller{}, err
+		return access.Caller{}, err
 	}
 	for _, key := range keys {
 		if subtle.ConstantTimeCompare([]byte(sign(key.Value.Signature)), []byte(p.Signature)) == 1 {
 			g, err := s.grant(ctx, tokenTable, key.Key)
 			if err != nil {
-				return Caller{}, err
+				return access.Caller{}, err
 			}
 			return s.tokenCaller(g)
 		}
 	}
-	return Caller{}, fault.New(fault.Unauthorized, "the signature matches no YOURLS key")
+	return access.Caller{}, fault.New(fault.Unauthorized, "the signature matches no YOURLS key")
 }
 
 func (p YOURLSProof) digest() hash.Hash {

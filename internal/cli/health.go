@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hop/internal/links"
+	"hop/internal/links/health"
 	"hop/internal/platform/fault"
 )
 
@@ -44,7 +45,7 @@ func (p *program) recheckCommand() *cobra.Command {
 	})
 }
 
-func healthRows(h *links.Health) [][]string {
+func healthRows(h *health.Health) [][]string {
 	if h == nil {
 		return nil
 	}
@@ -62,7 +63,7 @@ func anyHealth(page []links.Link) bool {
 	return slices.ContainsFunc(page, func(l links.Link) bool { return l.Health != nil })
 }
 
-func healthCell(h *links.Health) string {
+func healthCell(h *health.Health) string {
 	if h == nil {
 		return "-"
 	}

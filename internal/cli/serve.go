@@ -42,12 +42,12 @@ func (p *program) serve(ctx context.Context, _ []string) error {
 }
 
 func (p *program) greet(ctx context.Context, s *server.Server) {
-	base, data := s.Links.Site.Base.String(), p.settings.Data
+	base, data := s.Domains.Base.String(), p.settings.Data
 	if p.settings.Database != "" {
 		data = "PostgreSQL"
 	}
 	dashboard := base + "/-/"
-	setup, err := s.Links.Accounts.SetupToken(ctx)
+	setup, err := s.Accounts.SetupToken(ctx)
 	if err != nil {
 		s.Log.Warn("cannot tell whether there is an admin yet", "error", err)
 	} else if setup != "" {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/server"
 	"hop/web/api"
@@ -40,7 +41,7 @@ func (p *program) userCommand() *cobra.Command {
 	}, &cobra.Command{
 		Use: "role NAME admin|member|viewer", Short: "Change a user's role", Args: arguments(2, 2),
 		RunE: p.withClient(server.MustExist, func(c *client, args []string) error {
-			role, err := accounts.ParseRole(args[1])
+			role, err := access.ParseRole(args[1])
 			if err != nil {
 				return err
 			}
@@ -75,7 +76,7 @@ func (p *program) addUserCommand() *cobra.Command {
 		}),
 	}
 	f := cmd.Flags()
-	f.StringVar((*string)(&user.Role), "role", string(accounts.Member), "the `ROLE`: admin, member or viewer")
+	f.StringVar((*string)(&user.Role), "role", string(access.Member), "the `ROLE`: admin, member or viewer")
 	f.BoolVar(&noPassword, "no-password", false, "set no password, for a user who only has tokens")
 	f.BoolVar(&user.AdoptLinks, "adopt-links", false, "take over the links of a removed user of the same name")
 	return cmd

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links/destination"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -97,7 +97,7 @@ func (s *Service) Get(ctx context.Context, name string) (Domain, error) {
 
 // Add registers a host. On a shared store it then gives the other nodes
 // a second to hear of it, so that the domain's first link works on all of them.
-func (s *Service) Add(ctx context.Context, caller accounts.Caller, name string, settings DomainSettings) (Domain, error) {
+func (s *Service) Add(ctx context.Context, caller access.Caller, name string, settings DomainSettings) (Domain, error) {
 	added, err := s.changeDomain(ctx, caller, name, func(row *store.Row[Domain]) error {
 		if row.Key == s.Base.Hostname() {
 			return fault.New(fault.Conflict, "%s is the default domain already", row.Key).In("host")
@@ -115,7 +115,7 @@ func (s *Service) Add(ctx context.Context, caller accounts.Caller, name string, 
 }
 
 // Edit lets edit change a domain's settings.
-func (s *Service) Edit(ctx context.Context, caller accounts.Caller, name string, edit func(*DomainSettings) error) (Domain, error) {
+func (s *Service) Edit(ctx context.Context, caller access.Caller, name string, edit func(*DomainSettings) error) (Domain, error) {
 	return s.changeDomain(ctx, caller, name, func(row *store.Row[Domain]) error {
 		if err := mustExist(row); err != nil {
 			return err
@@ -129,7 +129,7 @@ func (s *Service) Edit(ctx context.Context, caller accounts.Caller, name string,
 }
 
 // Remove removes a domain whose links have all been deleted.
-func (s *Service) Remove(ctx context.Context, caller accounts.Caller, name string) error {
+func (s *Service) Remove(ctx context.Context, caller access.Caller, name string) error {
 	_, err := s.changeDomain(ctx, caller, name, func(row *store.Row[Domain]) error {
 		if err := mustExist(row); err != nil {
 			return err
@@ -144,8 +144,8 @@ func (s *Service) Remove(ctx context.Context, caller accounts.Caller, name strin
 	return err
 }
 
-func (s *Service) changeDomain(ctx context.Context, caller accounts.Caller, name string, change func(*store.Row[Domain]) error) (Domain, error) {
-	if err := caller.MustBeAdmin("change domains"); err != nil {
+func (s *Service) changeDomain(ctx context.Context, caller access.Caller, name string, change func(*store.Row[Domain]) error) (Domain, error) {
+	if err := caller.Check(access.ChangeDomains); err != nil {
 		return Domain{}, err
 	}
 	host, err := normalizeHost(name)

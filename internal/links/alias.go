@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/domains"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -35,7 +35,7 @@ var reservedWords = []string{
 
 func (s *Service) reserved(code string) bool {
 	is := func(word string) bool { return strings.EqualFold(word, code) }
-	return slices.ContainsFunc(reservedWords, is) || slices.ContainsFunc(s.Reserved, is)
+	return slices.ContainsFunc(reservedWords, is) || slices.ContainsFunc(s.reservedAliases, is)
 }
 
 // storable reports whether text could be a code at all.
@@ -105,9 +105,9 @@ func aliasRune(r, previous rune) bool {
 
 // checkTakesNoVisitors refuses an alias that would take visitors from another
 // owner: from a forwardPath link, or from a link to which the domain falls back.
-func (s *Service) checkTakesNoVisitors(ctx context.Context, caller accounts.Caller, l *store.Link, alias string) error {
+func (s *Service) checkTakesNoVisitors(ctx context.Context, caller access.Caller, l *store.Link, alias string) error {
 	source := s.source(ctx, nil)
-	if caller.Role != accounts.Admin && s.Site.ForHost([]byte(l.Domain)).Fallback {
+	if !caller.Can(access.ShadowLinks) && s.domains.ForHost([]byte(l.Domain)).Fallback {
 		match, err := lookupIn(source, "", domains.EscapeCode(alias))
 		if err != nil {
 			return err
@@ -129,20 +129,20 @@ func (s *Service) checkTakesNoVisitors(ctx context.Context, caller accounts.Call
 }
 
 // aliasTaken explains a clash, saying no more of the other link than the caller may know.
-func (s *Service) aliasTaken(ctx context.Context, caller accounts.Caller, domain string, clash store.LinkConflict) *fault.Error {
+func (s *Service) aliasTaken(ctx context.Context, caller access.Caller, domain string, clash store.LinkConflict) *fault.Error {
 	taken := func(format string, args ...any) *fault.Error {
 		return fault.New(fault.AliasTaken, "the alias %s "+format, append([]any{fault.Quote(clash.Code)}, args...)...).In("alias")
 	}
 	if clash.Reason == store.CaseTaken {
 		return taken("differs only by case from one that is taken; choose another")
 	}
-	holder, err := s.Store.Link(ctx, store.Key{Domain: domain, Code: clash.Code})
+	holder, err := s.store.Link(ctx, store.Key{Domain: domain, Code: clash.Code})
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return taken("is taken by an earlier link of the same batch")
 	case err == nil && holder.State == store.Purged:
 		return taken("belonged to a purged link, and a code is never given to another link; choose another")
-	case err == nil && holder.State == store.Deleted && caller.CanChange(holder.Owner):
+	case err == nil && holder.State == store.Deleted && caller.CanOn(access.ChangeLinks, access.Link(&holder)):
 		return taken(`belongs to a deleted link; bring it back with "hop enable %s" or choose another`, clash.Code)
 	}
 	return taken("is taken; choose another")

@@ -28,7 +28,7 @@ const chainGuard = "chain"
 // leadsBack reports whether any of the link's destinations is at hop itself.
 func (s *Service) leadsBack(l *store.Link) bool {
 	return slices.ContainsFunc(l.Destinations(), func(url string) bool {
-		_, _, own := s.Site.Own(url)
+		_, _, own := s.domains.Own(url)
 		return own
 	})
 }
@@ -61,7 +61,7 @@ func (s *Service) checkChangedChain(ctx context.Context, before *store.Link, cha
 	case after.State == store.Deleted:
 		return nil // it is checked when it comes back
 	case s.leadsBack(after):
-		guard, err := guards.Get(ctx, s.Store, chainGuard)
+		guard, err := guards.Get(ctx, s.store, chainGuard)
 		if err != nil {
 			return err
 		}
@@ -154,7 +154,7 @@ func (s *Service) living(ctx context.Context, pending []store.Link, id store.Lin
 	if i := slices.IndexFunc(pending, func(l store.Link) bool { return l.ID == id }); i >= 0 {
 		return &pending[i], nil
 	}
-	l, err := s.Store.LinkByID(ctx, id)
+	l, err := s.store.LinkByID(ctx, id)
 	if errors.Is(err, store.ErrNotFound) || l.State >= store.Deleted {
 		return nil, nil
 	}
@@ -171,13 +171,13 @@ type chainWalk struct {
 // before and brings a rest of path to be forwarded. A deleted link ends a chain.
 func (w *chainWalk) ahead(l *store.Link, rest string, before []store.LinkID) error {
 	if slices.Contains(before, l.ID) {
-		return loop("the destination leads back to %s, so visitors would go round in a loop", w.Site.ShortURL(l.Key()))
+		return loop("the destination leads back to %s, so visitors would go round in a loop", w.domains.ShortURL(l.Key()))
 	}
 	if len(before) == maxHops {
 		return loop("visitors would pass through more than %d short links in a row; link to the final destination instead", maxHops)
 	}
 	for _, url := range slices.Compact(slices.Sorted(slices.Values(l.Destinations()))) {
-		domain, path, own := w.Site.Own(string(destination.AppendForwarded(nil, url, rest, "")))
+		domain, path, own := w.domains.Own(string(destination.AppendForwarded(nil, url, rest, "")))
 		if !own || OwnPath(path) {
 			continue
 		}

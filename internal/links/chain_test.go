@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/links/destination"
 	"hop/internal/platform/fault"
@@ -19,13 +19,13 @@ import (
 const base = "https://example.com/go"
 
 // hops counts the links that a visitor of url passes, up to one too many.
-func hops(t *rapid.T, s *links.Service, url string) (n int) {
+func hops(t *rapid.T, s *servertest.Hop, url string) (n int) {
 	for ; n <= 3; n++ {
-		domain, path, own := s.Site.Own(url)
+		domain, path, own := s.Domains.Own(url)
 		if !own {
 			break
 		}
-		match, err := s.Find(t.Context(), domain, path)
+		match, err := s.Links.Find(t.Context(), domain, path)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -39,7 +39,7 @@ func hops(t *rapid.T, s *links.Service, url string) (n int) {
 
 func TestNoOrderOfChangesMakesALongChain(t *testing.T) {
 	t.Parallel()
-	s, admin, round := servertest.Start(t, "--base-url", base).Links, accounts.Local(), 0
+	s, admin, round := servertest.Start(t, "--base-url", base), access.Local(), 0
 	rapid.Check(t, func(t *rapid.T) {
 		round++
 		pick := func(values ...string) string { return rapid.SampledFrom(values).Draw(t, "choice") }
@@ -52,13 +52,13 @@ func TestNoOrderOfChangesMakesALongChain(t *testing.T) {
 			var err error
 			switch ref := (links.Ref{Code: code}); {
 			case !slices.Contains(codes, code):
-				if _, _, err = s.Create(t.Context(), admin, links.Draft{Fields: fields, Alias: code}, links.Idempotency{}); err == nil {
+				if _, _, err = s.Links.Create(t.Context(), admin, links.Draft{Fields: fields, Alias: code}, links.Idempotency{}); err == nil {
 					codes = append(codes, code)
 				}
 			case rapid.Bool().Draw(t, "edit"):
-				_, err = s.Update(t.Context(), admin, ref, links.AnyVersion, func(e *links.Edit) error { e.Fields = fields; return nil })
+				_, err = s.Links.Update(t.Context(), admin, ref, links.AnyVersion, func(e *links.Edit) error { e.Fields = fields; return nil })
 			default:
-				_, err = s.SetStatus(t.Context(), admin, ref, links.AnyVersion, store.Status(pick("deleted", "active")))
+				_, err = s.Links.SetStatus(t.Context(), admin, ref, links.AnyVersion, store.Status(pick("deleted", "active")))
 			}
 			if err != nil && !fault.Is(err, fault.Loop) {
 				t.Fatal(err)
@@ -88,7 +88,7 @@ func TestMentionsGoWithTheirDestination(t *testing.T) {
 		{servertest.Step{Do: "POST /import", Body: "alias,url\nimported," + base + "/plain\n", Status: 200}, 1},
 	} {
 		h.Run([]servertest.Step{c.step})
-		records, err := h.Links.Store.Records(t.Context(), store.RecordRange{Kind: "mention"})
+		records, err := h.Store.Records(t.Context(), store.RecordRange{Kind: "mention"})
 		if err != nil || len(records) != c.mentions {
 			t.Fatalf("after %s there are %d mentions, want %d; %v", c.step.Do, len(records), c.mentions, err)
 		}

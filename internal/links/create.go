@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -23,7 +23,7 @@ type Result struct {
 }
 
 // Create makes one link, or with Reuse perhaps finds it.
-func (s *Service) Create(ctx context.Context, caller accounts.Caller, d Draft, key Idempotency) (link Link, reused bool, err error) {
+func (s *Service) Create(ctx context.Context, caller access.Caller, d Draft, key Idempotency) (link Link, reused bool, err error) {
 	results, err := s.CreateAll(ctx, caller, []Draft{d}, key)
 	if err != nil {
 		return Link{}, false, err
@@ -36,8 +36,8 @@ func (s *Service) Create(ctx context.Context, caller accounts.Caller, d Draft, k
 
 // CreateAll returns a result for each draft, in order. The good drafts are
 // stored in one commit, and a bad one stops no other.
-func (s *Service) CreateAll(ctx context.Context, caller accounts.Caller, drafts []Draft, key Idempotency) ([]Result, error) {
-	if err := s.mayCreate(caller); err != nil {
+func (s *Service) CreateAll(ctx context.Context, caller access.Caller, drafts []Draft, key Idempotency) ([]Result, error) {
+	if err := caller.CheckCreate(s.public); err != nil {
 		return nil, err
 	}
 	b := batch{Service: s, caller: caller, key: key, items: make([]batchItem, len(drafts))}
@@ -77,7 +77,7 @@ func (s *Service) CreateAll(ctx context.Context, caller accounts.Caller, drafts 
 // batch is the state of one CreateAll.
 type batch struct {
 	*Service
-	caller accounts.Caller
+	caller access.Caller
 	key    Idempotency
 	answer store.Row[answer]
 	items  []batchItem
@@ -122,8 +122,8 @@ func (b *batch) attempt(ctx context.Context) ([]Result, error) {
 	if len(b.change.Creates)+len(b.change.Records) == 0 {
 		return results, nil
 	}
-	b.Events.Created(ctx, &b.change)
-	return results, b.Store.Commit(ctx, b.change)
+	b.events.Created(ctx, &b.change)
+	return results, b.store.Commit(ctx, b.change)
 }
 
 // place finds the item's link, or adds it to the change.
@@ -154,14 +154,14 @@ func (b *batch) guard(ctx context.Context, key string) error {
 	if _, ok := b.guarded[key]; ok {
 		return nil
 	}
-	row, err := guards.Get(ctx, b.Store, key)
+	row, err := guards.Get(ctx, b.store, key)
 	if err != nil {
 		return err
 	}
 	if b.guarded == nil {
 		b.guarded = map[string]store.Row[struct{}]{}
 	}
-	row.Expires = b.Now().Add(time.Hour)
+	row.Expires = b.clock().Add(time.Hour)
 	b.guarded[key] = row
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"hop/encode"
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/accounts/password"
 	"hop/internal/links/destination"
 	"hop/internal/platform/fault"
@@ -25,27 +25,16 @@ type Draft struct {
 	AnyLabels bool `json:"-"`
 }
 
-// mayCreate refuses callers who can create no link at all.
-func (s *Service) mayCreate(caller accounts.Caller) error {
-	switch {
-	case caller.Role == accounts.Anonymous && !s.Public:
-		return fault.New(fault.Unauthorized, "creating a link needs a token")
-	case caller.Role == accounts.Viewer:
-		return fault.New(fault.Forbidden, "a viewer may not create links")
-	}
-	return nil
-}
-
 // prepare validates a draft, and returns its link without an id, a generated
 // code or a password hash.
-func (s *Service) prepare(ctx context.Context, caller accounts.Caller, d *Draft) (store.Link, error) {
+func (s *Service) prepare(ctx context.Context, caller access.Caller, d *Draft) (store.Link, error) {
 	now := s.now()
 	l := store.Link{Version: 1, Owner: caller.Name, CreatedAt: now, UpdatedAt: now}
 	err := s.setFields(&l, d.Fields)
 	if err != nil {
 		return l, err
 	}
-	if l.Domain, err = s.Site.Resolve(ctx, d.Domain); err != nil {
+	if l.Domain, err = s.domains.Resolve(ctx, d.Domain); err != nil {
 		return l, err
 	}
 	switch {
@@ -57,7 +46,7 @@ func (s *Service) prepare(ctx context.Context, caller accounts.Caller, d *Draft)
 	if err := checkPassword(d.Password); err != nil {
 		return l, err
 	}
-	if caller.Role == accounts.Anonymous {
+	if !caller.Can(access.SetLinkOptions) {
 		if err := checkPlain(&l, d); err != nil {
 			return l, err
 		}
@@ -73,24 +62,25 @@ func (s *Service) prepare(ctx context.Context, caller accounts.Caller, d *Draft)
 	return l, s.checkTakesNoVisitors(ctx, caller, &l, alias.Text)
 }
 
-// checkPlain refuses what would let a stranger show a reviewer one
-// destination and a victim another.
+// checkPlain refuses every option but a title and an expiry, since others could
+// show a reviewer one destination and a victim another. It names what is
+// allowed, so that a new field is refused until it is added here.
 func checkPlain(l *store.Link, d *Draft) error {
-	for _, option := range []struct {
-		field string
-		set   bool
-	}{
-		{"rules", l.Rules != nil}, {"variants", l.Variants != nil}, {"fallbackUrl", l.FallbackURL != ""},
-		{"password", d.Password != ""}, {"confirm", l.Confirm}, {"maxClicks", l.MaxClicks > 0},
-		{"forwardQuery", l.ForwardQuery}, {"forwardPath", l.ForwardPath}, {"startsAt", !l.StartsAt.IsZero()},
-		{"redirectStatus", l.RedirectStatus != 0}, {"preview", l.Preview != store.Preview{}},
-		{"tags", l.Tags != nil}, {"metadata", l.Metadata != nil}, {"domain", l.Domain != ""}, {"check", l.NoCheck},
-	} {
-		if option.set {
-			return fault.New(fault.Forbidden, "without signing in, only plain links can be created; leave out %s", option.field).In(option.field)
-		}
+	asked := *l
+	asked.Codes = []store.Code{{}}
+	plain := store.Link{Codes: asked.Codes, Owner: l.Owner, URL: l.URL, Title: l.Title, Options: store.Options{ExpiresAt: l.ExpiresAt}}
+	var refused string
+	switch extra := differences(&plain, &asked); {
+	case len(extra) > 0:
+		refused = extra[0].Field
+	case d.Password != "":
+		refused = "password"
+	case l.Domain != "":
+		refused = "domain"
+	default:
+		return destination.CheckPublic(l.URL)
 	}
-	return destination.CheckPublic(l.URL)
+	return fault.New(fault.Forbidden, "without signing in, only plain links can be created; leave out %s", refused).In(refused)
 }
 
 func checkPassword(plain string) error {

@@ -6,7 +6,8 @@ import (
 	"reflect"
 	"slices"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
+	"hop/internal/links/health"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -30,7 +31,7 @@ const AnyVersion uint64 = 0
 
 // Update lets edit change a link, if it still has the given version. When
 // another update comes between, edit is called again.
-func (s *Service) Update(ctx context.Context, caller accounts.Caller, ref Ref, version uint64, edit func(*Edit) error) (Link, error) {
+func (s *Service) Update(ctx context.Context, caller access.Caller, ref Ref, version uint64, edit func(*Edit) error) (Link, error) {
 	return s.change(ctx, caller, ref, version, func(l *store.Link) error {
 		e := Edit{Fields: fieldsOf(l), Alias: l.Codes[0].Text, Status: l.Status(), Owner: l.Owner}
 		if err := edit(&e); err != nil {
@@ -41,19 +42,19 @@ func (s *Service) Update(ctx context.Context, caller accounts.Caller, ref Ref, v
 }
 
 // SetStatus disables, enables, deletes or quarantines a link.
-func (s *Service) SetStatus(ctx context.Context, caller accounts.Caller, ref Ref, version uint64, status store.Status) (Link, error) {
+func (s *Service) SetStatus(ctx context.Context, caller access.Caller, ref Ref, version uint64, status store.Status) (Link, error) {
 	return s.change(ctx, caller, ref, version, func(l *store.Link) error { return setStatus(caller, l, status) })
 }
 
 // AddCode makes one more alias lead to a link, whose current code stays.
-func (s *Service) AddCode(ctx context.Context, caller accounts.Caller, ref Ref, alias string) (Link, error) {
+func (s *Service) AddCode(ctx context.Context, caller access.Caller, ref Ref, alias string) (Link, error) {
 	return s.change(ctx, caller, ref, AnyVersion, func(l *store.Link) error {
 		_, err := s.addCode(ctx, caller, l, alias)
 		return err
 	})
 }
 
-func (s *Service) apply(ctx context.Context, caller accounts.Caller, l *store.Link, e Edit) error {
+func (s *Service) apply(ctx context.Context, caller access.Caller, l *store.Link, e Edit) error {
 	if err := s.setFields(l, e.Fields); err != nil {
 		return err
 	}
@@ -81,7 +82,7 @@ func (s *Service) apply(ctx context.Context, caller accounts.Caller, l *store.Li
 }
 
 // addCode returns the alias's index among the link's codes, adding it if it is new.
-func (s *Service) addCode(ctx context.Context, caller accounts.Caller, l *store.Link, raw string) (int, error) {
+func (s *Service) addCode(ctx context.Context, caller access.Caller, l *store.Link, raw string) (int, error) {
 	if at := slices.Index(codeTexts(l.Codes), raw); at >= 0 {
 		return at, nil
 	}
@@ -99,7 +100,7 @@ func (s *Service) addCode(ctx context.Context, caller accounts.Caller, l *store.
 	return len(l.Codes) - 1, s.checkTakesNoVisitors(ctx, caller, l, alias.Text)
 }
 
-func setStatus(caller accounts.Caller, l *store.Link, status store.Status) error {
+func setStatus(caller access.Caller, l *store.Link, status store.Status) error {
 	switch status {
 	case l.Status():
 	case store.StatusDisabled:
@@ -108,11 +109,11 @@ func setStatus(caller accounts.Caller, l *store.Link, status store.Status) error
 		l.State = store.Deleted
 	case store.StatusQuarantined:
 		l.Quarantined = true
-		return caller.MustBeAdmin("quarantine a link")
+		return caller.Check(access.Quarantine)
 	case store.StatusActive:
 		if l.State == store.Active {
 			l.Quarantined = false
-			return caller.MustBeAdmin("lift a quarantine")
+			return caller.Check(access.LiftQuarantine)
 		}
 		l.State = store.Active
 	default:
@@ -121,11 +122,11 @@ func setStatus(caller accounts.Caller, l *store.Link, status store.Status) error
 	return nil
 }
 
-func (s *Service) setOwner(ctx context.Context, caller accounts.Caller, l *store.Link, name store.Owner) error {
-	if err := caller.MustBeAdmin("change a link's owner"); err != nil {
+func (s *Service) setOwner(ctx context.Context, caller access.Caller, l *store.Link, name store.Owner) error {
+	if err := caller.Check(access.ChangeOwners); err != nil {
 		return err
 	}
-	owner, exists, err := s.Accounts.Owner(ctx, string(name))
+	owner, exists, err := s.accounts.Owner(ctx, string(name))
 	if err == nil && !exists {
 		err = fault.New(fault.Invalid, "there is no user or service account named %s", fault.Quote(string(name))).In("owner")
 	}
@@ -134,9 +135,9 @@ func (s *Service) setOwner(ctx context.Context, caller accounts.Caller, l *store
 }
 
 // change commits what mutate does to a copy of the link, with an entry of history.
-func (s *Service) change(ctx context.Context, caller accounts.Caller, ref Ref, version uint64, mutate func(*store.Link) error) (Link, error) {
+func (s *Service) change(ctx context.Context, caller access.Caller, ref Ref, version uint64, mutate func(*store.Link) error) (Link, error) {
 	for {
-		before, err := s.loadToChange(ctx, caller, ref, version)
+		before, err := s.loadFor(ctx, caller, access.ChangeLinks, ref, version)
 		if err != nil {
 			return Link{}, err
 		}
@@ -157,8 +158,8 @@ func (s *Service) change(ctx context.Context, caller accounts.Caller, ref Ref, v
 			return Link{}, err
 		}
 
-		s.Events.Updated(ctx, &change, &before)
-		err = s.Store.Commit(ctx, change)
+		s.events.Updated(ctx, &change, &before)
+		err = s.store.Commit(ctx, change)
 		var conflict *store.ConflictError
 		switch {
 		case err == nil:
@@ -171,14 +172,16 @@ func (s *Service) change(ctx context.Context, caller accounts.Caller, ref Ref, v
 	}
 }
 
-func (s *Service) loadToChange(ctx context.Context, caller accounts.Caller, ref Ref, version uint64) (store.Link, error) {
-	l, err := s.load(ctx, caller, ref)
-	switch {
-	case err != nil:
+// loadFor reads a link on which the caller may take the action, if it still has the given version.
+func (s *Service) loadFor(ctx context.Context, caller access.Caller, action access.Action, ref Ref, version uint64) (store.Link, error) {
+	l, err := s.Stored(ctx, caller, ref)
+	if err != nil {
 		return l, err
-	case !caller.CanChange(l.Owner):
-		return l, fault.New(fault.Forbidden, "a viewer may not change links")
-	case version != AnyVersion && version != l.Version:
+	}
+	if err := caller.CheckOn(action, access.Link(&l)); err != nil {
+		return l, err
+	}
+	if version != AnyVersion && version != l.Version {
 		if amended, err := s.amendedOnly(ctx, &l, version); amended || err != nil {
 			return l, err
 		}
@@ -193,18 +196,18 @@ const ReportKind store.Kind = "report"
 
 // Purge erases a link for good, with its history and statistics. Only its
 // codes are kept, so that they are never issued again.
-func (s *Service) Purge(ctx context.Context, caller accounts.Caller, ref Ref, version uint64) error {
+func (s *Service) Purge(ctx context.Context, caller access.Caller, ref Ref, version uint64) error {
 	for {
-		l, err := s.loadToChange(ctx, caller, ref, version)
+		l, err := s.loadFor(ctx, caller, access.PurgeLinks, ref, version)
 		if err != nil {
 			return err
 		}
 		if l.Quarantined {
-			if err := caller.MustBeAdmin("purge a quarantined link"); err != nil {
+			if err := caller.Check(access.PurgeQuarantined); err != nil {
 				return err
 			}
 		}
-		history, err := Revisions.List(ctx, s.Store, store.RecordRange{Prefix: RevisionPrefix(l.ID)})
+		history, err := Revisions.List(ctx, s.store, store.RecordRange{Prefix: RevisionPrefix(l.ID)})
 		if err != nil {
 			return err
 		}
@@ -220,10 +223,10 @@ func (s *Service) Purge(ctx context.Context, caller accounts.Caller, ref Ref, ve
 		s.dropMentions(&l, &change.Updates[0], &change)
 		report := store.Record{RecordKey: store.RecordKey{Kind: ReportKind, Key: l.ID.String()}}
 		change.Records = append(change.Records, store.RecordWrite{Record: report, Expect: store.AnyVersion, Delete: true})
-		change.Records = append(change.Records, eraseCheckup(l.ID)...)
-		s.Events.Updated(ctx, &change, &l)
-		if err = s.Store.Commit(ctx, change); err == nil {
-			s.Clicks.Forget(l.ID)
+		change.Records = append(change.Records, health.EraseCheckup(l.ID)...)
+		s.events.Updated(ctx, &change, &l)
+		if err = s.store.Commit(ctx, change); err == nil {
+			s.clicks.Forget(l.ID)
 		}
 		if !store.IsConflict(err) {
 			return err

@@ -85,8 +85,8 @@ func (c *checker) destination(raw, field string) string {
 	if c.err != nil || slices.Contains(c.known, raw) {
 		return raw
 	}
-	url, err := c.Schemes.Normalize(raw)
-	if err == nil && c.Blocklist.Blocks(url) {
+	url, err := c.schemes.Normalize(raw)
+	if err == nil && c.blocklist.Blocks(url) {
 		err = fault.New(fault.Blocked, "links to %s are blocked here", destination.Host(url))
 	}
 	if err != nil {

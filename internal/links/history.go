@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -62,7 +62,7 @@ func (s *Service) asOf(ctx context.Context, l store.Link, version uint64) (store
 	if version == l.Version {
 		return l, nil
 	}
-	row, err := Revisions.Get(ctx, s.Store, RevisionKey(l.ID, version))
+	row, err := Revisions.Get(ctx, s.store, RevisionKey(l.ID, version))
 	if err == nil && row.Version == store.Absent {
 		err = fault.New(fault.NotFound, "the link has no version %d; its versions are 1 to %d", version, l.Version).In("version")
 	}
@@ -88,15 +88,15 @@ type FieldChange struct {
 
 // History returns up to limit entries of a link's history, newest first,
 // starting at the version from, or at the present one if that is AnyVersion.
-func (s *Service) History(ctx context.Context, caller accounts.Caller, ref Ref, from uint64, limit int) ([]HistoryEntry, error) {
-	link, err := s.load(ctx, caller, ref)
+func (s *Service) History(ctx context.Context, caller access.Caller, ref Ref, from uint64, limit int) ([]HistoryEntry, error) {
+	link, err := s.Stored(ctx, caller, ref)
 	if err == nil && from != AnyVersion {
 		link, err = s.asOf(ctx, link, from)
 	}
 	if err != nil {
 		return nil, err
 	}
-	rows, err := Revisions.List(ctx, s.Store, store.RecordRange{
+	rows, err := Revisions.List(ctx, s.store, store.RecordRange{
 		Prefix: RevisionPrefix(link.ID), After: RevisionKey(link.ID, link.Version), Reverse: true, Limit: limit,
 	})
 	if err != nil {
@@ -152,7 +152,7 @@ func comparableFields(l *store.Link) (fields map[string]json.RawMessage) {
 
 // Revert makes a new version of a link that is like an old one. The link keeps
 // all its codes, its owner and any quarantine.
-func (s *Service) Revert(ctx context.Context, caller accounts.Caller, ref Ref, to uint64) (Link, error) {
+func (s *Service) Revert(ctx context.Context, caller access.Caller, ref Ref, to uint64) (Link, error) {
 	return s.change(ctx, caller, ref, AnyVersion, func(l *store.Link) error {
 		old, err := s.asOf(ctx, *l, to)
 		if err != nil {

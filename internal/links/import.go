@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/platform/fault"
+	"hop/internal/platform/text"
 	"hop/store"
 )
 
@@ -52,8 +52,8 @@ type ImportResult struct {
 
 // Import stores those links that are absent, in one commit, and never changes
 // an existing one. It returns a result for each, in order.
-func (s *Service) Import(ctx context.Context, caller accounts.Caller, rows []Imported, dryRun bool) ([]ImportResult, error) {
-	if err := caller.MustBeAdmin("import links"); err != nil {
+func (s *Service) Import(ctx context.Context, caller access.Caller, rows []Imported, dryRun bool) ([]ImportResult, error) {
+	if err := caller.Check(access.ImportLinks); err != nil {
 		return nil, err
 	}
 	prepared := make([]ImportResult, len(rows))
@@ -74,8 +74,8 @@ func (s *Service) Import(ctx context.Context, caller accounts.Caller, rows []Imp
 		if dryRun || len(run.change.Creates) == 0 {
 			return results, nil
 		}
-		s.Events.Created(ctx, &run.change)
-		err := s.Store.Commit(ctx, run.change)
+		s.events.Created(ctx, &run.change)
+		err := s.store.Commit(ctx, run.change)
 		var conflict *store.ConflictError
 		if !errors.As(err, &conflict) || len(conflict.Links) == 0 {
 			return results, err
@@ -91,7 +91,7 @@ func (s *Service) Import(ctx context.Context, caller accounts.Caller, rows []Imp
 	}
 }
 
-func (s *Service) prepareImport(caller accounts.Caller, given store.Link) ImportResult {
+func (s *Service) prepareImport(caller access.Caller, given store.Link) ImportResult {
 	l := store.Link{
 		ID: given.ID, Version: max(given.Version, 1), Domain: given.Domain, Owner: cmp.Or(given.Owner, caller.Name),
 		State: given.State, Quarantined: given.Quarantined,
@@ -105,7 +105,7 @@ func (s *Service) prepareImport(caller accounts.Caller, given store.Link) Import
 	c.time(&l.UpdatedAt, "updatedAt")
 	if l.State != store.Purged {
 		fields := fieldsOf(&given)
-		fields.Title = clip(strings.TrimSpace(strings.ReplaceAll(fields.Title, "\x00", "")), MaxTitle)
+		fields.Title = text.Truncate(strings.TrimSpace(strings.ReplaceAll(fields.Title, "\x00", "")), MaxTitle)
 		c.fail(s.setFields(&l, fields))
 	}
 	if c.err != nil {
@@ -126,8 +126,6 @@ func (s *Service) prepareImport(caller accounts.Caller, given store.Link) Import
 	}
 	return result
 }
-
-func clip(text string, characters int) string { return fmt.Sprintf("%.*s", characters, text) }
 
 // importRun is one attempt at committing a batch of imported links.
 type importRun struct {
@@ -198,7 +196,7 @@ func (r *importRun) sortCodes(ctx context.Context, result *ImportResult) (presen
 		if at, ok := r.urls[store.Key{Domain: l.Domain, Code: l.URL}]; ok {
 			return &r.change.Creates[at], nil, nil
 		}
-		page, err := r.Store.Links(ctx, store.Query{URL: l.URL, Domain: &l.Domain, Statuses: store.AllStatuses(), Limit: 1})
+		page, err := r.store.Links(ctx, store.Query{URL: l.URL, Domain: &l.Domain, Statuses: store.AllStatuses(), Limit: 1})
 		if err != nil || len(page.Links) == 0 {
 			return nil, nil, err
 		}

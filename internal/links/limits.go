@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links/destination"
 	"hop/store"
 )
@@ -18,12 +18,12 @@ func WithLimitHeaders(ctx context.Context, h http.Header) context.Context {
 }
 
 // admit charges the rate limits for some drafts, of which the good ones became links.
-func (s *Service) admit(ctx context.Context, caller accounts.Caller, drafts int, good []*store.Link) error {
+func (s *Service) admit(ctx context.Context, caller access.Caller, drafts int, good []*store.Link) error {
 	hosts := make([]string, len(good))
 	for i, l := range good {
 		hosts[i] = destination.Host(l.URL)
 	}
-	result := s.Limiter.Create(caller, drafts, hosts)
+	result := s.limiter.Create(caller, drafts, hosts)
 	if h, ok := ctx.Value(limitHeaderKey{}).(http.Header); ok {
 		result.WriteHeaders(h)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"hop/internal/links/health"
 	"hop/store"
 )
 
@@ -42,16 +43,16 @@ type Link struct {
 	Domain   string       `json:"domain" doc:"Empty for the default domain"`
 	ShortURL string       `json:"shortUrl"`
 	Fields
-	Status      store.Status `json:"status" enum:"active,disabled,quarantined,deleted"`
-	HasPassword bool         `json:"hasPassword"`
-	Owner       store.Owner  `json:"owner"`
-	CreatedAt   time.Time    `json:"createdAt"`
-	UpdatedAt   time.Time    `json:"updatedAt"`
-	Version     uint64       `json:"version" doc:"Grows with each edit; the ETag holds it"`
-	Clicks      uint64       `json:"clicks" doc:"People redirected in all time, imported totals included"`
-	Bots        uint64       `json:"bots" doc:"Bots redirected in all time"`
-	ClicksLeft  *uint64      `json:"clicksLeft" doc:"What remains of maxClicks"`
-	Health      *Health      `json:"health,omitempty" doc:"Absent until the destination has been checked"`
+	Status      store.Status   `json:"status" enum:"active,disabled,quarantined,deleted"`
+	HasPassword bool           `json:"hasPassword"`
+	Owner       store.Owner    `json:"owner"`
+	CreatedAt   time.Time      `json:"createdAt"`
+	UpdatedAt   time.Time      `json:"updatedAt"`
+	Version     uint64         `json:"version" doc:"Grows with each edit; the ETag holds it"`
+	Clicks      uint64         `json:"clicks" doc:"People redirected in all time, imported totals included"`
+	Bots        uint64         `json:"bots" doc:"Bots redirected in all time"`
+	ClicksLeft  *uint64        `json:"clicksLeft" doc:"What remains of maxClicks"`
+	Health      *health.Health `json:"health,omitempty" doc:"Absent until the destination has been checked"`
 }
 
 // Ref returns the link's current name.
@@ -97,7 +98,7 @@ func codeTexts(codes []store.Code) []string {
 
 func (s *Service) view(l *store.Link, tally store.Tally) Link {
 	v := Link{
-		ID: l.ID, Code: l.Codes[0].Text, Codes: codeTexts(l.Codes), Domain: l.Domain, ShortURL: s.Site.ShortURL(l.Key()),
+		ID: l.ID, Code: l.Codes[0].Text, Codes: codeTexts(l.Codes), Domain: l.Domain, ShortURL: s.domains.ShortURL(l.Key()),
 		Fields: fieldsOf(l), Status: l.Status(), HasPassword: l.PasswordHash != "", Owner: l.Owner,
 		CreatedAt: l.CreatedAt, UpdatedAt: l.UpdatedAt, Version: l.Version, Clicks: tally.Clicks, Bots: tally.Bots,
 	}
@@ -107,17 +108,13 @@ func (s *Service) view(l *store.Link, tally store.Tally) Link {
 	return v
 }
 
-// View returns stored links as callers see them, with their clicks and health. It checks no rights.
-func (s *Service) View(ctx context.Context, stored []store.Link) ([]Link, error) {
-	ids := make([]store.LinkID, len(stored))
-	for i := range stored {
-		ids[i] = stored[i].ID
-	}
-	tallies, err := s.Clicks.Tallies(ctx, ids)
+// views returns stored links as callers see them, with their clicks and health. It checks no rights.
+func (s *Service) views(ctx context.Context, stored []store.Link) ([]Link, error) {
+	tallies, err := s.clicks.Tallies(ctx, store.IDs(stored))
 	if err != nil {
 		return nil, err
 	}
-	checkups, err := s.CheckupsOf(ctx, stored)
+	checkups, err := health.CheckupsOf(ctx, s.store, stored)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +127,7 @@ func (s *Service) View(ctx context.Context, stored []store.Link) ([]Link, error)
 }
 
 func (s *Service) viewOne(ctx context.Context, stored store.Link) (Link, error) {
-	views, err := s.View(ctx, []store.Link{stored})
+	views, err := s.views(ctx, []store.Link{stored})
 	if err != nil {
 		return Link{}, err
 	}

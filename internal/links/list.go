@@ -9,7 +9,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
+	"hop/internal/links/health"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -31,7 +32,7 @@ type Filter struct {
 	// Status is a status, several joined by commas, or "all". Empty leaves out deleted links.
 	Status string
 	// Health is empty for any. Only List heeds it, since a store.Query cannot.
-	Health HealthStatus
+	Health health.Status
 	// Sort is "newest", which is the default, "oldest" or "clicks".
 	Sort string
 	// Limit is 0 for DefaultPage.
@@ -46,16 +47,16 @@ type Page struct {
 }
 
 // List returns a page of the links that the caller may see.
-func (s *Service) List(ctx context.Context, caller accounts.Caller, f Filter) (Page, error) {
-	q, err := s.Query(ctx, caller, f)
+func (s *Service) List(ctx context.Context, caller access.Caller, f Filter) (Page, error) {
+	q, err := s.query(ctx, caller, f)
 	if err != nil {
 		return Page{}, err
 	}
 	var stored store.Page
 	if f.Health == "" {
-		stored, err = s.Store.Links(ctx, q)
+		stored, err = s.store.Links(ctx, q)
 	} else {
-		stored, err = s.linksByHealth(ctx, q, f.Health)
+		stored, err = health.Links(ctx, s.store, q, f.Health)
 	}
 	if err != nil {
 		return Page{}, err
@@ -65,39 +66,34 @@ func (s *Service) List(ctx context.Context, caller accounts.Caller, f Filter) (P
 		raw := binary.AppendUvarint(binary.BigEndian.AppendUint64(nil, uint64(stored.Next.ID)), stored.Next.Clicks)
 		page.Next = base64.RawURLEncoding.EncodeToString(raw)
 	}
-	page.Links, err = s.View(ctx, stored.Links)
+	page.Links, err = s.views(ctx, stored.Links)
 	return page, err
 }
 
 // Tags returns the tags of the links that the caller may see.
-func (s *Service) Tags(ctx context.Context, caller accounts.Caller) ([]store.TagCount, error) {
-	q, err := s.Query(ctx, caller, Filter{})
+func (s *Service) Tags(ctx context.Context, caller access.Caller) ([]store.TagCount, error) {
+	q, err := s.query(ctx, caller, Filter{})
 	if err != nil {
 		return nil, err
 	}
-	tags, err := s.Store.Tags(ctx, q.Owner)
+	tags, err := s.store.Tags(ctx, q.Owner)
 	return append([]store.TagCount{}, tags...), err
 }
 
-// Query turns a filter into a store query for the links that the caller may see.
-func (s *Service) Query(ctx context.Context, caller accounts.Caller, f Filter) (q store.Query, err error) {
+// query turns a filter into a store query for the links that the caller may see.
+func (s *Service) query(ctx context.Context, caller access.Caller, f Filter) (q store.Query, err error) {
 	q = store.Query{Text: norm.NFC.String(strings.TrimSpace(f.Text)), Tag: f.Tag, Owner: f.Owner, Limit: f.Limit}
-	switch {
-	case caller.Role == accounts.Anonymous:
-		return q, fault.New(fault.Unauthorized, "listing links needs a token")
-	case caller.Role == accounts.Member && f.Owner != "" && f.Owner != caller.Name:
-		return q, fault.New(fault.Forbidden, "a member sees only their own links").In("owner")
-	case caller.Role == accounts.Member:
-		q.Owner = caller.Name
+	if err := caller.Narrow(&q); err != nil {
+		return q, err
 	}
 	if words := q.Text + q.Tag + string(q.Owner); !utf8.ValidString(words) || strings.ContainsRune(words, 0) {
 		return q, fault.New(fault.Invalid, "the search is not text: it holds a NUL or invalid UTF-8").In("q")
 	}
-	if _, path, own := s.Site.Own(q.Text); own && path != "" {
+	if _, path, own := s.domains.Own(q.Text); own && path != "" {
 		q.Text = DecodePath(path)
 	}
 	if f.Domain != nil {
-		domain, err := s.Site.Resolve(ctx, *f.Domain)
+		domain, err := s.domains.Resolve(ctx, *f.Domain)
 		if err != nil {
 			return q, err
 		}

@@ -146,7 +146,7 @@ type storeSource struct {
 }
 
 func (s *Service) source(ctx context.Context, pending []store.Link) Source {
-	return storeSource{ctx: ctx, store: s.Store, pending: pending}
+	return storeSource{ctx: ctx, store: s.store, pending: pending}
 }
 
 func (s storeSource) Link(key store.Key) (*store.Link, error) {

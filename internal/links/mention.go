@@ -35,7 +35,7 @@ func (s *Service) mentionedWords(l *store.Link) []string {
 	}
 	var words []string
 	for _, url := range l.Destinations() {
-		_, path, own := s.Site.Own(url)
+		_, path, own := s.domains.Own(url)
 		if !own {
 			continue
 		}
@@ -84,7 +84,7 @@ func (c *chains) mentioning(ctx context.Context, s *Service, l *store.Link, byUR
 		trimmed := strings.TrimRight(code.Text, trailing)
 		word := wordOf(trimmed[strings.LastIndexByte(trimmed, '/')+1:])
 		prefix := mentionPrefix(word)
-		rows, err := mentions.List(ctx, s.Store, store.RecordRange{Prefix: prefix, Limit: limit})
+		rows, err := mentions.List(ctx, s.store, store.RecordRange{Prefix: prefix, Limit: limit})
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +99,7 @@ func (c *chains) mentioning(ctx context.Context, s *Service, l *store.Link, byUR
 		if !byURL {
 			continue
 		}
-		page, err := s.Store.Links(ctx, store.Query{URL: s.Site.ShortURL(store.Key{Domain: l.Domain, Code: code.Text}), Limit: limit})
+		page, err := s.store.Links(ctx, store.Query{URL: s.domains.ShortURL(store.Key{Domain: l.Domain, Code: code.Text}), Limit: limit})
 		if err != nil {
 			return nil, err
 		}

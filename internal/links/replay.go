@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"hop/internal/accounts"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -43,11 +42,11 @@ func (b *batch) replay(ctx context.Context) (results []Result, err error) {
 		return nil, nil
 	}
 	scope := string(b.caller.Name)
-	if b.caller.Role == accounts.Anonymous {
+	if !b.caller.SignedIn() {
 		// Strangers share one name, so a key is theirs only with the same request.
 		scope += "\x00" + b.key.Request
 	}
-	if b.answer, err = answers.Get(ctx, b.Store, digest(scope, b.key.Key)); err != nil || !b.answer.Live(b.Now()) {
+	if b.answer, err = answers.Get(ctx, b.store, digest(scope, b.key.Key)); err != nil || !b.answer.Live(b.clock()) {
 		return nil, err
 	}
 	if b.answer.Value.Request != digest(b.key.Key, b.key.Request) {
@@ -67,7 +66,7 @@ func (b *batch) replayItem(ctx context.Context, item answerItem) (Result, error)
 	if item.Err != nil {
 		return Result{Err: item.Err}, nil //nolint:nilerr // the refusal is the result
 	}
-	link, err := b.Store.LinkByID(ctx, item.Link)
+	link, err := b.store.LinkByID(ctx, item.Link)
 	if err != nil {
 		return Result{}, err
 	}
@@ -84,7 +83,7 @@ func (b *batch) replayItem(ctx context.Context, item answerItem) (Result, error)
 // remember returns the write that stores results as the key's first answer.
 func (b *batch) remember(results []Result) store.RecordWrite {
 	row := b.answer
-	row.Value, row.Expires = answer{Request: digest(b.key.Key, b.key.Request)}, b.Now().Add(replayLifetime)
+	row.Value, row.Expires = answer{Request: digest(b.key.Key, b.key.Request)}, b.clock().Add(replayLifetime)
 	for _, r := range results {
 		item := answerItem{Err: r.Err}
 		if l := r.Link; l != nil {

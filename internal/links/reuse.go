@@ -31,7 +31,7 @@ func (b *batch) reusable(ctx context.Context, item *batchItem) (*Link, error) {
 	}
 	q := store.Query{URL: want.URL, Owner: want.Owner, Statuses: []store.Status{store.StatusActive}, Order: store.Oldest, Limit: 100}
 	for {
-		page, err := b.Store.Links(ctx, q)
+		page, err := b.store.Links(ctx, q)
 		if err != nil {
 			return nil, err
 		}
@@ -48,14 +48,14 @@ func (b *batch) reusable(ctx context.Context, item *batchItem) (*Link, error) {
 			}
 			// A list may show a link that is not durable yet, which a point read does not.
 			// If that link was made with reuse too, the guard makes this commit start again.
-			stored, err := b.Store.Link(ctx, page.Links[i].Key())
+			stored, err := b.store.Link(ctx, page.Links[i].Key())
 			if errors.Is(err, store.ErrNotFound) {
 				continue
 			}
 			if err != nil {
 				return nil, err
 			}
-			if found, err := b.viewOne(ctx, stored); err != nil || found.Status == store.StatusActive && !found.Expired(b.Now()) {
+			if found, err := b.viewOne(ctx, stored); err != nil || found.Status == store.StatusActive && !found.Expired(b.clock()) {
 				if b.key.Key != "" {
 					found.Health = nil // a replay could not repeat it
 				}

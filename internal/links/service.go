@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"hop/analytics"
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/domains"
 	"hop/internal/links/blocklist"
@@ -24,7 +25,7 @@ import (
 // Config is what a Service needs.
 type Config struct {
 	Store    store.Store
-	Site     *domains.Service
+	Domains  *domains.Service
 	Clicks   *analytics.Aggregator
 	Accounts *accounts.Service
 	Limiter  *ratelimit.Limiter
@@ -41,13 +42,27 @@ type Config struct {
 
 // Service applies the rules on behalf of a caller, whose rights it checks.
 type Service struct {
-	Config
-	mint mint
+	store           store.Store
+	domains         *domains.Service
+	clicks          *analytics.Aggregator
+	accounts        *accounts.Service
+	limiter         *ratelimit.Limiter
+	blocklist       *blocklist.List
+	events          *events.Outbox
+	schemes         destination.Schemes
+	reservedAliases []string
+	public          bool
+	clock           func() time.Time
+	mint            mint
 }
 
 // New returns a Service. It does not touch the store.
 func New(c Config) *Service {
-	return &Service{Config: c, mint: mint{store: c.Store}}
+	return &Service{
+		store: c.Store, domains: c.Domains, clicks: c.Clicks, accounts: c.Accounts, limiter: c.Limiter,
+		blocklist: c.Blocklist, events: c.Events, schemes: c.Schemes, reservedAliases: c.Reserved, public: c.Public,
+		clock: c.Now, mint: mint{store: c.Store},
+	}
 }
 
 // Ref names a link as a user would.
@@ -59,8 +74,8 @@ type Ref struct {
 }
 
 // Get returns a link, deleted ones included.
-func (s *Service) Get(ctx context.Context, caller accounts.Caller, ref Ref) (Link, error) {
-	stored, err := s.load(ctx, caller, ref)
+func (s *Service) Get(ctx context.Context, caller access.Caller, ref Ref) (Link, error) {
+	stored, err := s.Stored(ctx, caller, ref)
 	if err != nil {
 		return Link{}, err
 	}
@@ -68,25 +83,26 @@ func (s *Service) Get(ctx context.Context, caller accounts.Caller, ref Ref) (Lin
 }
 
 // GetByID is Get for a link's id.
-func (s *Service) GetByID(ctx context.Context, caller accounts.Caller, id store.LinkID) (Link, error) {
-	stored, err := s.Store.LinkByID(ctx, id)
+func (s *Service) GetByID(ctx context.Context, caller access.Caller, id store.LinkID) (Link, error) {
+	stored, err := s.store.LinkByID(ctx, id)
 	if err := checkVisible(caller, &stored, err, "the id "+id.String()); err != nil {
 		return Link{}, err
 	}
 	return s.viewOne(ctx, stored)
 }
 
-func (s *Service) load(ctx context.Context, caller accounts.Caller, ref Ref) (store.Link, error) {
-	domain, err := s.Site.Resolve(ctx, ref.Domain)
+// Stored is Get for the link as the store has it.
+func (s *Service) Stored(ctx context.Context, caller access.Caller, ref Ref) (store.Link, error) {
+	domain, err := s.domains.Resolve(ctx, ref.Domain)
 	if err != nil {
 		return store.Link{}, err
 	}
 	stored, err := s.read(ctx, domain, norm.NFC.String(ref.Code))
 	if errors.Is(err, store.ErrNotFound) && strings.Contains(ref.Code, "/") {
 		if url, urlErr := destination.Web().Normalize(ref.Code); urlErr == nil {
-			domain, path, own := s.Site.Own(url)
+			domain, path, own := s.domains.Own(url)
 			if !own {
-				return stored, fault.New(fault.NotFound, "%s is neither a code nor a short URL below %s", fault.Quote(ref.Code), s.Site.Base)
+				return stored, fault.New(fault.NotFound, "%s is neither a code nor a short URL below %s", fault.Quote(ref.Code), s.domains.Base)
 			}
 			stored, err = s.read(ctx, domain.Host, DecodePath(path))
 		}
@@ -98,15 +114,15 @@ func (s *Service) read(ctx context.Context, domain, code string) (store.Link, er
 	if !storable(code) {
 		return store.Link{}, store.ErrNotFound
 	}
-	return s.Store.Link(ctx, store.Key{Domain: domain, Code: code})
+	return s.store.Link(ctx, store.Key{Domain: domain, Code: code})
 }
 
 // checkVisible makes another member's link look like no link at all.
-func checkVisible(caller accounts.Caller, l *store.Link, readErr error, name string) error {
+func checkVisible(caller access.Caller, l *store.Link, readErr error, name string) error {
 	switch {
 	case readErr != nil && !errors.Is(readErr, store.ErrNotFound):
 		return readErr
-	case readErr != nil || !caller.CanRead(l.Owner):
+	case readErr != nil || !caller.CanOn(access.ReadLinks, access.Link(l)):
 		return fault.New(fault.NotFound, "no link has %s", name)
 	case l.State == store.Purged:
 		return fault.New(fault.NotFound, "the link with %s was purged", name)
@@ -115,6 +131,6 @@ func checkVisible(caller accounts.Caller, l *store.Link, readErr error, name str
 }
 
 // now returns the time as links store it.
-func (s *Service) now() time.Time { return wholeSeconds(s.Now()) }
+func (s *Service) now() time.Time { return wholeSeconds(s.clock()) }
 
 func wholeSeconds(t time.Time) time.Time { return time.Unix(t.Unix(), 0).UTC() }

@@ -61,7 +61,7 @@ func BenchmarkFlushOf100000Links(b *testing.B) {
 				f.visit(store.NewLinkID(start, i))
 			}
 			b.StartTimer()
-			check(b, f.links.Clicks.Flush(f.ctx))
+			check(b, f.clicks.Flush(f.ctx))
 			b.StopTimer()
 			began := time.Now()
 			check(b, f.findMilestones(f.ctx))

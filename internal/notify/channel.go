@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -31,7 +31,7 @@ type Channel struct {
 	CreatedAt time.Time     `json:"createdAt"`
 }
 
-func (l *listener) view(caller accounts.Caller) Channel {
+func (l *listener) view(caller access.Caller) Channel {
 	c := Channel{
 		ID: l.id, Owner: l.Owner, Kind: l.Kind, Name: l.Name, Target: l.Target, Unconfirmed: l.Unconfirmed,
 		Events: permitted(l.Events, l.as.Role), TZ: l.TZ, Quiet: l.Quiet, CreatedAt: l.CreatedAt.Truncate(time.Second),
@@ -44,26 +44,19 @@ func (l *listener) view(caller accounts.Caller) Channel {
 
 // openTo reports whether a caller may see and change the channel. A token of a
 // lesser role may not, since it could send what an admin hears to itself.
-func (l *listener) openTo(caller accounts.Caller) bool {
-	return !l.gone() && caller.Role.Covers(l.as.Role) && (caller.Role == accounts.Admin || caller.Name == l.Owner)
-}
-
-func mustBeKnown(caller accounts.Caller) error {
-	if _, err := accounts.ParseRole(string(caller.Role)); err != nil {
-		return fault.New(fault.Unauthorized, "sign in or send a token first")
-	}
-	return nil
+func (l *listener) openTo(caller access.Caller) bool {
+	return !l.gone() && caller.Role.Covers(l.as.Role) && caller.CanOn(access.ManageChannels, access.OwnedBy(l.Owner))
 }
 
 // MailReady reports whether the operator has set up mail.
 func (s *Service) MailReady() bool { return s.config.Mail.Host != "" }
 
 // AddChannel adds a channel for the caller. It hears of all that happens once the call has returned.
-func (s *Service) AddChannel(ctx context.Context, caller accounts.Caller, in Settings) (Channel, error) {
-	if err := mustBeKnown(caller); err != nil {
+func (s *Service) AddChannel(ctx context.Context, caller access.Caller, in Settings) (Channel, error) {
+	if err := caller.Check(access.ManageChannels); err != nil {
 		return Channel{}, err
 	}
-	account, _, err := s.links.Accounts.Standing(ctx, caller.Name, caller.Role)
+	account, _, err := s.config.Accounts.Standing(ctx, caller.Name, caller.Role)
 	if err != nil {
 		return Channel{}, err
 	}
@@ -75,7 +68,7 @@ func (s *Service) AddChannel(ctx context.Context, caller accounts.Caller, in Set
 	if err != nil {
 		return Channel{}, err
 	}
-	l.Unconfirmed = l.Kind == Email && caller.Role != accounts.Admin
+	l.Unconfirmed = l.Kind == Email && !caller.Can(access.ConfirmMailAddresses)
 	err = s.changeChannel(ctx, func(all []store.Row[channel]) (store.Row[channel], bool, error) {
 		row := store.Row[channel]{Key: l.id, Value: l.channel}
 		own := slices.DeleteFunc(slices.Clone(all), func(c store.Row[channel]) bool { return c.Value.Account != account })
@@ -93,7 +86,7 @@ func (s *Service) AddChannel(ctx context.Context, caller accounts.Caller, in Set
 }
 
 // Channels lists every channel to an admin and their own to others, oldest first.
-func (s *Service) Channels(ctx context.Context, caller accounts.Caller) ([]Channel, error) {
+func (s *Service) Channels(ctx context.Context, caller access.Caller) ([]Channel, error) {
 	listeners, err := s.openChannels(ctx, caller)
 	slices.SortStableFunc(listeners, func(a, b listener) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	channels := []Channel{}
@@ -103,17 +96,17 @@ func (s *Service) Channels(ctx context.Context, caller accounts.Caller) ([]Chann
 	return channels, err
 }
 
-func (s *Service) openChannels(ctx context.Context, caller accounts.Caller) ([]listener, error) {
-	if err := mustBeKnown(caller); err != nil {
+func (s *Service) openChannels(ctx context.Context, caller access.Caller) ([]listener, error) {
+	if err := caller.Check(access.ManageChannels); err != nil {
 		return nil, err
 	}
-	listeners, err := s.listeners(ctx, func(c *channel) bool { return caller.Role == accounts.Admin || c.Owner == caller.Name })
+	listeners, err := s.listeners(ctx, func(c *channel) bool { return caller.CanOn(access.ManageChannels, access.OwnedBy(c.Owner)) })
 	return slices.DeleteFunc(listeners, func(l listener) bool { return !l.openTo(caller) }), err
 }
 
 // Channel returns one channel. Here and elsewhere, ref is its id, or a name
 // that only it has among the caller's own.
-func (s *Service) Channel(ctx context.Context, caller accounts.Caller, ref string) (Channel, error) {
+func (s *Service) Channel(ctx context.Context, caller access.Caller, ref string) (Channel, error) {
 	l, err := s.find(ctx, caller, ref)
 	if err != nil {
 		return Channel{}, err
@@ -121,8 +114,8 @@ func (s *Service) Channel(ctx context.Context, caller accounts.Caller, ref strin
 	return l.view(caller), nil
 }
 
-func (s *Service) find(ctx context.Context, caller accounts.Caller, ref string) (listener, error) {
-	if err := mustBeKnown(caller); err != nil {
+func (s *Service) find(ctx context.Context, caller access.Caller, ref string) (listener, error) {
+	if err := caller.Check(access.ManageChannels); err != nil {
 		return listener{}, err
 	}
 	rows, err := s.channels(ctx)
@@ -158,7 +151,7 @@ func (s *Service) find(ctx context.Context, caller accounts.Caller, ref string) 
 //
 // An admin is not handed an unconfirmed address either, and confirms one by
 // entering it. So none is confirmed in passing, or swapped just beforehand.
-func (s *Service) EditChannel(ctx context.Context, caller accounts.Caller, ref string, edit func(*Settings) error) (Channel, error) {
+func (s *Service) EditChannel(ctx context.Context, caller access.Caller, ref string, edit func(*Settings) error) (Channel, error) {
 	var edited Channel
 	err := s.changeChannel(ctx, func([]store.Row[channel]) (row store.Row[channel], _ bool, _ error) {
 		l, err := s.find(ctx, caller, ref)
@@ -166,7 +159,7 @@ func (s *Service) EditChannel(ctx context.Context, caller accounts.Caller, ref s
 			return row, false, err
 		}
 		shown := l.view(caller)
-		if l.Unconfirmed && caller.Role == accounts.Admin {
+		if l.Unconfirmed && caller.Can(access.ConfirmMailAddresses) {
 			shown.Target = ""
 		}
 		in := Settings{Kind: l.Kind, Name: l.Name, Target: shown.Target, Events: shown.Events, TZ: l.TZ, Quiet: l.Quiet}
@@ -176,7 +169,7 @@ func (s *Service) EditChannel(ctx context.Context, caller accounts.Caller, ref s
 		if in.Target == shown.Target {
 			in.Target = l.Target
 		} else if l.Kind == Email {
-			l.Unconfirmed = caller.Role != accounts.Admin
+			l.Unconfirmed = !caller.Can(access.ConfirmMailAddresses)
 		}
 		if caller.Name == l.Owner {
 			l.Role, l.as = caller.Role, caller
@@ -191,7 +184,7 @@ func (s *Service) EditChannel(ctx context.Context, caller accounts.Caller, ref s
 }
 
 // RemoveChannel removes a channel. What waits in its queue is dropped.
-func (s *Service) RemoveChannel(ctx context.Context, caller accounts.Caller, ref string) error {
+func (s *Service) RemoveChannel(ctx context.Context, caller access.Caller, ref string) error {
 	return s.changeChannel(ctx, func([]store.Row[channel]) (store.Row[channel], bool, error) {
 		l, err := s.find(ctx, caller, ref)
 		return store.Row[channel]{Key: l.id, Version: store.AnyVersion}, true, err

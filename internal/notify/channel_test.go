@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
 	"hop/internal/testutil/pebbletest"
@@ -18,7 +18,7 @@ import (
 func TestBadSettings(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, pebbletest.New(t))
-	ada := f.user("ada", accounts.Member)
+	ada := f.user("ada", access.Member)
 	_, err := f.AddChannel(f.ctx, ada, Settings{Kind: Email, Target: "ada@example.com"})
 	wantFault(t, err, fault.Invalid, "--smtp-host")
 	f.config.Mail.Host = "mail.example.com"
@@ -63,13 +63,13 @@ func TestBadSettings(t *testing.T) {
 
 func TestWhoMayUseAChannel(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
-		ada, eve := f.user("ada", accounts.Member), f.user("eve", accounts.Admin)
+		ada, eve := f.user("ada", access.Member), f.user("eve", access.Admin)
 		_, adas := f.hook(ada)
 		_, eves := f.hook(eve)
-		for owner, c := range map[accounts.Caller]Channel{ada: adas, eve: eves} {
+		for owner, c := range map[access.Caller]Channel{ada: adas, eve: eves} {
 			id := must(f.Test(f.ctx, owner, c.Name))(t).ID
 			// The last is an admin's own token of a lesser role.
-			for _, stranger := range []accounts.Caller{{Name: "bob", Role: accounts.Member}, {Name: "vi", Role: accounts.Viewer}, {Name: "eve", Role: accounts.Member}} {
+			for _, stranger := range []access.Caller{{Name: "bob", Role: access.Member}, {Name: "vi", Role: access.Viewer}, {Name: "eve", Role: access.Member}} {
 				errs := []error{
 					second(f.Channel(f.ctx, stranger, c.ID)), second(f.EditChannel(f.ctx, stranger, c.ID, func(*Settings) error { return nil })),
 					f.RemoveChannel(f.ctx, stranger, c.ID), second(f.Test(f.ctx, stranger, c.ID)), second(f.ReplayDead(f.ctx, stranger, c.ID)),
@@ -82,7 +82,7 @@ func TestWhoMayUseAChannel(t *testing.T) {
 				equal(t, "a stranger's deliveries", len(must(f.Deliveries(f.ctx, stranger, DeliveryFilter{}))(t).Deliveries), 0)
 			}
 		}
-		nobody := accounts.Nobody(netip.Addr{})
+		nobody := access.Nobody(netip.Addr{})
 		wantFault(t, second(f.AddChannel(f.ctx, nobody, Settings{Kind: Inbox})), fault.Unauthorized, "")
 		wantFault(t, second(f.Inbox(f.ctx, nobody, "", 0)), fault.Unauthorized, "")
 
@@ -133,7 +133,7 @@ func TestRemovedChannelLosesItsQueue(t *testing.T) {
 
 func TestInboxPagesAndReadMarks(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
-		ada, eve := f.user("ada", accounts.Member), f.user("eve", accounts.Admin)
+		ada, eve := f.user("ada", access.Member), f.user("eve", access.Admin)
 		f.add(admin, Settings{Kind: Inbox, Events: []events.Type{events.LinkCreated}})
 		own := f.add(eve, Settings{Kind: Inbox})
 		for i := range 4 {

@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/zone"
@@ -226,14 +226,14 @@ func TestOnlyAdminsReachPrivateAddresses(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
 		r := newReceiver(t)
 		inside := Settings{Kind: Webhook, Target: strings.Replace(r.url, "hooks.", "inside.", 1)}
-		eve := f.user("eve", accounts.Admin)
+		eve := f.user("eve", access.Admin)
 		hers := f.add(eve, inside)
 		equal(t, "an admin's test", must(f.Test(f.ctx, eve, hers.ID))(t).Status, Delivered)
 		r.want("test 1")
 
 		// The admin's connection is still open, and must not serve any of these.
-		must(f.links.Accounts.SetRole(f.ctx, admin, "eve", accounts.Member))(t)
-		for _, c := range []Channel{hers, f.add(f.user("ada", accounts.Member), inside), f.add(f.user("vi", accounts.Viewer), inside)} {
+		must(f.config.Accounts.SetRole(f.ctx, admin, "eve", access.Member))(t)
+		for _, c := range []Channel{hers, f.add(f.user("ada", access.Member), inside), f.add(f.user("vi", access.Viewer), inside)} {
 			d := must(f.Test(f.ctx, admin, c.ID))(t)
 			equal(t, string(c.Owner)+"'s test", fmt.Sprint(d.Status, ": ", d.Error), fmt.Sprint(Dead, ": ", errPrivate))
 		}

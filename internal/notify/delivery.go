@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -89,7 +89,7 @@ func (f filed) view(now time.Time) Delivery {
 }
 
 // Deliveries lists the deliveries of the channels that the caller can see.
-func (s *Service) Deliveries(ctx context.Context, caller accounts.Caller, f DeliveryFilter) (DeliveryPage, error) {
+func (s *Service) Deliveries(ctx context.Context, caller access.Caller, f DeliveryFilter) (DeliveryPage, error) {
 	page := DeliveryPage{Deliveries: []Delivery{}}
 	wanted := statuses()
 	if f.Status != "" {
@@ -111,7 +111,7 @@ func (s *Service) Deliveries(ctx context.Context, caller accounts.Caller, f Deli
 }
 
 // chosen returns one channel, or all that the caller can see if ref is empty.
-func (s *Service) chosen(ctx context.Context, caller accounts.Caller, ref string) ([]listener, error) {
+func (s *Service) chosen(ctx context.Context, caller access.Caller, ref string) ([]listener, error) {
 	if ref == "" {
 		return s.openChannels(ctx, caller)
 	}
@@ -154,7 +154,7 @@ func (s *Service) newest(ctx context.Context, listeners []listener, wanted []Sta
 }
 
 // Delivery returns one delivery.
-func (s *Service) Delivery(ctx context.Context, caller accounts.Caller, id string) (Delivery, error) {
+func (s *Service) Delivery(ctx context.Context, caller access.Caller, id string) (Delivery, error) {
 	f, err := s.findDelivery(ctx, caller, id)
 	if err != nil {
 		return Delivery{}, err
@@ -162,7 +162,7 @@ func (s *Service) Delivery(ctx context.Context, caller accounts.Caller, id strin
 	return f.view(s.now()), nil
 }
 
-func (s *Service) findDelivery(ctx context.Context, caller accounts.Caller, id string) (filed, error) {
+func (s *Service) findDelivery(ctx context.Context, caller access.Caller, id string) (filed, error) {
 	missing := fault.New(fault.NotFound, "there is no delivery %.100q", id)
 	l, err := s.find(ctx, caller, channelOf(id))
 	if fault.Is(err, fault.NotFound) || err == nil && (!wellFormed(id) || l.id != channelOf(id)) {
@@ -181,7 +181,7 @@ func (s *Service) findDelivery(ctx context.Context, caller accounts.Caller, id s
 
 // Replay puts a dead delivery back in its queue, under the same id, or ends
 // the wait of a pending one that has failed.
-func (s *Service) Replay(ctx context.Context, caller accounts.Caller, id string) (Delivery, error) {
+func (s *Service) Replay(ctx context.Context, caller access.Caller, id string) (Delivery, error) {
 	for {
 		f, err := s.findDelivery(ctx, caller, id)
 		if err != nil {
@@ -211,7 +211,7 @@ func (s *Service) revive(dead store.Row[delivery]) (store.Row[delivery], []store
 }
 
 // ReplayDead replays all of a channel's dead deliveries but its tests, and returns how many.
-func (s *Service) ReplayDead(ctx context.Context, caller accounts.Caller, ref string) (int, error) {
+func (s *Service) ReplayDead(ctx context.Context, caller access.Caller, ref string) (int, error) {
 	l, err := s.find(ctx, caller, ref)
 	if err != nil {
 		return 0, err
@@ -240,16 +240,16 @@ func (s *Service) ReplayDead(ctx context.Context, caller accounts.Caller, ref st
 
 // Test sends a message through a channel at once, even in its quiet hours, and
 // returns what became of it. A test that fails is dead after its one attempt.
-func (s *Service) Test(ctx context.Context, caller accounts.Caller, ref string) (Delivery, error) {
+func (s *Service) Test(ctx context.Context, caller access.Caller, ref string) (Delivery, error) {
 	l, err := s.find(ctx, caller, ref)
-	if err == nil && caller.Role != accounts.Admin {
+	if err == nil && !caller.Can(access.SkipLimits) {
 		err = s.countTest(ctx, l.Owner)
 	}
 	if err != nil {
 		return Delivery{}, err
 	}
 	o := outcome{row: newDelivery(l.id, testType, s.now()), status: Delivered, inbox: l.Kind == Inbox}
-	o.row.Value.Sealed, o.row.Value.Detail = true, fmt.Sprintf("This channel works. Its messages come from %s.", s.links.Site.Base)
+	o.row.Value.Sealed, o.row.Value.Detail = true, fmt.Sprintf("This channel works. Its messages come from %s.", s.config.Domains.Base)
 	m, err := s.compose(ctx, &l, o.row, 0)
 	if err != nil {
 		return Delivery{}, err

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/notify/events"
 	"hop/store"
 )
@@ -54,7 +54,7 @@ func (c *courier) dispatch(ctx context.Context) (more bool, err error) {
 	// The channels are read after the events, so none that is older than an event is missed.
 	listeners, err := c.listeners(ctx, func(ch *channel) bool {
 		return slices.ContainsFunc(ch.Events, func(t events.Type) bool {
-			return bursts[t] != nil && (ch.Role != accounts.Member || bursts[t].owners[ch.Owner].Count > 0)
+			return bursts[t] != nil && (ch.Role.CanOnAll(access.ReadLinks) || bursts[t].owners[ch.Owner].Count > 0)
 		})
 	})
 	if err != nil {

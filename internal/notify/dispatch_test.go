@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/links"
 	"hop/internal/notify/events"
@@ -197,7 +198,7 @@ func values(records []store.Record) (all []byte) {
 
 func TestWhoHearsOfWhat(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
-		ada, bob, vi := f.user("ada", accounts.Member), f.user("bob", accounts.Member), f.user("vi", accounts.Viewer)
+		ada, bob, vi := f.user("ada", access.Member), f.user("bob", access.Member), f.user("vi", access.Viewer)
 		adas, _ := f.hook(ada, events.LinkCreated)
 		bobs, _ := f.hook(bob, events.LinkCreated)
 		vis, _ := f.hook(vi, events.LinkCreated)
@@ -221,7 +222,7 @@ func TestWhoHearsOfWhat(t *testing.T) {
 
 func TestChannelsFollowTheirOwner(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
-		eve := f.user("eve", accounts.Admin)
+		eve := f.user("eve", access.Admin)
 		r, c := f.hook(eve, events.LinkCreated, events.BackupFailed)
 		f.add(eve, Settings{Kind: Inbox, Events: []events.Type{events.LinkCreated}})
 		f.create(admin, "seen")
@@ -233,8 +234,8 @@ func TestChannelsFollowTheirOwner(t *testing.T) {
 		f.create(eve, "hers")
 		f.work()
 		f.BackupFailed(f.ctx, store.ErrDiskFull)
-		must(f.links.Accounts.SetRole(f.ctx, admin, "eve", accounts.Member))(t)
-		eve.Role = accounts.Member
+		must(f.config.Accounts.SetRole(f.ctx, admin, "eve", access.Member))(t)
+		eve.Role = access.Member
 		f.pass(lull)
 		r.want("link.created 1 hers")
 		inbox := must(f.Inbox(f.ctx, eve, "", 0))(t).Messages
@@ -246,8 +247,8 @@ func TestChannelsFollowTheirOwner(t *testing.T) {
 		// A new account of the same name inherits nothing.
 		f.create(eve, "last")
 		f.work()
-		check(t, f.links.Accounts.RemoveUser(f.ctx, admin, "eve"))
-		must(f.links.Accounts.AddUser(f.ctx, admin, accounts.NewUser{Name: "eve", AdoptLinks: true}))(t)
+		check(t, f.config.Accounts.RemoveUser(f.ctx, admin, "eve"))
+		must(f.config.Accounts.AddUser(f.ctx, admin, accounts.NewUser{Name: "eve", AdoptLinks: true}))(t)
 		f.create(eve, "new")
 		f.pass(lull)
 		r.want()

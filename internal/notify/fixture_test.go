@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"hop/analytics"
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/domains"
 	"hop/internal/links"
@@ -26,6 +27,7 @@ import (
 	"hop/internal/platform/fault"
 	"hop/internal/platform/outbound"
 	"hop/internal/ratelimit"
+	"hop/internal/reports"
 	"hop/internal/testutil/pebbletest"
 	"hop/internal/testutil/pgtest"
 	"hop/store"
@@ -35,7 +37,7 @@ import (
 // start is a Wednesday.
 var start = time.Date(2027, 3, 3, 12, 0, 0, 0, time.UTC)
 
-var admin = accounts.Local()
+var admin = access.Local()
 
 // faulty is a real store whose disk can be full, and which counts its reads.
 type faulty struct {
@@ -74,6 +76,8 @@ func (f *faulty) Links(ctx context.Context, q store.Query) (store.Page, error) {
 
 // fixture is a node whose clock and background work the test drives.
 type fixture struct {
+	links  *links.Service
+	clicks *analytics.Aggregator
 	*Service
 	t       testing.TB
 	ctx     context.Context
@@ -114,7 +118,7 @@ func (f *fixture) restart() {
 	c := links.Config{Store: s, Schemes: destination.Web(), Now: now, Events: events.New(s, now)}
 	c.Accounts = accounts.New(accounts.Config{Store: s, Now: now})
 	c.Limiter = must(ratelimit.New(ratelimit.Config{Store: s, Now: now, Log: log}))(t)
-	c.Site = must(domains.New(f.ctx, domains.Config{Store: s, Base: must(domains.ParseBase("https://hop.example.com"))(t), Now: now}))(t)
+	c.Domains = must(domains.New(f.ctx, domains.Config{Store: s, Base: must(domains.ParseBase("https://hop.example.com"))(t), Now: now}))(t)
 	c.Clicks = must(analytics.New(f.ctx, analytics.Config{Store: c.Events.FlushStore(), Now: now, Log: log}))(t)
 	// Whatever the address, a connection goes to that port on loopback.
 	network := outbound.Network{
@@ -129,7 +133,11 @@ func (f *fixture) restart() {
 			return new(net.Dialer).DialContext(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", to.Port()))
 		},
 	}
-	f.Service = New(Config{Links: links.New(c), Network: network, Log: log})
+	f.links, f.clicks = links.New(c), c.Clicks
+	f.Service = New(Config{
+		Store: s, Accounts: c.Accounts, Domains: c.Domains, Reports: reports.New(f.links, c.Clicks), Events: c.Events,
+		Now: now, Network: network, Log: log,
+	})
 	f.courier = newCourier(f.Service)
 	t.Cleanup(f.courier.close)
 }
@@ -187,24 +195,24 @@ func (f *fixture) pass(d time.Duration) {
 	f.work()
 }
 
-func (f *fixture) user(name string, role accounts.Role) accounts.Caller {
-	must(f.links.Accounts.AddUser(f.ctx, admin, accounts.NewUser{Name: name, Role: role}))(f.t)
-	return accounts.Caller{Name: store.Owner(name), Role: role}
+func (f *fixture) user(name string, role access.Role) access.Caller {
+	must(f.config.Accounts.AddUser(f.ctx, admin, accounts.NewUser{Name: name, Role: role}))(f.t)
+	return access.Caller{Name: store.Owner(name), Role: role}
 }
 
-func (f *fixture) add(as accounts.Caller, in Settings) Channel {
+func (f *fixture) add(as access.Caller, in Settings) Channel {
 	f.t.Helper()
 	return must(f.AddChannel(f.ctx, as, in))(f.t)
 }
 
 // hook adds a webhook that leads to a new receiver.
-func (f *fixture) hook(as accounts.Caller, types ...events.Type) (*receiver, Channel) {
+func (f *fixture) hook(as access.Caller, types ...events.Type) (*receiver, Channel) {
 	f.t.Helper()
 	r := newReceiver(f.t)
 	return r, f.add(as, Settings{Kind: Webhook, Target: r.url, Events: types})
 }
 
-func (f *fixture) create(as accounts.Caller, alias string, edits ...func(*links.Fields)) links.Link {
+func (f *fixture) create(as access.Caller, alias string, edits ...func(*links.Fields)) links.Link {
 	f.t.Helper()
 	d := links.Draft{Alias: alias, Fields: links.Fields{URL: "https://example.com/to/" + alias}}
 	for _, edit := range edits {

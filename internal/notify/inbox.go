@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/store"
 )
 
@@ -26,19 +26,19 @@ type InboxPage struct {
 
 // inboxes returns the caller's channels of the kind Inbox. Admins share those
 // that were made on the server's own machine, whose owner cannot sign in.
-func (s *Service) inboxes(ctx context.Context, caller accounts.Caller) ([]listener, error) {
-	if err := mustBeKnown(caller); err != nil {
+func (s *Service) inboxes(ctx context.Context, caller access.Caller) ([]listener, error) {
+	if err := caller.Check(access.ManageChannels); err != nil {
 		return nil, err
 	}
 	listeners, err := s.listeners(ctx, func(c *channel) bool {
-		return c.Kind == Inbox && (c.Owner == caller.Name || c.Owner == accounts.LocalOwner)
+		return c.Kind == Inbox && (c.Owner == caller.Name || c.Owner == access.LocalOwner)
 	})
 	return slices.DeleteFunc(listeners, func(l listener) bool { return !l.openTo(caller) }), err
 }
 
 // Inbox returns a page of what the caller's inbox channels have received. The
 // cursor is the Next of the page before; it and the limit may be zero.
-func (s *Service) Inbox(ctx context.Context, caller accounts.Caller, cursor string, limit int) (InboxPage, error) {
+func (s *Service) Inbox(ctx context.Context, caller access.Caller, cursor string, limit int) (InboxPage, error) {
 	page := InboxPage{Messages: []InboxMessage{}}
 	listeners, err := s.inboxes(ctx, caller)
 	if err != nil {
@@ -67,7 +67,7 @@ func (s *Service) Inbox(ctx context.Context, caller accounts.Caller, cursor stri
 }
 
 // Unread counts the caller's unread messages, up to maxUnread.
-func (s *Service) Unread(ctx context.Context, caller accounts.Caller) (int, error) {
+func (s *Service) Unread(ctx context.Context, caller access.Caller) (int, error) {
 	listeners, err := s.inboxes(ctx, caller)
 	count := 0
 	for _, l := range listeners {
@@ -82,7 +82,7 @@ func (s *Service) Unread(ctx context.Context, caller accounts.Caller) (int, erro
 
 // MarkRead marks messages of the caller's inbox as read, or all of them if ids
 // is nil. It passes over an id that is not there.
-func (s *Service) MarkRead(ctx context.Context, caller accounts.Caller, ids []string) error {
+func (s *Service) MarkRead(ctx context.Context, caller access.Caller, ids []string) error {
 	listeners, err := s.inboxes(ctx, caller)
 	if err != nil {
 		return err

@@ -19,7 +19,7 @@ import (
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
@@ -97,7 +97,7 @@ func listenForMail(t *testing.T, security Security) (Mail, chan letter) {
 
 func TestMail(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
-		ada := f.user("ada", accounts.Member)
+		ada := f.user("ada", access.Member)
 		f.config.Mail.Host = "mail.example.com"
 		c := f.add(ada, Settings{Kind: Email, Target: "Ada <ada@example.com>", Events: []events.Type{events.LinkCreated}})
 		must(f.EditChannel(f.ctx, admin, c.ID, func(s *Settings) error { s.Target = c.Target; return nil }))(t)
@@ -127,12 +127,12 @@ func TestMailGoesOnlyWhereAnAdminHasSaid(t *testing.T) {
 	f := newFixture(t, pebbletest.New(t))
 	var letters chan letter
 	f.config.Mail, letters = listenForMail(t, noTLS)
-	ada := f.user("ada", accounts.Member)
+	ada := f.user("ada", access.Member)
 	c := f.add(ada, Settings{Kind: Email, Target: "ada@example.com", Events: []events.Type{events.LinkCreated}})
 	f.create(ada, "a")
 	f.pass(lull)
 	for i, step := range []struct {
-		as accounts.Caller
+		as access.Caller
 		// target is left alone if it is empty.
 		target, reached string
 	}{

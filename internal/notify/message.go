@@ -12,7 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/notify/events"
 	"hop/store"
 )
@@ -58,7 +58,7 @@ func (m *Message) empty() bool { return m.Count == 0 }
 
 // mayKnow reports whether the listener may still know anything of a delivery.
 func (l *listener) mayKnow(d *delivery) bool {
-	return !l.gone() && l.count(d) > 0 && (!d.Type.AdminOnly() || l.as.Role == accounts.Admin)
+	return !l.gone() && l.count(d) > 0 && (!d.Type.AdminOnly() || l.as.Can(access.HearSystemEvents))
 }
 
 // count returns how many of a delivery's events the listener may know of.
@@ -85,9 +85,9 @@ func (s *Service) compose(ctx context.Context, l *listener, row store.Row[delive
 		switch {
 		case err != nil && !errors.Is(err, store.ErrNotFound):
 			return nil, err
-		case err == nil && l.as.CanRead(link.Owner):
+		case err == nil && l.as.CanOn(access.ReadLinks, access.Link(&link)):
 			m.Links = append(m.Links, MessageLink{
-				ID: link.ID.String(), Domain: link.Domain, Code: link.Key().Code, ShortURL: s.links.Site.ShortURL(link.Key()),
+				ID: link.ID.String(), Domain: link.Domain, Code: link.Key().Code, ShortURL: s.config.Domains.ShortURL(link.Key()),
 				URL: link.URL, Title: link.Title, Owner: link.Owner, Status: link.Status(), Clicks: subject.Clicks,
 			})
 		case d.Summary == nil:

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/notify/events"
 	"hop/store"
 )
@@ -35,7 +35,7 @@ type channel struct {
 	// Account tells the owner from a later account of the same name.
 	Account string `json:"account"`
 	// Role is the one in which the owner last saved the channel.
-	Role      accounts.Role `json:"role"`
+	Role      access.Role   `json:"role"`
 	Name      string        `json:"name"`
 	Kind      Kind          `json:"kind"`
 	Target    string        `json:"target,omitempty"`

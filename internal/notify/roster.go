@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/notify/events"
 	"hop/store"
 )
@@ -85,24 +85,24 @@ type listener struct {
 	channel
 	id string
 	// as has no role if the account is gone.
-	as accounts.Caller
+	as access.Caller
 }
 
-func (l *listener) gone() bool { return l.as.Role == "" }
+func (l *listener) gone() bool { return !l.as.SignedIn() }
 
 func (l *listener) hears(t events.Type) bool {
-	return !l.gone() && slices.Contains(l.Events, t) && (!t.AdminOnly() || l.as.Role == accounts.Admin)
+	return !l.gone() && slices.Contains(l.Events, t) && (!t.AdminOnly() || l.as.Can(access.HearSystemEvents))
 }
 
 // hearsOthers reports whether the listener may know of links that are not its owner's.
-func (l *listener) hearsOthers() bool { return l.as.CanRead("") }
+func (l *listener) hearsOthers() bool { return l.as.CanOnAll(access.ReadLinks) }
 
 func (s *Service) listener(ctx context.Context, row store.Row[channel]) (listener, error) {
-	l := listener{channel: row.Value, id: row.Key, as: accounts.Caller{Name: row.Value.Owner}}
-	account, role, err := s.links.Accounts.Standing(ctx, l.Owner, l.Role)
+	l := listener{channel: row.Value, id: row.Key, as: access.Caller{Name: row.Value.Owner}}
+	account, role, err := s.config.Accounts.Standing(ctx, l.Owner, l.Role)
 	if err == nil && account == l.Account {
 		// Whoever is left with no role may still hear of their own links.
-		l.as.Role = cmp.Or(role, accounts.Member)
+		l.as.Role = cmp.Or(role, access.Member)
 	}
 	return l, err
 }

@@ -12,18 +12,24 @@ import (
 	"sync"
 	"time"
 
-	"hop/internal/links"
+	"hop/internal/accounts"
+	"hop/internal/domains"
 	"hop/internal/notify/events"
 	"hop/internal/platform/lease"
 	"hop/internal/platform/outbound"
+	"hop/internal/reports"
 	"hop/store"
 )
 
 // Config is what a Service needs.
 type Config struct {
-	// Links brings the store, the site, the accounts, the outbox and the clock with it.
-	Links *links.Service
-	Mail  Mail
+	Store    store.Store
+	Accounts *accounts.Service
+	Domains  *domains.Service
+	Reports  *reports.Service
+	Events   *events.Outbox
+	Now      func() time.Time
+	Mail     Mail
 	// Network is replaced only by tests.
 	Network outbound.Network
 	// Disk, if set, returns the free and the total bytes of the store's disk.
@@ -36,7 +42,6 @@ type Config struct {
 type Service struct {
 	config Config
 	store  store.Store
-	links  *links.Service
 	events *events.Outbox
 	log    *slog.Logger
 	// The clients share no connections, so a member's channel cannot use one that an admin's opened.
@@ -49,13 +54,13 @@ type Service struct {
 // New returns a Service. It touches neither the store nor the network.
 func New(c Config) *Service {
 	return &Service{
-		config: c, store: c.Links.Store, links: c.Links, events: c.Links.Events, log: c.Log,
+		config: c, store: c.Store, events: c.Events, log: c.Log,
 		public:   newClient(outbound.Guard{Network: c.Network}),
 		anywhere: newClient(outbound.Guard{Network: c.Network, Allow: outbound.Anywhere()}),
 	}
 }
 
-func (s *Service) now() time.Time { return s.links.Now().UTC() }
+func (s *Service) now() time.Time { return s.config.Now().UTC() }
 
 // Run finds and delivers events until ctx ends. Every node runs it.
 func (s *Service) Run(ctx context.Context) {

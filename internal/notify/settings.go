@@ -12,7 +12,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/outbound"
@@ -57,18 +57,18 @@ type Settings struct {
 }
 
 // EventsFor returns the types that a role may choose, the most urgent first.
-func EventsFor(role accounts.Role) []events.Type { return permitted(events.Types(), role) }
+func EventsFor(role access.Role) []events.Type { return permitted(events.Types(), role) }
 
 // DefaultEvents returns the types that tell a role of a problem.
-func DefaultEvents(role accounts.Role) []events.Type {
+func DefaultEvents(role access.Role) []events.Type {
 	return permitted([]events.Type{
 		events.DiskLow, events.BackupFailed, events.LinkReported, events.DestinationBroken,
 		events.DestinationRecovered, events.LinkExpired, events.LinkUsedUp,
 	}, role)
 }
 
-func permitted(types []events.Type, role accounts.Role) []events.Type {
-	return slices.DeleteFunc(append([]events.Type{}, types...), func(t events.Type) bool { return t.AdminOnly() && role != accounts.Admin })
+func permitted(types []events.Type, role access.Role) []events.Type {
+	return slices.DeleteFunc(append([]events.Type{}, types...), func(t events.Type) bool { return t.AdminOnly() && !role.Can(access.HearSystemEvents) })
 }
 
 func invalid(field, format string, args ...any) error {
@@ -77,7 +77,7 @@ func invalid(field, format string, args ...any) error {
 
 // apply checks the settings and puts them into a channel that acts in a role.
 // It returns the signing secret, if it made one.
-func (s *Service) apply(c *channel, in Settings, role accounts.Role) (made string, err error) {
+func (s *Service) apply(c *channel, in Settings, role access.Role) (made string, err error) {
 	switch {
 	case !slices.Contains(Kinds(), in.Kind):
 		return "", invalid("kind", "%.40q is not a kind of channel; use one of: %s", in.Kind, joined(Kinds()))
@@ -118,7 +118,7 @@ func (s *Service) apply(c *channel, in Settings, role accounts.Role) (made strin
 	return "", checkSecret(c.Kind, c.Secret)
 }
 
-func checkTarget(kind Kind, target string, role accounts.Role) (string, error) {
+func checkTarget(kind Kind, target string, role access.Role) (string, error) {
 	switch {
 	case len(target) > maxTarget:
 		return "", invalid("target", "the target is longer than %d bytes", maxTarget)
@@ -144,13 +144,13 @@ func checkTarget(kind Kind, target string, role accounts.Role) (string, error) {
 	}
 	// This only spares the user a failed delivery. The guard decides when it dials.
 	addr, err := netip.ParseAddr(u.Hostname())
-	if role != accounts.Admin && (err == nil && !(outbound.Guard{}).Permits(addr) || strings.EqualFold(u.Hostname(), "localhost")) {
+	if !role.Can(access.NotifyPrivateAddresses) && (err == nil && !(outbound.Guard{}).Permits(addr) || strings.EqualFold(u.Hostname(), "localhost")) {
 		return "", invalid("target", "%v", errPrivate)
 	}
 	return target, nil
 }
 
-func checkEvents(chosen []events.Type, role accounts.Role) ([]events.Type, error) {
+func checkEvents(chosen []events.Type, role access.Role) ([]events.Type, error) {
 	if chosen == nil {
 		return DefaultEvents(role), nil
 	}

@@ -10,14 +10,14 @@ import (
 	"time"
 
 	"hop/analytics"
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/notify/events"
 	"hop/store"
 )
 
 func (f *fixture) visit(id store.LinkID) {
-	f.links.Clicks.Record(&analytics.Visit{
+	f.clicks.Record(&analytics.Visit{
 		Link: id, Addr: netip.MustParseAddr("192.0.2.1"),
 		UserAgent: []byte("Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"),
 	})
@@ -27,7 +27,7 @@ func (f *fixture) click(link links.Link, times int) {
 	for range times {
 		f.visit(link.ID)
 	}
-	check(f.t, f.links.Clicks.Flush(f.ctx))
+	check(f.t, f.clicks.Flush(f.ctx))
 }
 
 // spend uses a click as a redirect does.
@@ -126,7 +126,7 @@ func TestMilestones(t *testing.T) {
 
 func TestWeeklySummary(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
-		ada := f.user("ada", accounts.Member)
+		ada := f.user("ada", access.Member)
 		all, _ := f.hook(admin, events.WeeklySummary)
 		hers := newReceiver(t)
 		f.add(ada, Settings{Kind: Webhook, Target: hers.url, Events: []events.Type{events.WeeklySummary}, TZ: "America/New_York"})

@@ -64,11 +64,11 @@ func (s *Service) summarizeFor(ctx context.Context, l *listener) error {
 		return err
 	}
 	week := analytics.Params{From: day(due.AddDate(0, 0, -7)), To: day(due.AddDate(0, 0, -1)), TZ: l.zone().String()}
-	report, err := s.links.SiteStats(ctx, l.as, week)
+	report, err := s.config.Reports.Overview(ctx, l.as, week)
 	if err != nil {
 		return err
 	}
-	top, err := s.links.TopLinks(ctx, l.as, week, summaryLinks)
+	top, err := s.config.Reports.TopLinks(ctx, l.as, week, summaryLinks)
 	if err != nil {
 		return err
 	}

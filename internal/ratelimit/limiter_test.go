@@ -10,14 +10,14 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/store"
 )
 
 var (
 	home    = netip.MustParseAddr("203.0.113.9")
-	member  = accounts.Caller{Name: "Ann", Role: accounts.Member, Credential: "anntoken", Addr: home}
-	visitor = accounts.Nobody(home)
+	member  = access.Caller{Name: "Ann", Role: access.Member, Credential: "anntoken", Addr: home}
+	visitor = access.Nobody(home)
 )
 
 type clock struct{ passed atomic.Int64 }

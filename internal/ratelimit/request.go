@@ -10,7 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/platform/duration"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -43,17 +43,17 @@ type charge struct {
 }
 
 // API spends one request from each rule on api that applies, or from none.
-func (l *Limiter) API(c accounts.Caller) Result {
+func (l *Limiter) API(c access.Caller) Result {
 	return l.take(&l.tables[apiTable], charges(l.rules.Load().api, c, 1, nil))
 }
 
 // Create spends a number of links from each rule on create that applies, or
 // from none. Hosts has the destination's host, in ASCII, once for each link.
-func (l *Limiter) Create(c accounts.Caller, links int, hosts []string) Result {
+func (l *Limiter) Create(c access.Caller, links int, hosts []string) Result {
 	return l.take(&l.tables[createTable], charges(l.rules.Load().create, c, int64(links), hosts))
 }
 
-func charges(families []family, c accounts.Caller, cost int64, hosts []string) []charge {
+func charges(families []family, c access.Caller, cost int64, hosts []string) []charge {
 	s := subject{role: c.Role, token: c.Credential, user: store.Fold(string(c.Name)), addr: plain(c.Addr)}
 	var all []charge
 	for _, f := range families {

@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 )
 
@@ -56,7 +56,7 @@ func TestAgainstALog(t *testing.T) {
 		}
 		for range rapid.IntRange(1, 150).Draw(t, "steps") {
 			c.advance(time.Duration(rapid.IntRange(0, 2500).Draw(t, "ms")) * time.Millisecond)
-			caller := rapid.SampledFrom([]accounts.Caller{member, {Name: "bob", Role: accounts.Member}}).Draw(t, "caller")
+			caller := rapid.SampledFrom([]access.Caller{member, {Name: "bob", Role: access.Member}}).Draw(t, "caller")
 			hosts := rapid.SliceOfN(rapid.SampledFrom([]string{"a.example.com", "b.example.com"}), 1, 4).Draw(t, "hosts")
 			batch := func() (events []event) {
 				for _, host := range hosts {
@@ -126,7 +126,7 @@ func TestAddressesThatCountAsOne(t *testing.T) {
 		var refused, missed bool
 		for text := range strings.FieldsSeq(pair) {
 			addr := netip.MustParseAddr(text)
-			refused, missed = l.Create(accounts.Nobody(addr), 1, nil).Err != nil, l.Miss(addr) > 0
+			refused, missed = l.Create(access.Nobody(addr), 1, nil).Err != nil, l.Miss(addr) > 0
 		}
 		if refused != same || missed != same {
 			t.Errorf("%s: one creator: %v, one visitor: %v", pair, refused, missed)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links/destination"
 	"hop/internal/platform/duration"
 	"hop/store"
@@ -45,7 +45,7 @@ type Rule struct {
 	On   Action `toml:"on"`
 	Per  Scope  `toml:"per"`
 	// Roles is everyone but admins, if empty.
-	Roles []accounts.Role `toml:"roles"`
+	Roles []access.Role `toml:"roles"`
 	// Limit is required. 0 removes the rule, or with a Key exempts that key.
 	Limit *int `toml:"limit"`
 	// Window is whole seconds, written like "1s", "15m" or "1d".
@@ -60,12 +60,12 @@ type Rule struct {
 
 // defaults returns the rules that hold unless they are replaced.
 func defaults() []Rule {
-	member, viewer, anonymous := accounts.Member, accounts.Viewer, accounts.Anonymous
+	member, viewer, anonymous := access.Member, access.Viewer, access.Anonymous
 	return []Rule{
-		{Name: "burst", On: OnAPI, Per: PerToken, Roles: []accounts.Role{member, viewer}, Limit: new(20), Window: "1s"},
-		{Name: "daily", On: OnCreate, Per: PerUser, Roles: []accounts.Role{member}, Limit: new(10_000), Window: "1d"},
-		{Name: "anonymous", On: OnCreate, Per: PerAddress, Roles: []accounts.Role{anonymous}, Limit: new(60), Window: "1h"},
-		{Name: "anonymous-host", On: OnCreate, Per: PerHost, Roles: []accounts.Role{anonymous}, Limit: new(500), Window: "1h"},
+		{Name: "burst", On: OnAPI, Per: PerToken, Roles: []access.Role{member, viewer}, Limit: new(20), Window: "1s"},
+		{Name: "daily", On: OnCreate, Per: PerUser, Roles: []access.Role{member}, Limit: new(10_000), Window: "1d"},
+		{Name: "anonymous", On: OnCreate, Per: PerAddress, Roles: []access.Role{anonymous}, Limit: new(60), Window: "1h"},
+		{Name: "anonymous-host", On: OnCreate, Per: PerHost, Roles: []access.Role{anonymous}, Limit: new(500), Window: "1h"},
 		{Name: "login", On: OnLogin, Per: PerAddress, Limit: new(10), Window: "15m"},
 		{Name: "misses", On: OnMiss, Per: PerAddress, Limit: new(600), Window: "1m"},
 	}
@@ -219,7 +219,7 @@ func (r Rule) compile() (*limit, error) {
 		return nil, fmt.Errorf("has roles, but a rule on %s applies before any role is known; remove them", r.On)
 	}
 	for _, role := range r.Roles {
-		if _, err := accounts.ParseRole(string(role)); err != nil && role != accounts.Anonymous {
+		if !role.Known() {
 			return nil, fmt.Errorf("has the role %q; use admin, member, viewer or anonymous", role)
 		}
 	}

@@ -5,16 +5,16 @@ import (
 	"strings"
 	"testing"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 )
 
 func TestWhoMeetsWhichRule(t *testing.T) {
-	admin := accounts.Caller{Name: "root", Role: accounts.Admin, Credential: "roottoken"}
-	viewer := accounts.Caller{Name: "vic", Role: accounts.Viewer, Credential: "victoken"}
+	admin := access.Caller{Name: "root", Role: access.Admin, Credential: "roottoken"}
+	viewer := access.Caller{Name: "vic", Role: access.Viewer, Credential: "victoken"}
 	const unlimited = 1000
 	for _, c := range []struct {
 		rules       string
-		caller      accounts.Caller
+		caller      access.Caller
 		api, create int
 	}{
 		{``, member, 20, unlimited},
@@ -27,8 +27,8 @@ func TestWhoMeetsWhichRule(t *testing.T) {
 		{`{name="burst", on="api", per="token", roles=["member"], limit=5, window="1s"}`, viewer, unlimited, unlimited},
 		{`{name="all", on="api", per="user", limit=5, window="1h"}`, member, 5, unlimited},
 		{`{name="all", on="api", per="user", limit=5, window="1h"}`, visitor, 5, 60},
-		{`{name="all", on="api", per="user", limit=5, window="1h"}`, accounts.Local(), unlimited, unlimited},
-		{`{name="top", on="api", per="token", roles=["admin"], limit=5, window="2d"}`, accounts.Local(), 5, unlimited},
+		{`{name="all", on="api", per="user", limit=5, window="1h"}`, access.Local(), unlimited, unlimited},
+		{`{name="top", on="api", per="token", roles=["admin"], limit=5, window="2d"}`, access.Local(), 5, unlimited},
 		{`{name="burst", key="anntoken", limit=50}`, member, 50, unlimited},
 		{`{name="burst", key="anntoken", limit=50}`, viewer, 20, unlimited},
 		{`{name="burst", key="ANN", limit=0}`, member, unlimited, unlimited},
@@ -36,7 +36,7 @@ func TestWhoMeetsWhichRule(t *testing.T) {
 		{`{name="daily", key="ann", limit=3}, {name="daily", limit=0}`, member, 20, 3},
 		{`{name="one", key="ann", on="create", per="user", limit=2, window="1m"}`, member, 20, 2},
 		{`{name="anonymous", key="203.0.0.0/8", limit=70}, {name="anonymous", key="203.0.113.9", limit=80}`, visitor, unlimited, 80},
-		{`{name="anonymous", key="2001:db8::1", limit=2}`, accounts.Nobody(netip.MustParseAddr("2001:db8::2")), unlimited, 2},
+		{`{name="anonymous", key="2001:db8::1", limit=2}`, access.Nobody(netip.MustParseAddr("2001:db8::2")), unlimited, 2},
 		{`{name="anonymous-host", key="Bücher.example.com", limit=4}`, visitor, unlimited, 4},
 		{`{name="anonymous-host", key="bu\u0308cher.example.com", limit=4}`, visitor, unlimited, 4},
 		{`{name="daily", limit=7, window="1w"}`, member, 20, 7},

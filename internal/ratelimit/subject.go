@@ -5,14 +5,13 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"net/netip"
-	"slices"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 )
 
 // subject is whatever rules can tell callers apart by.
 type subject struct {
-	role        accounts.Role
+	role        access.Role
 	token, user string // user is folded
 	addr        netip.Addr
 	host        string
@@ -32,7 +31,7 @@ func (f family) pick(s *subject) (picked *limit) {
 }
 
 func (l *limit) fits(s *subject) bool {
-	if len(l.Roles) == 0 && s.role == accounts.Admin || len(l.Roles) > 0 && !slices.Contains(l.Roles, s.role) {
+	if !s.role.LimitedBy(l.Roles) {
 		return false
 	}
 	switch {
@@ -51,7 +50,7 @@ func (l *limit) key(s *subject) uint64 {
 	switch {
 	case l.Per == PerHost:
 		return hashText(l.seed, s.host)
-	case l.Per == PerAddress || s.role == accounts.Anonymous: // who has no token or name to go by
+	case l.Per == PerAddress || !s.role.OfAccount(): // who has no token or name to go by
 		return hashAddr(l.seed, s.addr)
 	case l.Per == PerToken:
 		return hashText(l.seed, s.user+"/"+s.token)

@@ -22,10 +22,12 @@ import (
 	"hop/internal/links/missed"
 	"hop/internal/notify"
 	"hop/internal/notify/events"
+	"hop/internal/ops"
 	"hop/internal/ops/backup"
 	"hop/internal/ops/doctor"
 	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
+	"hop/internal/reports"
 	"hop/internal/transfer"
 	"hop/redirect"
 	"hop/store"
@@ -46,9 +48,18 @@ type App struct {
 	Settings *Settings
 	Log      *slog.Logger
 	Store    store.Store
-	Geo      *analytics.Geo
-	// Links also holds the site, the aggregator, the accounts, the limiter and the blocklist.
+	Now      func() time.Time
+
+	Geo       *analytics.Geo
+	Blocklist *blocklist.List
+	Events    *events.Outbox
+	Limiter   *ratelimit.Limiter
+	Domains   *domains.Service
+	Clicks    *analytics.Aggregator
+	Accounts  *accounts.Service
 	Links     *links.Service
+	Reports   *reports.Service
+	Ops       *ops.Service
 	Missed    *missed.Tracker
 	Abuse     *abuse.Service
 	Notify    *notify.Service
@@ -57,6 +68,8 @@ type App struct {
 	Checker   *checker.Service
 	API       *api.API
 
+	// metered is Store, with the commits of links counted in the metrics.
+	metered store.Store
 	monitor *monitor
 	doctor  *doctor.Doctor
 	// mux serves hop's own paths, below the base URL.
@@ -77,7 +90,7 @@ func (s *Settings) logger(w io.Writer) *slog.Logger {
 
 // newApp wires the services that every command needs. It closes the store if it fails.
 func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base domains.Base) (_ *App, err error) {
-	a := &App{Settings: s, Log: s.logger(host.Stderr), Store: st, mux: http.NewServeMux(), closers: []func() error{st.Close}}
+	a := &App{Settings: s, Log: s.logger(host.Stderr), Store: st, Now: host.Now, mux: http.NewServeMux(), closers: []func() error{st.Close}}
 	defer func() {
 		if err != nil {
 			_ = a.close()
@@ -87,56 +100,94 @@ func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base do
 		return nil, err
 	}
 	a.monitor = newMonitor(a)
-	if err := a.wireLinks(ctx, host, base); err != nil {
+	a.metered = a.monitor.metrics.Metered(st)
+	if err := a.wireCore(ctx, base); err != nil {
 		return nil, err
 	}
-
-	a.Notify = a.newNotify(s.Mail)
-	a.Missed, a.Abuse = missed.New(a.Links), abuse.New(a.Links)
-	a.Redirects = redirect.New(redirect.Config{
-		Links: a.Links, Missed: a.Missed, Read: redirectReader(st),
-		CacheBytes: s.CacheMB << 20 / 2, MaxAge: time.Duration(s.RedirectMaxAge), Log: a.Log,
-	})
-	a.onClose(a.Redirects.Close)
-
-	a.Transfer = transfer.New(transfer.Config{Links: a.Links, Replay: a.Redirects.Replay, TempDir: s.Data})
-	a.Checker = a.newChecker(&s.Checker)
-	a.doctor = a.newDoctor()
-
-	a.API = api.New(api.Config{
-		Links: a.Links, Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer,
-		Checker: a.Checker, Notify: a.Notify, Doctor: a.doctor, Log: a.Log,
-	})
-	a.mux.Handle("/api/", a.API)
-	a.mountProbes()
-	oldclients.Mount(a.mux, a.Links, a.Log)
+	a.wireFeatures()
+	a.mountAPIs()
 	return a, nil
 }
 
-func (a *App) wireLinks(ctx context.Context, host Host, base domains.Base) (err error) {
+// wireCore creates the link service and all that it needs.
+func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	s := a.Settings
-	c := links.Config{Store: a.monitor.metrics.Metered(a.Store), Schemes: s.schemes, Reserved: s.ReservedAliases, Public: s.Public, Now: host.Now}
-	c.Events = events.New(a.Store, host.Now)
+	a.Events = events.New(a.Store, a.Now)
 	if a.Geo, err = analytics.OpenGeo(s.GeoIP); err != nil {
 		return fault.New(fault.Invalid, "--geoip: %v", err)
 	}
-	if c.Blocklist, err = blocklist.Open(s.Blocklists, a.Log); err != nil {
+	if a.Blocklist, err = blocklist.Open(s.Blocklists, a.Log); err != nil {
 		return fault.New(fault.Invalid, "--blocklist: %v", err)
 	}
-	if c.Limiter, err = ratelimit.New(ratelimit.Config{Store: a.Store, Rules: s.limits, Proxies: s.proxies, Now: host.Now, Log: a.Log}); err != nil {
+	a.Limiter, err = ratelimit.New(ratelimit.Config{Store: a.Store, Rules: s.limits, Proxies: s.proxies, Now: a.Now, Log: a.Log})
+	if err != nil {
 		return err
 	}
-	if c.Site, err = domains.New(ctx, domains.Config{Store: a.Store, Base: base, RootURL: s.RootURL, NotFoundURL: s.NotFoundURL, Now: host.Now}); err != nil {
+	a.Domains, err = domains.New(ctx, domains.Config{Store: a.Store, Base: base, RootURL: s.RootURL, NotFoundURL: s.NotFoundURL, Now: a.Now})
+	if err != nil {
 		return err
 	}
-	a.onClose(c.Site.Close)
-	if c.Clicks, err = analytics.New(ctx, analytics.Config{Store: c.Events.FlushStore(), Geo: a.Geo, Now: host.Now, Log: a.Log}); err != nil {
+	a.onClose(a.Domains.Close)
+	a.Clicks, err = analytics.New(ctx, analytics.Config{Store: a.Events.FlushStore(), Geo: a.Geo, Now: a.Now, Log: a.Log})
+	if err != nil {
 		return err
 	}
-	c.Accounts = accounts.New(accounts.Config{Store: a.Store, Now: host.Now, Log: a.Log})
-	a.onClose(c.Accounts.Close)
-	a.Links = links.New(c)
+	a.Accounts = accounts.New(accounts.Config{Store: a.Store, Now: a.Now, Log: a.Log})
+	a.onClose(a.Accounts.Close)
+	a.Links = links.New(a.LinksConfig())
 	return nil
+}
+
+// LinksConfig returns what Links was made with.
+func (a *App) LinksConfig() links.Config {
+	s := a.Settings
+	return links.Config{
+		Store: a.metered, Domains: a.Domains, Clicks: a.Clicks, Accounts: a.Accounts, Limiter: a.Limiter,
+		Blocklist: a.Blocklist, Events: a.Events, Schemes: s.schemes, Reserved: s.ReservedAliases, Public: s.Public, Now: a.Now,
+	}
+}
+
+// wireFeatures creates the services that build on links.
+func (a *App) wireFeatures() {
+	s := a.Settings
+	a.Reports = reports.New(a.Links, a.Clicks)
+	a.Ops = ops.New(ops.Config{Store: a.Store, Flush: a.Clicks.Flush, Now: a.Now, Log: a.Log})
+	a.Notify = a.newNotify(s.Mail)
+	a.Missed = missed.New(missed.Config{Store: a.metered, Links: a.Links, Domains: a.Domains, Now: a.Now})
+	a.Abuse = abuse.New(abuse.Config{
+		Store: a.metered, Links: a.Links, Domains: a.Domains, Limiter: a.Limiter, Events: a.Events, Now: a.Now,
+	})
+	a.Redirects = redirect.New(redirect.Config{
+		Store: a.metered, Read: redirectReader(a.Store), Links: a.Links, Domains: a.Domains, Clicks: a.Clicks,
+		Limiter: a.Limiter, Blocklist: a.Blocklist, Events: a.Events, Missed: a.Missed,
+		CacheBytes: s.CacheMB << 20 / 2, MaxAge: time.Duration(s.RedirectMaxAge), Now: a.Now, Log: a.Log,
+	})
+	a.onClose(a.Redirects.Close)
+	a.Transfer = transfer.New(transfer.Config{
+		Store: a.metered, Links: a.Links, Domains: a.Domains, Clicks: a.Clicks, Schemes: s.schemes,
+		Replay: a.Redirects.Replay, TempDir: s.Data, Now: a.Now,
+	})
+	a.Checker = a.newChecker(&s.Checker)
+	a.doctor = a.newDoctor()
+}
+
+func (a *App) mountAPIs() {
+	a.API = api.New(api.Config{
+		Links: a.Links, Reports: a.Reports, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
+		Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Checker: a.Checker,
+		Notify: a.Notify, Doctor: a.doctor, Ops: a.Ops, Public: a.Settings.Public, Now: a.Now, Log: a.Log,
+	})
+	a.mux.Handle("/api/", a.API)
+	a.mountProbes()
+	oldclients.Mount(a.mux, a.OldClientsConfig())
+}
+
+// OldClientsConfig returns what the APIs for YOURLS and Shlink clients are made with.
+func (a *App) OldClientsConfig() oldclients.Config {
+	return oldclients.Config{
+		Links: a.Links, Reports: a.Reports, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
+		Ready: a.Store.Ready, Public: a.Settings.Public, Now: a.Now, Log: a.Log,
+	}
 }
 
 func (a *App) onClose(fn func()) {
@@ -150,7 +201,7 @@ const flushTimeout = time.Minute
 func (a *App) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 	defer cancel()
-	err := a.Links.Clicks.Flush(ctx)
+	err := a.Clicks.Flush(ctx)
 	if err != nil {
 		err = fmt.Errorf("the latest clicks were not stored: %w", err)
 	}

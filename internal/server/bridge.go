@@ -14,7 +14,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 )
 
@@ -40,7 +40,7 @@ func (f *front) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) {
 		length = 0
 		body.whole.Store(true)
 	}
-	callCtx, cancel := context.WithCancel(accounts.WithCaller(peerContext(conn), accounts.Nobody(f.clientAddr(ctx, conn))))
+	callCtx, cancel := context.WithCancel(access.WithCaller(peerContext(conn), access.Nobody(f.clientAddr(ctx, conn))))
 	request := (&http.Request{
 		Method: string(ctx.Method()), URL: target, RequestURI: target.RequestURI(), Host: string(ctx.Request.Header.Host()),
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,

@@ -28,7 +28,10 @@ func (s *CheckerSettings) parseAllow() (err error) {
 
 // newChecker returns the checker, and adds its job, which takes its own lease.
 func (a *App) newChecker(s *CheckerSettings) *checker.Service {
-	c := checker.New(checker.Config{Links: a.Links, Enabled: s.enabled, Guard: outbound.Guard{Allow: s.allow}, Log: a.Log})
+	c := checker.New(checker.Config{
+		Store: a.metered, Links: a.Links, Domains: a.Domains, Clicks: a.Clicks, Blocklist: a.Blocklist, Events: a.Events,
+		Now: a.Now, Enabled: s.enabled, Guard: outbound.Guard{Allow: s.allow}, Log: a.Log,
+	})
 	a.jobs = append(a.jobs, c.Run)
 	return c
 }

@@ -12,8 +12,9 @@ import (
 	"time"
 
 	"hop/analytics"
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
+	"hop/internal/links/health"
 	"hop/internal/server/servertest"
 	"hop/internal/testutil/pgtest"
 )
@@ -51,7 +52,7 @@ func newCheckedSite(t *testing.T) *checkedSite {
 	return site
 }
 
-func awaitHealth(t *testing.T, hop *servertest.Hop, code string, status links.HealthStatus) links.Link {
+func awaitHealth(t *testing.T, hop *servertest.Hop, code string, status health.Status) links.Link {
 	t.Helper()
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
 		link := servertest.JSON[links.Link](hop.API("GET", "/links/"+code, "").Want(200))
@@ -76,12 +77,12 @@ func TestALinkFallsBackWhileItsDestinationIsBroken(t *testing.T) {
 				t.Errorf("the link leads to %s, want %s", got, to)
 			}
 		}
-		awaitHealth(t, hop, "a", links.HealthUnknown)
+		awaitHealth(t, hop, "a", health.Unknown)
 		hop.API("POST", "/links/a/check", "").Want(200)
 		wantVisit(301, site.URL)
 
 		hop.Advance(2 * time.Hour)
-		awaitHealth(t, hop, "a", links.HealthBroken)
+		awaitHealth(t, hop, "a", health.Broken)
 		// A commit can be read a moment before the redirects' cache hears of it.
 		for deadline := time.Now().Add(10 * time.Second); hop.Visit("/a").Status == 301 && time.Now().Before(deadline); {
 			time.Sleep(time.Millisecond)
@@ -95,16 +96,16 @@ func TestALinkFallsBackWhileItsDestinationIsBroken(t *testing.T) {
 				t.Errorf("%d links are %s", len(page.Links), health)
 			}
 		}
-		if page := servertest.JSON[links.Page](hop.As("other", accounts.Member).API("GET", "/links?health=broken", "").Want(200)); len(page.Links) != 0 {
+		if page := servertest.JSON[links.Page](hop.As("other", access.Member).API("GET", "/links?health=broken", "").Want(200)); len(page.Links) != 0 {
 			t.Error("a member sees another's broken link")
 		}
 
 		site.dead.Store(false)
-		if link := servertest.JSON[links.Link](hop.API("POST", "/links/a/check", "").Want(200)); link.Title != "A & B" || link.Health.Status != links.HealthOK {
+		if link := servertest.JSON[links.Link](hop.API("POST", "/links/a/check", "").Want(200)); link.Title != "A & B" || link.Health.Status != health.OK {
 			t.Errorf("got %q and %+v", link.Title, link.Health)
 		}
 		wantVisit(301, site.URL)
-		if agent := site.agent.Load().(string); !hop.Links.Clicks.Describe(&analytics.Visit{UserAgent: []byte(agent)}).Bot {
+		if agent := site.agent.Load().(string); !hop.Clicks.Describe(&analytics.Visit{UserAgent: []byte(agent)}).Bot {
 			t.Errorf("another hop would count %q as a person", agent)
 		}
 	})
@@ -115,15 +116,15 @@ func TestOneNodeChecksForAll(t *testing.T) {
 	site := newCheckedSite(t)
 	flags := append([]string{"--database", pgtest.URL(t)}, checkLoopback...)
 	first := servertest.Start(t, flags...)
-	awaitHealth(t, first, first.Create(fmt.Sprintf(`{"url":"%s/1"}`, site.URL)).Code, links.HealthOK)
+	awaitHealth(t, first, first.Create(fmt.Sprintf(`{"url":"%s/1"}`, site.URL)).Code, health.OK)
 
 	second := servertest.Start(t, flags...)
 	link := second.Create(fmt.Sprintf(`{"url":"%s/2"}`, site.URL))
-	awaitHealth(t, second, link.Code, links.HealthOK)
+	awaitHealth(t, second, link.Code, health.OK)
 	second.API("POST", "/links/"+link.Code+"/check", "").Want(200)
 
 	first.Shutdown()
-	awaitHealth(t, second, second.Create(fmt.Sprintf(`{"url":"%s/3"}`, site.URL)).Code, links.HealthOK)
+	awaitHealth(t, second, second.Create(fmt.Sprintf(`{"url":"%s/3"}`, site.URL)).Code, health.OK)
 	if n := site.pages.Load(); n != 4 {
 		t.Errorf("%d pages were fetched for three links and one check on request", n)
 	}
@@ -139,8 +140,8 @@ func TestTheCheckerRefuses(t *testing.T) {
 		status                   int
 	}{
 		{hop.Client, "POST", "/links/a/check", "", "--check-destinations", 409},
-		{hop.As("viewer", accounts.Viewer), "POST", "/links/a/check", "", "viewer", 403},
-		{hop.As("other", accounts.Member), "POST", "/links/a/check", "", "no link", 404},
+		{hop.As("viewer", access.Viewer), "POST", "/links/a/check", "", "viewer", 403},
+		{hop.As("other", access.Member), "POST", "/links/a/check", "", "no link", 404},
 		{hop.With(""), "POST", "/links/a/check", "", "token", 401},
 		{hop.With(""), "POST", "/links", `{"url":"https://example.com","check":false}`, "leave out check", 403},
 		{hop.Client, "GET", "/links?health=fine", "", "health must be", 400},
@@ -153,7 +154,7 @@ func TestTheCheckerRefuses(t *testing.T) {
 	}
 
 	hop.Restart("--check-destinations")
-	if link := awaitHealth(t, hop, "a", links.HealthUnknown); !strings.Contains(link.Health.Reason, "--fetch-allow") || site.agent.Load() != nil {
+	if link := awaitHealth(t, hop, "a", health.Unknown); !strings.Contains(link.Health.Reason, "--fetch-allow") || site.agent.Load() != nil {
 		t.Errorf("a site on loopback got the health %+v", link.Health)
 	}
 }

@@ -210,7 +210,7 @@ func (a *App) followLimits(ctx context.Context) {
 			file, err = parseConfig(text, flags)
 		}
 		if err == nil {
-			err = a.Links.Limiter.SetRules(file.limits)
+			err = a.Limiter.SetRules(file.limits)
 		}
 		if err != nil {
 			a.Log.Error("the old rate limits stay, because the settings cannot be read", "file", a.Settings.Config, "error", err)

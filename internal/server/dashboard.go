@@ -9,7 +9,9 @@ func (a *App) mountDashboard() error {
 		return err
 	}
 	pages, err := dashboard.New(dashboard.Config{
-		Links: a.Links, Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer,
+		Links: a.Links, Reports: a.Reports, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
+		Ops: a.Ops, Blocklist: a.Blocklist, Describe: a.Clicks.Describe, Public: a.Settings.Public, Now: a.Now,
+		Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer,
 		Checker: a.Checker, Notify: a.Notify, SSO: provider, OpenAPI: a.API.Document, GeoCredit: a.Geo.Credit(), Log: a.Log,
 	})
 	if err != nil {

@@ -39,7 +39,7 @@ func peerContext(conn *peerConn) context.Context {
 func (a *App) newDoctor() *doctor.Doctor {
 	s := a.Settings
 	d := doctor.New(doctor.Config{
-		Files: s.files(a.Links.Now), Store: a.Store, Base: a.Links.Site.Base, ClientIPHeader: s.ClientIPHeader, Proxies: s.proxies,
+		Files: s.files(a.Now), Store: a.Store, Base: a.Domains.Base, ClientIPHeader: s.ClientIPHeader, Proxies: s.proxies,
 		CountriesDate: a.Geo.Date(), GeoIP: s.GeoIP, CountryHeader: s.CountryHeader,
 	})
 	a.mux.HandleFunc("GET "+doctor.EchoPath, func(w http.ResponseWriter, r *http.Request) {

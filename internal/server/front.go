@@ -50,7 +50,7 @@ type front struct {
 }
 
 func (a *App) publicServer() *fasthttp.Server {
-	f := &front{App: a, site: a.Links.Site, prefix: []byte(a.Links.Site.Base.Path)}
+	f := &front{App: a, site: a.Domains, prefix: []byte(a.Domains.Base.Path)}
 	return &fasthttp.Server{
 		Handler:      f.serve,
 		ErrorHandler: refuseMalformed,

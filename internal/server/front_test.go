@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"hop/analytics"
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 )
 
@@ -41,7 +41,7 @@ func startWith(t testing.TB, now func() time.Time, flags ...string) *Server {
 		}
 	})
 	draft := links.Draft{Alias: "x", Fields: links.Fields{URL: "https://example.com/"}}
-	if _, _, err := server.Links.Create(t.Context(), accounts.Local(), draft, links.Idempotency{}); err != nil {
+	if _, _, err := server.Links.Create(t.Context(), access.Local(), draft, links.Idempotency{}); err != nil {
 		t.Fatal(err)
 	}
 	return server
@@ -89,7 +89,7 @@ func TestListeningOnAUnixSocket(t *testing.T) {
 	path := filepath.Join(dir, "hop.sock")
 	s := startWith(t, time.Now, "--listen", "unix:"+path)
 	visitOver(t, "unix", path)()
-	report, err := s.Links.SiteStats(t.Context(), accounts.Local(), analytics.Params{Country: "US"})
+	report, err := s.Reports.Overview(t.Context(), access.Local(), analytics.Params{Country: "US"})
 	if err != nil || report.Clicks != 1 {
 		t.Errorf("the proxy on the socket was not believed: %d clicks from the US, %v", report.Clicks, err)
 	}

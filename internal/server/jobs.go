@@ -13,11 +13,11 @@ const sweepInterval = 10 * time.Minute
 
 // addJobs lists the background work of the core services.
 func (a *App) addJobs() {
-	s, l := a.Settings, a.Links
+	s := a.Settings
 	flush := time.Duration(s.FlushInterval)
 	a.jobs = append(a.jobs,
-		a.warmCountries, a.Redirects.Run, l.Site.Run, l.Accounts.Run, l.Limiter.Run, l.Blocklist.Run, a.Notify.Run,
-		func(ctx context.Context) { l.Clicks.Run(ctx, flush) },
+		a.warmCountries, a.Redirects.Run, a.Domains.Run, a.Accounts.Run, a.Limiter.Run, a.Blocklist.Run, a.Notify.Run,
+		func(ctx context.Context) { a.Clicks.Run(ctx, flush) },
 		func(ctx context.Context) { every(ctx, flush, func() { a.flushMissed(ctx) }) },
 	)
 	a.onOneNode("sweep", a.sweep)
@@ -74,7 +74,7 @@ func (a *App) flushMissed(ctx context.Context) {
 
 func (a *App) sweep(ctx context.Context) {
 	every(ctx, sweepInterval, func() {
-		if err := a.Store.Sweep(ctx, a.Links.Now()); err != nil && ctx.Err() == nil {
+		if err := a.Store.Sweep(ctx, a.Now()); err != nil && ctx.Err() == nil {
 			a.Log.Warn("expired records were not removed", "error", err)
 		}
 	})
@@ -86,7 +86,7 @@ func (s *Settings) backupSchedule() backup.Schedule {
 
 func (a *App) keepBackups(ctx context.Context) {
 	schedule := a.Settings.backupSchedule()
-	schedule.Flush, schedule.Now, schedule.Log = a.Links.Clicks.Flush, a.Links.Now, a.Log
+	schedule.Flush, schedule.Now, schedule.Log = a.Clicks.Flush, a.Now, a.Log
 	schedule.Failed = func(cause error) { a.Notify.BackupFailed(ctx, cause) }
 	_ = backup.Run(ctx, a.Store, schedule) // it fails only for a schedule that Load has refused
 }

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/domains"
 )
 
@@ -33,7 +33,7 @@ func (a *App) controlServer() *http.Server {
 	mux.HandleFunc("GET /database", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, a.Settings.databaseName()) })
 	return &http.Server{
 		Handler:           mux,
-		BaseContext:       func(net.Listener) context.Context { return accounts.WithCaller(context.Background(), accounts.Local()) },
+		BaseContext:       func(net.Listener) context.Context { return access.WithCaller(context.Background(), access.Local()) },
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          slog.NewLogLogger(a.Log.Handler(), slog.LevelError),
 	}

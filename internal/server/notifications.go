@@ -17,7 +17,10 @@ func mailFlags(f *pflag.FlagSet, m *notify.Mail) {
 }
 
 func (a *App) newNotify(mail notify.Mail) *notify.Service {
-	c := notify.Config{Links: a.Links, Mail: mail, Log: a.Log}
+	c := notify.Config{
+		Store: a.metered, Accounts: a.Accounts, Domains: a.Domains, Reports: a.Reports, Events: a.Events,
+		Now: a.Now, Mail: mail, Log: a.Log,
+	}
 	// A database's disk is another machine's, and shows only when it is full.
 	if a.Settings.Database == "" {
 		c.Disk = func() (free, total uint64, err error) {

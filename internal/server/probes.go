@@ -32,7 +32,7 @@ func (a *App) mountProbes() {
 	})
 	// Links stay open to crawlers, which is how chat apps get their previews.
 	a.mux.HandleFunc("GET /robots.txt", func(w http.ResponseWriter, _ *http.Request) {
-		path := a.Links.Site.Base.Path
+		path := a.Domains.Base.Path
 		text(w, "text/plain; charset=utf-8", "User-agent: *\nDisallow: "+path+"/-/\nDisallow: "+path+"/api/\n")
 	})
 }

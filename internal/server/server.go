@@ -83,7 +83,7 @@ func Start(ctx context.Context, s *Settings, host Host) (_ *Server, err error) {
 
 // prepareToServe adds what only a server needs, and a command does not.
 func (a *App) prepareToServe(ctx context.Context) error {
-	if err := domains.Remember(ctx, a.Store, a.Links.Site.Base); err != nil {
+	if err := domains.Remember(ctx, a.Store, a.Domains.Base); err != nil {
 		a.Log.Warn("the base URL was not stored, so commands may print an old one", "error", err)
 	}
 	if err := a.monitor.start(ctx, a.Settings.Telemetry, func() telemetry.Lookups { return telemetry.Lookups(a.Redirects.Counters()) }); err != nil {

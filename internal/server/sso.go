@@ -3,7 +3,7 @@ package server
 import (
 	"github.com/spf13/pflag"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/accounts/sso"
 )
 
@@ -22,7 +22,7 @@ func (s *SSOSettings) flags(f *pflag.FlagSet) {
 	f.StringSliceVar(&c.Groups, "oidc-groups", nil, "the `GROUPS` whose people may sign in")
 	f.StringSliceVar(&c.AdminGroups, "oidc-admin-groups", nil, "the `GROUPS` whose people are admins")
 	f.StringVar(&c.GroupsClaim, "oidc-groups-claim", "groups", "the `CLAIM` that lists a person's groups")
-	f.StringVar(&s.role, "oidc-role", string(accounts.Member), "the `ROLE` of new users who sign in through the provider")
+	f.StringVar(&s.role, "oidc-role", string(access.Member), "the `ROLE` of new users who sign in through the provider")
 	annotate(f, secret, "oidc-client-secret")
 }
 
@@ -33,7 +33,7 @@ func (a *App) ssoProvider(callback string) (*sso.Provider, error) {
 	if c.Issuer == "" && c.ClientID == "" {
 		return nil, nil
 	}
-	c.Role, c.RedirectURL = accounts.Role(a.Settings.SSO.role), a.Links.Site.Base.String()+callback
-	c.Accounts, c.Now, c.Log = a.Links.Accounts, a.Links.Now, a.Log
+	c.Role, c.RedirectURL = access.Role(a.Settings.SSO.role), a.Domains.Base.String()+callback
+	c.Accounts, c.Now, c.Log = a.Accounts, a.Now, a.Log
 	return sso.New(c)
 }

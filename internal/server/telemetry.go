@@ -12,7 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/spf13/pflag"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/ops/backup"
 	"hop/internal/ops/clicklog"
 	"hop/internal/ops/telemetry"
@@ -88,15 +88,15 @@ func (m *monitor) start(ctx context.Context, t TelemetrySettings, lookups func()
 func (m *monitor) sources(lookups func() telemetry.Lookups) telemetry.Sources {
 	a, s := m.app, m.app.Settings
 	sources := telemetry.Sources{
-		Store: a.Store, Clicks: a.Links.Clicks, FlushInterval: time.Duration(s.FlushInterval),
-		Lookups: lookups, Now: a.Links.Now, ClickLog: m.clickLog,
+		Store: a.Store, Clicks: a.Clicks, FlushInterval: time.Duration(s.FlushInterval),
+		Lookups: lookups, Now: a.Now, ClickLog: m.clickLog,
 	}
 	if s.Database == "" {
 		sources.Dir, sources.Disk = s.storeDir(), s.diskSpace
 	}
 	if s.BackupDir != "" {
 		sources.BackupInterval = time.Duration(s.BackupInterval)
-		sources.LastBackup = func() (time.Time, error) { return backup.Newest(s.BackupDir, a.Links.Now()) }
+		sources.LastBackup = func() (time.Time, error) { return backup.Newest(s.BackupDir, a.Now()) }
 	}
 	return sources
 }
@@ -111,19 +111,20 @@ func (s *Settings) diskSpace() (free, total uint64, err error) {
 func (m *monitor) forViewers(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		caller, err := accounts.CallerFrom(r.Context()), error(nil)
+		caller, err := access.CallerFrom(r.Context()), error(nil)
 		if header := r.Header.Get("Authorization"); header != "" {
-			caller, err = m.app.Links.Accounts.AuthenticateHeader(r.Context(), header)
+			caller, err = m.app.Accounts.AuthenticateHeader(r.Context(), header)
 		}
-		switch {
-		case err != nil:
+		if err == nil && !caller.SignedIn() {
+			err = fault.New(fault.Unauthorized, `metrics need a bearer token; "hop token create NAME --role viewer" makes one`)
+		}
+		if err == nil {
+			err = caller.Check(access.ReadMetrics)
+		}
+		if err != nil {
 			api.WriteProblem(w, fault.From(err))
-		case caller.Role == accounts.Anonymous:
-			api.WriteProblem(w, fault.New(fault.Unauthorized, `metrics need a bearer token; "hop token create NAME --role viewer" makes one`))
-		case caller.Role != accounts.Admin && caller.Role != accounts.Viewer:
-			api.WriteProblem(w, fault.New(fault.Forbidden, "only an admin or a viewer may read metrics"))
-		default:
-			next.ServeHTTP(w, r)
+			return
 		}
+		next.ServeHTTP(w, r)
 	}
 }

@@ -66,7 +66,7 @@ type backfill struct {
 }
 
 func (s *Service) newBackfill() backfill {
-	return backfill{store: s.Links.Store, maxPieces: s.maxPieces, visits: s.Links.Clicks.NewHistory(), ended: map[store.LinkID]bool{}}
+	return backfill{store: s.cfg.Store, maxPieces: s.maxPieces, visits: s.cfg.Clicks.NewHistory(), ended: map[store.LinkID]bool{}}
 }
 
 // begin turns to a link, and reports whether it still lacks history.

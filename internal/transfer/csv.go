@@ -46,7 +46,7 @@ func (s *Service) writeCSV(ctx context.Context, out io.Writer) error {
 		}
 		text := source.EscapeCell
 		return w.Write([]string{
-			text(oneLine(l.Codes[0].Text)), text(l.Domain), text(s.Links.Site.ShortURL(l.Key())), text(l.URL), text(oneLine(l.Title)),
+			text(oneLine(l.Codes[0].Text)), text(l.Domain), text(s.cfg.Domains.ShortURL(l.Key())), text(l.URL), text(oneLine(l.Title)),
 			text(tagsCell(l.Tags)), string(l.Status()), protected, text(string(l.Owner)), timeCell(l.CreatedAt), timeCell(l.ExpiresAt),
 			maxClicks, strconv.FormatUint(tally.Clicks, 10), text(compactJSON(rest)),
 		})

@@ -7,7 +7,7 @@ import (
 	"io"
 	"math"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
@@ -34,15 +34,15 @@ func (f Format) ContentType() string {
 // Export writes every link, oldest first. It holds up no other work, and so is
 // no snapshot: each link is as it was when its turn came. A refusal comes
 // before the first byte.
-func (s *Service) Export(ctx context.Context, caller accounts.Caller, w io.Writer, format Format) error {
-	if err := caller.MustBeAdmin("export links"); err != nil {
+func (s *Service) Export(ctx context.Context, caller access.Caller, w io.Writer, format Format) error {
+	if err := caller.Check(access.ExportLinks); err != nil {
 		return err
 	}
 	if format != JSONLines && format != CSV {
 		return fault.New(fault.Invalid, "the format is jsonl or csv, not %.40q", format).In("format")
 	}
 	// A full disk is a good reason to leave, so it must not stop an export.
-	if err := s.Links.Clicks.Flush(ctx); err != nil && !fault.Is(err, fault.DiskFull) {
+	if err := s.cfg.Clicks.Flush(ctx); err != nil && !fault.Is(err, fault.DiskFull) {
 		return err
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
@@ -62,7 +62,7 @@ const pageSize = 500
 func (s *Service) eachLink(ctx context.Context, fn func(*store.Link, store.Tally) error) error {
 	q := store.Query{Statuses: store.AllStatuses(), Order: store.Oldest, Limit: pageSize}
 	for {
-		page, err := s.Links.Store.Links(ctx, q)
+		page, err := s.cfg.Store.Links(ctx, q)
 		if err != nil {
 			return err
 		}
@@ -70,7 +70,7 @@ func (s *Service) eachLink(ctx context.Context, fn func(*store.Link, store.Tally
 		for i := range page.Links {
 			ids[i] = page.Links[i].ID
 		}
-		tallies, err := s.Links.Store.Tallies(ctx, ids)
+		tallies, err := s.cfg.Store.Tallies(ctx, ids)
 		for i := 0; i < len(ids) && err == nil; i++ {
 			err = fn(&page.Links[i], tallies[i])
 		}
@@ -93,8 +93,8 @@ func newEncoder(w io.Writer) *json.Encoder {
 }
 
 func (s *Service) writeLines(ctx context.Context, out io.Writer) error {
-	w := lineWriter{newEncoder(out), s.Links.Store}
-	if err := w.Encode(exportEntry{exportType, "hop", formatVersion, s.Links.Now().UTC(), s.Links.Site.Base.String()}); err != nil {
+	w := lineWriter{newEncoder(out), s.cfg.Store}
+	if err := w.Encode(exportEntry{exportType, "hop", formatVersion, s.cfg.Now().UTC(), s.cfg.Domains.Base.String()}); err != nil {
 		return err
 	}
 	if err := w.domains(ctx); err != nil {

@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"hop/analytics"
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/domains"
 	"hop/internal/links"
@@ -60,7 +61,7 @@ func drawFields(t *rapid.T, now time.Time) links.Fields {
 // drawInstallation lives through some days of creating, editing and clicking.
 func drawInstallation(t *rapid.T) *installation {
 	ctx, in := context.Background(), empty(t, "go.example.com")
-	must(in.Links.Site.Edit(ctx, admin, "go.example.com", func(d *domains.DomainSettings) error {
+	must(in.cfg.Domains.Edit(ctx, admin, "go.example.com", func(d *domains.DomainSettings) error {
 		d.RootURL, d.Fallback = "https://example.com/", true
 		return nil
 	}))
@@ -74,7 +75,7 @@ func drawInstallation(t *rapid.T) *installation {
 			if rapid.Bool().Draw(t, "named") {
 				d.Alias = alias
 			}
-			l, _, err := in.Links.Create(ctx, accounts.Caller{Name: "ann", Role: accounts.Admin}, d, links.Idempotency{})
+			l, _, err := in.cfg.Links.Create(ctx, access.Caller{Name: "ann", Role: access.Admin}, d, links.Idempotency{})
 			live = append(live, must(l, err))
 			continue
 		}
@@ -83,22 +84,22 @@ func drawInstallation(t *rapid.T) *installation {
 		switch action {
 		case "click":
 			for n := range rapid.IntRange(1, 4).Draw(t, "clicks") {
-				in.Links.Clicks.Record(&analytics.Visit{
+				in.cfg.Clicks.Record(&analytics.Visit{
 					Link: l.ID, At: in.now, Addr: netip.AddrFrom4([4]byte{192, 0, 2, byte(n)}), UserAgent: []byte([]string{firefox, "curl/8", firefox, firefox}[n]),
 					Referrer: []byte([]string{"", "", "https://example.org/", ""}[n]), Country: []byte("DE"), Variant: []string{"", "a"}[step%2],
 				})
 			}
 			must(in.store.Spend(ctx, l.ID, 2))
-			must(0, in.Links.Clicks.Flush(ctx))
+			must(0, in.cfg.Clicks.Flush(ctx))
 		case "edit":
 			fields := drawFields(t, in.now)
-			must(in.Links.Update(ctx, admin, l.Ref(), links.AnyVersion, func(e *links.Edit) error { e.Fields = fields; return nil }))
+			must(in.cfg.Links.Update(ctx, admin, l.Ref(), links.AnyVersion, func(e *links.Edit) error { e.Fields = fields; return nil }))
 		case "rename":
-			must(in.Links.Update(ctx, admin, l.Ref(), links.AnyVersion, func(e *links.Edit) error { e.Alias = alias; return nil }))
+			must(in.cfg.Links.Update(ctx, admin, l.Ref(), links.AnyVersion, func(e *links.Edit) error { e.Alias = alias; return nil }))
 		case "status":
-			must(in.Links.SetStatus(ctx, admin, l.Ref(), links.AnyVersion, rapid.SampledFrom(store.AllStatuses()[:4]).Draw(t, "status")))
+			must(in.cfg.Links.SetStatus(ctx, admin, l.Ref(), links.AnyVersion, rapid.SampledFrom(store.AllStatuses()[:4]).Draw(t, "status")))
 		case "purge":
-			must(0, in.Links.Purge(ctx, admin, l.Ref(), links.AnyVersion))
+			must(0, in.cfg.Links.Purge(ctx, admin, l.Ref(), links.AnyVersion))
 			live = slices.Delete(live, i, i+1)
 		}
 	}
@@ -159,7 +160,7 @@ func TestFormatVersion1(t *testing.T) {
 		t.Error(diff)
 	}
 	l := in.link("", "docs")
-	history := must(in.Links.History(t.Context(), admin, l.Ref(), links.AnyVersion, 10))
+	history := must(in.cfg.Links.History(t.Context(), admin, l.Ref(), links.AnyVersion, 10))
 	stats, all := in.stats(l.ID, "2026-02-01", "2026-02-28"), in.stats(store.Site, "2026-02-01", "2026-02-28")
 	if got, want := fmt.Sprint(l.Codes, l.Clicks, len(history), stats.Clicks, *stats.Visitors, stats.Bots, all.Clicks), "[manual docs] 3 2 3 2 1 4"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -196,7 +197,7 @@ func TestAnExportJoinsOtherLinks(t *testing.T) {
 func TestAnExportHoldsNoSecrets(t *testing.T) {
 	in := empty(t)
 	in.load("https://example.com/a", 1, 0, 0)
-	must(in.Links.Accounts.AddUser(t.Context(), admin, accounts.NewUser{Name: "zelda", Role: accounts.Admin}))
+	must(in.accounts.AddUser(t.Context(), admin, accounts.NewUser{Name: "zelda", Role: access.Admin}))
 	file := in.export(JSONLines) + in.export(CSV)
 	secrets := must(in.store.Records(t.Context(), store.RecordRange{Kind: "secret"}))
 	for _, secret := range secrets {

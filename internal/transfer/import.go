@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/transfer/source"
 	"hop/store"
@@ -35,7 +35,7 @@ const (
 // importer is one run of Import.
 type importer struct {
 	*Service
-	caller accounts.Caller
+	caller access.Caller
 	opts   *Options
 	file   *source.File
 	report ImportReport
@@ -77,8 +77,8 @@ type pending struct {
 // Whatever is wrong with the file as a whole is an error before anything is
 // written. After any other error the report counts what was done, and running
 // it again does the rest.
-func (s *Service) Import(ctx context.Context, caller accounts.Caller, in Input, opts Options) (ImportReport, error) {
-	if err := caller.MustBeAdmin("import links"); err != nil {
+func (s *Service) Import(ctx context.Context, caller access.Caller, in Input, opts Options) (ImportReport, error) {
+	if err := caller.Check(access.ImportLinks); err != nil {
 		return ImportReport{}, err
 	}
 	file, err := s.open(ctx, in, &opts)
@@ -102,7 +102,7 @@ func (s *Service) Import(ctx context.Context, caller accounts.Caller, in Input, 
 		if row.Entry != nil {
 			return im.addEntry(ctx, &row)
 		}
-		return im.addLink(ctx, fromRow(&row, s.Links.Site.Base))
+		return im.addLink(ctx, fromRow(&row, s.cfg.Domains.Base))
 	})
 	if im.current = nil; err == nil {
 		err = im.flush(ctx)
@@ -165,7 +165,7 @@ func (im *importer) split(ctx context.Context, p *pending) error {
 
 // domainOf returns the domain that would answer for a host.
 func (im *importer) domainOf(ctx context.Context, host string, own bool) (string, error) {
-	site := im.Links.Site
+	site := im.cfg.Domains
 	if host = im.hosts.normalize(host); host == "" || host == site.Base.Hostname() {
 		return "", nil
 	}
@@ -221,7 +221,7 @@ func (im *importer) createLinks(ctx context.Context) error {
 	if im.rehearsal != nil {
 		results, err = im.rehearsal.run(ctx, im.caller, rows)
 	} else {
-		results, err = im.Links.Import(ctx, im.caller, rows, false)
+		results, err = im.cfg.Links.Import(ctx, im.caller, rows, false)
 	}
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -80,7 +80,7 @@ func TestClosedLinksStayClosed(t *testing.T) {
 
 func TestHosts(t *testing.T) {
 	in := install(t, "https://example.org/go", "xn--bcher-kva.example.com", "old.example.com")
-	if err := in.Links.Site.Remove(t.Context(), admin, "old.example.com"); err != nil {
+	if err := in.cfg.Domains.Remove(t.Context(), admin, "old.example.com"); err != nil {
 		t.Fatal(err)
 	}
 	report := in.load(`short url,url
@@ -258,7 +258,7 @@ func TestALaterDumpResumesAnEarlierOne(t *testing.T) {
 }
 
 func TestOnlyAdmins(t *testing.T) {
-	in, member, file := empty(t), accounts.Caller{Name: "ann", Role: accounts.Member}, strings.NewReader("https://example.com")
+	in, member, file := empty(t), access.Caller{Name: "ann", Role: access.Member}, strings.NewReader("https://example.com")
 	_, importErr := in.Import(t.Context(), member, file, Options{})
 	_, verifyErr := in.Verify(t.Context(), member, file, Options{})
 	for _, err := range []error{importErr, verifyErr, in.Export(t.Context(), member, io.Discard, CSV)} {

@@ -13,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"hop/analytics"
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/domains"
 	"hop/internal/links"
@@ -24,7 +25,7 @@ import (
 
 const firefox = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
 
-var admin = accounts.Local()
+var admin = access.Local()
 
 // tb is what testing.T and rapid.T share.
 type tb interface {
@@ -67,6 +68,7 @@ func (f *flaky) Commit(ctx context.Context, change store.Change) error {
 
 // installation is hop without its listeners, on a store in memory.
 type installation struct {
+	accounts *accounts.Service
 	*Service
 	t     tb
 	store *flaky
@@ -86,12 +88,14 @@ func install(t tb, baseURL string, further ...string) *installation {
 	for _, domain := range further {
 		must(hosts.Add(ctx, admin, domain, domains.DomainSettings{}))
 	}
-	in.Service = New(Config{Links: links.New(links.Config{
-		Store: s, Site: hosts, Schemes: destination.Web(), Now: now,
+	c := links.Config{
+		Store: s, Domains: hosts, Schemes: destination.Web(), Now: now,
 		Clicks:   must(analytics.New(ctx, analytics.Config{Store: s, Now: now, Log: log})),
 		Accounts: accounts.New(accounts.Config{Store: s, Now: now, Log: log}),
 		Limiter:  must(ratelimit.New(ratelimit.Config{Store: s, Now: now, Log: log})),
-	})})
+	}
+	in.accounts = c.Accounts
+	in.Service = New(Config{Store: s, Links: links.New(c), Domains: hosts, Clicks: c.Clicks, Schemes: c.Schemes, Now: now})
 	return in
 }
 
@@ -126,7 +130,7 @@ func (in *installation) export(format Format) string {
 
 func (in *installation) link(domain, code string) links.Link {
 	in.t.Helper()
-	l, err := in.Links.Get(context.Background(), admin, links.Ref{Domain: domain, Code: code})
+	l, err := in.cfg.Links.Get(context.Background(), admin, links.Ref{Domain: domain, Code: code})
 	if err != nil {
 		in.t.Fatal(err)
 	}
@@ -134,7 +138,7 @@ func (in *installation) link(domain, code string) links.Link {
 }
 
 func (in *installation) stats(id store.LinkID, from, to string) analytics.Report {
-	return must(in.Links.Clicks.Report(context.Background(), []store.LinkID{id}, analytics.Params{From: from, To: to, TZ: "Asia/Kolkata"}))
+	return must(in.cfg.Clicks.Report(context.Background(), []store.LinkID{id}, analytics.Params{From: from, To: to, TZ: "Asia/Kolkata"}))
 }
 
 // contents is what a store holds about links, read without the export's code.

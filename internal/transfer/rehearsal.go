@@ -7,8 +7,9 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
+	"hop/internal/links/destination"
 	"hop/internal/platform/fault"
 	"hop/internal/transfer/spill"
 	"hop/store"
@@ -17,21 +18,22 @@ import (
 // rehearsal stands in for the links that a dry run's earlier batches would have
 // stored, so that it sees the clashes inside a file.
 type rehearsal struct {
-	links *links.Service
+	links   *links.Service
+	schemes destination.Schemes
 	// codes maps each code to its destination. For the rows without a code, it
 	// also holds each destination.
 	codes *spill.Map
 }
 
 func newRehearsal(s *Service, rows int) *rehearsal {
-	return &rehearsal{links: s.Links, codes: spill.NewMap(s.TempDir, 2*rows)}
+	return &rehearsal{links: s.cfg.Links, schemes: s.cfg.Schemes, codes: spill.NewMap(s.cfg.TempDir, 2*rows)}
 }
 
 func codeKey(domain, code string) string { return domain + "\x00" + norm.NFC.String(code) }
 func urlKey(domain, url string) string   { return domain + "\x01" + url }
 
 // run is links.Service.Import for a dry run.
-func (r *rehearsal) run(ctx context.Context, caller accounts.Caller, rows []links.Imported) ([]links.ImportResult, error) {
+func (r *rehearsal) run(ctx context.Context, caller access.Caller, rows []links.Imported) ([]links.ImportResult, error) {
 	earlier := make([]links.ImportResult, len(rows))
 	var open []links.Imported
 	var at []int
@@ -68,7 +70,7 @@ func (r *rehearsal) run(ctx context.Context, caller accounts.Caller, rows []link
 // what they show, and reports whether that decides the outcome.
 func (r *rehearsal) recall(l *store.Link, result *links.ImportResult) (decided bool, err error) {
 	if len(l.Codes) == 0 {
-		url, _ := r.links.Schemes.Normalize(l.URL) // an invalid one is in no batch
+		url, _ := r.schemes.Normalize(l.URL) // an invalid one is in no batch
 		if _, decided, err = r.codes.Get(urlKey(l.Domain, url)); decided {
 			result.Outcome = links.Present
 		}
@@ -79,7 +81,7 @@ func (r *rehearsal) recall(l *store.Link, result *links.ImportResult) (decided b
 		if err = cmp.Or(err, getErr); !taken {
 			return false
 		}
-		if url, _ := r.links.Schemes.Normalize(l.URL); url == string(holder) {
+		if url, _ := r.schemes.Normalize(l.URL); url == string(holder) {
 			result.Outcome = links.Present
 		} else {
 			result.Err = fault.New(fault.AliasTaken, "the code %s is taken by a link to %s", fault.Quote(code.Text), fault.Quote(string(holder)))

@@ -48,7 +48,7 @@ func (im *importer) beginExport(ctx context.Context) error {
 	if err != nil || im.opts.DryRun {
 		return err
 	}
-	s, key := im.Links.Store, "site/"+header.ExportedAt.UTC().Format(time.RFC3339Nano)
+	s, key := im.cfg.Store, "site/"+header.ExportedAt.UTC().Format(time.RFC3339Nano)
 	im.history.siteKey = key
 	row, err := backlogs.Get(ctx, s, key)
 	if im.history.wholeSite = row.Version != store.Absent; err != nil || im.history.wholeSite {
@@ -122,7 +122,7 @@ func (im *importer) addDomain(ctx context.Context, row *source.Row) error {
 	if err != nil {
 		return im.refuse(ctx, row.At, err)
 	}
-	if domain.Host == im.Links.Site.Base.Hostname() {
+	if domain.Host == im.cfg.Domains.Base.Hostname() {
 		return nil
 	}
 	if im.opts.DryRun {
@@ -130,10 +130,10 @@ func (im *importer) addDomain(ctx context.Context, row *source.Row) error {
 		return nil
 	}
 	write := domains.Table.Put(store.Row[domains.Domain]{Key: domain.Host, Value: domain})
-	if err := im.Links.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{write}}); err != nil && !store.IsConflict(err) {
+	if err := im.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{write}}); err != nil && !store.IsConflict(err) {
 		return err
 	}
-	return im.Links.Site.Reload(ctx)
+	return im.cfg.Domains.Reload(ctx)
 }
 
 func readDomain(line []byte) (domains.Domain, error) {

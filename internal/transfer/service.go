@@ -6,12 +6,17 @@ package transfer
 import (
 	"context"
 	"io"
+	"time"
 
+	"hop/analytics"
+	"hop/internal/domains"
 	"hop/internal/links"
+	"hop/internal/links/destination"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/zone"
 	"hop/internal/transfer/source"
 	"hop/internal/transfer/spill"
+	"hop/store"
 )
 
 // MaxUpload bounds a file that arrives over the network.
@@ -19,7 +24,12 @@ const MaxUpload = 1 << 30
 
 // Config is what a Service needs.
 type Config struct {
-	Links *links.Service
+	Store   store.Store
+	Links   *links.Service
+	Domains *domains.Service
+	Clicks  *analytics.Aggregator
+	Schemes destination.Schemes
+	Now     func() time.Time
 	// Replay follows a visit of a percent-encoded path below the base URL, and
 	// counts nothing. It returns the URL reached, or else what is in the way.
 	Replay func(ctx context.Context, host, path string) (url, obstacle string, err error)
@@ -29,13 +39,13 @@ type Config struct {
 
 // Service imports, verifies and exports, for admins.
 type Service struct {
-	Config
+	cfg Config
 	// maxPieces is how much history one commit takes.
 	maxPieces int
 }
 
 // New returns a Service.
-func New(c Config) *Service { return &Service{Config: c, maxPieces: 20_000} }
+func New(c Config) *Service { return &Service{cfg: c, maxPieces: 20_000} }
 
 // Options say how to read a file. The first three are as a user typed them,
 // and may be empty.
@@ -121,7 +131,7 @@ type Upload struct {
 // Spool saves a stream, of at most limit bytes unless that is 0. The caller
 // closes the result.
 func (s *Service) Spool(r io.Reader, limit int64) (*Upload, error) {
-	file, err := spill.Create(s.TempDir)
+	file, err := spill.Create(s.cfg.TempDir)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +165,7 @@ func (s *Service) open(ctx context.Context, in Input, o *Options) (*source.File,
 	opening := true
 	defer func() { opening = false }()
 	file, err := source.Open(ctx, in, in.Size(), source.Options{
-		Zone: location, Dates: source.DateOrder(o.Dates), Encoding: o.Encoding, TempDir: s.TempDir,
+		Zone: location, Dates: source.DateOrder(o.Dates), Encoding: o.Encoding, TempDir: s.cfg.TempDir,
 		Progress: func(offset int64) {
 			if opening {
 				o.progress(Bytes, offset, in.Size())

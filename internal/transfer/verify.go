@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/domains"
 	"hop/internal/platform/fault"
 	"hop/internal/transfer/source"
@@ -32,8 +32,8 @@ type verifier struct {
 
 // Verify replays each code of a file on the host that it had, and reports those
 // that do not reach their destination in the file. It writes and counts nothing.
-func (s *Service) Verify(ctx context.Context, caller accounts.Caller, in Input, opts Options) (VerifyReport, error) {
-	if err := caller.MustBeAdmin("verify links"); err != nil {
+func (s *Service) Verify(ctx context.Context, caller access.Caller, in Input, opts Options) (VerifyReport, error) {
+	if err := caller.Check(access.VerifyLinks); err != nil {
 		return VerifyReport{}, err
 	}
 	file, err := s.open(ctx, in, &opts)
@@ -48,7 +48,7 @@ func (s *Service) Verify(ctx context.Context, caller accounts.Caller, in Input, 
 			opts.progress(Rows, done, int64(file.Len))
 		}
 		if row.Entry == nil {
-			return v.check(ctx, fromRow(&row, s.Links.Site.Base))
+			return v.check(ctx, fromRow(&row, s.cfg.Domains.Base))
 		}
 		if kind, err := typeOf(row.Entry); err == nil && kind != linkType {
 			return nil
@@ -69,16 +69,16 @@ func (v *verifier) check(ctx context.Context, c candidate) error {
 	if len(c.codes) == 0 {
 		v.report.Skipped++
 	}
-	want, _ := v.Links.Schemes.Normalize(c.link.URL) // no link leads to an invalid one
+	want, _ := v.cfg.Schemes.Normalize(c.link.URL) // no link leads to an invalid one
 	want = cmp.Or(want, c.link.URL)
 	closed := v.closed(&c)
 	for _, code := range c.codes {
-		url, obstacle, err := v.Replay(ctx, v.hosts.normalize(code.host), domains.EscapeCode(code.Text))
+		url, obstacle, err := v.cfg.Replay(ctx, v.hosts.normalize(code.host), domains.EscapeCode(code.Text))
 		switch {
 		case err != nil:
 		case obstacle != "" && closed != "":
 			v.report.Closed++
-		case obstacle != "" && v.Links.Now().Before(c.link.StartsAt) && v.waiting(ctx, code, want):
+		case obstacle != "" && v.cfg.Now().Before(c.link.StartsAt) && v.waiting(ctx, code, want):
 			v.report.Reached++
 		case obstacle != "":
 			err = fail(code.Text, "does not reach %s: %s", fault.Quote(want), obstacle)
@@ -106,7 +106,7 @@ func (v *verifier) closed(c *candidate) string {
 		return string(states[l.State])
 	case l.Quarantined:
 		return string(store.StatusQuarantined)
-	case !l.ExpiresAt.IsZero() && !v.Links.Now().Before(l.ExpiresAt):
+	case !l.ExpiresAt.IsZero() && !v.cfg.Now().Before(l.ExpiresAt):
 		return "expired"
 	case l.MaxClicks > 0 && c.totals.Spent >= l.MaxClicks:
 		return "used up"
@@ -115,8 +115,8 @@ func (v *verifier) closed(c *candidate) string {
 }
 
 func (v *verifier) stored(ctx context.Context, code oldCode) (store.Link, error) {
-	domain := v.Links.Site.ForHost([]byte(v.hosts.normalize(code.host)))
-	return v.Links.Store.Link(ctx, store.Key{Domain: domain.Host, Code: code.Text})
+	domain := v.cfg.Domains.ForHost([]byte(v.hosts.normalize(code.host)))
+	return v.cfg.Store.Link(ctx, store.Key{Domain: domain.Host, Code: code.Text})
 }
 
 // waiting reports whether a code that cannot be visited yet will lead to url.

@@ -8,17 +8,23 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
+	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/links/abuse"
 	"hop/internal/links/checker"
 	"hop/internal/links/missed"
 	"hop/internal/notify"
+	"hop/internal/ops"
 	"hop/internal/ops/doctor"
 	"hop/internal/platform/fault"
+	"hop/internal/ratelimit"
+	"hop/internal/reports"
 	"hop/internal/transfer"
 	"hop/redirect"
 )
@@ -28,8 +34,11 @@ const Prefix = "/api/v1"
 
 // Config is what the API needs.
 type Config struct {
-	// Links also supplies the store, the site, the accounts, the limiter and the clock.
 	Links     *links.Service
+	Reports   *reports.Service
+	Accounts  *accounts.Service
+	Domains   *domains.Service
+	Limiter   *ratelimit.Limiter
 	Missed    *missed.Tracker
 	Abuse     *abuse.Service
 	Notify    *notify.Service
@@ -37,7 +46,11 @@ type Config struct {
 	Transfer  *transfer.Service
 	Checker   *checker.Service
 	Doctor    *doctor.Doctor
-	Log       *slog.Logger
+	Ops       *ops.Service
+	// Public lets callers without a token create links.
+	Public bool
+	Now    func() time.Time
+	Log    *slog.Logger
 }
 
 // API is the handler of every path under /api/. A request whose context
@@ -53,7 +66,7 @@ type API struct {
 
 // New returns the API.
 func New(c Config) *API {
-	a := &API{config: c, links: c.Links, accounts: c.Links.Accounts, mux: http.NewServeMux()}
+	a := &API{config: c, links: c.Links, accounts: c.Accounts, mux: http.NewServeMux()}
 	a.routes = slices.Concat(
 		a.linkRoutes(),
 		a.historyRoutes(),
@@ -93,7 +106,7 @@ func (a *API) serve(r *route, w http.ResponseWriter, req *http.Request) {
 	c := &call{w: w, r: req, ctx: links.WithLimitHeaders(req.Context(), w.Header()), status: r.success()}
 	err := a.authenticate(c, r)
 	if err == nil {
-		limit := a.links.Limiter.API(c.caller)
+		limit := a.config.Limiter.API(c.caller)
 		limit.WriteHeaders(w.Header())
 		err = limit.Err
 	}
@@ -118,9 +131,9 @@ func (a *API) serve(r *route, w http.ResponseWriter, req *http.Request) {
 }
 
 func (a *API) authenticate(c *call, r *route) error {
-	c.caller = accounts.CallerFrom(c.ctx)
+	c.caller = access.CallerFrom(c.ctx)
 	header := c.r.Header.Get("Authorization")
-	if c.caller.Role != accounts.Anonymous || header == "" && r.open {
+	if c.caller.SignedIn() || header == "" && r.open {
 		return nil
 	}
 	caller, err := a.accounts.AuthenticateHeader(c.ctx, header)

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 )
 
@@ -17,7 +17,7 @@ type call struct {
 	w      http.ResponseWriter
 	r      *http.Request
 	ctx    context.Context
-	caller accounts.Caller
+	caller access.Caller
 	// params is the query.
 	params url.Values
 	// status is what a successful reply is sent with.

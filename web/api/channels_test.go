@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/notify"
 	"hop/internal/server/servertest"
 )
@@ -16,7 +16,7 @@ func TestChannelRoutes(t *testing.T) {
 		down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
 		defer down.Close()
 		hop := on.Start(t)
-		admin, member, nobody := hop.Client, hop.As("member", accounts.Member), hop.With("")
+		admin, member, nobody := hop.Client, hop.As("member", access.Member), hop.With("")
 		webhook := `{"kind":"webhook","target":"` + down.URL + `/in","quiet":"1:00-2:00"}`
 		channel := "/channels/" + servertest.JSON[notify.Channel](admin.API("POST", "/channels", webhook).Want(201)).ID
 		delivery := "/deliveries/" + servertest.JSON[notify.Delivery](admin.API("POST", channel+"/test", "").Want(200)).ID

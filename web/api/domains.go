@@ -19,7 +19,7 @@ type newDomain struct {
 
 func (a *API) domainRoutes() []route {
 	const group = "Domains"
-	domain, s := jsonOf[domains.Domain](), a.links.Site
+	domain, s := jsonOf[domains.Domain](), a.config.Domains
 	return []route{{
 		method: http.MethodGet, path: "/domains", id: "listDomains", group: group, summary: "List the further domains",
 		reply: jsonOf[Domains](), serve: func(c *call) error {

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/server/servertest"
 )
 
@@ -41,7 +41,7 @@ func TestLimitsFollowTheFile(t *testing.T) {
 		return servertest.NoBurstLimit + "[[limits]]\nname = 'daily'\nlimit = " + limit + "\n"
 	}
 	h := servertest.Start(t, servertest.Config(t, daily("2")))
-	member := h.As("member", accounts.Member)
+	member := h.As("member", access.Member)
 	batch := func(n, status int, has string) step {
 		return step{Do: "POST /batch", Body: `{"links":[` + strings.Repeat(`,{"url":"https://example.com/"}`, n)[1:] + `]}`, Status: status, Has: has}
 	}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"hop/internal/accounts"
 	"hop/internal/links"
+	"hop/internal/links/health"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -53,7 +53,7 @@ func (a *API) linkRoutes() []route {
 	return []route{{
 		method: http.MethodPost, path: "/links", id: "createLink", group: group, summary: "Create a link",
 		notes:  "The status is 200 when reuse found a link. With --public, a plain link needs no token.",
-		open:   a.links.Public,
+		open:   a.config.Public,
 		params: []param{idempotencyParam}, body: jsonOf[links.Draft](), reply: link, status: http.StatusCreated, serve: a.createLink,
 	}, {
 		method: http.MethodPost, path: "/batch", id: "createLinks", group: group, summary: "Create up to 1,000 links",
@@ -146,8 +146,8 @@ func (a *API) createLink(c *call) error {
 	link, reused, err := a.links.Create(c.ctx, c.caller, draft, key)
 	if reused {
 		c.status = http.StatusOK
-	} else if err == nil && c.caller.Role != accounts.Anonymous {
-		c.w.Header().Set("Location", a.links.Site.Base.String()+linkPath(link.Ref()))
+	} else if err == nil && c.caller.SignedIn() {
+		c.w.Header().Set("Location", a.config.Domains.Base.String()+linkPath(link.Ref()))
 	}
 	return c.replyLink(link, err)
 }
@@ -209,7 +209,7 @@ func (a *API) listLinks(c *call) error {
 	}
 	filter := links.Filter{
 		Text: q.Get("q"), Tag: q.Get("tag"), Owner: store.Owner(q.Get("owner")),
-		Status: q.Get("status"), Health: links.HealthStatus(q.Get("health")),
+		Status: q.Get("status"), Health: health.Status(q.Get("health")),
 		Sort: q.Get("sort"), Limit: limit, Cursor: q.Get("cursor"),
 	}
 	if q.Has("domain") {

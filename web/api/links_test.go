@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/server/servertest"
 	"hop/store"
@@ -215,7 +215,7 @@ func TestIdempotencyKeys(t *testing.T) {
 			{Do: "POST /links", Body: `{ "title":"t", "url":"https://example.com/1" }`, Headers: key, Status: 201, Has: first.Body},
 			{Do: "POST /links", Body: `{"url":"https://example.com/3"}`, Headers: key, Status: 422},
 		})
-		h.As("other", accounts.Member).Run([]step{{Do: "POST /links", Body: `{"url":"https://example.com/3"}`, Headers: key, Status: 201}})
+		h.As("other", access.Member).Run([]step{{Do: "POST /links", Body: `{"url":"https://example.com/3"}`, Headers: key, Status: 201}})
 		h.Advance(24*time.Hour + 2*time.Second)
 		h.Run([]step{{Do: "POST /links", Body: `{"url":"https://example.com/3"}`, Headers: key, Status: 201, Lacks: code}})
 	})

@@ -28,7 +28,7 @@ func (a *API) describe() *huma.OpenAPI {
 	doc := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info:    &huma.Info{Title: "hop", Version: version.String(), Description: "Create, edit and measure short links."},
-		Servers: []*huma.Server{{URL: a.links.Site.Base.String()}},
+		Servers: []*huma.Server{{URL: a.config.Domains.Base.String()}},
 		Components: &huma.Components{
 			Schemas:         schemas,
 			SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},

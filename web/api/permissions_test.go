@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/server/servertest"
 )
@@ -100,7 +101,7 @@ var permissions = map[string]struct {
 // belongings makes, for a new member, what a route's path names.
 func belongings(t *testing.T, h *servertest.Hop, name, path string) (code, id string) {
 	type identified struct{ ID string }
-	signedIn, err := h.Links.Accounts.SignInIdentity(t.Context(), accounts.Identity{Issuer: "test", Subject: name, Name: name, Role: accounts.Member}, "")
+	signedIn, err := h.Accounts.SignInIdentity(t.Context(), accounts.Identity{Issuer: "test", Subject: name, Name: name, Role: access.Member}, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -129,7 +130,7 @@ func belongings(t *testing.T, h *servertest.Hop, name, path string) (code, id st
 func TestPermissions(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, store servertest.Store) {
 		h := store.Start(t, servertest.Config(t, servertest.NoBurstLimit))
-		callers := []servertest.Client{h.With(""), h.As("viewer", accounts.Viewer), h.As("member", accounts.Member), h.Client}
+		callers := []servertest.Client{h.With(""), h.As("viewer", access.Viewer), h.As("member", access.Member), h.Client}
 		document := servertest.JSON[struct {
 			Paths map[string]map[string]struct{}
 		}](h.With("").API("GET", "/openapi.json", "").Want(200))
@@ -164,7 +165,7 @@ func TestPermissions(t *testing.T) {
 func TestMembersHaveOnlyTheirOwnLinks(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, store servertest.Store) {
 		h := store.Start(t, servertest.Config(t, servertest.NoBurstLimit))
-		ada, bob := h.As("ada", accounts.Member), h.As("bob", accounts.Member)
+		ada, bob := h.As("ada", access.Member), h.As("bob", access.Member)
 		ada.Create(`{"url":"https://example.com/ada","alias":"hers","tags":["private"],"forwardPath":true}`)
 		h.Visit("/hers").Want(http.StatusFound)
 		bob.Run([]step{
@@ -192,7 +193,7 @@ func TestMembersHaveOnlyTheirOwnLinks(t *testing.T) {
 			{Do: "DELETE /tokens/bob", Status: 204},
 		})
 		bob.Run([]step{{Do: "GET /links/hers", Status: 401}})
-		h.As("bob", accounts.Member).Run([]step{{Do: "GET /links/hers", Status: 200}})
+		h.As("bob", access.Member).Run([]step{{Do: "GET /links/hers", Status: 200}})
 	})
 }
 

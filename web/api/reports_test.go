@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links/abuse"
 	"hop/internal/server/servertest"
 )
@@ -12,9 +12,9 @@ import (
 func TestReportRoutes(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, on servertest.Store) {
 		hop := on.Start(t)
-		owner := hop.As("owner", accounts.Member)
+		owner := hop.As("owner", access.Member)
 		entry := "/reports/" + owner.Create(`{"url":"https://example.com/secret","alias":"a","password":"open sesame"}`).ID.String()
-		callers := [...]servertest.Client{hop.With(""), hop.As("viewer", accounts.Viewer), owner, hop.Client}
+		callers := [...]servertest.Client{hop.With(""), hop.As("viewer", access.Viewer), owner, hop.Client}
 		for _, row := range []struct {
 			method, path, body string
 			// For nobody, a viewer, the link's owner and an admin.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"hop/analytics"
-	"hop/internal/links"
 	"hop/internal/platform/fault"
+	"hop/internal/reports"
 	"hop/redirect"
 )
 
@@ -16,7 +16,7 @@ const maxTopLinks = 100
 
 // TopLinks lists the most clicked links of a range.
 type TopLinks struct {
-	Links []links.TopLink `json:"links"`
+	Links []reports.TopLink `json:"links"`
 }
 
 var statsParams = []param{
@@ -47,14 +47,14 @@ func (a *API) statsRoutes() []route {
 	return []route{{
 		method: http.MethodGet, path: "/links/{code}/stats", id: "getLinkStats", group: group, summary: "Report one link's clicks",
 		params: slices.Concat([]param{domainParam}, statsParams), reply: report, serve: func(c *call) error {
-			stats, err := a.links.Stats(c.ctx, c.caller, c.ref(), c.statsParams())
+			stats, err := a.config.Reports.Link(c.ctx, c.caller, c.ref(), c.statsParams())
 			return reply(c, stats, err)
 		},
 	}, {
 		method: http.MethodGet, path: "/stats", id: "getStats", group: group, summary: "Report the clicks of all links",
 		notes:  "A member's report covers their own links.",
 		params: statsParams, reply: report, serve: func(c *call) error {
-			stats, err := a.links.SiteStats(c.ctx, c.caller, c.statsParams())
+			stats, err := a.config.Reports.Overview(c.ctx, c.caller, c.statsParams())
 			return reply(c, stats, err)
 		},
 	}, {
@@ -65,7 +65,7 @@ func (a *API) statsRoutes() []route {
 			if err != nil {
 				return err
 			}
-			top, err := a.links.TopLinks(c.ctx, c.caller, c.statsParams(), min(cmp.Or(limit, 10), maxTopLinks))
+			top, err := a.config.Reports.TopLinks(c.ctx, c.caller, c.statsParams(), min(cmp.Or(limit, 10), maxTopLinks))
 			return reply(c, TopLinks{top}, err)
 		},
 	}, {

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/internal/transfer"
 )
@@ -59,7 +59,7 @@ func (a *API) transferRoutes(s *transfer.Service) []route {
 			if name := c.query("format"); name != "" {
 				format = transfer.Format(name)
 			}
-			c.w.Header().Set("Content-Disposition", `attachment; filename="hop-`+a.links.Now().UTC().Format("20060102-150405")+"."+string(format)+`"`)
+			c.w.Header().Set("Content-Disposition", `attachment; filename="hop-`+a.config.Now().UTC().Format("20060102-150405")+"."+string(format)+`"`)
 			err := s.Export(c.ctx, c.caller, c.stream(format.ContentType()), format)
 			if !c.started {
 				c.w.Header().Del("Content-Disposition")
@@ -69,15 +69,15 @@ func (a *API) transferRoutes(s *transfer.Service) []route {
 	}}
 }
 
-type fileRun[Report any] func(context.Context, accounts.Caller, transfer.Input, transfer.Options) (Report, error)
+type fileRun[Report any] func(context.Context, access.Caller, transfer.Input, transfer.Options) (Report, error)
 
 // serveFile saves the request's body, and answers with what run makes of it.
 func serveFile[Report any](a *API, c *call, s *transfer.Service, opts transfer.Options, run fileRun[Report]) error {
-	if err := c.caller.MustBeAdmin("import or verify links"); err != nil {
+	if err := c.caller.Check(access.ImportLinks); err != nil {
 		return err
 	}
 	var limit int64
-	if c.caller != accounts.Local() {
+	if c.caller != access.Local() {
 		if limit = transfer.MaxUpload; c.r.ContentLength > limit {
 			return transfer.TooLarge()
 		}

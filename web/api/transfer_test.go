@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"hop/analytics"
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
 	"hop/internal/server/servertest"
@@ -174,7 +174,7 @@ func TestImportEvents(t *testing.T) {
 func TestTransferRefusals(t *testing.T) {
 	t.Parallel()
 	h := servertest.Start(t)
-	member := h.As("ann", accounts.Member)
+	member := h.As("ann", access.Member)
 	const file = "https://example.com/a"
 	for _, c := range []struct {
 		response servertest.Response
@@ -182,7 +182,7 @@ func TestTransferRefusals(t *testing.T) {
 	}{
 		{member.API("POST", "/import", file), fault.Forbidden},
 		{member.API("POST", "/verify", file), fault.Forbidden},
-		{h.As("bo", accounts.Viewer).API("GET", "/export", ""), fault.Forbidden},
+		{h.As("bo", access.Viewer).API("GET", "/export", ""), fault.Forbidden},
 		{h.With("").API("GET", "/export", ""), fault.Unauthorized},
 		{h.API("GET", "/export?format=xml", ""), fault.Invalid},
 		{h.API("POST", "/import?dryRun=perhaps", file), fault.Invalid},

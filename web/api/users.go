@@ -3,6 +3,7 @@ package api
 import (
 	"net/http"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 )
 
@@ -13,8 +14,8 @@ type Users struct {
 
 // UserEdit changes what it names.
 type UserEdit struct {
-	Role     accounts.Role `json:"role,omitempty" enum:"admin,member,viewer"`
-	Password *string       `json:"password,omitempty" doc:"Setting it ends the user's sessions"`
+	Role     access.Role `json:"role,omitempty" enum:"admin,member,viewer"`
+	Password *string     `json:"password,omitempty" doc:"Setting it ends the user's sessions"`
 }
 
 // sessions lists a user's signed-in browsers.
@@ -72,7 +73,7 @@ func (a *API) editUser(c *call) error {
 	edit, err := read[UserEdit](c)
 	name := c.r.PathValue("name")
 	if err == nil && edit.Role != "" {
-		_, err = accounts.ParseRole(string(edit.Role))
+		_, err = access.ParseRole(string(edit.Role))
 	}
 	if err == nil && edit.Password != nil {
 		err = a.accounts.SetPassword(c.ctx, c.caller, name, *edit.Password)

@@ -3,6 +3,7 @@ package dashboard
 import (
 	"cmp"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/platform/fault"
 )
@@ -17,16 +18,16 @@ type userPage struct {
 }
 
 func (d *Dashboard) showUser(r *request, template, name string, f *form) error {
-	user, err := d.cfg.Links.Accounts.User(r.Context(), r.caller, name)
+	user, err := d.cfg.Accounts.User(r.Context(), r.caller, name)
 	if err != nil {
 		return err
 	}
-	sessions, err := d.cfg.Links.Accounts.Sessions(r.Context(), r.caller, name)
+	sessions, err := d.cfg.Accounts.Sessions(r.Context(), r.caller, name)
 	if err != nil {
 		return err
 	}
 	f.Set("role", cmp.Or(f.Get("role"), string(user.Role)))
-	page := userPage{r.frame(string(user.Name)), user, sessions, f, roleOptions(accounts.Admin)}
+	page := userPage{r.frame(string(user.Name)), user, sessions, f, roleOptions(access.Admin)}
 	page.Here = "/-/account"
 	if template == "user.html" {
 		page.Here = userPath(name)
@@ -40,7 +41,7 @@ func (d *Dashboard) accountPage(r *request) error {
 
 func (d *Dashboard) changePassword(r *request) error {
 	err := d.attempt(r, string(r.caller.Name), fault.Forbidden, func() error {
-		return d.cfg.Links.Accounts.ChangePassword(r.Context(), r.caller, r.form.Get("currentPassword"), r.form.Get("password"))
+		return d.cfg.Accounts.ChangePassword(r.Context(), r.caller, r.form.Get("currentPassword"), r.form.Get("password"))
 	})
 	if err != nil {
 		return d.showUser(r, "account.html", string(r.caller.Name), r.reject(err))
@@ -49,21 +50,21 @@ func (d *Dashboard) changePassword(r *request) error {
 }
 
 func (d *Dashboard) revokeSession(r *request) error {
-	if err := d.cfg.Links.Accounts.RevokeSession(r.Context(), r.caller, r.form.Get("id")); err != nil {
+	if err := d.cfg.Accounts.RevokeSession(r.Context(), r.caller, r.form.Get("id")); err != nil {
 		return err
 	}
 	return r.done(ownPage(r.form.Get("back")), "The session has ended.")
 }
 
 // roleOptions lists the roles that someone of the given role can hand on.
-func roleOptions(of accounts.Role) []option {
+func roleOptions(of access.Role) []option {
 	var options []option
 	for _, o := range []option{
-		{string(accounts.Member), "Member: their own links"},
-		{string(accounts.Viewer), "Viewer: reads all links"},
-		{string(accounts.Admin), "Admin: everything"},
+		{string(access.Member), "Member: their own links"},
+		{string(access.Viewer), "Viewer: reads all links"},
+		{string(access.Admin), "Admin: everything"},
 	} {
-		if of.Covers(accounts.Role(o.Value)) {
+		if of.Covers(access.Role(o.Value)) {
 			options = append(options, o)
 		}
 	}

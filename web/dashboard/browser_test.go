@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"hop/internal/access"
+
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-
-	"hop/internal/accounts"
 )
 
 func TestInChromium(t *testing.T) {
@@ -31,7 +31,7 @@ func TestInChromium(t *testing.T) {
 func firstRun(browser context.Context, t *testing.T) {
 	hop := startBehindProxy(t)
 	b := newTab(browser, t, hop)
-	b.open("/-/setup?token=" + must(hop.Links.Accounts.SetupToken(t.Context())))
+	b.open("/-/setup?token=" + must(hop.Accounts.SetupToken(t.Context())))
 	b.await("document.documentElement.dataset.zone === 'Europe/Berlin'")
 	b.leave(keys("#f-name", "ada"), keys("#f-password", "long enough"+kb.Enter))
 	b.leave(click("[aria-label='Sign out']"))
@@ -64,7 +64,7 @@ func editAndRevert(browser context.Context, t *testing.T) {
 	there := strings.Replace(destinations.URL, "127.0.0.1", "hop.test", 1)
 
 	hop := startBehindProxy(t)
-	ada, b := signIn(t, hop, "ada", accounts.Admin), newTab(browser, t, hop)
+	ada, b := signIn(t, hop, "ada", access.Admin), newTab(browser, t, hop)
 	b.enter(ada)
 	d := draft("moved", there+"/first")
 	d.RedirectStatus = http.StatusMovedPermanently
@@ -94,7 +94,7 @@ func editAndRevert(browser context.Context, t *testing.T) {
 
 func filters(browser context.Context, t *testing.T) {
 	hop := startBehindProxy(t)
-	ada, b := signIn(t, hop, "ada", accounts.Admin), newTab(browser, t, hop)
+	ada, b := signIn(t, hop, "ada", access.Admin), newTab(browser, t, hop)
 	b.enter(ada)
 	for alias, tag := range map[string]string{"apple": "fruit", "apricot": "fruit", "leek": "green"} {
 		d := draft(alias, "https://example.com/")
@@ -141,7 +141,7 @@ func filters(browser context.Context, t *testing.T) {
 func upload(browser context.Context, t *testing.T) {
 	hop := startBehindProxy(t)
 	b := newTab(browser, t, hop)
-	b.enter(signIn(t, hop, "ada", accounts.Admin))
+	b.enter(signIn(t, hop, "ada", access.Admin))
 	file := filepath.Join(t.TempDir(), "links.csv")
 	must(0, os.WriteFile(file, []byte("code,url\nold,https://example.com/old\n"), 0o600))
 
@@ -159,7 +159,7 @@ func upload(browser context.Context, t *testing.T) {
 func withoutScript(browser context.Context, t *testing.T) {
 	hop := startBehindProxy(t)
 	b := newTab(browser, t, hop)
-	b.enter(signIn(t, hop, "ada", accounts.Admin))
+	b.enter(signIn(t, hop, "ada", access.Admin))
 	call(b, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 	b.open("/-/links")
 	b.leave(click(".create summary"), keys("#f-alias", "sale"), keys("#f-url", "example.com"+kb.Enter))

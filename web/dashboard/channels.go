@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/notify"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
@@ -87,7 +87,7 @@ func showChannel(r *request, c notify.Channel, f *form) error {
 			f.Add("events", string(t))
 		}
 	}
-	page := channelPage{r.frame(cmp.Or(c.Name, "New channel")), c, kind, f, optionsOf(notify.EventsFor(r.caller.Role), eventLabel), c.Unconfirmed && r.caller.Role == accounts.Admin}
+	page := channelPage{r.frame(cmp.Or(c.Name, "New channel")), c, kind, f, optionsOf(notify.EventsFor(r.caller.Role), eventLabel), c.Unconfirmed && r.caller.Can(access.ConfirmMailAddresses)}
 	return render(r, "channel.html", page)
 }
 

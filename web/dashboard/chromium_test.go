@@ -71,7 +71,7 @@ func newTab(browser context.Context, t *testing.T, hop *servertest.Hop) *tab {
 		}
 	}()
 	t.Cleanup(func() { stop(); cancel(); <-drained })
-	b := &tab{t, ctx, hop.Links.Site.Base.String()}
+	b := &tab{t, ctx, hop.Domains.Base.String()}
 	call(b, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	call(b, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Europe/Berlin"})
 	b.do(chromedp.EmulateViewport(1280, 800))

@@ -29,7 +29,7 @@ func (r *request) cookie(name string) string {
 func (r *request) setCookie(name, value string, life time.Duration) {
 	c := &http.Cookie{
 		Name: name, Value: url.QueryEscape(value), Path: r.d.base + "/-/", MaxAge: int(life.Seconds()),
-		Secure: r.d.cfg.Links.Site.Base.Scheme == "https", HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Secure: r.d.cfg.Domains.Base.Scheme == "https", HttpOnly: true, SameSite: http.SameSiteLaxMode,
 	}
 	if value == "" {
 		c.MaxAge = -1

@@ -27,9 +27,9 @@ type createForm struct {
 
 func (d *Dashboard) createForm(r *request, f *form) (createForm, error) {
 	c := createForm{form: f, Zone: r.formZone().String()}
-	list, err := d.cfg.Links.Site.List(r.Context())
+	list, err := d.cfg.Domains.List(r.Context())
 	if len(list) > 0 {
-		host := d.cfg.Links.Site.Base.Hostname()
+		host := d.cfg.Domains.Base.Hostname()
 		c.Domains = []option{{host, host}}
 	}
 	for _, domain := range list {
@@ -125,7 +125,7 @@ type publicPage struct {
 }
 
 func (d *Dashboard) root(r *request) error {
-	if !d.cfg.Links.Public {
+	if !d.cfg.Public {
 		return d.home(r)
 	}
 	return render(r, "public.html", publicPage{frame: r.frame("Shorten a link"), Form: newForm(nil)})
@@ -133,7 +133,7 @@ func (d *Dashboard) root(r *request) error {
 
 // shorten creates a link for nobody in particular, whoever is signed in.
 func (d *Dashboard) shorten(r *request) error {
-	if !d.cfg.Links.Public {
+	if !d.cfg.Public {
 		return errNoPage()
 	}
 	page := publicPage{frame: r.frame("Shorten a link"), Form: newForm(nil)}
@@ -158,7 +158,7 @@ type bookmarkletPage struct {
 }
 
 func (d *Dashboard) bookmarkletPage(r *request) error {
-	target := strconv.Quote(d.cfg.Links.Site.Base.String() + "/-/new?url=")
+	target := strconv.Quote(d.cfg.Domains.Base.String() + "/-/new?url=")
 	script := "javascript:void(window.open(" + target + `+encodeURIComponent(location.href)+"&title="+encodeURIComponent(document.title),"_blank","noopener"))`
 	return render(r, "bookmarklet.html", bookmarkletPage{r.frame("Bookmarklet"), template.URL(script)})
 }

@@ -10,16 +10,24 @@ import (
 	"html/template"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"hop/analytics"
+	"hop/internal/accounts"
 	"hop/internal/accounts/sso"
+	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/links/abuse"
+	"hop/internal/links/blocklist"
 	"hop/internal/links/checker"
 	"hop/internal/links/missed"
 	"hop/internal/notify"
+	"hop/internal/ops"
 	"hop/internal/platform/fault"
+	"hop/internal/ratelimit"
+	"hop/internal/reports"
 	"hop/internal/transfer"
 	"hop/redirect"
 )
@@ -33,14 +41,25 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // Config is what the dashboard needs.
 type Config struct {
-	// Links also supplies the site, the accounts, the limiter and the clock.
 	Links     *links.Service
+	Reports   *reports.Service
+	Accounts  *accounts.Service
+	Domains   *domains.Service
+	Limiter   *ratelimit.Limiter
 	Missed    *missed.Tracker
 	Abuse     *abuse.Service
 	Redirects *redirect.Handler
 	Transfer  *transfer.Service
 	Checker   *checker.Service
 	Notify    *notify.Service
+	Ops       *ops.Service
+	// Blocklist may be nil.
+	Blocklist *blocklist.List
+	// Describe names the browser of a new session.
+	Describe func(*analytics.Visit) analytics.Visitor
+	// Public lets visitors who have not signed in create links.
+	Public bool
+	Now    func() time.Time
 	// SSO is nil without single sign-on.
 	SSO     *sso.Provider
 	OpenAPI func() *huma.OpenAPI
@@ -63,7 +82,7 @@ type Dashboard struct {
 
 // New returns a Dashboard. It does not touch the store.
 func New(cfg Config) (*Dashboard, error) {
-	base := cfg.Links.Site.Base
+	base := cfg.Domains.Base
 	d := &Dashboard{cfg: cfg, base: base.Path, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection()}
 	// A proxy may rewrite Host, which then no longer matches the browser's Origin.
 	err := d.origins.AddTrustedOrigin(base.Scheme + "://" + base.Host)
@@ -80,7 +99,7 @@ func New(cfg Config) (*Dashboard, error) {
 	for _, route := range d.table {
 		d.mux.Handle(route.Pattern, d.handler(route))
 	}
-	d.mux.Handle("/", d.handler(endpoint{serve: func(*request) error { return errNoPage() }}))
+	d.mux.Handle("/", d.handler(endpoint{audience: anyone, serve: func(*request) error { return errNoPage() }}))
 	return d, nil
 }
 
@@ -107,13 +126,13 @@ func (d *Dashboard) serve(r *request) error {
 	if d.origins.Check(r.Request) != nil {
 		return fault.New(fault.Forbidden, "this form was sent from another site; if that site is hop's own address, set --base-url to it")
 	}
-	if r.route.audience != anyone {
+	if !r.route.audience.open {
 		if err := r.authenticate(); fault.Is(err, fault.Unauthorized) {
 			return r.askToSignIn()
 		} else if err != nil {
 			return err
 		}
-		if !r.route.audience.has(r.caller.Role) {
+		if !r.route.audience.has(r.caller) {
 			return fault.New(fault.Forbidden, "this is not open to a %s; ask an admin", r.caller.Role)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/ops/backup"
 	"hop/internal/platform/fault"
 	"hop/internal/transfer"
 )
@@ -93,45 +92,39 @@ func (d *Dashboard) receive(r *request) (upload *transfer.Upload, _ error) {
 
 func (d *Dashboard) export(r *request) error {
 	format := transfer.Format(r.form.Get("format"))
-	return r.download("hop-links-"+r.now.Format(time.DateOnly)+"."+string(format), format.ContentType(), func(w io.Writer) error {
-		return d.cfg.Transfer.Export(r.Context(), r.caller, w, format)
-	})
+	file := download{request: r, mediaType: format.ContentType()}
+	w := file.open("hop-links-" + r.now.Format(time.DateOnly) + "." + string(format))
+	return file.finish(d.cfg.Transfer.Export(r.Context(), r.caller, w, format))
 }
 
 func (d *Dashboard) backup(r *request) error {
-	// An archive has every secret in it, and package backup checks no rights.
-	if err := r.caller.MustBeAdmin("make a backup"); err != nil {
-		return err
-	}
-	// A full disk fails the flush, and is when a backup is wanted most.
-	if err := d.cfg.Links.Clicks.Flush(r.Context()); err != nil {
-		d.cfg.Log.Warn("the backup lacks the latest clicks", "error", err)
-	}
-	return r.download("hop-"+r.now.UTC().Format("20060102-150405")+".backup", "application/octet-stream", func(w io.Writer) error {
-		_, err := backup.Write(r.Context(), w, d.cfg.Links.Store, r.now)
-		return err
-	})
+	file := download{request: r, mediaType: "application/octet-stream"}
+	return file.finish(d.cfg.Ops.Backup(r.Context(), r.caller, file.open))
 }
 
-// download streams a file. A failure after its first byte breaks the
-// connection, so that the browser does not keep half a file as a whole one.
-func (r *request) download(name, mediaType string, write func(io.Writer) error) error {
-	r.attachment(name, mediaType)
-	w := &watchedWriter{Writer: r.w}
-	err := write(w)
-	if err != nil && w.used {
-		_ = r.explain(err) // for the log
+// download streams a file to the browser.
+type download struct {
+	request   *request
+	mediaType string
+	started   bool
+}
+
+func (d *download) open(filename string) io.Writer {
+	d.request.attachment(filename, d.mediaType)
+	return d
+}
+
+func (d *download) Write(p []byte) (int, error) {
+	d.started = true
+	return d.request.w.Write(p)
+}
+
+// finish returns err if an error page can still be shown. After the file's first
+// byte it breaks the connection, so that the browser does not keep half a file.
+func (d *download) finish(err error) error {
+	if err != nil && d.started {
+		_ = d.request.explain(err) // for the log
 		panic(http.ErrAbortHandler)
 	}
 	return err
-}
-
-type watchedWriter struct {
-	io.Writer
-	used bool
-}
-
-func (w *watchedWriter) Write(p []byte) (int, error) {
-	w.used = true
-	return w.Writer.Write(p)
 }

@@ -17,11 +17,11 @@ type domainsPage struct {
 func (d *Dashboard) domainsPage(r *request) error { return d.showDomains(r, newForm(nil)) }
 
 func (d *Dashboard) showDomains(r *request, f *form) error {
-	list, err := d.cfg.Links.Site.List(r.Context())
+	list, err := d.cfg.Domains.List(r.Context())
 	if err != nil {
 		return err
 	}
-	return render(r, "domains.html", domainsPage{r.frame("Domains"), d.cfg.Links.Site.Base.Hostname(), list, f})
+	return render(r, "domains.html", domainsPage{r.frame("Domains"), d.cfg.Domains.Base.Hostname(), list, f})
 }
 
 func domainSettings(f *form) domains.DomainSettings {
@@ -31,7 +31,7 @@ func domainSettings(f *form) domains.DomainSettings {
 }
 
 func (d *Dashboard) addDomain(r *request) error {
-	domain, err := d.cfg.Links.Site.Add(r.Context(), r.caller, strings.TrimSpace(r.form.Get("host")), domainSettings(r.form))
+	domain, err := d.cfg.Domains.Add(r.Context(), r.caller, strings.TrimSpace(r.form.Get("host")), domainSettings(r.form))
 	if err != nil {
 		return d.showDomains(r, r.reject(err))
 	}
@@ -39,7 +39,7 @@ func (d *Dashboard) addDomain(r *request) error {
 }
 
 func (d *Dashboard) domainPage(r *request) error {
-	domain, err := d.cfg.Links.Site.Get(r.Context(), r.form.Get("host"))
+	domain, err := d.cfg.Domains.Get(r.Context(), r.form.Get("host"))
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (d *Dashboard) showDomain(r *request, f *form) error {
 }
 
 func (d *Dashboard) editDomain(r *request) error {
-	_, err := d.cfg.Links.Site.Edit(r.Context(), r.caller, r.form.Get("host"), func(s *domains.DomainSettings) error {
+	_, err := d.cfg.Domains.Edit(r.Context(), r.caller, r.form.Get("host"), func(s *domains.DomainSettings) error {
 		*s = domainSettings(r.form)
 		return nil
 	})
@@ -67,7 +67,7 @@ func (d *Dashboard) editDomain(r *request) error {
 
 func (d *Dashboard) removeDomain(r *request) error {
 	host := r.form.Get("host")
-	if err := d.cfg.Links.Site.Remove(r.Context(), r.caller, host); err != nil {
+	if err := d.cfg.Domains.Remove(r.Context(), r.caller, host); err != nil {
 		return err
 	}
 	return r.done("/-/domains", fmt.Sprintf("Removed %s.", host))

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/net/html"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/links"
 	"hop/internal/server/servertest"
@@ -21,7 +22,7 @@ import (
 type person struct {
 	t       *testing.T
 	hop     *servertest.Hop
-	caller  accounts.Caller
+	caller  access.Caller
 	cookies map[string]string
 }
 
@@ -30,12 +31,12 @@ func stranger(t *testing.T, hop *servertest.Hop) *person {
 }
 
 // signIn starts a session without the cost of a password's hash.
-func signIn(t *testing.T, hop *servertest.Hop, name string, role accounts.Role) *person {
+func signIn(t *testing.T, hop *servertest.Hop, name string, role access.Role) *person {
 	t.Helper()
-	in := must(hop.Links.Accounts.SignInIdentity(t.Context(), accounts.Identity{Issuer: "test", Subject: name, Name: name, Role: role}, "Firefox on Linux"))
+	in := must(hop.Accounts.SignInIdentity(t.Context(), accounts.Identity{Issuer: "test", Subject: name, Name: name, Role: role}, "Firefox on Linux"))
 	p := stranger(t, hop)
 	p.cookies["hop_session"] = in.Secret
-	p.caller = must(hop.Links.Accounts.AuthenticateSession(t.Context(), in.Secret))
+	p.caller = must(hop.Accounts.AuthenticateSession(t.Context(), in.Secret))
 	return p
 }
 
@@ -62,7 +63,7 @@ func draft(alias, destination string) links.Draft {
 
 func stored(t *testing.T, hop *servertest.Hop, code string) links.Link {
 	t.Helper()
-	l, err := hop.Links.Get(t.Context(), accounts.Local(), links.Ref{Code: code})
+	l, err := hop.Links.Get(t.Context(), access.Local(), links.Ref{Code: code})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -135,7 +136,7 @@ func (p page) want(status int) page {
 // below turns a URL of the page into a path below the base URL.
 func (p page) below(target string) string {
 	p.by.t.Helper()
-	path, ok := strings.CutPrefix(target, p.by.hop.Links.Site.Base.Path+"/")
+	path, ok := strings.CutPrefix(target, p.by.hop.Domains.Base.Path+"/")
 	if !ok {
 		p.by.t.Fatalf("%q lacks the sub-path", target)
 	}

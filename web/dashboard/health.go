@@ -1,18 +1,18 @@
 package dashboard
 
-import "hop/internal/links"
+import "hop/internal/links/health"
 
 // healthBadge returns nil for a link that has not been checked.
-func healthBadge(h *links.Health) *badge {
+func healthBadge(h *health.Health) *badge {
 	if h == nil {
 		return nil
 	}
 	switch h.Status {
-	case links.HealthOK:
+	case health.OK:
 		return &badge{"Works", "good"}
-	case links.HealthMoved:
+	case health.Moved:
 		return &badge{"Moved", "warn"}
-	case links.HealthBroken:
+	case health.Broken:
 		return &badge{"Broken", "bad"}
 	}
 	return &badge{"Health unknown", ""}
@@ -20,7 +20,7 @@ func healthBadge(h *links.Health) *badge {
 
 // Ailing reports whether the destination needs its owner's attention.
 func (v linkView) Ailing() bool {
-	return v.Health != nil && (v.Health.Status == links.HealthBroken || v.Health.Status == links.HealthMoved)
+	return v.Health != nil && (v.Health.Status == health.Broken || v.Health.Status == health.Moved)
 }
 
 func (d *Dashboard) checkNow(r *request) error {

@@ -47,7 +47,7 @@ func (r *request) view(l links.Link) linkView {
 		v.State = &badge{"Disabled", "warn"}
 	case l.Status != store.StatusActive:
 		v.State = &badge{capital(string(l.Status)), "bad"}
-	case slices.ContainsFunc(v.Destinations(), r.d.cfg.Links.Blocklist.Blocks):
+	case slices.ContainsFunc(v.Destinations(), r.d.cfg.Blocklist.Blocks):
 		v.State = &badge{blockedLabel, "bad"}
 	case l.ClicksLeft != nil && *l.ClicksLeft == 0:
 		v.State = &badge{"Used up", "warn"}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/server/servertest"
 	"hop/store"
@@ -22,7 +22,7 @@ import (
 func TestCreate(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	ada := signIn(t, hop, "ada", accounts.Member)
+	ada := signIn(t, hop, "ada", access.Member)
 	ada.cookies["hop_zone"] = "Asia%2FKolkata"
 	for i, c := range []struct {
 		typed []string
@@ -53,7 +53,7 @@ func TestCreate(t *testing.T) {
 
 func TestErrorsStandBesideTheirFields(t *testing.T) {
 	t.Parallel()
-	ada := signIn(t, servertest.Start(t), "ada", accounts.Admin)
+	ada := signIn(t, servertest.Start(t), "ada", access.Admin)
 	ada.shorten(draft("taken", "https://example.com/"))
 	d := draft("", "https://example.com/")
 	d.Rules = []store.Rule{{If: store.Condition{Countries: []string{"DE"}}, URL: "https://example.com/de"}}
@@ -118,7 +118,7 @@ func awkwardDraft() links.Draft {
 func TestSavingTouchesOnlyWhatWasEdited(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	ada := signIn(t, hop, "ada", accounts.Admin)
+	ada := signIn(t, hop, "ada", access.Admin)
 	want := ada.shorten(awkwardDraft())
 	for range 3 {
 		ada.cookies["hop_zone"] = "Europe%2FBerlin"
@@ -142,8 +142,8 @@ func TestSavingTouchesOnlyWhatWasEdited(t *testing.T) {
 func TestEveryFieldCanBeSetAndCleared(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	ada := signIn(t, hop, "ada", accounts.Admin)
-	signIn(t, hop, "max", accounts.Member)
+	ada := signIn(t, hop, "ada", access.Admin)
+	signIn(t, hop, "max", access.Member)
 	plain := ada.shorten(draft("old", "https://example.com/"))
 	edit := pageOf(plain) + "/edit"
 	ada.get(edit).press("Add a rule").press("Add a variant").press("Save changes",
@@ -189,7 +189,7 @@ func TestEveryFieldCanBeSetAndCleared(t *testing.T) {
 func TestStaleFormIsRefused(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	ada := signIn(t, hop, "ada", accounts.Admin)
+	ada := signIn(t, hop, "ada", access.Admin)
 	edit := pageOf(ada.shorten(draft("sale", "https://example.com/"))) + "/edit"
 	stale := ada.get(edit)
 	ada.get(edit).press("Save changes", "title", "Theirs").follow()
@@ -217,13 +217,13 @@ func listed(p page) (codes []string) {
 func TestListFiltersPagesAndActsInBulk(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	ada := signIn(t, hop, "ada", accounts.Admin)
+	ada := signIn(t, hop, "ada", access.Admin)
 	var ids []string
 	for i := range 30 {
 		ids = append(ids, ada.shorten(draft(fmt.Sprintf("n%02d", i), "https://example.com/")).ID.String())
 	}
 	hop.Visit("/n07")
-	must(0, hop.Links.Clicks.Flush(t.Context()))
+	must(0, hop.Clicks.Flush(t.Context()))
 	expect := func(p page, want ...string) {
 		t.Helper()
 		if got := listed(p); !slices.Equal(got, want) {
@@ -264,7 +264,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	t.Parallel()
 	const text = `"'></textarea></title><blink id=x>{{.}}&amp;`
 	hop := servertest.Start(t, "--base-url", "http://hop.example/go")
-	ada := signIn(t, hop, "ada", accounts.Admin)
+	ada := signIn(t, hop, "ada", access.Admin)
 	d := draft("sale", "https://example.com/?"+strings.ReplaceAll(text, " ", ""))
 	d.Title, d.Tags, d.Preview = text, []string{text}, store.Preview{Title: text, Description: text}
 	d.Variants = []store.Variant{{Name: text, URL: d.URL, Weight: 1}}
@@ -292,7 +292,7 @@ func TestBlockedLinksAreMarkedAndCanBeDeleted(t *testing.T) {
 	list := filepath.Join(t.TempDir(), "blocklist.txt")
 	must(0, os.WriteFile(list, []byte("other.example.net\n"), 0o600))
 	hop := servertest.Start(t, "--blocklist", list)
-	ada := signIn(t, hop, "ada", accounts.Admin)
+	ada := signIn(t, hop, "ada", access.Admin)
 	d := draft("sale", "https://example.com/")
 	d.Rules = []store.Rule{{If: store.Condition{Countries: []string{"DE"}}, URL: "https://bad.example.net/"}}
 	link := pageOf(ada.shorten(d))

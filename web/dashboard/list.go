@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"hop/internal/links"
+	"hop/internal/links/health"
 	"hop/store"
 	"hop/web/dashboard/internal/chart"
 )
@@ -42,7 +43,7 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 	filter := links.Filter{
 		Text: query.Get("q"), Tag: query.Get("tag"), Owner: store.Owner(query.Get("owner")),
 		Status: query.Get("status"), Sort: query.Get("sort"), Cursor: query.Get("cursor"), Limit: pageSize,
-		Health: links.HealthStatus(query.Get("health")),
+		Health: health.Status(query.Get("health")),
 	}
 	if domain := query.Get("domain"); domain != "" {
 		filter.Domain = &domain
@@ -72,7 +73,7 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 	for _, l := range found.Links {
 		var days []uint64
 		if l.Clicks > 0 {
-			if days, err = d.cfg.Links.Clicks.Sparkline(r.Context(), l.ID, sparklineDays, r.now.Location()); err != nil {
+			if days, err = d.cfg.Reports.Sparkline(r.Context(), &l, sparklineDays, r.now.Location()); err != nil {
 				return err
 			}
 		}

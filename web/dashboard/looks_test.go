@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"hop/analytics"
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/domains"
 	"hop/internal/links"
@@ -46,9 +47,9 @@ func everyPage(browser context.Context, t *testing.T) {
 			look(namesAndPaths[i])
 		}
 	}
-	visit("setup", "/-/setup?token="+must(hop.Links.Accounts.SetupToken(t.Context())), "login", "/-/login", "report", "/-/report")
+	visit("setup", "/-/setup?token="+must(hop.Accounts.SetupToken(t.Context())), "login", "/-/login", "report", "/-/report")
 
-	ada := signIn(t, hop, "ada", accounts.Admin)
+	ada := signIn(t, hop, "ada", access.Admin)
 	b.enter(ada)
 	visit("empty", "/-/links")
 	sale := pageOf(furnish(t, hop, ada))
@@ -118,9 +119,9 @@ func (b *tab) look(name, axe string) {
 // furnish fills a server as a small team would in two months, and returns its busiest link.
 func furnish(t *testing.T, hop *servertest.Hop, ada *person) links.Link {
 	ctx, now := t.Context(), hop.Now()
-	must(hop.Links.Accounts.AddUser(ctx, ada.caller, accounts.NewUser{Name: "kim", Role: accounts.Viewer}))
-	must(hop.Links.Site.Add(ctx, ada.caller, "go.example.com", domains.DomainSettings{RootURL: "https://example.com/"}))
-	member := signIn(t, hop, "max", accounts.Member)
+	must(hop.Accounts.AddUser(ctx, ada.caller, accounts.NewUser{Name: "kim", Role: access.Viewer}))
+	must(hop.Domains.Add(ctx, ada.caller, "go.example.com", domains.DomainSettings{RootURL: "https://example.com/"}))
+	member := signIn(t, hop, "max", access.Member)
 	var made []links.Link
 	hop.Advance(-60 * 24 * time.Hour)
 	for _, l := range []struct {
@@ -146,7 +147,7 @@ func furnish(t *testing.T, hop *servertest.Hop, ada *person) links.Link {
 		hop.Advance(60 * 24 * time.Hour / 8)
 	}
 	hop.Advance(60 * 24 * time.Hour / 8)
-	must(0, hop.Links.Clicks.Flush(ctx))
+	must(0, hop.Clicks.Flush(ctx))
 
 	must(hop.Links.SetStatus(ctx, ada.caller, made[0].Ref(), links.AnyVersion, store.StatusQuarantined))
 	must(hop.Links.SetStatus(ctx, ada.caller, made[1].Ref(), links.AnyVersion, store.StatusDisabled))
@@ -169,7 +170,7 @@ func recordClicks(hop *servertest.Hop, id store.LinkID, clicks int, until time.T
 		return []byte(from[int(math.Pow(random.Float64(), 2.2)*float64(len(from)))])
 	}
 	for range clicks {
-		hop.Links.Clicks.Record(&analytics.Visit{
+		hop.Clicks.Record(&analytics.Visit{
 			Link: id, At: since.Add(time.Duration(math.Sqrt(random.Float64()) * float64(until.Sub(since)))),
 			Addr:     netip.AddrFrom4([4]byte{10, 0, byte(random.IntN(8)), byte(random.IntN(256))}),
 			Country:  pick("US", "DE", "GB", "IN", "FR", "BR", "JP", "CA", "NL", "AU"),

@@ -32,7 +32,7 @@ func (d *Dashboard) showMissed(r *request, refused *form) error {
 	var rows []missedRow
 	placed := !refused.Failed()
 	for _, code := range codes {
-		row := missedRow{code, readable(d.cfg.Links.Site.ShortURL(store.Key{Domain: code.Domain, Code: code.Code})), newForm(nil)}
+		row := missedRow{code, readable(d.cfg.Domains.ShortURL(store.Key{Domain: code.Domain, Code: code.Code})), newForm(nil)}
 		if refused.Failed() && refused.Get("domain") == code.Domain && refused.Get("code") == code.Code {
 			row.Form, placed = refused, true
 		}
@@ -47,8 +47,8 @@ func (d *Dashboard) showMissed(r *request, refused *form) error {
 // attachMissed makes a missed code lead to a link, named by a code or a short URL.
 func (d *Dashboard) attachMissed(r *request) error {
 	ref := links.Ref{Domain: r.form.Get("domain"), Code: strings.TrimSpace(r.form.Get("link"))}
-	for _, shortURL := range []string{ref.Code, d.cfg.Links.Site.Base.Scheme + "://" + ref.Code} {
-		if domain, path, own := d.cfg.Links.Site.Own(shortURL); own && path != "" {
+	for _, shortURL := range []string{ref.Code, d.cfg.Domains.Base.Scheme + "://" + ref.Code} {
+		if domain, path, own := d.cfg.Domains.Own(shortURL); own && path != "" {
 			if domain.Host != ref.Domain {
 				return d.showMissed(r, r.reject(fault.New(fault.Invalid, "that link is on another domain; create a link for this code instead")))
 			}

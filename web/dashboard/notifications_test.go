@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/notify"
 	"hop/internal/notify/events"
 	"hop/internal/server/servertest"
@@ -35,7 +35,7 @@ func (p *person) awaitText(path, text string, step time.Duration) page {
 func TestInbox(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	kim := signIn(t, hop, "kim", accounts.Member)
+	kim := signIn(t, hop, "kim", access.Member)
 	kim.get("/-/inbox").click("Turn it on").press("Add the channel", "events", string(events.LinkCreated)).follow().says("Saved inbox")
 	d := draft("sale", "https://example.com/")
 	d.Title = "<blink>"
@@ -64,7 +64,7 @@ func TestWebhookChannelAndItsDeadLetters(t *testing.T) {
 	}))
 	defer receiver.Close()
 	hop := servertest.Start(t)
-	ada := signIn(t, hop, "ada", accounts.Admin)
+	ada := signIn(t, hop, "ada", access.Admin)
 	ada.cookies["hop_zone"] = "Asia%2FTokyo"
 	target := strings.Replace(receiver.URL, "//", "//user:secret@", 1)
 
@@ -97,7 +97,7 @@ func TestAnAdminConfirmsAMailAddress(t *testing.T) {
 	t.Parallel()
 	// With no event and no test, nothing is sent.
 	hop := servertest.Start(t, "--smtp-host", "mail.example.com", "--smtp-from", "hop@example.com")
-	kim, ada := signIn(t, hop, "kim", accounts.Member), signIn(t, hop, "ada", accounts.Admin)
+	kim, ada := signIn(t, hop, "kim", access.Member), signIn(t, hop, "ada", access.Admin)
 	kim.get("/-/channels").click("Mail").press("Add the channel", "target", "kim@example.com").follow().says("Ask an admin").
 		click("Manage").press("Save changes").follow().says("Unconfirmed")
 	if got := ada.get("/-/channels").click("Manage").says("belongs to kim").press("Save and confirm the address").follow().text(); strings.Contains(got, "Unconfirmed") {
@@ -116,7 +116,7 @@ func TestHealth(t *testing.T) {
 	}))
 	defer site.Close()
 	hop := servertest.Start(t, "--check-destinations", "--fetch-allow", "127.0.0.1")
-	ada := signIn(t, hop, "ada", accounts.Admin)
+	ada := signIn(t, hop, "ada", access.Admin)
 	link := pageOf(ada.shorten(draft("sale", site.URL)))
 	form := ada.get(link + "/edit")
 
@@ -127,7 +127,7 @@ func TestHealth(t *testing.T) {
 		t.Errorf("the list is %q", got)
 	}
 	list.press("Filter", "health", "ok").says("No links match")
-	if got := signIn(t, hop, "vera", accounts.Viewer).get(link).says("Broken", "404").text(); strings.Contains(got, "Check now") {
+	if got := signIn(t, hop, "vera", access.Viewer).get(link).says("Broken", "404").text(); strings.Contains(got, "Check now") {
 		t.Error("a viewer is offered a check")
 	}
 	up.Store(true)

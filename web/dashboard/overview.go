@@ -24,7 +24,7 @@ func (d *Dashboard) overview(r *request) (analytics.Params, analytics.Report, er
 		}
 	}
 	p := r.statsParams(since)
-	report, err := d.cfg.Links.SiteStats(r.Context(), r.caller, p)
+	report, err := d.cfg.Reports.Overview(r.Context(), r.caller, p)
 	return p, report, err
 }
 
@@ -32,7 +32,7 @@ func (d *Dashboard) overviewPage(r *request) error {
 	p, report, err := d.overview(r)
 	page := overviewPage{r.frame("Analytics"), r.stats(p, report, err)}
 	if err == nil {
-		top, err := d.cfg.Links.TopLinks(r.Context(), r.caller, p, topLinks)
+		top, err := d.cfg.Reports.TopLinks(r.Context(), r.caller, p, topLinks)
 		if err != nil {
 			return err
 		}

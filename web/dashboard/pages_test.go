@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"hop/analytics"
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/ops/backup"
 	"hop/internal/server/servertest"
 	"hop/store"
@@ -18,10 +18,10 @@ import (
 func TestStats(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	ada, member := signIn(t, hop, "ada", accounts.Admin), signIn(t, hop, "max", accounts.Member)
+	ada, member := signIn(t, hop, "ada", access.Admin), signIn(t, hop, "max", access.Member)
 	link := ada.shorten(draft("sale", "https://example.com/"))
 	click := func(at time.Time, country, referrer, variant string) {
-		hop.Links.Clicks.Record(&analytics.Visit{
+		hop.Clicks.Record(&analytics.Visit{
 			Link: link.ID, At: at, UserAgent: []byte(servertest.Firefox), Country: []byte(country), Referrer: []byte(referrer), Variant: variant,
 		})
 	}
@@ -63,7 +63,7 @@ func TestStats(t *testing.T) {
 func TestMissedCodes(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t, "--base-url", "https://example.com/go")
-	ada := signIn(t, hop, "ada", accounts.Admin)
+	ada := signIn(t, hop, "ada", access.Admin)
 	ada.shorten(draft("café", "https://example.org/menu"))
 	for _, path := range []string{"/cafe", "/cafe", "/cafe", "/jobs", "/jobs", "/noise"} {
 		hop.Visit(path).Want(http.StatusNotFound)
@@ -85,12 +85,12 @@ func TestPublicFormReportAndReview(t *testing.T) {
 	stranger(t, servertest.Start(t)).post("/-/shorten", values("url", "example.com")).want(http.StatusNotFound)
 
 	hop := servertest.Start(t, "--public")
-	visitor, ada := stranger(t, hop), signIn(t, hop, "ada", accounts.Admin)
+	visitor, ada := stranger(t, hop), signIn(t, hop, "ada", access.Admin)
 	form := visitor.get("/").press("Shorten", "url", "http://printer.local/").want(http.StatusBadRequest)
 	form.press("Shorten", "url", strings.Repeat("a", 200<<10)).want(http.StatusRequestEntityTooLarge)
 	form.press("Shorten", "url", "example.com/prize", "alias", "prize").want(http.StatusOK).says("/prize")
 	link := stored(t, hop, "prize")
-	if link.Owner != accounts.AnonymousOwner {
+	if link.Owner != access.AnonymousOwner {
 		t.Errorf("the owner is %q", link.Owner)
 	}
 
@@ -105,7 +105,7 @@ func TestPublicFormReportAndReview(t *testing.T) {
 func TestTokenIsShownOnceAndRevoked(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	member := signIn(t, hop, "max", accounts.Member)
+	member := signIn(t, hop, "max", access.Member)
 	secret := member.get("/-/tokens").press("Create the token", "name", "deploy").want(http.StatusOK).id("secret")
 	if got := hop.With(secret).Create(`{"url":"https://example.com/"}`).Owner; got != "max" {
 		t.Errorf("the token acts for %q", got)
@@ -121,7 +121,7 @@ func TestTokenIsShownOnceAndRevoked(t *testing.T) {
 func TestUsersAndDomains(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	ada, kim := signIn(t, hop, "ada", accounts.Admin), stranger(t, hop)
+	ada, kim := signIn(t, hop, "ada", access.Admin), stranger(t, hop)
 	ada.get("/-/users").click("Manage").press("Change the role", "role", "viewer").want(http.StatusConflict).says("admin")
 	ada.get("/-/users").press("Add the user", "name", "kim+o'neil@example.com").follow().says("Tokens only")
 	user := ada.get("/-/users/edit?"+values("name", "kim+o'neil@example.com").Encode()).press("Set the password", "password", "long enough").follow()
@@ -148,7 +148,7 @@ func TestUsersAndDomains(t *testing.T) {
 func TestImportExportAndBackup(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	ada := signIn(t, hop, "ada", accounts.Admin)
+	ada := signIn(t, hop, "ada", access.Admin)
 	const file = "code,url,created\nold,https://example.com/old,03/04/2021\nbad,javascript:alert(1),03/04/2021\n"
 	if got := ada.upload("/-/data/import", file, nil).want(http.StatusBadRequest).id("f-dates-note"); !strings.Contains(got, "day or the month") {
 		t.Errorf("beside the dates stands %q", got)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 )
 
 //go:embed templates
@@ -18,7 +18,7 @@ var templateFiles embed.FS
 func (d *Dashboard) parseTemplates() (*template.Template, error) {
 	return template.New("").Funcs(template.FuncMap{
 		"base":    func() string { return d.base },
-		"baseURL": d.cfg.Links.Site.Base.String,
+		"baseURL": d.cfg.Domains.Base.String,
 		"asset":   func(name string) string { return d.base + "/-/static/" + name + "?v=" + d.assets[name].digest },
 		"list":    func(items ...string) []string { return items },
 		"comma":   func(n int) string { return number(uint64(n)) },
@@ -32,7 +32,7 @@ func (d *Dashboard) parseTemplates() (*template.Template, error) {
 // frame is what every page has around it. A page's data embeds it.
 type frame struct {
 	Title  string
-	Caller accounts.Caller
+	Caller access.Caller
 	// Settings is empty outside the settings pages.
 	Menu, Settings  []choice
 	Notice, Warning string
@@ -49,7 +49,7 @@ type frame struct {
 func (r *request) frame(title string) frame {
 	f := frame{Title: title, Caller: r.caller, Here: r.URL.RequestURI(), Repeatable: r.Method == http.MethodGet, Now: r.now}
 	f.Notice, f.Warning = r.takeCookie(noticeCookie), r.takeCookie(warningCookie)
-	if r.caller.Role == accounts.Anonymous {
+	if !r.caller.SignedIn() {
 		return f
 	}
 	f.Checking = r.d.cfg.Checker.Enabled()
@@ -62,10 +62,19 @@ func (r *request) frame(title string) frame {
 	return f
 }
 
-func (f frame) IsAdmin() bool  { return f.Caller.Role == accounts.Admin }
-func (f frame) CanWrite() bool { return writers.has(f.Caller.Role) }
-func (f frame) SeesAll() bool  { return overseers.has(f.Caller.Role) }
-func (f frame) Zone() string   { return f.Now.Location().String() }
+// These say which controls a page shows.
+func (f frame) CanWrite() bool               { return f.Caller.Can(access.ChangeLinks) }
+func (f frame) SeesAll() bool                { return f.Caller.CanOnAll(access.ReadLinks) }
+func (f frame) CanChangeOwners() bool        { return f.Caller.Can(access.ChangeOwners) }
+func (f frame) CanQuarantine() bool          { return f.Caller.Can(access.Quarantine) }
+func (f frame) CanLiftQuarantine() bool      { return f.Caller.Can(access.LiftQuarantine) }
+func (f frame) CanPurgeQuarantined() bool    { return f.Caller.Can(access.PurgeQuarantined) }
+func (f frame) CanImport() bool              { return f.Caller.Can(access.ImportLinks) }
+func (f frame) CanDismissMissed() bool       { return f.Caller.Can(access.DismissMissed) }
+func (f frame) CanResolveReports() bool      { return f.Caller.Can(access.ResolveReports) }
+func (f frame) CanCreateServiceTokens() bool { return f.Caller.Can(access.CreateServiceTokens) }
+
+func (f frame) Zone() string { return f.Now.Location().String() }
 
 // When prepares a time for the templates "ago" and "time".
 func (f frame) When(t time.Time) moment { return momentOf(t, f.Now) }

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/zone"
 	"hop/internal/ratelimit"
@@ -25,7 +25,7 @@ type request struct {
 	w      http.ResponseWriter
 	d      *Dashboard
 	route  endpoint
-	caller accounts.Caller
+	caller access.Caller
 	// now is in the viewer's zone.
 	now time.Time
 	// form holds the body of a POST, and otherwise the query.
@@ -35,8 +35,8 @@ type request struct {
 
 func (d *Dashboard) newRequest(w http.ResponseWriter, in *http.Request, route endpoint) *request {
 	r := &request{Request: in, w: w, d: d, route: route, status: http.StatusOK}
-	r.caller = accounts.Nobody(accounts.CallerFrom(in.Context()).Addr)
-	r.now = d.cfg.Links.Now().In(zoneNamed(r.cookie(zoneCookie)))
+	r.caller = access.Nobody(access.CallerFrom(in.Context()).Addr)
+	r.now = d.cfg.Now().In(zoneNamed(r.cookie(zoneCookie)))
 	return r
 }
 
@@ -44,7 +44,7 @@ func (d *Dashboard) newRequest(w http.ResponseWriter, in *http.Request, route en
 func zoneNamed(name string) *time.Location { return cmp.Or(zone.Parse(name), time.UTC) }
 
 func (r *request) authenticate() error {
-	caller, err := r.d.cfg.Links.Accounts.AuthenticateSession(r.Context(), r.cookie(sessionCookie))
+	caller, err := r.d.cfg.Accounts.AuthenticateSession(r.Context(), r.cookie(sessionCookie))
 	if err == nil {
 		caller.Addr = r.caller.Addr
 		r.caller = caller
@@ -69,7 +69,7 @@ func (r *request) readForm() error {
 		return nil
 	}
 	body, limit := r.Body, int64(maxForm)
-	if r.route.audience == anyone {
+	if r.route.audience.open {
 		limit = maxPublicForm
 	}
 	r.Body = http.MaxBytesReader(r.w, body, limit)

@@ -3,7 +3,7 @@ package dashboard
 import (
 	"strings"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 )
 
 // endpoint is one page or action.
@@ -35,101 +35,88 @@ func (d *Dashboard) routes() []endpoint {
 		on("POST /-/login", anyone, d.login),
 		on("GET /-/sso", anyone, d.beginSSO),
 		on("GET "+SSOCallback, anyone, d.finishSSO),
-		on("POST /-/logout", users, d.logout),
+		on("POST /-/logout", may(access.ManageAccount), d.logout),
 
-		on("GET /-/links", users, d.listPage).in(mainMenu, "Links"),
-		on("GET /-/tags", users, d.tagOptions),
-		on("GET /-/new", writers, d.createPage),
-		on("POST /-/links", writers, d.create),
-		on("POST /-/links/bulk", writers, d.bulk),
-		on("GET /-/links/{id}", users, d.linkStatsPage),
-		on("GET /-/links/{id}/stats.csv", users, d.linkStatsCSV),
-		on("GET /-/links/{id}/qr.png", users, d.qrPNG),
-		on("GET /-/links/{id}/qr.svg", users, d.qrSVG),
-		on("GET /-/links/{id}/edit", writers, d.editPage),
-		on("POST /-/links/{id}/edit", writers, d.edit),
-		on("POST /-/links/{id}/quarantine", admins, d.quarantine),
-		on("POST /-/links/{id}/purge", writers, d.purge),
-		on("GET /-/links/{id}/history", users, d.historyPage),
-		on("POST /-/links/{id}/revert", writers, d.revert),
-		on("POST /-/links/{id}/check", writers, d.checkNow),
-		on("GET /-/links/{id}/routing", users, d.routingPage),
+		on("GET /-/links", may(access.ReadLinks), d.listPage).in(mainMenu, "Links"),
+		on("GET /-/tags", may(access.ReadLinks), d.tagOptions),
+		on("GET /-/new", may(access.CreateLinks), d.createPage),
+		on("POST /-/links", may(access.CreateLinks), d.create),
+		on("POST /-/links/bulk", may(access.ChangeLinks), d.bulk),
+		on("GET /-/links/{id}", may(access.ReadLinks), d.linkStatsPage),
+		on("GET /-/links/{id}/stats.csv", may(access.ReadLinks), d.linkStatsCSV),
+		on("GET /-/links/{id}/qr.png", may(access.ReadLinks), d.qrPNG),
+		on("GET /-/links/{id}/qr.svg", may(access.ReadLinks), d.qrSVG),
+		on("GET /-/links/{id}/edit", may(access.ChangeLinks), d.editPage),
+		on("POST /-/links/{id}/edit", may(access.ChangeLinks), d.edit),
+		on("POST /-/links/{id}/quarantine", may(access.Quarantine), d.quarantine),
+		on("POST /-/links/{id}/purge", may(access.PurgeLinks), d.purge),
+		on("GET /-/links/{id}/history", may(access.ReadLinks), d.historyPage),
+		on("POST /-/links/{id}/revert", may(access.ChangeLinks), d.revert),
+		on("POST /-/links/{id}/check", may(access.CheckDestinations), d.checkNow),
+		on("GET /-/links/{id}/routing", may(access.ReadLinks), d.routingPage),
 
-		on("GET /-/analytics", users, d.overviewPage).in(mainMenu, "Analytics"),
-		on("GET /-/analytics/stats.csv", users, d.overviewCSV),
+		on("GET /-/analytics", may(access.ReadLinks), d.overviewPage).in(mainMenu, "Analytics"),
+		on("GET /-/analytics/stats.csv", may(access.ReadLinks), d.overviewCSV),
 
-		on("GET /-/missed", overseers, d.missedPage).in(mainMenu, "Missed"),
-		on("POST /-/missed/attach", admins, d.attachMissed),
-		on("POST /-/missed/dismiss", admins, d.dismissMissed),
+		on("GET /-/missed", may(access.ReadMissed), d.missedPage).in(mainMenu, "Missed"),
+		on("POST /-/missed/attach", may(access.DismissMissed), d.attachMissed),
+		on("POST /-/missed/dismiss", may(access.DismissMissed), d.dismissMissed),
 
 		on("GET /-/report", anyone, d.reportPage),
 		on("POST /-/report", anyone, d.report),
-		on("GET /-/reports", overseers, d.queuePage).in(mainMenu, "Reports"),
-		on("POST /-/reports/{id}", admins, d.resolveReport),
+		on("GET /-/reports", may(access.ReadReports), d.queuePage).in(mainMenu, "Reports"),
+		on("POST /-/reports/{id}", may(access.ResolveReports), d.resolveReport),
 
-		on("GET /-/inbox", users, d.inboxPage),
-		on("POST /-/inbox/read", users, d.markRead),
+		on("GET /-/inbox", may(access.ManageChannels), d.inboxPage),
+		on("POST /-/inbox/read", may(access.ManageChannels), d.markRead),
 
-		on("GET /-/account", users, d.accountPage).in(settingsMenu, "Account"),
-		on("POST /-/account/password", users, d.changePassword),
-		on("POST /-/account/sessions/revoke", users, d.revokeSession),
-		on("GET /-/tokens", users, d.tokensPage).in(settingsMenu, "API tokens"),
-		on("POST /-/tokens", users, d.createToken),
-		on("POST /-/tokens/revoke", users, d.revokeToken),
-		on("GET /-/channels", users, d.channelsPage).in(settingsMenu, "Notifications"),
-		on("GET /-/channels/new", users, d.newChannelPage),
-		on("POST /-/channels", users, d.addChannel),
-		on("GET /-/channels/{channel}", users, d.channelPage),
-		on("POST /-/channels/{channel}", users, d.editChannel),
-		on("POST /-/channels/{channel}/test", users, d.testChannel),
-		on("POST /-/channels/{channel}/replay", users, d.replayChannel),
-		on("POST /-/channels/{channel}/remove", users, d.removeChannel),
-		on("GET /-/deliveries", users, d.deliveriesPage).in(settingsMenu, "Deliveries"),
-		on("POST /-/deliveries/replay", users, d.replayDelivery),
-		on("GET /-/users", admins, d.usersPage).in(settingsMenu, "Users"),
-		on("POST /-/users", admins, d.addUser),
-		on("GET /-/users/edit", admins, d.userPage),
-		on("POST /-/users/role", admins, d.setRole),
-		on("POST /-/users/password", admins, d.setPassword),
-		on("POST /-/users/remove", admins, d.removeUser),
-		on("GET /-/domains", admins, d.domainsPage).in(settingsMenu, "Domains"),
-		on("POST /-/domains", admins, d.addDomain),
-		on("GET /-/domains/edit", admins, d.domainPage),
-		on("POST /-/domains/edit", admins, d.editDomain),
-		on("POST /-/domains/remove", admins, d.removeDomain),
-		on("GET /-/data", admins, d.dataPage).in(settingsMenu, "Import and export"),
-		on("POST /-/data/import", admins, d.importFile),
-		on("GET /-/data/export", admins, d.export),
-		on("POST /-/data/backup", admins, d.backup),
-		on("GET /-/bookmarklet", writers, d.bookmarkletPage).in(settingsMenu, "Bookmarklet"),
+		on("GET /-/account", may(access.ManageAccount), d.accountPage).in(settingsMenu, "Account"),
+		on("POST /-/account/password", may(access.ManageAccount), d.changePassword),
+		on("POST /-/account/sessions/revoke", may(access.ManageAccount), d.revokeSession),
+		on("GET /-/tokens", may(access.ManageAccount), d.tokensPage).in(settingsMenu, "API tokens"),
+		on("POST /-/tokens", may(access.ManageAccount), d.createToken),
+		on("POST /-/tokens/revoke", may(access.ManageAccount), d.revokeToken),
+		on("GET /-/channels", may(access.ManageChannels), d.channelsPage).in(settingsMenu, "Notifications"),
+		on("GET /-/channels/new", may(access.ManageChannels), d.newChannelPage),
+		on("POST /-/channels", may(access.ManageChannels), d.addChannel),
+		on("GET /-/channels/{channel}", may(access.ManageChannels), d.channelPage),
+		on("POST /-/channels/{channel}", may(access.ManageChannels), d.editChannel),
+		on("POST /-/channels/{channel}/test", may(access.ManageChannels), d.testChannel),
+		on("POST /-/channels/{channel}/replay", may(access.ManageChannels), d.replayChannel),
+		on("POST /-/channels/{channel}/remove", may(access.ManageChannels), d.removeChannel),
+		on("GET /-/deliveries", may(access.ManageChannels), d.deliveriesPage).in(settingsMenu, "Deliveries"),
+		on("POST /-/deliveries/replay", may(access.ManageChannels), d.replayDelivery),
+		on("GET /-/users", may(access.ManageUsers), d.usersPage).in(settingsMenu, "Users"),
+		on("POST /-/users", may(access.ManageUsers), d.addUser),
+		on("GET /-/users/edit", may(access.ManageUsers), d.userPage),
+		on("POST /-/users/role", may(access.ManageUsers), d.setRole),
+		on("POST /-/users/password", may(access.ManageUsers), d.setPassword),
+		on("POST /-/users/remove", may(access.ManageUsers), d.removeUser),
+		on("GET /-/domains", may(access.ChangeDomains), d.domainsPage).in(settingsMenu, "Domains"),
+		on("POST /-/domains", may(access.ChangeDomains), d.addDomain),
+		on("GET /-/domains/edit", may(access.ChangeDomains), d.domainPage),
+		on("POST /-/domains/edit", may(access.ChangeDomains), d.editDomain),
+		on("POST /-/domains/remove", may(access.ChangeDomains), d.removeDomain),
+		on("GET /-/data", may(access.ImportLinks), d.dataPage).in(settingsMenu, "Import and export"),
+		on("POST /-/data/import", may(access.ImportLinks), d.importFile),
+		on("GET /-/data/export", may(access.ExportLinks), d.export),
+		on("POST /-/data/backup", may(access.MakeBackups), d.backup),
+		on("GET /-/bookmarklet", may(access.CreateLinks), d.bookmarkletPage).in(settingsMenu, "Bookmarklet"),
 		on("GET /-/docs", anyone, d.referencePage).in(settingsMenu, "API reference"),
 	}
 }
 
-// audience is who a route is for.
-type audience uint8
-
-const (
-	anyone audience = iota
-	// users are all who have signed in.
-	users
-	// writers may change links, and overseers may read everyone's.
-	writers
-	overseers
-	admins
-)
-
-func (a audience) has(role accounts.Role) bool {
-	switch role {
-	case accounts.Admin:
-		return true
-	case accounts.Member:
-		return a == anyone || a == users || a == writers
-	case accounts.Viewer:
-		return a == anyone || a == users || a == overseers
-	}
-	return a == anyone
+// audience is who a route is for: anyone, or those who may take an action.
+type audience struct {
+	open   bool
+	action access.Action
 }
+
+var anyone = audience{open: true}
+
+func may(action access.Action) audience { return audience{action: action} }
+
+func (a audience) has(caller access.Caller) bool { return a.open || caller.Can(a.action) }
 
 type menu uint8
 
@@ -154,7 +141,7 @@ type choice struct {
 func (r *request) menuOf(m menu) []choice {
 	var entries []choice
 	for _, route := range r.d.table {
-		if route.menu == m && route.audience.has(r.caller.Role) {
+		if route.menu == m && route.audience.has(r.caller) {
 			path := strings.TrimPrefix(route.Pattern, "GET ")
 			entries = append(entries, choice{route.label, r.d.base + path, strings.HasPrefix(r.URL.Path+"/", path+"/")})
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/domains"
 	"hop/internal/links/abuse"
@@ -110,12 +111,12 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 	t.Parallel()
 	hop, ctx := servertest.Start(t, "--public", "--base-url", "http://hop.example/go"), t.Context()
 	for _, name := range []string{"kim", "leaver"} {
-		must(hop.Links.Accounts.AddUser(ctx, accounts.Local(), accounts.NewUser{Name: name}))
+		must(hop.Accounts.AddUser(ctx, access.Local(), accounts.NewUser{Name: name}))
 	}
 	for _, host := range []string{"kept.example.com", "old.example.com"} {
-		must(hop.Links.Site.Add(ctx, accounts.Local(), host, domains.DomainSettings{}))
+		must(hop.Domains.Add(ctx, access.Local(), host, domains.DomainSettings{}))
 	}
-	routes := must(dashboard.New(dashboard.Config{Links: hop.Links})).Routes()
+	routes := must(dashboard.New(dashboard.Config{Domains: hop.Domains})).Routes()
 	if len(routes) != len(routeCalls) {
 		t.Errorf("there are %d routes and %d rows", len(routes), len(routeCalls))
 	}
@@ -125,9 +126,9 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 			if !ok {
 				t.Fatal("the route has no row in routeCalls")
 			}
-			owner := signIn(t, hop, "olga", accounts.Member)
+			owner := signIn(t, hop, "olga", access.Member)
 			link := owner.shorten(draft("", "https://example.com/private"))
-			token := must(hop.Links.Accounts.CreateToken(ctx, owner.caller, accounts.NewToken{Name: link.Code, User: "olga"}))
+			token := must(hop.Accounts.CreateToken(ctx, owner.caller, accounts.NewToken{Name: link.Code, User: "olga"}))
 			if strings.HasPrefix(route.Pattern, "POST /-/reports") {
 				must(0, hop.Abuse.Submit(ctx, owner.caller, abuse.Report{Link: link.Code, Reason: abuse.Spam}))
 			}
@@ -140,7 +141,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 			method, path, _ := strings.Cut(fill(route.Pattern), " ")
 			form := must(url.ParseQuery(fill(call.form)))
 
-			people := []*person{stranger(t, hop), signIn(t, hop, "vera", accounts.Viewer), signIn(t, hop, "max", accounts.Member), signIn(t, hop, "ada", accounts.Admin)}
+			people := []*person{stranger(t, hop), signIn(t, hop, "vera", access.Viewer), signIn(t, hop, "max", access.Member), signIn(t, hop, "ada", access.Admin)}
 			if method == http.MethodPost {
 				people[3].post(path, form, "Origin: https://elsewhere.example").want(http.StatusForbidden).says("another site")
 			}
@@ -205,13 +206,13 @@ func checkSelfContained(t *testing.T, p page) {
 func TestPagesOfferOnlyWhatWorks(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	owner := signIn(t, hop, "olga", accounts.Member)
+	owner := signIn(t, hop, "olga", access.Member)
 	link := owner.shorten(draft("sale", "https://example.com/"))
 	owner.get(pageOf(link) + "/edit").press("Disable").want(http.StatusSeeOther)
 	hop.Visit("/typo").Want(http.StatusNotFound)
 	stranger(t, hop).post("/-/report", values("link", "sale", "reason", "spam")).want(http.StatusSeeOther)
 
-	for _, p := range []*person{owner, signIn(t, hop, "vera", accounts.Viewer), signIn(t, hop, "ada", accounts.Admin)} {
+	for _, p := range []*person{owner, signIn(t, hop, "vera", access.Viewer), signIn(t, hop, "ada", access.Admin)} {
 		seen := map[string]bool{"/-/links": true}
 		for queue := []string{"/-/links"}; len(queue) > 0; queue = queue[1:] {
 			got := p.get(queue[0])
@@ -227,7 +228,7 @@ func TestPagesOfferOnlyWhatWorks(t *testing.T) {
 				action := attrOf(form, "action")
 				own := regexp.MustCompile(`^/-/(logout|account|tokens|channels|inbox)`).MatchString(action)
 				for _, button := range elements(form, "button") {
-					if p.caller.Role == accounts.Viewer && attrOf(form, "method") == "post" && !own && attrOf(button, "type") != "button" {
+					if p.caller.Role == access.Viewer && attrOf(form, "method") == "post" && !own && attrOf(button, "type") != "button" {
 						t.Errorf("%s offers a viewer %q", queue[0], textOf(button))
 					}
 				}

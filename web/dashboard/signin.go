@@ -29,14 +29,14 @@ func (d *Dashboard) loginPage(r *request) error {
 }
 
 func (d *Dashboard) showLogin(r *request, f *form) error {
-	needsSetup, err := d.cfg.Links.Accounts.NeedsSetup(r.Context())
+	needsSetup, err := d.cfg.Accounts.NeedsSetup(r.Context())
 	if err != nil {
 		return err
 	}
 	page := signInPage{frame: r.frame("Sign in"), Form: f, NeedsSetup: needsSetup}
 	if d.cfg.SSO != nil {
 		// The provider sends people back to the base URL, so the flow's cookie must be set there.
-		page.SSO = d.cfg.Links.Site.Base.String() + address("/-/sso", "next", f.Get("next"))
+		page.SSO = d.cfg.Domains.Base.String() + address("/-/sso", "next", f.Get("next"))
 	}
 	return render(r, "login.html", page)
 }
@@ -45,7 +45,7 @@ func (d *Dashboard) login(r *request) error {
 	var in accounts.SignedIn
 	name := r.form.Get("name")
 	err := d.attempt(r, name, fault.Unauthorized, func() (err error) {
-		in, err = d.cfg.Links.Accounts.SignIn(r.Context(), name, r.form.Get("password"), d.device(r))
+		in, err = d.cfg.Accounts.SignIn(r.Context(), name, r.form.Get("password"), d.device(r))
 		return err
 	})
 	if err != nil {
@@ -57,7 +57,7 @@ func (d *Dashboard) login(r *request) error {
 // attempt runs try under the limit on guesses. An error of the code wrong counts as one.
 func (d *Dashboard) attempt(r *request, subject string, wrong fault.Code, try func() error) error {
 	var failure error
-	_, err := d.cfg.Links.Limiter.Attempt(r.Context(), r.caller.Addr, subject, func() bool {
+	_, err := d.cfg.Limiter.Attempt(r.Context(), r.caller.Addr, subject, func() bool {
 		failure = try()
 		return !fault.Is(failure, wrong)
 	})
@@ -66,7 +66,7 @@ func (d *Dashboard) attempt(r *request, subject string, wrong fault.Code, try fu
 
 // device names the browser well enough to tell a user's sessions apart.
 func (d *Dashboard) device(r *request) string {
-	v := d.cfg.Links.Clicks.Describe(&analytics.Visit{UserAgent: []byte(r.UserAgent())})
+	v := d.cfg.Describe(&analytics.Visit{UserAgent: []byte(r.UserAgent())})
 	known := func(name, otherwise string) string {
 		if name == "" || name == "other" || name == "unknown" {
 			return otherwise
@@ -82,7 +82,7 @@ func (r *request) enter(in accounts.SignedIn, next string) error {
 }
 
 func (d *Dashboard) logout(r *request) error {
-	if err := d.cfg.Links.Accounts.RevokeSession(r.Context(), r.caller, r.caller.Credential); err != nil {
+	if err := d.cfg.Accounts.RevokeSession(r.Context(), r.caller, r.caller.Credential); err != nil {
 		return err
 	}
 	r.setCookie(sessionCookie, "", 0)
@@ -94,7 +94,7 @@ const setupSubject = "setup:"
 
 func (d *Dashboard) checkSetupToken(r *request) error {
 	return d.attempt(r, setupSubject, fault.Forbidden, func() error {
-		return d.cfg.Links.Accounts.CheckSetupToken(r.Context(), r.form.Get("token"))
+		return d.cfg.Accounts.CheckSetupToken(r.Context(), r.form.Get("token"))
 	})
 }
 
@@ -109,7 +109,7 @@ func (d *Dashboard) setup(r *request) error {
 	if err := d.checkSetupToken(r); err != nil {
 		return err
 	}
-	in, err := d.cfg.Links.Accounts.Setup(r.Context(), r.form.Get("token"), r.form.Get("name"), r.form.Get("password"), d.device(r))
+	in, err := d.cfg.Accounts.Setup(r.Context(), r.form.Get("token"), r.form.Get("name"), r.form.Get("password"), d.device(r))
 	if err != nil {
 		return render(r, "setup.html", signInPage{frame: r.frame("Set up"), Form: r.reject(err)})
 	}

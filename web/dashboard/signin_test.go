@@ -9,6 +9,7 @@ import (
 
 	"github.com/oauth2-proxy/mockoidc"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/server/servertest"
 )
@@ -19,7 +20,7 @@ func TestSetUpSignInAndOut(t *testing.T) {
 	ada := stranger(t, hop)
 	ada.get("/").follow().follow().says("There is no admin yet")
 
-	setup := "/-/setup?token=" + must(hop.Links.Accounts.SetupToken(t.Context()))
+	setup := "/-/setup?token=" + must(hop.Accounts.SetupToken(t.Context()))
 	refused := ada.get(setup).press("Create the account", "name", "Ada", "password", "short").want(http.StatusBadRequest)
 	if refused.value("name") != "Ada" || refused.value("password") != "" || !strings.Contains(refused.id("f-password-note"), "8") {
 		t.Errorf("the refused form has name %q, password %q and note %q", refused.value("name"), refused.value("password"), refused.id("f-password-note"))
@@ -43,7 +44,7 @@ func TestSetUpSignInAndOut(t *testing.T) {
 
 func TestNextStaysOnTheDashboard(t *testing.T) {
 	t.Parallel()
-	ada := signIn(t, servertest.Start(t), "ada", accounts.Admin)
+	ada := signIn(t, servertest.Start(t), "ada", access.Admin)
 	for next, want := range map[string]string{
 		"/-/analytics?period=7d":   "/-/analytics?period=7d",
 		"https://example.org/-/":   "/-/links",
@@ -64,7 +65,7 @@ func TestNextStaysOnTheDashboard(t *testing.T) {
 
 func TestOriginsBehindAProxyThatRewritesHost(t *testing.T) {
 	t.Parallel()
-	ada := signIn(t, servertest.Start(t, "--base-url", "http://hop.example:8000/go"), "ada", accounts.Admin)
+	ada := signIn(t, servertest.Start(t, "--base-url", "http://hop.example:8000/go"), "ada", access.Admin)
 	for header, want := range map[string]int{
 		"Origin: http://hop.example:8000": http.StatusSeeOther,
 		"Sec-Fetch-Site: same-origin":     http.StatusSeeOther,
@@ -81,14 +82,14 @@ func TestOriginsBehindAProxyThatRewritesHost(t *testing.T) {
 func TestGuessesAreLimited(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	eve, token := stranger(t, hop), must(hop.Links.Accounts.SetupToken(t.Context()))
+	eve, token := stranger(t, hop), must(hop.Accounts.SetupToken(t.Context()))
 	for range 10 {
 		eve.get("/-/setup?token=guess").want(http.StatusForbidden)
 	}
 	eve.get("/-/setup?token=" + token).want(http.StatusTooManyRequests)
 
 	// Wrong passwords count together, at the sign-in and on the account's page.
-	must(hop.Links.Accounts.AddUser(t.Context(), accounts.Local(), accounts.NewUser{Name: "max", Password: "long enough"}))
+	must(hop.Accounts.AddUser(t.Context(), access.Local(), accounts.NewUser{Name: "max", Password: "long enough"}))
 	right := values("name", "max", "password", "long enough")
 	member := stranger(t, hop)
 	member.post("/-/login", right).want(http.StatusSeeOther)

@@ -159,6 +159,6 @@ func (d *Dashboard) linkStatsPage(r *request) error {
 		return err
 	}
 	p := r.statsParams(l.CreatedAt)
-	report, err := d.cfg.Links.Stats(r.Context(), r.caller, l.Ref(), p)
+	report, err := d.cfg.Reports.Link(r.Context(), r.caller, l.Ref(), p)
 	return render(r, "link.html", linkStatsPage{r.linkFrame(l, "Analytics"), r.stats(p, report, err)})
 }

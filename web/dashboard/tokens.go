@@ -3,6 +3,7 @@ package dashboard
 import (
 	"fmt"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 )
 
@@ -18,7 +19,7 @@ type tokensPage struct {
 func (d *Dashboard) tokensPage(r *request) error { return d.showTokens(r, newForm(nil), nil) }
 
 func (d *Dashboard) showTokens(r *request, f *form, created *accounts.CreatedToken) error {
-	tokens, err := d.cfg.Links.Accounts.Tokens(r.Context(), r.caller)
+	tokens, err := d.cfg.Accounts.Tokens(r.Context(), r.caller)
 	if err != nil {
 		return err
 	}
@@ -26,11 +27,11 @@ func (d *Dashboard) showTokens(r *request, f *form, created *accounts.CreatedTok
 }
 
 func (d *Dashboard) createToken(r *request) error {
-	in := accounts.NewToken{Name: r.form.Get("name"), Role: accounts.Role(r.form.Get("role")), Kind: accounts.TokenKind(r.form.Get("kind"))}
+	in := accounts.NewToken{Name: r.form.Get("name"), Role: access.Role(r.form.Get("role")), Kind: accounts.TokenKind(r.form.Get("kind"))}
 	if !r.form.Has("service") {
 		in.User = string(r.caller.Name)
 	}
-	created, err := d.cfg.Links.Accounts.CreateToken(r.Context(), r.caller, in)
+	created, err := d.cfg.Accounts.CreateToken(r.Context(), r.caller, in)
 	if err != nil {
 		return d.showTokens(r, r.reject(err), nil)
 	}
@@ -38,7 +39,7 @@ func (d *Dashboard) createToken(r *request) error {
 }
 
 func (d *Dashboard) revokeToken(r *request) error {
-	token, err := d.cfg.Links.Accounts.RevokeToken(r.Context(), r.caller, r.form.Get("id"))
+	token, err := d.cfg.Accounts.RevokeToken(r.Context(), r.caller, r.form.Get("id"))
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package dashboard
 import (
 	"fmt"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 )
 
@@ -19,16 +20,16 @@ func userPath(name string) string { return address("/-/users/edit", "name", name
 func (d *Dashboard) usersPage(r *request) error { return d.showUsers(r, newForm(nil)) }
 
 func (d *Dashboard) showUsers(r *request, f *form) error {
-	all, err := d.cfg.Links.Accounts.Users(r.Context(), r.caller)
+	all, err := d.cfg.Accounts.Users(r.Context(), r.caller)
 	if err != nil {
 		return err
 	}
-	return render(r, "users.html", usersPage{r.frame("Users"), all, f, roleOptions(accounts.Admin)})
+	return render(r, "users.html", usersPage{r.frame("Users"), all, f, roleOptions(access.Admin)})
 }
 
 func (d *Dashboard) addUser(r *request) error {
-	user, err := d.cfg.Links.Accounts.AddUser(r.Context(), r.caller, accounts.NewUser{
-		Name: r.form.Get("name"), Role: accounts.Role(r.form.Get("role")), Password: r.form.Get("password"), AdoptLinks: r.form.Has("adoptLinks"),
+	user, err := d.cfg.Accounts.AddUser(r.Context(), r.caller, accounts.NewUser{
+		Name: r.form.Get("name"), Role: access.Role(r.form.Get("role")), Password: r.form.Get("password"), AdoptLinks: r.form.Has("adoptLinks"),
 	})
 	if err != nil {
 		return d.showUsers(r, r.reject(err))
@@ -42,7 +43,7 @@ func (d *Dashboard) userPage(r *request) error {
 
 func (d *Dashboard) setRole(r *request) error {
 	name := r.form.Get("name")
-	user, err := d.cfg.Links.Accounts.SetRole(r.Context(), r.caller, name, accounts.Role(r.form.Get("role")))
+	user, err := d.cfg.Accounts.SetRole(r.Context(), r.caller, name, access.Role(r.form.Get("role")))
 	if err != nil {
 		return d.showUser(r, "user.html", name, r.reject(err))
 	}
@@ -55,7 +56,7 @@ func (d *Dashboard) setRole(r *request) error {
 
 func (d *Dashboard) setPassword(r *request) error {
 	name := r.form.Get("name")
-	if err := d.cfg.Links.Accounts.SetPassword(r.Context(), r.caller, name, r.form.Get("password")); err != nil {
+	if err := d.cfg.Accounts.SetPassword(r.Context(), r.caller, name, r.form.Get("password")); err != nil {
 		return d.showUser(r, "user.html", name, r.reject(err))
 	}
 	return r.done(userPath(name), "The password is set.")
@@ -63,7 +64,7 @@ func (d *Dashboard) setPassword(r *request) error {
 
 func (d *Dashboard) removeUser(r *request) error {
 	name := r.form.Get("name")
-	if err := d.cfg.Links.Accounts.RemoveUser(r.Context(), r.caller, name); err != nil {
+	if err := d.cfg.Accounts.RemoveUser(r.Context(), r.caller, name); err != nil {
 		return d.showUser(r, "user.html", name, r.reject(err))
 	}
 	return r.done("/-/users", fmt.Sprintf("Removed %s.", name))

@@ -2,18 +2,19 @@
 package oldclients
 
 import (
-	"log/slog"
 	"net/http"
 
-	"hop/internal/links"
 	"hop/web/internal/compat"
 	"hop/web/shlink"
 	"hop/web/yourls"
 )
 
+// Config is what the two APIs need.
+type Config = compat.Config
+
 // Mount adds both APIs to mux.
-func Mount(mux *http.ServeMux, l *links.Service, log *slog.Logger) {
-	service := compat.New(l, log)
+func Mount(mux *http.ServeMux, c Config) {
+	service := compat.New(c)
 	mux.Handle(yourls.Path, yourls.New(service))
 	mux.Handle(shlink.Prefix, shlink.New(service))
 }

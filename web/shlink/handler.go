@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
 	"hop/web/internal/compat"
@@ -31,7 +31,7 @@ func New(s *compat.Service) http.Handler { return &handler{s} }
 type call struct {
 	w      http.ResponseWriter
 	r      *http.Request
-	caller accounts.Caller
+	caller access.Caller
 	query  query
 	// code is what follows /short-urls/ in the path.
 	code string
@@ -138,15 +138,15 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 }
 
 // admit authenticates a key and charges its rate limits.
-func (h *handler) admit(ctx context.Context, header http.Header, key string) (accounts.Caller, error) {
+func (h *handler) admit(ctx context.Context, header http.Header, key string) (access.Caller, error) {
 	if key == "" {
-		return accounts.Caller{}, newProblem(http.StatusUnauthorized, "missing-authentication", "send one of hop's API tokens in the header X-Api-Key")
+		return access.Caller{}, newProblem(http.StatusUnauthorized, "missing-authentication", "send one of hop's API tokens in the header X-Api-Key")
 	}
-	caller, err := h.Links.Accounts.Authenticate(ctx, key)
+	caller, err := h.Accounts.Authenticate(ctx, key)
 	if err != nil {
 		return caller, err
 	}
-	caller.Addr = accounts.CallerFrom(ctx).Addr
+	caller.Addr = access.CallerFrom(ctx).Addr
 	return caller, h.Admit(caller, header)
 }
 

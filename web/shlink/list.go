@@ -64,7 +64,7 @@ func (h *handler) filter(q *query) (links.Filter, func(*links.Link) bool) {
 	if q.flag("excludeMaxVisitsReached") {
 		drops = append(drops, func(l *links.Link) bool { return l.ClicksLeft != nil && *l.ClicksLeft == 0 })
 	}
-	if now := h.Links.Now(); q.flag("excludePastValidUntil") {
+	if now := h.Now(); q.flag("excludePastValidUntil") {
 		drops = append(drops, func(l *links.Link) bool { return l.ExpiresAt != nil && !now.Before(*l.ExpiresAt) })
 	}
 	if drops == nil {

@@ -19,10 +19,10 @@ const version = "4.6.0"
 
 func (h *handler) health(ctx context.Context, c *call) error {
 	status, verdict := http.StatusOK, "pass"
-	if h.Links.Store.Ready(ctx) != nil {
+	if h.Ready(ctx) != nil {
 		status, verdict = http.StatusServiceUnavailable, "fail"
 	}
-	home := h.Links.Site.Base.String() + "/"
+	home := h.Domains.Base.String() + "/"
 	writeJSON(c.w, status, "application/health+json", struct {
 		Status  string            `json:"status"`
 		Version string            `json:"version"`
@@ -35,7 +35,7 @@ func (h *handler) visits(ctx context.Context, c *call) error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	clicks, bots, err := h.Lister.Visits(ctx, c.caller)
+	clicks, bots, err := h.Reports.Totals(ctx, c.caller)
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (h *handler) domains(ctx context.Context, c *call) error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	further, err := h.Links.Site.List(ctx)
+	further, err := h.Domains.List(ctx)
 	if err != nil {
 		return err
 	}
@@ -143,8 +143,8 @@ func (h *handler) domains(ctx context.Context, c *call) error {
 		Data             []domain  `json:"data"`
 		DefaultRedirects redirects `json:"defaultRedirects"`
 	}
-	defaults := redirectsOf(h.Links.Site.ForHost(nil))
-	all := list{[]domain{{h.Links.Site.Base.Host, true, defaults}}, defaults}
+	defaults := redirectsOf(h.Domains.ForHost(nil))
+	all := list{[]domain{{h.Domains.Base.Host, true, defaults}}, defaults}
 	for i := range further {
 		all.Data = append(all.Data, domain{further[i].Host, false, redirectsOf(&further[i])})
 	}

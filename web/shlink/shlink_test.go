@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/server/servertest"
 	"hop/internal/testutil/testenv"
@@ -50,9 +50,9 @@ func TestJavaScriptSDK(t *testing.T) {
 func TestWhoMayDoWhat(t *testing.T) {
 	t.Parallel()
 	hop := start(t, servertest.Pebble, "--public")
-	hop.As("owner", accounts.Member).Create(`{"url":"https://example.com/private","alias":"a","tags":["private"]}`)
+	hop.As("owner", access.Member).Create(`{"url":"https://example.com/private","alias":"a","tags":["private"]}`)
 	hop.Visit("/a").Want(302)
-	callers := [...]servertest.Client{hop.With(""), hop.As("viewer", accounts.Viewer), hop.As("other", accounts.Member), hop.Client}
+	callers := [...]servertest.Client{hop.With(""), hop.As("viewer", access.Viewer), hop.As("other", access.Member), hop.Client}
 	for _, row := range []struct {
 		method, path, body string
 		// For nobody, a viewer, another member and an admin.
@@ -243,7 +243,7 @@ func TestLimitsAreSharedWithHopsOwnAPI(t *testing.T) {
 	if err := os.WriteFile(config, []byte(rules), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	member := start(t, servertest.Pebble, "--config", config).As("member", accounts.Member)
+	member := start(t, servertest.Pebble, "--config", config).As("member", access.Member)
 	refusedBy := func(rule string, got servertest.Response) {
 		t.Helper()
 		if got.Want(429); !strings.Contains(got.Body, rule) || got.Header.Get("Retry-After") == "" {
@@ -263,7 +263,7 @@ func FuzzRequests(f *testing.F) {
 	f.Add("%", `null`)
 	hop := start(f, servertest.Pebble)
 	hop.Create(`{"url":"https://example.com","alias":"a"}`)
-	handler := shlink.New(compat.New(hop.Links, hop.Log))
+	handler := shlink.New(compat.New(hop.OldClientsConfig()))
 	f.Fuzz(func(t *testing.T, query, body string) {
 		for _, call := range []string{"GET /short-urls", "GET /tags/stats", "POST /short-urls", "PATCH /short-urls/a"} {
 			method, path, _ := strings.Cut(call, " ")

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
 	"hop/web/internal/listing"
@@ -21,7 +21,7 @@ const (
 	noPlainStats = "statistics need format=json or format=xml"
 )
 
-func (h *handler) shorten(ctx context.Context, caller accounts.Caller, p params) (reply, error) {
+func (h *handler) shorten(ctx context.Context, caller access.Caller, p params) (reply, error) {
 	draft := links.Draft{
 		Fields: links.Fields{URL: p["url"], Title: p["title"]},
 		Alias:  strings.TrimSpace(p["keyword"]), Reuse: true, AnyLabels: true,
@@ -42,25 +42,25 @@ func (h *handler) shorten(ctx context.Context, caller accounts.Caller, p params)
 }
 
 // find returns the link that the parameter shorturl names, by its code or its URL.
-func (h *handler) find(ctx context.Context, caller accounts.Caller, p params) (links.Link, error) {
+func (h *handler) find(ctx context.Context, caller access.Caller, p params) (links.Link, error) {
 	return h.Find(ctx, caller, links.Ref{Code: strings.TrimSpace(p["shorturl"])})
 }
 
-func (h *handler) expand(ctx context.Context, caller accounts.Caller, p params) (reply, error) {
+func (h *handler) expand(ctx context.Context, caller access.Caller, p params) (reply, error) {
 	link, err := h.find(ctx, caller, p)
 	r := success(link.URL)
 	r.Keyword, r.ShortURL, r.LongURL, r.Title = link.Code, link.ShortURL, link.URL, &link.Title
 	return r, err
 }
 
-func (h *handler) linkStats(ctx context.Context, caller accounts.Caller, p params) (reply, error) {
+func (h *handler) linkStats(ctx context.Context, caller access.Caller, p params) (reply, error) {
 	link, err := h.find(ctx, caller, p)
 	r := success(noPlainStats)
 	r.Link = new(summarize(&link))
 	return r, err
 }
 
-func (h *handler) stats(ctx context.Context, caller accounts.Caller, p params) (reply, error) {
+func (h *handler) stats(ctx context.Context, caller access.Caller, p params) (reply, error) {
 	request := listing.Request{Name: cmp.Or(p["filter"], "top")}
 	switch request.Name {
 	case "top":
@@ -94,16 +94,16 @@ func (h *handler) stats(ctx context.Context, caller accounts.Caller, p params) (
 	return r, err
 }
 
-func (h *handler) siteStats(ctx context.Context, caller accounts.Caller) (reply, error) {
+func (h *handler) siteStats(ctx context.Context, caller access.Caller) (reply, error) {
 	_, sums, err := h.list(ctx, caller, listing.Request{})
 	r := success(noPlainStats)
 	r.DBStats = &sums
 	return r, err
 }
 
-func (h *handler) list(ctx context.Context, caller accounts.Caller, r listing.Request) (page []links.Link, sums totals, err error) {
+func (h *handler) list(ctx context.Context, caller access.Caller, r listing.Request) (page []links.Link, sums totals, err error) {
 	if page, sums.Links, err = h.Lister.Page(ctx, caller, r); err == nil {
-		sums.Clicks, _, err = h.Lister.Visits(ctx, caller)
+		sums.Clicks, _, err = h.Reports.Totals(ctx, caller)
 	}
 	return page, sums, err
 }

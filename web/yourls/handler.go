@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
@@ -60,16 +61,16 @@ func (h *handler) answer(ctx context.Context, header http.Header, p params) (rep
 	return reply{}, fault.New(fault.Invalid, "action must be shorturl, expand, url-stats, stats, db-stats or version, not %.40q", p["action"])
 }
 
-func (h *handler) authenticate(ctx context.Context, p params) (accounts.Caller, error) {
-	caller := accounts.Nobody(accounts.CallerFrom(ctx).Addr)
+func (h *handler) authenticate(ctx context.Context, p params) (access.Caller, error) {
+	caller := access.Nobody(access.CallerFrom(ctx).Addr)
 	switch {
 	case p["signature"] != "":
-		known, err := h.Links.Accounts.AuthenticateYOURLS(ctx, accounts.YOURLSProof{Signature: p["signature"], Timestamp: p["timestamp"], Hash: p["hash"]})
+		known, err := h.Accounts.AuthenticateYOURLS(ctx, accounts.YOURLSProof{Signature: p["signature"], Timestamp: p["timestamp"], Hash: p["hash"]})
 		known.Addr = caller.Addr
 		return known, err
 	case p["username"] != "" || p["password"] != "":
 		return caller, fault.New(fault.Unauthorized, "a username and password are not accepted; send a YOURLS key as the signature")
-	case h.Links.Public && p["action"] == "shorturl":
+	case h.Public && p["action"] == "shorturl":
 		return caller, nil
 	}
 	return caller, fault.New(fault.Unauthorized, "send a YOURLS key as the signature")

@@ -19,6 +19,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/links"
 	"hop/internal/server/servertest"
@@ -39,11 +40,11 @@ type client struct {
 
 func start(t testing.TB, on servertest.Store, flags ...string) (*servertest.Hop, client) {
 	hop := on.Start(t, append(flags, "--base-url", base)...)
-	return hop, newClient(t, hop, "blog", accounts.Admin)
+	return hop, newClient(t, hop, "blog", access.Admin)
 }
 
-func newClient(t testing.TB, hop *servertest.Hop, name string, role accounts.Role) client {
-	token, err := hop.Links.Accounts.CreateToken(t.Context(), accounts.Local(), accounts.NewToken{Name: name, Role: role, Kind: accounts.YOURLSKey})
+func newClient(t testing.TB, hop *servertest.Hop, name string, role access.Role) client {
+	token, err := hop.Accounts.CreateToken(t.Context(), access.Local(), accounts.NewToken{Name: name, Role: role, Kind: accounts.YOURLSKey})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -219,10 +220,10 @@ func TestFailures(t *testing.T) {
 func TestWhoMayDoWhat(t *testing.T) {
 	t.Parallel()
 	hop, admin := start(t, servertest.Pebble)
-	hop.As("owner", accounts.Member).Create(`{"url":"https://example.com/private","alias":"a"}`)
+	hop.As("owner", access.Member).Create(`{"url":"https://example.com/private","alias":"a"}`)
 	hop.Visit("/a").Want(302)
 	// Nobody has an admin's bearer token, which counts for nothing here.
-	callers := [...]client{{Client: hop.Client}, newClient(t, hop, "viewer", accounts.Viewer), newClient(t, hop, "other", accounts.Member), admin}
+	callers := [...]client{{Client: hop.Client}, newClient(t, hop, "viewer", access.Viewer), newClient(t, hop, "other", access.Member), admin}
 	for _, row := range []struct {
 		query string
 		// For nobody, a viewer, another member and an admin.
@@ -259,7 +260,7 @@ func TestLimitsAndPublicSites(t *testing.T) {
 		t.Fatal(err)
 	}
 	hop, _ := start(t, servertest.Pebble, "--public", "--config", config)
-	member := newClient(t, hop, "member", accounts.Member)
+	member := newClient(t, hop, "member", access.Member)
 	member.get("action=version").Want(200)
 	if got := member.get("action=shorturl&url=example.com").Want(200).Header.Values("RateLimit"); !strings.Contains(fmt.Sprint(got), "daily") {
 		t.Errorf("a create's RateLimit is %q", got)
@@ -287,7 +288,7 @@ func FuzzTextStaysText(f *testing.F) {
 	f.Add("a\u2028b\nc\x01", "x);alert(1", "")
 	f.Add("é", "a\n", "&limit=%&url=;")
 	hop, c := start(f, servertest.Pebble)
-	handler, n := yourls.New(compat.New(hop.Links, hop.Log)), 0
+	handler, n := yourls.New(compat.New(hop.OldClientsConfig())), 0
 	plainCall := regexp.MustCompile(`^[\w$.]+\((.*)\)$`)
 	f.Fuzz(func(t *testing.T, title, callback, more string) {
 		for _, format := range []string{"xml", "json", "jsonp"} {

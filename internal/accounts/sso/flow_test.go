@@ -11,6 +11,7 @@ import (
 
 	"github.com/oauth2-proxy/mockoidc"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/platform/fault"
 	"hop/internal/testutil/pebbletest"
@@ -96,7 +97,7 @@ func (s *site) finish(cookie string, back url.Values) string {
 
 func TestWhoGetsIn(t *testing.T) {
 	s := newSite(t)
-	_, err := s.cfg.Accounts.AddUser(t.Context(), accounts.Local(), accounts.NewUser{Name: "root@example.com", Role: accounts.Admin, Password: "correct horse"})
+	_, err := s.cfg.Accounts.AddUser(t.Context(), access.Local(), accounts.NewUser{Name: "root@example.com", Role: access.Admin, Password: "correct horse"})
 	s.must(err)
 	for _, c := range []struct {
 		subject, email string
@@ -221,7 +222,7 @@ func TestBadConfigurations(t *testing.T) {
 		"empty name":                func(c *Config) { c.Groups = []string{""} },
 		"not a URL":                 func(c *Config) { c.Issuer = "id.example.com" },
 		"client id":                 func(c *Config) { c.ClientID = "" },
-		"not a role":                func(c *Config) { c.Role = accounts.Anonymous },
+		"not a role":                func(c *Config) { c.Role = access.Anonymous },
 	} {
 		cfg := Config{Issuer: "https://id.example.com", ClientID: "hop", Domains: []string{"example.com"}}
 		edit(&cfg)

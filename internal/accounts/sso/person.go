@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/platform/fault"
 )
@@ -70,7 +71,7 @@ func (p *Provider) admit(w person) (accounts.Identity, error) {
 		id.Name = w.email
 	}
 	if admin {
-		id.Role = accounts.Admin
+		id.Role = access.Admin
 	}
 	return id, nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/platform/fault"
 )
@@ -39,7 +40,7 @@ type Config struct {
 	// GroupsClaim is "groups" if empty.
 	GroupsClaim string
 	// Role is given to new users, and is Member if empty.
-	Role accounts.Role
+	Role access.Role
 
 	Accounts *accounts.Service
 	// Now and Log have defaults.
@@ -67,7 +68,7 @@ type endpoints struct {
 // New checks the configuration. It does not contact the provider, so hop
 // starts while that is down.
 func New(cfg Config) (*Provider, error) {
-	cfg.Role = cmp.Or(cfg.Role, accounts.Member)
+	cfg.Role = cmp.Or(cfg.Role, access.Member)
 	cfg.GroupsClaim = cmp.Or(cfg.GroupsClaim, "groups")
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
 	issuer, err := url.Parse(cfg.Issuer)
@@ -81,7 +82,7 @@ func New(cfg Config) (*Provider, error) {
 	case slices.Contains(cfg.Groups, "") || slices.Contains(cfg.AdminGroups, ""):
 		return nil, errors.New("a single sign-on group has an empty name")
 	}
-	if _, err := accounts.ParseRole(string(cfg.Role)); err != nil {
+	if _, err := access.ParseRole(string(cfg.Role)); err != nil {
 		return nil, fmt.Errorf("the single sign-on role: %w", err)
 	}
 	cfg.Domains = slices.Clone(cfg.Domains)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/links/abuse"
@@ -31,14 +31,14 @@ type fixture struct {
 
 func start(t *testing.T, on servertest.Store) fixture {
 	hop := on.Start(t, "--base-url", "https://go.example.com/s")
-	return fixture{hop, abuse.New(hop.Links), t}
+	return fixture{hop, hop.Abuse, t}
 }
 
-func visitor(n int) accounts.Caller {
-	return accounts.Nobody(netip.AddrFrom4([4]byte{198, 51, 100, byte(n)}))
+func visitor(n int) access.Caller {
+	return access.Nobody(netip.AddrFrom4([4]byte{198, 51, 100, byte(n)}))
 }
 
-func (f fixture) report(from accounts.Caller, link, text string) {
+func (f fixture) report(from access.Caller, link, text string) {
 	f.t.Helper()
 	if err := f.Submit(f.t.Context(), from, abuse.Report{Link: link, Reason: abuse.Spam, Text: text}); err != nil {
 		f.t.Error(err)
@@ -47,7 +47,7 @@ func (f fixture) report(from accounts.Caller, link, text string) {
 
 func (f fixture) queue() []abuse.Entry {
 	f.t.Helper()
-	page, err := f.List(f.t.Context(), accounts.Local(), 0, "")
+	page, err := f.List(f.t.Context(), access.Local(), 0, "")
 	if err != nil {
 		f.t.Fatal(err)
 	}
@@ -66,7 +66,7 @@ func (f fixture) stored() []store.Record {
 func TestReportsFindLinksAsVisitsDo(t *testing.T) {
 	t.Parallel()
 	f := start(t, servertest.Pebble)
-	if _, err := f.Links.Site.Add(t.Context(), accounts.Local(), "brand.example.com", domains.DomainSettings{}); err != nil {
+	if _, err := f.Domains.Add(t.Context(), access.Local(), "brand.example.com", domains.DomainSettings{}); err != nil {
 		t.Fatal(err)
 	}
 	ids := map[string]store.LinkID{}
@@ -116,7 +116,7 @@ func TestReportsFindLinksAsVisitsDo(t *testing.T) {
 		case err != nil || len(queue) != 1 || queue[0].ID != ids[row.link] || queue[0].Link.Version != 1:
 			t.Fatalf("row %d: got %v and %+v, want %s unchanged", i, err, queue, row.link)
 		default:
-			if _, err := f.Resolve(t.Context(), accounts.Local(), queue[0].ID, abuse.Dismiss); err != nil {
+			if _, err := f.Resolve(t.Context(), access.Local(), queue[0].ID, abuse.Dismiss); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -151,7 +151,7 @@ func TestOnlyJoiningTheQueueIsAnEvent(t *testing.T) {
 	f := start(t, servertest.Pebble)
 	link := f.Create(`{"url":"https://example.com"}`)
 	// A store of its own keeps the server's jobs from taking the events away.
-	config := f.Links.Config
+	config := f.LinksConfig()
 	config.Store = pebbletest.New(t)
 	stored, err := f.Store.LinkByID(t.Context(), link.ID)
 	wanted := events.Subscribed.Put(store.Row[events.Subscriptions]{Key: events.SubscribedKey, Value: events.Subscriptions{events.LinkReported: link.CreatedAt}})
@@ -159,14 +159,16 @@ func TestOnlyJoiningTheQueueIsAnEvent(t *testing.T) {
 		t.Fatal(err)
 	}
 	config.Events = events.New(config.Store, f.Now)
-	f.Service = abuse.New(links.New(config))
+	f.Service = abuse.New(abuse.Config{
+		Store: config.Store, Links: links.New(config), Domains: f.Domains, Limiter: f.Limiter, Events: config.Events, Now: f.Now,
+	})
 	for want := 1; want <= 2; want++ {
 		f.report(visitor(1), link.Code, "")
 		f.report(visitor(2), link.Code, "")
 		if got, err := events.Pending.List(t.Context(), config.Store, store.RecordRange{}); err != nil || len(got) != want || got[0].Value.Type != events.LinkReported {
 			t.Fatalf("got %+v, %v; want %d events", got, err, want)
 		}
-		if _, err := f.Resolve(t.Context(), accounts.Local(), link.ID, abuse.Dismiss); err != nil {
+		if _, err := f.Resolve(t.Context(), access.Local(), link.ID, abuse.Dismiss); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -214,12 +216,12 @@ func TestVerdicts(t *testing.T) {
 		{"disabled", abuse.Dismiss, "disabled", "active"},
 		{"deleted", abuse.Disable, "deleted", "quarantined"},
 	} {
-		owner := f.As(fmt.Sprint("owner", i), accounts.Member)
+		owner := f.As(fmt.Sprint("owner", i), access.Member)
 		link := owner.Create(`{"url":"https://example.com"}`)
 		path := "/links/" + link.Code
 		owner.API("PATCH", path, fmt.Sprintf(`{"status":%q}`, row.before)).Want(200)
 		f.report(visitor(i), link.Code, "")
-		got, err := f.Resolve(t.Context(), accounts.Local(), link.ID, row.action)
+		got, err := f.Resolve(t.Context(), access.Local(), link.ID, row.action)
 		if err != nil || got.Status != row.after || len(f.stored()) > 0 {
 			t.Fatalf("%+v: got %s, %v", row, got.Status, err)
 		}
@@ -227,7 +229,7 @@ func TestVerdicts(t *testing.T) {
 		if got := servertest.JSON[links.Link](owner.API("GET", path, "")); got.Status != row.enabled {
 			t.Errorf("%+v: the owner made it %s", row, got.Status)
 		}
-		if _, err := f.Resolve(t.Context(), accounts.Local(), link.ID, abuse.Disable); !fault.Is(err, fault.NotFound) {
+		if _, err := f.Resolve(t.Context(), access.Local(), link.ID, abuse.Disable); !fault.Is(err, fault.NotFound) {
 			t.Errorf("%+v: a second verdict gave %v", row, err)
 		}
 	}
@@ -254,7 +256,7 @@ func TestPagesAndPurges(t *testing.T) {
 		for limit := 1; limit <= 7; limit++ {
 			var got []string
 			for cursor, more := "", true; more; more = cursor != "" {
-				page, err := f.List(t.Context(), accounts.Local(), limit, cursor)
+				page, err := f.List(t.Context(), access.Local(), limit, cursor)
 				if err != nil || len(page.Reports) != min(limit, len(want)-len(got)) || len(page.Reports) == 0 {
 					t.Fatalf("a page of %d after %v: got %d, %v", limit, got, len(page.Reports), err)
 				}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -38,8 +38,8 @@ const (
 
 // List returns a page of the queue to an admin or a viewer, newest link first.
 // A limit of 0 stands for links.DefaultPage, and the first cursor is empty.
-func (s *Service) List(ctx context.Context, caller accounts.Caller, limit int, cursor string) (Page, error) {
-	if err := mayRead(caller); err != nil {
+func (s *Service) List(ctx context.Context, caller access.Caller, limit int, cursor string) (Page, error) {
+	if err := caller.Check(access.ReadReports); err != nil {
 		return Page{}, err
 	}
 	if limit = cmp.Or(limit, links.DefaultPage); limit < 1 || limit > links.MaxPage {
@@ -50,7 +50,7 @@ func (s *Service) List(ctx context.Context, caller accounts.Caller, limit int, c
 	}
 	page := Page{Reports: []Entry{}}
 	for {
-		rows, err := summaries.List(ctx, s.links.Store, store.RecordRange{After: cursor, Reverse: true, Limit: limit + 1})
+		rows, err := summaries.List(ctx, s.cfg.Store, store.RecordRange{After: cursor, Reverse: true, Limit: limit + 1})
 		if err != nil || len(rows) == 0 {
 			return page, err
 		}
@@ -72,11 +72,11 @@ func (s *Service) List(ctx context.Context, caller accounts.Caller, limit int, c
 }
 
 // Get returns a link's entry to an admin or a viewer.
-func (s *Service) Get(ctx context.Context, caller accounts.Caller, id store.LinkID) (Entry, error) {
-	if err := mayRead(caller); err != nil {
+func (s *Service) Get(ctx context.Context, caller access.Caller, id store.LinkID) (Entry, error) {
+	if err := caller.Check(access.ReadReports); err != nil {
 		return Entry{}, err
 	}
-	row, err := summaries.Get(ctx, s.links.Store, id.String())
+	row, err := summaries.Get(ctx, s.cfg.Store, id.String())
 	if err != nil {
 		return Entry{}, err
 	}
@@ -88,13 +88,13 @@ func (s *Service) Get(ctx context.Context, caller accounts.Caller, id store.Link
 
 // entry gives fault.NotFound for a link that has been purged, and then erases
 // a report that was committed just after the purge.
-func (s *Service) entry(ctx context.Context, caller accounts.Caller, row store.Row[Summary]) (Entry, error) {
+func (s *Service) entry(ctx context.Context, caller access.Caller, row store.Row[Summary]) (Entry, error) {
 	entry := Entry{Summary: row.Value}
 	err := entry.ID.UnmarshalText([]byte(row.Key))
 	if err != nil {
 		return Entry{}, err
 	}
-	if entry.Link, err = s.links.GetByID(ctx, caller, entry.ID); fault.Is(err, fault.NotFound) {
+	if entry.Link, err = s.cfg.Links.GetByID(ctx, caller, entry.ID); fault.Is(err, fault.NotFound) {
 		_ = s.close(ctx, entry.ID) // the queue can be read on a full disk, and the next read tries again
 	}
 	return entry, err
@@ -102,11 +102,8 @@ func (s *Service) entry(ctx context.Context, caller accounts.Caller, row store.R
 
 // Resolve applies an admin's verdict, takes the link off the queue and returns
 // it. The link is changed first, so an interruption leaves it on the queue.
-func (s *Service) Resolve(ctx context.Context, caller accounts.Caller, id store.LinkID, action Action) (links.Link, error) {
-	if caller.Role == accounts.Anonymous {
-		return links.Link{}, mayRead(caller)
-	}
-	if err := caller.MustBeAdmin("resolve reports"); err != nil {
+func (s *Service) Resolve(ctx context.Context, caller access.Caller, id store.LinkID, action Action) (links.Link, error) {
+	if err := caller.Check(access.ResolveReports); err != nil {
 		return links.Link{}, err
 	}
 	if action != Quarantine && action != Disable && action != Dismiss {
@@ -115,11 +112,11 @@ func (s *Service) Resolve(ctx context.Context, caller accounts.Caller, id store.
 	entry, err := s.Get(ctx, caller, id)
 	link := entry.Link
 	if err == nil && action != Dismiss {
-		link, err = s.links.SetStatus(ctx, caller, link.Ref(), links.AnyVersion, store.StatusQuarantined)
+		link, err = s.cfg.Links.SetStatus(ctx, caller, link.Ref(), links.AnyVersion, store.StatusQuarantined)
 	}
 	// A link that is not merely quarantined now is disabled or deleted already.
 	if err == nil && action == Disable && link.Status == store.StatusQuarantined {
-		link, err = s.links.SetStatus(ctx, caller, link.Ref(), links.AnyVersion, store.StatusDisabled)
+		link, err = s.cfg.Links.SetStatus(ctx, caller, link.Ref(), links.AnyVersion, store.StatusDisabled)
 	}
 	if err != nil {
 		return links.Link{}, err
@@ -129,17 +126,5 @@ func (s *Service) Resolve(ctx context.Context, caller accounts.Caller, id store.
 
 func (s *Service) close(ctx context.Context, id store.LinkID) error {
 	remove := summaries.Delete(store.Row[Summary]{Key: id.String(), Version: store.AnyVersion})
-	return s.links.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{remove}})
-}
-
-// mayRead keeps members out, even from reports of their own links: the owner
-// is who a report accuses.
-func mayRead(caller accounts.Caller) error {
-	switch caller.Role {
-	case accounts.Admin, accounts.Viewer:
-		return nil
-	case accounts.Member:
-		return fault.New(fault.Forbidden, "only an admin or a viewer may read reports")
-	}
-	return fault.New(fault.Unauthorized, "the review queue needs a token")
+	return s.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{remove}})
 }

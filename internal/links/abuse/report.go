@@ -10,12 +10,14 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
+	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/links/destination"
 	"hop/internal/notify/events"
 	"hop/internal/platform/duration"
 	"hop/internal/platform/fault"
+	"hop/internal/ratelimit"
 	"hop/store"
 )
 
@@ -71,18 +73,26 @@ type Summary struct {
 // read afresh whenever the queue is shown.
 var summaries = store.Table[Summary]{Kind: links.ReportKind}
 
-// Service takes reports and serves the queue, checking each caller's rights.
-type Service struct {
-	links *links.Service
+// Config is what a Service needs.
+type Config struct {
+	Store   store.Store
+	Links   *links.Service
+	Domains *domains.Service
+	Limiter *ratelimit.Limiter
+	Events  *events.Outbox
+	Now     func() time.Time
 }
 
-// New returns a Service that shares the store, limiter and clock of l.
-func New(l *links.Service) *Service { return &Service{links: l} }
+// Service takes reports and serves the queue, checking each caller's rights.
+type Service struct{ cfg Config }
+
+// New returns a Service.
+func New(c Config) *Service { return &Service{cfg: c} }
 
 // Submit files a report, for any caller. It tells no more of a link than a
 // visit would: whether there is one.
-func (s *Service) Submit(ctx context.Context, caller accounts.Caller, r Report) error {
-	note, err := r.note(s.links.Now())
+func (s *Service) Submit(ctx context.Context, caller access.Caller, r Report) error {
+	note, err := r.note(s.cfg.Now())
 	if err != nil {
 		return err
 	}
@@ -116,11 +126,11 @@ func (r Report) note(now time.Time) (Note, error) {
 }
 
 // admit counts a report against its address as a failed sign-in would be.
-func (s *Service) admit(ctx context.Context, caller accounts.Caller) error {
-	if caller.Role == accounts.Admin {
+func (s *Service) admit(ctx context.Context, caller access.Caller) error {
+	if caller.Can(access.SkipLimits) {
 		return nil
 	}
-	_, err := s.links.Limiter.Attempt(ctx, caller.Addr, limitSubject, func() bool { return false })
+	_, err := s.cfg.Limiter.Attempt(ctx, caller.Addr, limitSubject, func() bool { return false })
 	if fault.Is(err, fault.RateLimited) {
 		refusal := *fault.From(err)
 		refusal.Detail = "too many reports have come from this address; try again in " + duration.Wait(refusal.RetryAfter)
@@ -131,7 +141,7 @@ func (s *Service) admit(ctx context.Context, caller accounts.Caller) error {
 
 // find returns the link that a visit to the reported address would reach.
 func (s *Service) find(ctx context.Context, r Report) (*store.Link, error) {
-	site, text := s.links.Site, strings.TrimSpace(r.Link)
+	site, text := s.cfg.Domains, strings.TrimSpace(r.Link)
 	domain, path, own := site.Own(text)
 	if !own {
 		domain, path, own = site.Own(site.Base.Scheme + "://" + text)
@@ -146,11 +156,11 @@ func (s *Service) find(ctx context.Context, r Report) (*store.Link, error) {
 		}
 		domain, path = site.ForHost([]byte(host)), strings.TrimPrefix(text, "/")
 	}
-	match, err := s.links.Find(ctx, domain, path)
+	match, err := s.cfg.Links.Find(ctx, domain, path)
 	if err != nil {
 		return nil, err
 	}
-	if l := match.Link; l == nil || l.State == store.Active && s.links.Now().Before(l.StartsAt) {
+	if l := match.Link; l == nil || l.State == store.Active && s.cfg.Now().Before(l.StartsAt) {
 		return nil, fault.New(fault.NotFound, "there is no link at %.100q; check the spelling", text).In("link")
 	}
 	return match.Link, nil
@@ -159,7 +169,7 @@ func (s *Service) find(ctx context.Context, r Report) (*store.Link, error) {
 // file is the one place where a new report is committed.
 func (s *Service) file(ctx context.Context, link *store.Link, note Note) error {
 	for {
-		row, err := summaries.Get(ctx, s.links.Store, link.ID.String())
+		row, err := summaries.Get(ctx, s.cfg.Store, link.ID.String())
 		if err != nil {
 			return err
 		}
@@ -167,9 +177,9 @@ func (s *Service) file(ctx context.Context, link *store.Link, note Note) error {
 		change := store.Change{Records: []store.RecordWrite{summaries.Put(row)}}
 		// Only joining the queue is an event, or a flood of reports would be one of messages.
 		if row.Version == store.Absent {
-			s.links.Events.Add(ctx, &change, events.LinkReported, link)
+			s.cfg.Events.Add(ctx, &change, events.LinkReported, link)
 		}
-		if err := s.links.Store.Commit(ctx, change); !store.IsConflict(err) {
+		if err := s.cfg.Store.Commit(ctx, change); !store.IsConflict(err) {
 			return err
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"hop/internal/links"
+	"hop/internal/links/health"
 	"hop/internal/platform/duration"
 	"hop/internal/platform/outbound"
 	"hop/internal/platform/version"
@@ -41,7 +41,7 @@ func (e *pausedError) Error() string { return "the host is paused until " + e.un
 // fetcher asks sites for pages, politely. Its methods return an error only for
 // a pause, a failed store or an ended context: whatever a site does is a finding.
 type fetcher struct {
-	links     *links.Service
+	cfg       Config
 	desk      lock
 	transport *http.Transport
 	userAgent string
@@ -51,8 +51,8 @@ type fetcher struct {
 
 func newFetcher(c Config, desk lock, p *pace) *fetcher {
 	f := &fetcher{
-		links: c.Links, desk: desk, transport: c.Guard.Transport(), hosts: newHosts(p), robots: newRobotsCache(),
-		userAgent: fmt.Sprintf("%s/%s (link-checking bot; +%s)", productToken, strings.TrimPrefix(version.String(), "v"), c.Links.Site.Base),
+		cfg: c, desk: desk, transport: c.Guard.Transport(), hosts: newHosts(p), robots: newRobotsCache(),
+		userAgent: fmt.Sprintf("%s/%s (link-checking bot; +%s)", productToken, strings.TrimPrefix(version.String(), "v"), c.Domains.Base),
 	}
 	// On a connection that was kept, the transport may repeat a request at once.
 	f.transport.DisableKeepAlives = true
@@ -69,13 +69,13 @@ type answer struct {
 
 // get makes one request, and lets read have the body of a success.
 func (f *fetcher) get(ctx context.Context, to address, urgent bool, header http.Header, read func(*http.Response)) (a answer, err error) {
-	pause := store.Row[time.Time]{Key: links.URLDigest(to.host)}
+	pause := store.Row[time.Time]{Key: health.URLDigest(to.host)}
 	err = f.hosts.visit(ctx, to.host, urgent, func() (err error) {
 		if err := f.desk.take(ctx); err != nil {
 			return err
 		}
 		defer f.desk.release()
-		if pause, err = pauses.Get(ctx, f.links.Store, pause.Key); err == nil && f.links.Now().Before(pause.Value) {
+		if pause, err = pauses.Get(ctx, f.cfg.Store, pause.Key); err == nil && f.cfg.Now().Before(pause.Value) {
 			return &pausedError{pause.Value}
 		}
 		return err
@@ -92,13 +92,13 @@ func (f *fetcher) get(ctx context.Context, to address, urgent bool, header http.
 		if a.status, a.header = response.StatusCode, response.Header; a.succeeded() {
 			read(response)
 		}
-		wait := a.pause(f.links.Now())
+		wait := a.pause(f.cfg.Now())
 		if wait <= 0 {
 			return ctx.Err()
 		}
-		pause.Version, pause.Value = store.AnyVersion, f.links.Now().Add(wait).UTC()
+		pause.Version, pause.Value = store.AnyVersion, f.cfg.Now().Add(wait).UTC()
 		pause.Expires = pause.Value
-		return f.links.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{pauses.Put(pause)}})
+		return f.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{pauses.Put(pause)}})
 	})
 	return a, err
 }
@@ -129,7 +129,7 @@ func (a *answer) pause(now time.Time) time.Duration {
 }
 
 // check follows a URL to its end. known is an earlier check of it, or empty.
-func (f *fetcher) check(ctx context.Context, at address, known *links.Checkup, urgent bool) (finding, error) {
+func (f *fetcher) check(ctx context.Context, at address, known *health.Checkup, urgent bool) (finding, error) {
 	var movedTo string
 	permanent, cookies := true, false
 	for range maxRedirects + 1 {
@@ -141,7 +141,7 @@ func (f *fetcher) check(ctx context.Context, at address, known *links.Checkup, u
 		}
 
 		header := http.Header{"Accept": {"text/html,application/xhtml+xml,*/*;q=0.8"}}
-		found := finding{validators: links.Validators{Of: links.URLDigest(at.String())}, movedTo: movedTo}
+		found := finding{validators: health.Validators{Of: health.URLDigest(at.String())}, movedTo: movedTo}
 		conditional := known.Health != nil && known.Validators.Of == found.validators.Of
 		if conditional {
 			setUnlessEmpty(header, "If-None-Match", known.Validators.ETag)
@@ -181,10 +181,10 @@ func (f *fetcher) check(ctx context.Context, at address, known *links.Checkup, u
 
 // offLimits gives the finding for a redirect that must not be followed.
 func (f *fetcher) offLimits(to address) (finding, bool) {
-	if f.links.Blocklist.Blocks(to.String()) {
+	if f.cfg.Blocklist.Blocks(to.String()) {
 		return finding{sign: closed, blocked: to.host, reason: fmt.Sprintf("it redirects to %.253s, which is on the blocklist", to.host)}, true
 	}
-	_, _, own := f.links.Site.Own(to.String())
+	_, _, own := f.cfg.Domains.Own(to.String())
 	return finding{sign: closed, reason: "it redirects to hop itself, where a check would count as a visit"}, own
 }
 

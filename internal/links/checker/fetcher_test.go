@@ -11,8 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
+	"hop/internal/links/health"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -22,11 +23,11 @@ const tooSoon = "too soon to call it broken"
 
 func TestFirstVerdicts(t *testing.T) {
 	type pages map[string]http.HandlerFunc
-	const ok, moved, unknown = links.HealthOK, links.HealthMoved, links.HealthUnknown
+	const ok, moved, unknown = health.OK, health.Moved, health.Unknown
 	for _, c := range []struct {
 		name, url       string
 		pages           pages
-		status          links.HealthStatus
+		status          health.Status
 		reason, movedTo string
 		// fails is whether the trouble, if it lasts, makes the link broken.
 		fails bool
@@ -90,7 +91,7 @@ func TestFirstVerdicts(t *testing.T) {
 					time.Sleep(20 * time.Second)
 				}
 				if c.fails {
-					c.status = links.HealthBroken
+					c.status = health.Broken
 				}
 				w.wantHealth(link, c.status, "")
 			})
@@ -137,13 +138,13 @@ func TestHangingEndlessAndLoopingSitesAreCutOff(t *testing.T) {
 		refused, hanging, looping := w.create("robots/xxx"), w.create("hang/"), w.create("loop/")
 		time.Sleep(20 * time.Second)
 		for place, title := range titles {
-			if got := w.wantHealth(made[place], links.HealthOK, "").Title; got != title {
+			if got := w.wantHealth(made[place], health.OK, "").Title; got != title {
 				t.Errorf("%s has the title %.40q, want %q", place, got, title)
 			}
 		}
-		w.wantHealth(refused, links.HealthUnknown, "robots.txt")
-		w.wantHealth(hanging, links.HealthUnknown, "in time")
-		w.wantHealth(looping, links.HealthUnknown, "more than 10 times")
+		w.wantHealth(refused, health.Unknown, "robots.txt")
+		w.wantHealth(hanging, health.Unknown, "in time")
+		w.wantHealth(looping, health.Unknown, "more than 10 times")
 		if sent.Load() > 4*maxPageBytes {
 			t.Errorf("the sites got to send %d bytes", sent.Load())
 		}
@@ -176,13 +177,13 @@ func TestRetryAfterPausesTheWholeHostAcrossARestart(t *testing.T) {
 				w.stop()
 				w.start()
 				late := w.create("a/late")
-				if _, _, err := w.CheckNow(t.Context(), accounts.Local(), late.Ref()); !fault.Is(err, fault.RateLimited) {
+				if _, _, err := w.CheckNow(t.Context(), access.Local(), late.Ref()); !fault.Is(err, fault.RateLimited) {
 					t.Errorf("check now gave %v", err)
 				}
 				w.skip(119 * time.Minute)
 				w.wantAsked("a", "/", 1)
 				w.skip(time.Minute)
-				if n := w.count(links.HealthOK); n != 6 {
+				if n := w.count(health.OK); n != 6 {
 					t.Errorf("%d links are ok after the pause", n)
 				}
 			})
@@ -201,8 +202,8 @@ func TestRobotsIsKeptForADayAndWhileItIsUnreachable(t *testing.T) {
 		w.skip(27 * time.Hour)
 		w.wantAsked("a", robotsPath, 2)
 		w.wantAsked("a", "/yes", 2)
-		w.wantHealth(yes, links.HealthOK, "")
-		w.wantHealth(no, links.HealthUnknown, "keeps")
+		w.wantHealth(yes, health.OK, "")
+		w.wantHealth(no, health.Unknown, "keeps")
 		w.wantAsked("a", "/no", 0)
 	})
 }
@@ -215,12 +216,12 @@ func TestARedirectOntoTheBlocklistQuarantines(t *testing.T) {
 		second := w.create("a/")
 		w.skip(0)
 		for _, l := range []links.Link{link, second} {
-			if l = w.wantHealth(l, links.HealthUnknown, "bad.example.com"); l.Status != store.StatusQuarantined {
+			if l = w.wantHealth(l, health.Unknown, "bad.example.com"); l.Status != store.StatusQuarantined {
 				t.Fatalf("the link is %s", l.Status)
 			}
 		}
 		w.wantEvents(events.LinkChanged, events.LinkChanged)
-		if _, err := w.links.SetStatus(t.Context(), accounts.Local(), link.Ref(), link.Version, store.StatusActive); !fault.Is(err, fault.PreconditionFailed) {
+		if _, err := w.links.SetStatus(t.Context(), access.Local(), link.Ref(), link.Version, store.StatusActive); !fault.Is(err, fault.PreconditionFailed) {
 			t.Errorf("an edit that had not seen the quarantine gave %v", err)
 		}
 

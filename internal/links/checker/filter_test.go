@@ -12,8 +12,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
+	"hop/internal/links/health"
 	"hop/internal/testutil/pebbletest"
 	"hop/internal/testutil/pgtest"
 	"hop/store"
@@ -21,10 +22,10 @@ import (
 )
 
 // populate stores n links, each with the health that verdict gives it, if any.
-func populate(tb testing.TB, ls *links.Service, n int, verdict func(i int) links.HealthStatus) {
-	now := ls.Now().Truncate(time.Second)
+func populate(tb testing.TB, cfg Config, n int, verdict func(i int) health.Status) {
+	now := cfg.Now().Truncate(time.Second)
 	for first := 0; first < n; first += 1000 {
-		l := ledger{links: ls}
+		l := ledger{cfg: cfg}
 		for i := first; i < min(first+1000, n); i++ {
 			sub := subject{link: store.Link{
 				ID: store.NewLinkID(now, uint64(i+1)), Version: 1, Codes: []store.Code{{Text: fmt.Sprint("c", i)}}, Title: "T",
@@ -37,7 +38,7 @@ func populate(tb testing.TB, ls *links.Service, n int, verdict func(i int) links
 				l.change.Tallies = append(l.change.Tallies, store.Tally{Link: sub.link.ID, Clicks: uint64(1 + i%4)})
 			}
 			if status := verdict(i); status != "" {
-				l.put(&sub, &links.Checkup{Due: now.Add(time.Hour), Health: &links.Health{Status: status, CheckedAt: now, Since: now}})
+				l.put(&sub, &health.Checkup{Due: now.Add(time.Hour), Health: &health.Health{Status: status, CheckedAt: now, Since: now}})
 			}
 		}
 		if err := l.commit(tb.Context()); err != nil {
@@ -53,12 +54,12 @@ func TestTheHealthFilterAgreesWithTheWholeList(t *testing.T) {
 		"postgres": func(t testing.TB) store.Store { return openPostgres(t, pgtest.URL(t)) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			ls := newLinks(t, open(t), time.Now)
-			verdicts := []links.HealthStatus{"ok", "ok", "", "ok", "broken", "ok", "", "unknown", "ok", "ok", "ok"}
-			populate(t, ls, 80, func(i int) links.HealthStatus { return verdicts[i%len(verdicts)] })
-			list := func(f links.Filter, keep links.HealthStatus) (codes []string) {
+			cfg := newConfig(t, open(t), time.Now)
+			verdicts := []health.Status{"ok", "ok", "", "ok", "broken", "ok", "", "unknown", "ok", "ok", "ok"}
+			populate(t, cfg, 80, func(i int) health.Status { return verdicts[i%len(verdicts)] })
+			list := func(f links.Filter, keep health.Status) (codes []string) {
 				for {
-					page := must(ls.List(context.Background(), accounts.Local(), f))
+					page := must(cfg.Links.List(context.Background(), access.Local(), f))
 					for _, l := range page.Links {
 						var i int
 						must(fmt.Sscanf(l.Code, "c%d", &i))
@@ -81,7 +82,7 @@ func TestTheHealthFilterAgreesWithTheWholeList(t *testing.T) {
 					Status: rapid.SampledFrom([]string{"", "active", "disabled"}).Draw(t, "status"),
 					Sort:   rapid.SampledFrom([]string{"newest", "oldest", "clicks"}).Draw(t, "sort"),
 				}
-				status := rapid.SampledFrom(links.HealthStatuses()).Draw(t, "health")
+				status := rapid.SampledFrom(health.Statuses()).Draw(t, "health")
 				want := list(f, status)
 				f.Health, f.Limit = status, rapid.IntRange(1, 20).Draw(t, "limit")
 				if got := list(f, ""); !slices.Equal(got, want) {
@@ -97,12 +98,12 @@ var benchLinks = flag.Int("links", 100_000, "how many links the benchmark stores
 func BenchmarkManyLinks(b *testing.B) {
 	s := must(pebblestore.Open(b.TempDir(), pebblestore.Options{Create: true, CacheBytes: 64 << 20}))
 	defer s.Close()
-	ls := newLinks(b, s, time.Now)
-	populate(b, ls, *benchLinks, func(i int) links.HealthStatus {
+	cfg := newConfig(b, s, time.Now)
+	populate(b, cfg, *benchLinks, func(i int) health.Status {
 		if i%500 == 0 {
-			return links.HealthBroken
+			return health.Broken
 		}
-		return links.HealthOK
+		return health.OK
 	})
 	for _, f := range []links.Filter{
 		{}, {Health: "ok"}, {Health: "broken"}, {Health: "moved"}, {Health: "broken", Owner: "owner2"},
@@ -110,7 +111,7 @@ func BenchmarkManyLinks(b *testing.B) {
 	} {
 		b.Run(fmt.Sprintf("list/%s,%s,%s,%s", f.Health, f.Owner, f.Text, f.Sort), func(b *testing.B) {
 			for b.Loop() {
-				must(ls.List(b.Context(), accounts.Local(), f))
+				must(cfg.Links.List(b.Context(), access.Local(), f))
 			}
 		})
 	}

@@ -6,7 +6,7 @@ import (
 	"hash/crc32"
 	"time"
 
-	"hop/internal/links"
+	"hop/internal/links/health"
 	"hop/internal/platform/duration"
 	"hop/store"
 )
@@ -46,20 +46,20 @@ type finding struct {
 	// The rest is set only for a working destination.
 	movedTo    string
 	page       store.Preview
-	validators links.Validators
+	validators health.Validators
 }
 
 // after returns the checkup that follows a finding, but for its schedule.
-func (f *finding) after(c links.Checkup, now time.Time) links.Checkup {
-	old := *cmp.Or(c.Health, &links.Health{})
-	health := links.Health{Status: links.HealthUnknown, Reason: f.reason, CheckedAt: now, Since: old.Since, Page: old.Page}
+func (f *finding) after(c health.Checkup, now time.Time) health.Checkup {
+	old := *cmp.Or(c.Health, &health.Health{})
+	verdict := health.Health{Status: health.Unknown, Reason: f.reason, CheckedAt: now, Since: old.Since, Page: old.Page}
 	rest := cmp.Or(time.Duration(c.RestHours)*time.Hour, firstRest)
 	switch f.sign {
 	case working:
-		if health.Status, health.MovedTo, health.Page = links.HealthOK, f.movedTo, f.page; f.movedTo != "" {
-			health.Status, health.Reason = links.HealthMoved, "it redirects permanently to another address"
+		if verdict.Status, verdict.MovedTo, verdict.Page = health.OK, f.movedTo, f.page; f.movedTo != "" {
+			verdict.Status, verdict.Reason = health.Moved, "it redirects permanently to another address"
 		}
-		if health.Status == old.Status && health.MovedTo == old.MovedTo && health.Page == old.Page && f.validators == c.Validators {
+		if verdict.Status == old.Status && verdict.MovedTo == old.MovedTo && verdict.Page == old.Page && f.validators == c.Validators {
 			rest *= 2
 		} else if c.Health != nil {
 			rest /= 2
@@ -68,27 +68,27 @@ func (f *finding) after(c links.Checkup, now time.Time) links.Checkup {
 	case failing:
 		c.Failures, c.FailingSince = c.Failures+1, cmp.Or(c.FailingSince, now)
 		if c.Failures >= brokenFailures && now.Sub(c.FailingSince) >= brokenAfter {
-			health.Status, c.Alerted = links.HealthBroken, true
+			verdict.Status, c.Alerted = health.Broken, true
 		} else {
-			health.Reason = fmt.Sprintf("%s; it is too soon to call it broken", f.reason)
+			verdict.Reason = fmt.Sprintf("%s; it is too soon to call it broken", f.reason)
 		}
 	default:
 		if !c.Alerted {
 			c.Failures, c.FailingSince = 0, time.Time{}
 		}
-		if f.sign == closed && health.Reason == old.Reason {
+		if f.sign == closed && verdict.Reason == old.Reason {
 			rest *= 2
 		}
 		c.Blocked = cmp.Or(f.blocked, c.Blocked)
 	}
-	if health.Status != old.Status {
-		health.Since = now
+	if verdict.Status != old.Status {
+		verdict.Since = now
 	}
-	c.Health, c.RestHours = &health, int(min(max(rest, shortestRest), longestRest)/time.Hour)
+	c.Health, c.RestHours = &verdict, int(min(max(rest, shortestRest), longestRest)/time.Hour)
 
 	wait := time.Duration(c.RestHours) * time.Hour
 	if f.sign != working && f.sign != closed {
-		wait = min(max(now.Sub(cmp.Or(c.FailingSince, health.Since)), shortestRetry), longestRetry)
+		wait = min(max(now.Sub(cmp.Or(c.FailingSince, verdict.Since)), shortestRetry), longestRetry)
 	}
 	c.Due = now.Add(wait)
 	return c
@@ -97,7 +97,7 @@ func (f *finding) after(c links.Checkup, now time.Time) links.Checkup {
 // hasten brings a link's next check forward by its clicks since the last, and
 // then adds up to a tenth, so that links that came together drift apart.
 // Links that share a destination drift together.
-func hasten(next *links.Checkup, last *links.Checkup, l *store.Link) {
+func hasten(next *health.Checkup, last *health.Checkup, l *store.Link) {
 	since := l.CreatedAt
 	if last.Health != nil {
 		since = last.Health.CheckedAt

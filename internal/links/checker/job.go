@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"hop/internal/links"
+	"hop/internal/links/health"
 	"hop/store"
 )
 
@@ -29,7 +29,7 @@ func (s *shift) work(ctx context.Context, j *job) {
 	}
 	if err == nil && j.wish != 0 {
 		// A wish that was made again meanwhile stays, for another check.
-		if err = s.links.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{wishes.Delete(j.wished)}}); store.IsConflict(err) {
+		if err = s.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{wishes.Delete(j.wished)}}); store.IsConflict(err) {
 			err = nil
 		}
 	}
@@ -60,7 +60,7 @@ func (s *shift) check(ctx context.Context, j *job) error {
 	}
 	now := s.now()
 	for q := sharing(j, batch); ; {
-		page, err := s.links.Store.Links(ctx, q)
+		page, err := s.cfg.Store.Links(ctx, q)
 		if err != nil {
 			return err
 		}
@@ -87,16 +87,16 @@ func idsOf(stored []store.Link) []store.LinkID {
 }
 
 // latest returns the most recent check of a job's destination, or an empty one.
-func (s *shift) latest(ctx context.Context, j *job) (latest links.Checkup, err error) {
+func (s *shift) latest(ctx context.Context, j *job) (latest health.Checkup, err error) {
 	if err := s.desk.take(ctx); err != nil {
 		return latest, err
 	}
 	defer s.desk.release()
-	elders, err := s.links.Store.Links(ctx, sharing(j, maxElders))
+	elders, err := s.cfg.Store.Links(ctx, sharing(j, maxElders))
 	if err != nil {
 		return latest, err
 	}
-	subjects, err := readSubjects(ctx, s.links.Store, append(idsOf(elders.Links), s.queue.waiting(j)[0]))
+	subjects, err := readSubjects(ctx, s.cfg.Store, append(idsOf(elders.Links), s.queue.waiting(j)[0]))
 	for i := range subjects {
 		c := subjects[i].current()
 		if c.Health != nil && subjects[i].link.URL == j.url && (latest.Health == nil || c.Health.CheckedAt.After(latest.Health.CheckedAt)) {
@@ -108,17 +108,17 @@ func (s *shift) latest(ctx context.Context, j *job) (latest links.Checkup, err e
 
 // share gives a job's links another link's result, if that is news to them and
 // still holds. It reports whether any of them needs a fetch all the same.
-func (s *shift) share(ctx context.Context, j *job, latest links.Checkup) (needed bool, err error) {
-	now, health := s.now(), latest.Health
-	good := health.Status == links.HealthOK || health.Status == links.HealthMoved
-	if !latest.Due.After(now) || !good && now.Sub(health.CheckedAt) > trustTrouble {
+func (s *shift) share(ctx context.Context, j *job, latest health.Checkup) (needed bool, err error) {
+	now, verdict := s.now(), latest.Health
+	good := verdict.Status == health.OK || verdict.Status == health.Moved
+	if !latest.Due.After(now) || !good && now.Sub(verdict.CheckedAt) > trustTrouble {
 		return true, nil
 	}
 	err = s.update(ctx, j, s.queue.waiting(j), func(l *ledger, sub *subject, clicks uint64) {
 		own := sub.current()
-		if own.Health == nil || own.Health.CheckedAt.Before(health.CheckedAt) {
+		if own.Health == nil || own.Health.CheckedAt.Before(verdict.CheckedAt) {
 			next := latest
-			next.Alerted = latest.Alerted && (own.Alerted || health.Status == links.HealthBroken)
+			next.Alerted = latest.Alerted && (own.Alerted || verdict.Status == health.Broken)
 			l.record(sub, next, clicks)
 		} else if !own.Due.After(now) {
 			needed = true
@@ -135,7 +135,7 @@ func (s *shift) update(ctx context.Context, j *job, ids []store.LinkID, edit fun
 		return err
 	}
 	defer s.desk.release()
-	tallies, err := s.links.Clicks.Tallies(ctx, ids)
+	tallies, err := s.cfg.Clicks.Tallies(ctx, ids)
 	if err != nil {
 		return err
 	}
@@ -144,13 +144,13 @@ func (s *shift) update(ctx context.Context, j *job, ids []store.LinkID, edit fun
 		clicks[id] = tallies[i].Clicks
 	}
 	for {
-		subjects, err := readSubjects(ctx, s.links.Store, ids)
+		subjects, err := readSubjects(ctx, s.cfg.Store, ids)
 		if err != nil {
 			return err
 		}
-		l := ledger{links: s.links}
+		l := ledger{cfg: s.cfg}
 		for i := range subjects {
-			if sub := &subjects[i]; sub.row.Version != store.Absent && sub.link.URL == j.url && exemption(s.links, &sub.link) == "" {
+			if sub := &subjects[i]; sub.row.Version != store.Absent && sub.link.URL == j.url && s.cfg.exemption(&sub.link) == "" {
 				edit(&l, sub, clicks[sub.link.ID])
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"hop/internal/links"
+	"hop/internal/links/health"
 	"hop/internal/notify/events"
 	"hop/store"
 )
@@ -24,13 +24,13 @@ func scheduleEntry(due time.Time, id store.LinkID) store.Row[store.LinkID] {
 // subject is a link with its checkup.
 type subject struct {
 	link store.Link
-	row  store.Row[links.Checkup]
+	row  store.Row[health.Checkup]
 }
 
 // current returns the checkup, which starts afresh if it is about a URL that the link no longer has.
-func (s *subject) current() links.Checkup {
-	if s.row.Value.Of != links.URLDigest(s.link.URL) {
-		return links.Checkup{Checks: s.row.Value.Checks}
+func (s *subject) current() health.Checkup {
+	if s.row.Value.Of != health.URLDigest(s.link.URL) {
+		return health.Checkup{Checks: s.row.Value.Checks}
 	}
 	return s.row.Value
 }
@@ -45,7 +45,7 @@ func readSubjects(ctx context.Context, s store.Store, ids []store.LinkID) ([]sub
 			continue
 		}
 		seen[id] = true
-		row, err := links.Checkups.Get(ctx, s, id.String())
+		row, err := health.Checkups.Get(ctx, s, id.String())
 		if err != nil {
 			return nil, err
 		}
@@ -62,17 +62,17 @@ func readSubjects(ctx context.Context, s store.Store, ids []store.LinkID) ([]sub
 
 // ledger collects one commit of checkups, with all that follows from them.
 type ledger struct {
-	links  *links.Service
+	cfg    Config
 	change store.Change
 	news   map[events.Type][]*store.Link
 }
 
 // put stores a link's checkup, or removes it if next is nil.
-func (l *ledger) put(s *subject, next *links.Checkup) {
+func (l *ledger) put(s *subject, next *health.Checkup) {
 	if next != nil {
-		next.Of = links.URLDigest(s.link.URL)
+		next.Of = health.URLDigest(s.link.URL)
 	}
-	l.change.Records = append(l.change.Records, links.ReplaceCheckup(s.row, next)...)
+	l.change.Records = append(l.change.Records, health.ReplaceCheckup(s.row, next)...)
 	stored := s.row.Version != store.Absent
 	if stored && next != nil && next.Due.Unix() == s.row.Value.Due.Unix() {
 		return
@@ -86,7 +86,7 @@ func (l *ledger) put(s *subject, next *links.Checkup) {
 }
 
 // record stores the result of a check, with its effects on the link and its events.
-func (l *ledger) record(s *subject, next links.Checkup, clicks uint64) {
+func (l *ledger) record(s *subject, next health.Checkup, clicks uint64) {
 	last := s.current()
 	next.Checks, next.Clicks = s.row.Value.Checks+1, clicks
 	hasten(&next, &last, &s.link)
@@ -94,7 +94,7 @@ func (l *ledger) record(s *subject, next links.Checkup, clicks uint64) {
 
 	// Only a new host quarantines, so that an admin who lifts it is not overruled.
 	quarantine := next.Blocked != "" && next.Blocked != last.Blocked && !s.link.Quarantined
-	l.links.Amend(&l.change, &s.link, next.Health, quarantine)
+	l.cfg.Links.Amend(&l.change, &s.link, next.Health, quarantine)
 	if quarantine {
 		l.announce(events.LinkChanged, s)
 	}
@@ -115,10 +115,10 @@ func (l *ledger) announce(t events.Type, s *subject) {
 
 func (l *ledger) commit(ctx context.Context) error {
 	for t, about := range l.news {
-		l.links.Events.Add(ctx, &l.change, t, about...)
+		l.cfg.Events.Add(ctx, &l.change, t, about...)
 	}
 	if len(l.change.Records) == 0 {
 		return nil
 	}
-	return l.links.Store.Commit(ctx, l.change)
+	return l.cfg.Store.Commit(ctx, l.change)
 }

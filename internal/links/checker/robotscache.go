@@ -71,14 +71,14 @@ func (f *fetcher) consultRobots(ctx context.Context, page address, urgent bool) 
 
 	e, cached := f.robots.get(page.origin())
 	// Whoever asks for a check has perhaps just mended what stood in its way.
-	if !f.links.Now().Before(e.expires) || urgent && e.obstacle(page) != nil {
+	if !f.cfg.Now().Before(e.expires) || urgent && e.obstacle(page) != nil {
 		fresh, err := f.fetchRobots(ctx, page, urgent)
 		if err != nil {
 			return nil, err
 		}
-		fresh.expires = f.links.Now().Add(robotsLifetime)
+		fresh.expires = f.cfg.Now().Add(robotsLifetime)
 		if fresh.trouble != nil {
-			fresh.expires = f.links.Now().Add(robotsRetry)
+			fresh.expires = f.cfg.Now().Add(robotsRetry)
 			if cached && e.trouble == nil {
 				// RFC 9309 lets an old copy stand in while the file is unreachable.
 				fresh.rules, fresh.trouble = e.rules, nil

@@ -12,9 +12,14 @@ import (
 	"sync"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/analytics"
+	"hop/internal/access"
+	"hop/internal/domains"
 	"hop/internal/links"
+	"hop/internal/links/blocklist"
 	"hop/internal/links/destination"
+	"hop/internal/links/health"
+	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/lease"
 	"hop/internal/platform/outbound"
@@ -29,8 +34,14 @@ const (
 
 // Config is what a Service needs.
 type Config struct {
-	// Links also supplies the store, the site, the blocklist, the events and the clock.
-	Links *links.Service
+	Store   store.Store
+	Links   *links.Service
+	Domains *domains.Service
+	Clicks  *analytics.Aggregator
+	// Blocklist and Events may be nil.
+	Blocklist *blocklist.List
+	Events    *events.Outbox
+	Now       func() time.Time
 	// Enabled must be set for anything to be fetched.
 	Enabled bool
 	Guard   outbound.Guard
@@ -39,16 +50,16 @@ type Config struct {
 
 // Service checks destinations.
 type Service struct {
-	config Config
+	cfg Config
 	// turn is held by whoever in this process runs the checker, or waits for its lease.
 	turn lock
 }
 
 // New returns a Service. It touches neither the store nor the network.
-func New(c Config) *Service { return &Service{config: c, turn: newLock()} }
+func New(c Config) *Service { return &Service{cfg: c, turn: newLock()} }
 
 // Enabled reports whether the operator has allowed destinations to be fetched.
-func (s *Service) Enabled() bool { return s.config.Enabled }
+func (s *Service) Enabled() bool { return s.cfg.Enabled }
 
 // Run checks destinations whenever it is this node's turn, until ctx ends.
 func (s *Service) Run(ctx context.Context) {
@@ -63,7 +74,7 @@ func (s *Service) run(ctx context.Context, scheduled bool) {
 		return
 	}
 	defer s.turn.release()
-	lease.Run(ctx, s.config.Links.Store, leaseName, func(ctx context.Context) { newShift(s.config).run(ctx, scheduled) })
+	lease.Run(ctx, s.cfg.Store, leaseName, func(ctx context.Context) { newShift(s.cfg).run(ctx, scheduled) })
 }
 
 // wishes holds the ids of the links that someone wants checked now. The checker
@@ -72,46 +83,42 @@ var wishes = store.Table[struct{}]{Kind: "checkup-wish"}
 
 // CheckNow puts a link ahead of the schedule and returns it with its new
 // health. If that takes too long, done is false and the check stays wanted.
-func (s *Service) CheckNow(ctx context.Context, caller accounts.Caller, ref links.Ref) (link links.Link, done bool, err error) {
-	ls := s.config.Links
-	if link, err = ls.Get(ctx, caller, ref); err != nil {
-		return links.Link{}, false, err
-	}
-	switch {
-	case !caller.CanChange(link.Owner):
-		return links.Link{}, false, fault.New(fault.Forbidden, "a viewer may not start a check")
-	case !s.Enabled():
-		return links.Link{}, false, fault.New(fault.Conflict, "hop fetches no destination unless it runs with --check-destinations")
-	}
-	stored, err := ls.Store.LinkByID(ctx, link.ID)
+func (s *Service) CheckNow(ctx context.Context, caller access.Caller, ref links.Ref) (link links.Link, done bool, err error) {
+	stored, err := s.cfg.Links.Stored(ctx, caller, ref)
 	if err != nil {
 		return links.Link{}, false, err
 	}
-	if why := exemption(ls, &stored); why != "" {
+	if err := caller.CheckOn(access.CheckDestinations, access.Link(&stored)); err != nil {
+		return links.Link{}, false, err
+	}
+	if !s.Enabled() {
+		return links.Link{}, false, fault.New(fault.Conflict, "hop fetches no destination unless it runs with --check-destinations")
+	}
+	if why := s.cfg.exemption(&stored); why != "" {
 		return links.Link{}, false, fault.New(fault.Conflict, "the link is not checked, because %s", why)
 	}
 
-	key := link.ID.String()
-	before, err := links.Checkups.Get(ctx, ls.Store, key)
+	key := stored.ID.String()
+	before, err := health.Checkups.Get(ctx, s.cfg.Store, key)
 	if err != nil {
 		return links.Link{}, false, err
 	}
-	wish := wishes.Put(store.Row[struct{}]{Key: key, Version: store.AnyVersion, Expires: ls.Now().Add(wishLifetime)})
-	if err := ls.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{wish}}); err != nil {
+	wish := wishes.Put(store.Row[struct{}]{Key: key, Version: store.AnyVersion, Expires: s.cfg.Now().Add(wishLifetime)})
+	if err := s.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{wish}}); err != nil {
 		return links.Link{}, false, err
 	}
 	if done = s.await(ctx, key); done {
-		after, err := links.Checkups.Get(ctx, ls.Store, key)
+		after, err := health.Checkups.Get(ctx, s.cfg.Store, key)
 		if err != nil {
 			return links.Link{}, false, err
 		}
-		if wait := after.Value.Due.Sub(ls.Now()); after.Value.Checks == before.Value.Checks && wait > 0 {
+		if wait := after.Value.Due.Sub(s.cfg.Now()); after.Value.Checks == before.Value.Checks && wait > 0 {
 			busy := fault.New(fault.RateLimited, "the site has asked hop to wait; the link will be checked at %s", after.Value.Due.Format(time.RFC3339))
 			busy.RetryAfter = wait
 			return links.Link{}, false, busy
 		}
 	}
-	link, err = ls.GetByID(ctx, caller, link.ID)
+	link, err = s.cfg.Links.GetByID(ctx, caller, stored.ID)
 	return link, done, err
 }
 
@@ -124,7 +131,7 @@ func (s *Service) await(ctx context.Context, key string) bool {
 	defer cancel()
 	standIn.Go(func() { s.run(ctx, false) })
 	for sleep(ctx, 100*time.Millisecond) == nil {
-		if row, err := wishes.Get(ctx, s.config.Links.Store, key); err == nil && row.Version == store.Absent {
+		if row, err := wishes.Get(ctx, s.cfg.Store, key); err == nil && row.Version == store.Absent {
 			return true
 		}
 	}
@@ -132,7 +139,7 @@ func (s *Service) await(ctx context.Context, key string) bool {
 }
 
 // exemption says why a link is not checked, or is empty if it is.
-func exemption(ls *links.Service, l *store.Link) string {
+func (c *Config) exemption(l *store.Link) string {
 	switch {
 	case l.State != store.Active:
 		return "it is " + string(l.Status())
@@ -140,16 +147,16 @@ func exemption(ls *links.Service, l *store.Link) string {
 		return `its "check" is false`
 	case !l.Checked():
 		return "it has a password or a click limit"
-	case !l.ExpiresAt.IsZero() && !ls.Now().Before(l.ExpiresAt):
+	case !l.ExpiresAt.IsZero() && !c.Now().Before(l.ExpiresAt):
 		return "it has expired"
 	}
 	if _, web := parseAddress(l.URL); !web {
 		return "its destination is not an http or https URL"
 	}
-	if _, _, own := ls.Site.Own(l.URL); own {
+	if _, _, own := c.Domains.Own(l.URL); own {
 		return "it leads to hop itself, where a check would count as a visit"
 	}
-	if ls.Blocklist.Blocks(l.URL) {
+	if c.Blocklist.Blocks(l.URL) {
 		return destination.Host(l.URL) + " is on the blocklist"
 	}
 	return ""

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"hop/internal/links"
+	"hop/internal/links/health"
 	"hop/store"
 )
 
@@ -31,7 +31,7 @@ const (
 // have changed while nobody watched. It watches the store from then on. And it
 // reads the schedule for those that are due.
 type shift struct {
-	links   *links.Service
+	cfg     Config
 	log     *slog.Logger
 	fetcher *fetcher
 	queue   *queue
@@ -53,20 +53,20 @@ type shift struct {
 }
 
 func newShift(c Config) *shift {
-	desk, p := make(lock, 2), newPace(c.Links.Clicks)
+	desk, p := make(lock, 2), newPace(c.Clicks)
 	return &shift{
-		links: c.Links, log: c.Log, fetcher: newFetcher(c, desk, p), queue: newQueue(), pace: p, desk: desk,
+		cfg: c, log: c.Log, fetcher: newFetcher(c, desk, p), queue: newQueue(), pace: p, desk: desk,
 		noticed: map[store.LinkID]struct{}{}, unsure: true,
 	}
 }
 
-func (s *shift) now() time.Time { return s.links.Now().UTC().Truncate(time.Second) }
+func (s *shift) now() time.Time { return s.cfg.Now().UTC().Truncate(time.Second) }
 
 func (s *shift) run(ctx context.Context, scheduled bool) {
 	defer s.working.Wait()
 	steps := []step{s.grantWishes}
 	if scheduled {
-		defer s.links.Store.Watch(s.watch)()
+		defer s.cfg.Store.Watch(s.watch)()
 		steps = append(steps, s.reviewNoticed, s.reviewDue, s.reviewAll)
 	}
 	var rested time.Time
@@ -144,7 +144,7 @@ func (s *shift) reviewNoticed(ctx context.Context) (more bool, err error) {
 	}
 	s.mu.Unlock()
 	slices.Sort(ids)
-	subjects, err := readSubjects(ctx, s.links.Store, ids)
+	subjects, err := readSubjects(ctx, s.cfg.Store, ids)
 	if err == nil {
 		err = s.review(ctx, subjects, nil)
 	}
@@ -164,11 +164,11 @@ func (s *shift) reviewAll(ctx context.Context) (more bool, err error) {
 	if s.survey == nil {
 		return false, nil
 	}
-	page, err := s.links.Store.Links(ctx, store.Query{Statuses: []store.Status{store.StatusActive, store.StatusQuarantined}, After: *s.survey, Limit: batch})
+	page, err := s.cfg.Store.Links(ctx, store.Query{Statuses: []store.Status{store.StatusActive, store.StatusQuarantined}, After: *s.survey, Limit: batch})
 	if err != nil {
 		return false, err
 	}
-	rows, err := s.links.CheckupsOf(ctx, page.Links)
+	rows, err := health.CheckupsOf(ctx, s.cfg.Store, page.Links)
 	if err != nil {
 		return false, err
 	}
@@ -190,7 +190,7 @@ func (s *shift) reviewDue(ctx context.Context) (more bool, err error) {
 	if limit <= 0 {
 		return false, nil
 	}
-	entries, err := schedule.List(ctx, s.links.Store, store.RecordRange{After: s.passed, Limit: limit})
+	entries, err := schedule.List(ctx, s.cfg.Store, store.RecordRange{After: s.passed, Limit: limit})
 	if err != nil {
 		return false, err
 	}
@@ -206,7 +206,7 @@ func (s *shift) reviewDue(ctx context.Context) (more bool, err error) {
 	for i, e := range entries {
 		ids[i] = e.Value
 	}
-	subjects, err := readSubjects(ctx, s.links.Store, ids)
+	subjects, err := readSubjects(ctx, s.cfg.Store, ids)
 	if err != nil {
 		return false, err
 	}
@@ -232,20 +232,20 @@ func (s *shift) reviewDue(ctx context.Context) (more bool, err error) {
 // review brings links and their checkups in line with each other, and starts
 // the checks that are due. It commits some other writes along with that.
 func (s *shift) review(ctx context.Context, subjects []subject, also []store.RecordWrite) error {
-	l := ledger{links: s.links, change: store.Change{Records: also}}
+	l := ledger{cfg: s.cfg, change: store.Change{Records: also}}
 	now := s.now()
 	var jobs []*job
 	for i := range subjects {
 		sub := &subjects[i]
 		checkup, stored := sub.current(), sub.row.Version != store.Absent
-		if exemption(s.links, &sub.link) != "" {
+		if s.cfg.exemption(&sub.link) != "" {
 			if stored {
 				l.put(sub, nil)
 			}
 			continue
 		}
 		if checkup.Health != nil {
-			s.links.Amend(&l.change, &sub.link, checkup.Health, false)
+			s.cfg.Links.Amend(&l.change, &sub.link, checkup.Health, false)
 		}
 		if checkup.Due.After(now) {
 			continue
@@ -270,7 +270,7 @@ func (s *shift) review(ctx context.Context, subjects []subject, also []store.Rec
 
 // grantWishes starts the checks that were asked for.
 func (s *shift) grantWishes(ctx context.Context) (more bool, err error) {
-	rows, err := wishes.List(ctx, s.links.Store, store.RecordRange{Limit: batch})
+	rows, err := wishes.List(ctx, s.cfg.Store, store.RecordRange{Limit: batch})
 	if err != nil {
 		return false, err
 	}
@@ -280,21 +280,21 @@ func (s *shift) grantWishes(ctx context.Context) (more bool, err error) {
 			return false, err
 		}
 	}
-	subjects, err := readSubjects(ctx, s.links.Store, ids)
+	subjects, err := readSubjects(ctx, s.cfg.Store, ids)
 	if err != nil {
 		return false, err
 	}
-	l := ledger{links: s.links}
+	l := ledger{cfg: s.cfg}
 	var jobs []*job
 	for i := range subjects {
 		sub := &subjects[i]
-		if exemption(s.links, &sub.link) != "" {
+		if s.cfg.exemption(&sub.link) != "" {
 			l.change.Records = append(l.change.Records, wishes.Delete(rows[i]))
 		} else if j := s.queue.admitWish(&sub.link); j != nil {
 			j.wished, jobs = rows[i], append(jobs, j)
 			if sub.row.Version == store.Absent {
 				// Not due, or the schedule would fetch it as well.
-				l.put(sub, &links.Checkup{Due: s.now().Add(rewindInterval)})
+				l.put(sub, &health.Checkup{Due: s.now().Add(rewindInterval)})
 			}
 		}
 	}
@@ -305,7 +305,7 @@ func (s *shift) grantWishes(ctx context.Context) (more bool, err error) {
 func (s *shift) start(ctx context.Context, l *ledger, jobs []*job) error {
 	err := l.commit(ctx)
 	if err == nil && len(jobs) > 0 {
-		err = s.links.Store.Ready(ctx) // or else sites would be asked again and again for nothing
+		err = s.cfg.Store.Ready(ctx) // or else sites would be asked again and again for nothing
 	}
 	for _, j := range jobs {
 		if err != nil {

@@ -14,8 +14,9 @@ import (
 	"time"
 
 	"hop/analytics"
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
+	"hop/internal/links/health"
 	"hop/internal/notify/events"
 	"hop/internal/platform/duration"
 	"hop/internal/platform/fault"
@@ -27,7 +28,7 @@ func (w *world) createMany(n int, place func(i int) string) {
 	for i := range drafts {
 		drafts[i].URL = at(place(i))
 	}
-	must(w.links.CreateAll(w.t.Context(), accounts.Local(), drafts, links.Idempotency{}))
+	must(w.links.CreateAll(w.t.Context(), access.Local(), drafts, links.Idempotency{}))
 }
 
 func TestAThousandLinksOverTwentyHosts(t *testing.T) {
@@ -40,7 +41,7 @@ func TestAThousandLinksOverTwentyHosts(t *testing.T) {
 		w.createMany(1000, func(i int) string { return fmt.Sprintf("h%d/%d", i%20, i) })
 		// Each host takes 51 seconds at the least, and the slow one 25 minutes.
 		time.Sleep(65 * time.Second)
-		if n := w.count(links.HealthOK); n != 1000 {
+		if n := w.count(health.OK); n != 1000 {
 			t.Errorf("%d links are ok", n)
 		}
 		for i := range 20 {
@@ -59,15 +60,15 @@ func TestTheCheckerGivesWayToARushOfVisits(t *testing.T) {
 				w.createMany(hosts, func(i int) string { return fmt.Sprintf("http://nowhere.h%d.example.com/", i) })
 			}
 			for range rushVisits * runtime.GOMAXPROCS(0) / 8 {
-				w.links.Clicks.Record(&analytics.Visit{Link: visited.ID})
+				w.cfg.Clicks.Record(&analytics.Visit{Link: visited.ID})
 			}
 			time.Sleep(time.Second / 10)
 		}
-		if got := w.count(links.HealthUnknown); got < 10 || got > 13 {
+		if got := w.count(health.Unknown); got < 10 || got > 13 {
 			t.Errorf("%d links were checked in the rush", got)
 		}
 		time.Sleep(seconds * time.Second)
-		if got := w.count(links.HealthUnknown); got != hosts {
+		if got := w.count(health.Unknown); got != hosts {
 			t.Errorf("%d links were checked after it", got)
 		}
 	})
@@ -81,16 +82,16 @@ func TestACrowdedHostWaitsInTheStore(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		other := w.create("small/")
 		time.Sleep(3 * time.Second)
-		w.wantHealth(other, links.HealthOK, "")
+		w.wantHealth(other, health.OK, "")
 
 		asked, began := w.create("big/asked"), time.Now()
-		if link, done, err := w.CheckNow(t.Context(), accounts.Local(), asked.Ref()); err != nil || !done || link.Title != "T" || time.Since(began) > 4*time.Second {
+		if link, done, err := w.CheckNow(t.Context(), access.Local(), asked.Ref()); err != nil || !done || link.Title != "T" || time.Since(began) > 4*time.Second {
 			t.Errorf("check now gave %+v, %v, %v after %v", link.Health, done, err, time.Since(began))
 		}
 		time.Sleep(time.Minute)
 		late := w.create("big/late")
 		time.Sleep(maxHostJobs * time.Second)
-		w.wantHealth(late, links.HealthOK, "")
+		w.wantHealth(late, health.OK, "")
 	})
 }
 
@@ -99,7 +100,7 @@ func TestMoreHostsThanTheQueueHolds(t *testing.T) {
 		const n = maxJobs + 300
 		w.createMany(n, func(i int) string { return fmt.Sprintf("http://nowhere.h%d.example.com/", i) })
 		time.Sleep(n*requestGap + 5*time.Second)
-		if got := w.count(links.HealthUnknown); got != n {
+		if got := w.count(health.Unknown); got != n {
 			t.Errorf("%d of %d links were checked", got, n)
 		}
 	})
@@ -111,7 +112,7 @@ func TestASiteThatDiesGivesOneAlertAndItsRecoveryAnother(t *testing.T) {
 		link := w.create("a/", func(d *links.Draft) { d.FallbackURL, d.FallbackWhenBroken = new(at("b/")), true })
 		wantFallingBack := func(want bool) {
 			t.Helper()
-			if got := must(w.links.Store.LinkByID(t.Context(), link.ID)).FallingBack; got != want {
+			if got := must(w.cfg.Store.LinkByID(t.Context(), link.ID)).FallingBack; got != want {
 				t.Fatalf("falling back is %v", got)
 			}
 		}
@@ -120,22 +121,22 @@ func TestASiteThatDiesGivesOneAlertAndItsRecoveryAnother(t *testing.T) {
 		w.handle("a/robots.txt", hangUp)
 		// Failures in quick succession are one outage, however many.
 		for range 5 {
-			if _, _, err := w.CheckNow(t.Context(), accounts.Local(), link.Ref()); err != nil {
+			if _, _, err := w.CheckNow(t.Context(), access.Local(), link.Ref()); err != nil {
 				t.Fatal(err)
 			}
 		}
-		w.wantHealth(link, links.HealthUnknown, tooSoon)
+		w.wantHealth(link, health.Unknown, tooSoon)
 		w.wantEvents()
 		wantFallingBack(false)
 
 		w.skip(time.Hour)
-		broke := w.wantHealth(link, links.HealthBroken, "").Health.Since
+		broke := w.wantHealth(link, health.Broken, "").Health.Since
 		for range 5 {
 			w.stop()
 			w.start()
 			w.skip(2 * duration.Day)
 		}
-		if h := w.wantHealth(link, links.HealthBroken, "").Health; !h.Since.Equal(broke) || h.CheckedAt.Sub(broke) < 9*duration.Day {
+		if h := w.wantHealth(link, health.Broken, "").Health; !h.Since.Equal(broke) || h.CheckedAt.Sub(broke) < 9*duration.Day {
 			t.Errorf("got %+v", h)
 		}
 		wantFallingBack(true)
@@ -144,16 +145,16 @@ func TestASiteThatDiesGivesOneAlertAndItsRecoveryAnother(t *testing.T) {
 		w.handle("a/robots.txt", nil)
 		w.handle("a", status(403))
 		w.skip(2 * duration.Day)
-		w.wantHealth(link, links.HealthUnknown, "403")
+		w.wantHealth(link, health.Unknown, "403")
 		w.handle("a", status(404))
 		w.skip(2 * duration.Day)
-		w.wantHealth(link, links.HealthBroken, "404")
+		w.wantHealth(link, health.Broken, "404")
 		w.wantEvents(events.DestinationBroken)
 
 		w.handle("a", titled("A"))
 		for range 3 {
 			w.skip(2 * duration.Day)
-			w.wantHealth(link, links.HealthOK, "")
+			w.wantHealth(link, health.OK, "")
 		}
 		w.wantEvents(events.DestinationBroken, events.DestinationRecovered)
 		wantFallingBack(false)
@@ -168,14 +169,14 @@ func TestASiteThatAnswers500ToEverything(t *testing.T) {
 		for range 5 {
 			w.skip(time.Hour)
 		}
-		w.wantHealth(link, links.HealthBroken, "500 Internal Server Error for robots.txt")
+		w.wantHealth(link, health.Broken, "500 Internal Server Error for robots.txt")
 		w.wantEvents(events.DestinationBroken)
 		w.wantAsked("a", "/", 0)
 
 		w.handle("a", titled("A"))
 		w.handle("a/robots.txt", nil)
 		w.skip(duration.Day)
-		w.wantHealth(link, links.HealthOK, "")
+		w.wantHealth(link, health.OK, "")
 		w.wantEvents(events.DestinationBroken, events.DestinationRecovered)
 	})
 }
@@ -192,7 +193,7 @@ func TestTheSchedule(t *testing.T) {
 		w.create("changing/")
 		popular, quiet := w.create("popular/"), w.create("quiet/")
 		for step := range 8 * 8 {
-			if err := w.links.Store.Commit(t.Context(), store.Change{Tallies: []store.Tally{{Link: popular.ID, Clicks: 50}}}); err != nil {
+			if err := w.cfg.Store.Commit(t.Context(), store.Change{Tallies: []store.Tally{{Link: popular.ID, Clicks: 50}}}); err != nil {
 				t.Fatal(err)
 			}
 			if step%10 == 5 {
@@ -212,7 +213,7 @@ func TestTheSchedule(t *testing.T) {
 				t.Errorf("a recheck had the headers %v", r.header)
 			}
 		}
-		if h := w.wantHealth(quiet, links.HealthOK, "not changed").Health; h.Page.Title != "Q" {
+		if h := w.wantHealth(quiet, health.OK, "not changed").Health; h.Page.Title != "Q" {
 			t.Errorf("after a 304 the page is %+v", h.Page)
 		}
 	})
@@ -227,14 +228,14 @@ func TestLinksThatShareADestinationShareAFetch(t *testing.T) {
 		w.skip(time.Hour)
 		late := w.create("a/")
 		w.skip(0)
-		if got := w.count(links.HealthOK); got != n+1 || w.get(late).Title != "A" {
+		if got := w.count(health.OK); got != n+1 || w.get(late).Title != "A" {
 			t.Errorf("%d links are ok, and the last is %+v", got, w.get(late))
 		}
 		w.wantAsked("a", "/", 1)
 		w.handle("a", status(403))
 		w.skip(27 * time.Hour)
 		w.wantAsked("a", "/", 2)
-		if got := w.count(links.HealthUnknown); got != n+1 {
+		if got := w.count(health.Unknown); got != n+1 {
 			t.Errorf("%d links have the second result", got)
 		}
 	})
@@ -256,7 +257,7 @@ func TestLinksThatAreLeftAlone(t *testing.T) {
 		w.start()
 		w.skip(duration.Day)
 		for _, l := range exempt {
-			if _, _, err := w.CheckNow(t.Context(), accounts.Local(), l.Ref()); !fault.Is(err, fault.Conflict) || w.get(l).Health != nil {
+			if _, _, err := w.CheckNow(t.Context(), access.Local(), l.Ref()); !fault.Is(err, fault.Conflict) || w.get(l).Health != nil {
 				t.Errorf("%s: got %v and %+v", l.URL, err, w.get(l).Health)
 			}
 		}
@@ -274,21 +275,21 @@ func TestLinksAreFoundHoweverTheyCame(t *testing.T) {
 		w.handle("a", titled("A"))
 		w.handle("a/new", titled("New"))
 		importOld := func(place string) {
-			must(w.links.Import(t.Context(), accounts.Local(), []links.Imported{{Link: store.Link{URL: at(place), CreatedAt: time.Unix(1e8, 0)}}}, false))
+			must(w.links.Import(t.Context(), access.Local(), []links.Imported{{Link: store.Link{URL: at(place), CreatedAt: time.Unix(1e8, 0)}}}, false))
 		}
 		edited := w.create("a/old")
 		w.skip(0)
 		w.stop()
 		w.create("a/unwatched")
 		importOld("a/imported-unwatched")
-		if l := w.edit(edited, func(e *links.Edit) { e.URL = at("a/new") }); l.Health != nil || l.Title != "" || w.count(links.HealthOK) != 0 {
+		if l := w.edit(edited, func(e *links.Edit) { e.URL = at("a/new") }); l.Health != nil || l.Title != "" || w.count(health.OK) != 0 {
 			t.Errorf("the link keeps what was found at its old URL: %+v", l)
 		}
 		w.start()
 		w.skip(0)
 		importOld("a/imported")
 		w.skip(0)
-		if n := w.count(links.HealthOK); n != 4 || w.get(edited).Title != "New" {
+		if n := w.count(health.OK); n != 4 || w.get(edited).Title != "New" {
 			t.Errorf("%d links are ok, and the edited one is %+v", n, w.get(edited))
 		}
 		w.wantAsked("a", "/", 5)
@@ -307,11 +308,11 @@ func TestAPurgeLeavesNothingOfTheDestination(t *testing.T) {
 				link := w.create("secret/")
 				time.Sleep(wait)
 				w.wantAsked("secret", "/secret", 1)
-				if err := w.links.Purge(t.Context(), accounts.Local(), link.Ref(), links.AnyVersion); err != nil {
+				if err := w.links.Purge(t.Context(), access.Local(), link.Ref(), links.AnyVersion); err != nil {
 					t.Fatal(err)
 				}
 				wantNone := func(kinds ...store.Kind) {
-					must(w.links.Store.Dump(t.Context(), func(c store.Change) error {
+					must(w.cfg.Store.Dump(t.Context(), func(c store.Change) error {
 						for _, r := range c.Records {
 							if bytes.Contains(append(r.Value, r.Key...), []byte("secret")) || slices.Contains(kinds, r.Kind) {
 								t.Errorf("%s %s holds %s", r.Kind, r.Key, r.Value)
@@ -332,7 +333,7 @@ func TestAPurgeLeavesNothingOfTheDestination(t *testing.T) {
 func TestAFetchedTitleUpsetsNothing(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.handle("a", titled("Fetched"))
-		ctx, admin := t.Context(), accounts.Local()
+		ctx, admin := t.Context(), access.Local()
 		draft, key := links.Draft{Fields: links.Fields{URL: at("a/")}, Reuse: true}, links.Idempotency{Key: "k", Request: "r"}
 		first, _, _ := w.links.Create(ctx, admin, draft, key)
 		own := w.create("a/", func(d *links.Draft) { d.Title = "Mine" })
@@ -372,7 +373,7 @@ func TestCheckNowAfterAnEdit(t *testing.T) {
 		link := w.create("a/")
 		w.skip(0)
 		w.edit(link, func(e *links.Edit) { e.URL = at("b/") })
-		if got, done, err := w.CheckNow(t.Context(), accounts.Local(), link.Ref()); err != nil || !done || got.Title != "B" {
+		if got, done, err := w.CheckNow(t.Context(), access.Local(), link.Ref()); err != nil || !done || got.Title != "B" {
 			t.Errorf("got %+v, %v, %v", got, done, err)
 		}
 	})
@@ -391,7 +392,7 @@ func TestTheStoredFormat(t *testing.T) {
 		w.handle("b", status(503, "Retry-After", "60"))
 		w.skip(27 * time.Hour)
 		var got strings.Builder
-		must(w.links.Store.Dump(t.Context(), func(c store.Change) error {
+		must(w.cfg.Store.Dump(t.Context(), func(c store.Change) error {
 			for _, r := range c.Records {
 				if strings.HasPrefix(string(r.Kind), "checkup") {
 					fmt.Fprintf(&got, "%s %s %s\n", r.Kind, r.Key, r.Value)
@@ -418,16 +419,16 @@ func TestCheckNowWithoutAServerChecksOnlyThatLink(t *testing.T) {
 		w.create("a/other")
 		link, slow := w.create("a/"), w.create("slow/")
 		for range 2 {
-			if got, done, err := w.CheckNow(t.Context(), accounts.Local(), link.Ref()); err != nil || !done || got.Title != "A" {
+			if got, done, err := w.CheckNow(t.Context(), access.Local(), link.Ref()); err != nil || !done || got.Title != "A" {
 				t.Errorf("got %+v, %v, %v", got, done, err)
 			}
 		}
 		w.wantAsked("a", "/", 2)
-		if got, done, err := w.CheckNow(t.Context(), accounts.Local(), slow.Ref()); err != nil || done || got.Health != nil {
+		if got, done, err := w.CheckNow(t.Context(), access.Local(), slow.Ref()); err != nil || done || got.Health != nil {
 			t.Errorf("got %+v, %v, %v", got, done, err)
 		}
 		w.start()
 		time.Sleep(30 * time.Second)
-		w.wantHealth(slow, links.HealthUnknown, "in time")
+		w.wantHealth(slow, health.Unknown, "in time")
 	})
 }

@@ -19,11 +19,13 @@ import (
 	"time"
 
 	"hop/analytics"
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/links/blocklist"
 	"hop/internal/links/destination"
+	"hop/internal/links/health"
 	"hop/internal/notify/events"
 	"hop/internal/platform/outbound"
 	"hop/internal/ratelimit"
@@ -91,14 +93,12 @@ func openPostgres(t testing.TB, url string) store.Store {
 func inWorldOn(t *testing.T, open func(testing.TB) store.Store, test func(t *testing.T, w *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t, pages: map[string]http.HandlerFunc{}, conns: make(chan net.Conn)}
-		w.links = newLinks(t, open(t), func() time.Time { return time.Now().Add(time.Duration(w.skipped.Load())) })
-		w.Service = New(Config{
-			Links: w.links, Enabled: true, Log: slog.New(slog.DiscardHandler),
-			Guard: outbound.Guard{
-				Allow:   []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16")},
-				Network: outbound.Network{Lookup: lookup, Dial: w.dial},
-			},
-		})
+		cfg := newConfig(t, open(t), func() time.Time { return time.Now().Add(time.Duration(w.skipped.Load())) })
+		cfg.Guard = outbound.Guard{
+			Allow:   []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16")},
+			Network: outbound.Network{Lookup: lookup, Dial: w.dial},
+		}
+		w.links, w.Service = cfg.Links, New(cfg)
 		server := &http.Server{Handler: http.HandlerFunc(w.serve)}
 		go func() { _ = server.Serve(pipeListener(w.conns)) }()
 		w.start()
@@ -113,7 +113,7 @@ func inWorldOn(t *testing.T, open func(testing.TB) store.Store, test func(t *tes
 	})
 }
 
-func newLinks(t testing.TB, s store.Store, now func() time.Time) *links.Service {
+func newConfig(t testing.TB, s store.Store, now func() time.Time) Config {
 	ctx, log := context.Background(), slog.New(slog.DiscardHandler)
 	hosts := must(domains.New(ctx, domains.Config{Store: s, Base: must(domains.ParseBase("https://hop.example.com")), Now: now}))
 	t.Cleanup(hosts.Close)
@@ -126,13 +126,17 @@ func newLinks(t testing.TB, s store.Store, now func() time.Time) *links.Service 
 		row.Value = wanted
 		return nil
 	}))
-	return links.New(links.Config{
-		Store: s, Site: hosts, Schemes: append(destination.Web(), "mailto"), Now: now, Events: events.New(s, now),
+	c := links.Config{
+		Store: s, Domains: hosts, Schemes: append(destination.Web(), "mailto"), Now: now, Events: events.New(s, now),
 		Blocklist: must(blocklist.Open([]string{list}, log)),
 		Clicks:    must(analytics.New(ctx, analytics.Config{Store: s, Now: now, Log: log})),
 		Accounts:  accounts.New(accounts.Config{Store: s, Now: now, Log: log}),
 		Limiter:   must(ratelimit.New(ratelimit.Config{Store: s, Now: now, Log: log})),
-	})
+	}
+	return Config{
+		Store: s, Links: links.New(c), Domains: hosts, Clicks: c.Clicks, Blocklist: c.Blocklist, Events: c.Events,
+		Now: now, Enabled: true, Log: log,
+	}
 }
 
 func (w *world) start() {
@@ -260,7 +264,7 @@ func (w *world) create(place string, edits ...func(*links.Draft)) links.Link {
 	for _, edit := range edits {
 		edit(&draft)
 	}
-	link, _, err := w.links.Create(w.t.Context(), accounts.Local(), draft, links.Idempotency{})
+	link, _, err := w.links.Create(w.t.Context(), access.Local(), draft, links.Idempotency{})
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -268,17 +272,17 @@ func (w *world) create(place string, edits ...func(*links.Draft)) links.Link {
 }
 
 func (w *world) get(l links.Link) links.Link {
-	return must(w.links.GetByID(w.t.Context(), accounts.Local(), l.ID))
+	return must(w.links.GetByID(w.t.Context(), access.Local(), l.ID))
 }
 
 func (w *world) edit(l links.Link, edit func(*links.Edit)) links.Link {
-	return must(w.links.Update(w.t.Context(), accounts.Local(), l.Ref(), links.AnyVersion, func(e *links.Edit) error {
+	return must(w.links.Update(w.t.Context(), access.Local(), l.Ref(), links.AnyVersion, func(e *links.Edit) error {
 		edit(e)
 		return nil
 	}))
 }
 
-func (w *world) wantHealth(l links.Link, status links.HealthStatus, reason string) links.Link {
+func (w *world) wantHealth(l links.Link, status health.Status, reason string) links.Link {
 	w.t.Helper()
 	l = w.get(l)
 	if l.Health == nil || l.Health.Status != status || !strings.Contains(l.Health.Reason, reason) {
@@ -287,9 +291,9 @@ func (w *world) wantHealth(l links.Link, status links.HealthStatus, reason strin
 	return l
 }
 
-func (w *world) count(status links.HealthStatus) (n int) {
+func (w *world) count(status health.Status) (n int) {
 	for f := (links.Filter{Health: status, Limit: links.MaxPage}); ; {
-		page := must(w.links.List(w.t.Context(), accounts.Local(), f))
+		page := must(w.links.List(w.t.Context(), access.Local(), f))
 		if n, f.Cursor = n+len(page.Links), page.Next; page.Next == "" {
 			return n
 		}
@@ -299,8 +303,8 @@ func (w *world) count(status links.HealthStatus) (n int) {
 func (w *world) wantEvents(want ...events.Type) {
 	w.t.Helper()
 	var got []events.Type
-	for _, row := range must(events.Pending.List(w.t.Context(), w.links.Store, store.RecordRange{})) {
-		for range row.Value.Owners[accounts.LocalOwner].Count {
+	for _, row := range must(events.Pending.List(w.t.Context(), w.cfg.Store, store.RecordRange{})) {
+		for range row.Value.Owners[access.LocalOwner].Count {
 			got = append(got, row.Value.Type)
 		}
 	}

@@ -14,10 +14,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/domains"
 	"hop/internal/links"
-	"hop/internal/platform/fault"
 	"hop/store"
 )
 
@@ -42,10 +41,18 @@ var table = store.Table[[]Code]{Kind: "missed"}
 
 const tableKey = "codes"
 
+// Config is what a Tracker needs.
+type Config struct {
+	Store   store.Store
+	Links   *links.Service
+	Domains *domains.Service
+	Now     func() time.Time
+}
+
 // Tracker counts misses in memory, and adds them to one stored list.
 type Tracker struct {
-	links *links.Service
-	seed  maphash.Seed
+	cfg  Config
+	seed maphash.Seed
 
 	mu    sync.Mutex
 	slots []slot
@@ -62,8 +69,8 @@ type slot struct {
 }
 
 // New returns a Tracker.
-func New(l *links.Service) *Tracker {
-	return &Tracker{links: l, seed: maphash.MakeSeed(), slots: make([]slot, slots)}
+func New(c Config) *Tracker {
+	return &Tracker{cfg: c, seed: maphash.MakeSeed(), slots: make([]slot, slots)}
 }
 
 // Record counts a miss. It copies the path, which is still percent-encoded.
@@ -91,7 +98,7 @@ func (t *Tracker) Record(domain, path string) {
 
 // pending returns the counts that are not stored yet, and with reset forgets them.
 func (t *Tracker) pending(reset bool) []Code {
-	now := t.links.Now().UTC().Truncate(time.Second)
+	now := t.cfg.Now().UTC().Truncate(time.Second)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var codes []Code
@@ -112,7 +119,7 @@ func (t *Tracker) pending(reset bool) []Code {
 
 // merge adds fresh counts to stored ones, and keeps the most visited.
 func (t *Tracker) merge(stored, fresh []Code) []Code {
-	oldest := t.links.Now().Add(-memory)
+	oldest := t.cfg.Now().Add(-memory)
 	sums := map[store.Key]int{}
 	merged := []Code{}
 	for _, c := range slices.Concat(stored, fresh) {
@@ -135,7 +142,7 @@ func (t *Tracker) Flush(ctx context.Context) error {
 	if len(fresh) == 0 {
 		return nil
 	}
-	_, err := table.Update(ctx, t.links.Store, tableKey, func(row *store.Row[[]Code]) error {
+	_, err := table.Update(ctx, t.cfg.Store, tableKey, func(row *store.Row[[]Code]) error {
 		row.Value = t.merge(row.Value, fresh)
 		return nil
 	})
@@ -143,17 +150,17 @@ func (t *Tracker) Flush(ctx context.Context) error {
 }
 
 // List returns the most visited codes that still lead nowhere.
-func (t *Tracker) List(ctx context.Context, caller accounts.Caller) ([]Code, error) {
-	if caller.Role != accounts.Admin && caller.Role != accounts.Viewer {
-		return nil, fault.New(fault.Forbidden, "only admins and viewers may see missed codes")
+func (t *Tracker) List(ctx context.Context, caller access.Caller) ([]Code, error) {
+	if err := caller.Check(access.ReadMissed); err != nil {
+		return nil, err
 	}
-	row, err := table.Get(ctx, t.links.Store, tableKey)
+	row, err := table.Get(ctx, t.cfg.Store, tableKey)
 	if err != nil {
 		return nil, err
 	}
 	codes := []Code{}
 	for _, c := range t.merge(row.Value, t.pending(false)) {
-		match, err := t.links.Find(ctx, t.links.Site.ForHost([]byte(c.Domain)), domains.EscapeCode(c.Code))
+		match, err := t.cfg.Links.Find(ctx, t.cfg.Domains.ForHost([]byte(c.Domain)), domains.EscapeCode(c.Code))
 		if err != nil {
 			return nil, err
 		}
@@ -165,12 +172,12 @@ func (t *Tracker) List(ctx context.Context, caller accounts.Caller) ([]Code, err
 }
 
 // Dismiss takes a code off the list until it is missed again.
-func (t *Tracker) Dismiss(ctx context.Context, caller accounts.Caller, ref links.Ref) error {
-	if err := caller.MustBeAdmin("dismiss missed codes"); err != nil {
+func (t *Tracker) Dismiss(ctx context.Context, caller access.Caller, ref links.Ref) error {
+	if err := caller.Check(access.DismissMissed); err != nil {
 		return err
 	}
 	fresh := t.pending(true)
-	_, err := table.Update(ctx, t.links.Store, tableKey, func(row *store.Row[[]Code]) error {
+	_, err := table.Update(ctx, t.cfg.Store, tableKey, func(row *store.Row[[]Code]) error {
 		row.Value = slices.DeleteFunc(t.merge(row.Value, fresh), func(c Code) bool { return c.Domain == ref.Domain && c.Code == ref.Code })
 		return nil
 	})

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/ops/doctor"
 	"hop/internal/server/servertest"
 	"hop/internal/testutil/testenv"
@@ -125,7 +125,7 @@ func TestRunningServer(t *testing.T) {
 		hop.Visit("/docs", "X-Forwarded-For: 203.0.113.9")
 		expect(t, examine(hop), "problem proxy: …not trusted")
 
-		hop.As("viewer", accounts.Viewer).API(http.MethodGet, "/doctor", "").Want(http.StatusForbidden)
+		hop.As("viewer", access.Viewer).API(http.MethodGet, "/doctor", "").Want(http.StatusForbidden)
 		hop.Visit(doctor.EchoPath).Want(http.StatusForbidden)
 	})
 }

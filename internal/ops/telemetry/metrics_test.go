@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links/abuse"
 	"hop/internal/server/servertest"
 	"hop/internal/testutil/testenv"
@@ -79,10 +79,10 @@ func TestMetricsCountWhatHappens(t *testing.T) {
 		for _, status := range []int{http.StatusNotFound, http.StatusNotFound, http.StatusTooManyRequests} {
 			hop.Visit("/nothing", "X-Forwarded-For: 8.8.4.4").Want(status)
 		}
-		member := hop.As("member", accounts.Member)
+		member := hop.As("member", access.Member)
 		member.API(http.MethodGet, "/links", "").Want(http.StatusOK)
 		member.API(http.MethodGet, "/links", "").Want(http.StatusTooManyRequests)
-		if err := hop.Abuse.Submit(t.Context(), accounts.Local(), abuse.Report{Link: "docs", Reason: "spam"}); err != nil {
+		if err := hop.Abuse.Submit(t.Context(), access.Local(), abuse.Report{Link: "docs", Reason: "spam"}); err != nil {
 			t.Fatal(err)
 		}
 		hop.Advance(10 * time.Minute)
@@ -107,7 +107,7 @@ func TestMetricsCountWhatHappens(t *testing.T) {
 			t.Errorf("the store has %v bytes, with %v free", got["hop_store_size_bytes"], got["hop_disk_free_bytes"])
 		}
 
-		if err := hop.Links.Clicks.Flush(t.Context()); err != nil {
+		if err := hop.Clicks.Flush(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		hop.Visit("/docs")
@@ -158,7 +158,7 @@ func TestWhoMayScrape(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
 	for status, client := range map[int]servertest.Client{
-		http.StatusUnauthorized: hop.With(""), http.StatusForbidden: hop.As("m", accounts.Member), http.StatusOK: hop.As("v", accounts.Viewer),
+		http.StatusUnauthorized: hop.With(""), http.StatusForbidden: hop.As("m", access.Member), http.StatusOK: hop.As("v", access.Viewer),
 	} {
 		client.Do(http.MethodGet, "/-/metrics", "").Want(status)
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/links"
 	"hop/internal/server"
@@ -91,7 +92,7 @@ func (s Store) Start(t testing.TB, flags ...string) *Hop {
 			t.Logf("hop's log:\n%s", h.Logged())
 		}
 	})
-	h.Client = h.As("admin-token", accounts.Admin)
+	h.Client = h.As("admin-token", access.Admin)
 	return h
 }
 
@@ -115,7 +116,7 @@ func (h *Hop) start() {
 	if err != nil {
 		h.t.Fatalf("start hop: %v", err)
 	}
-	h.URL = "http://" + h.Addr.String() + h.Links.Site.Base.Path
+	h.URL = "http://" + h.Addr.String() + h.Domains.Base.Path
 }
 
 // Shutdown stops the server as SIGTERM would.
@@ -148,9 +149,9 @@ func (h *Hop) Advance(d time.Duration) { h.offset.Add(int64(d)) }
 func (h *Hop) Logged() string { return h.log.String() }
 
 // As returns a client with a new token for the service account of this name.
-func (h *Hop) As(name string, role accounts.Role) Client {
+func (h *Hop) As(name string, role access.Role) Client {
 	h.t.Helper()
-	token, err := h.Links.Accounts.CreateToken(h.t.Context(), accounts.Local(), accounts.NewToken{Name: name, Role: role})
+	token, err := h.Accounts.CreateToken(h.t.Context(), access.Local(), accounts.NewToken{Name: name, Role: role})
 	if err != nil {
 		h.t.Fatalf("create a token: %v", err)
 	}

@@ -8,10 +8,15 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
+	"hop/internal/access"
 	"hop/internal/accounts"
+	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
+	"hop/internal/ratelimit"
+	"hop/internal/reports"
 	"hop/store"
 	"hop/web/internal/listing"
 )
@@ -19,27 +24,41 @@ import (
 // MaxBody bounds a request's body.
 const MaxBody = 1 << 20
 
-// Service is what their handlers work with.
-type Service struct {
-	Links  *links.Service
-	Lister *listing.Lister
+// Config is what their handlers work with.
+type Config struct {
+	Links    *links.Service
+	Reports  *reports.Service
+	Accounts *accounts.Service
+	Domains  *domains.Service
+	Limiter  *ratelimit.Limiter
+	// Ready returns nil while the store accepts writes.
+	Ready func(context.Context) error
+	// Public lets callers without a key create links.
+	Public bool
+	Now    func() time.Time
 	Log    *slog.Logger
 }
 
+// Service adds to a Config the lists that clients are paging through.
+type Service struct {
+	Config
+	Lister *listing.Lister
+}
+
 // New returns a Service, which any number of handlers may share.
-func New(l *links.Service, log *slog.Logger) *Service {
-	return &Service{Links: l, Lister: listing.New(l), Log: log}
+func New(c Config) *Service {
+	return &Service{Config: c, Lister: listing.New(c.Links, c.Now)}
 }
 
 // Admit charges a request to the caller's rate limits, and writes their state into header.
-func (s *Service) Admit(caller accounts.Caller, header http.Header) error {
-	limit := s.Links.Limiter.API(caller)
+func (s *Service) Admit(caller access.Caller, header http.Header) error {
+	limit := s.Limiter.API(caller)
 	limit.WriteHeaders(header)
 	return limit.Err
 }
 
 // Find returns a link. To these clients a deleted one is gone.
-func (s *Service) Find(ctx context.Context, caller accounts.Caller, ref links.Ref) (links.Link, error) {
+func (s *Service) Find(ctx context.Context, caller access.Caller, ref links.Ref) (links.Link, error) {
 	link, err := s.Links.Get(ctx, caller, ref)
 	if link.Status == store.StatusDeleted {
 		err = fault.New(fault.NotFound, "the link with the code %s was deleted", fault.Quote(ref.Code))

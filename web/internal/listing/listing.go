@@ -13,7 +13,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -65,11 +65,12 @@ type Request struct {
 // Lister is safe for concurrent use.
 type Lister struct {
 	links *links.Service
+	now   func() time.Time
 	lists *lru.Cache[listKey, *list]
 }
 
 type listKey struct {
-	caller accounts.Caller
+	caller access.Caller
 	name   string
 }
 
@@ -82,13 +83,14 @@ type list struct {
 	total  int
 	ids    []store.LinkID
 	// rest continues after ids, and is nil once they are complete.
-	rest *store.Query
+	rest  *links.Selection
+	after store.Cursor
 }
 
 // New returns a Lister of the links that l lets each caller see.
-func New(l *links.Service) *Lister {
+func New(l *links.Service, now func() time.Time) *Lister {
 	lists, _ := lru.New[listKey, *list](keptLists) // fails only for a size below 1
-	return &Lister{links: l, lists: lists}
+	return &Lister{links: l, now: now, lists: lists}
 }
 
 // Page returns the links asked for and the length of the whole list.
@@ -96,7 +98,7 @@ func New(l *links.Service) *Lister {
 // A caller who pages forward goes on with the same list, so that reading every
 // page costs in proportion to the links and not to their square. Any other
 // request starts the list afresh. The links themselves are always read anew.
-func (l *Lister) Page(ctx context.Context, caller accounts.Caller, r Request) ([]links.Link, int, error) {
+func (l *Lister) Page(ctx context.Context, caller access.Caller, r Request) ([]links.Link, int, error) {
 	ids, total, err := l.place(ctx, caller, r)
 	if err != nil {
 		return nil, 0, err
@@ -114,7 +116,7 @@ func (l *Lister) Page(ctx context.Context, caller accounts.Caller, r Request) ([
 	return page, total, nil
 }
 
-func (l *Lister) place(ctx context.Context, caller accounts.Caller, r Request) ([]store.LinkID, int, error) {
+func (l *Lister) place(ctx context.Context, caller access.Caller, r Request) ([]store.LinkID, int, error) {
 	key := listKey{caller, r.Name}
 	kept, ok := l.lists.Get(key)
 	if !ok {
@@ -123,13 +125,13 @@ func (l *Lister) place(ctx context.Context, caller accounts.Caller, r Request) (
 	}
 	kept.mu.Lock()
 	defer kept.mu.Unlock()
-	if r.Offset <= kept.offset || l.links.Now().Sub(kept.used) > keptFor {
+	if r.Offset <= kept.offset || l.now().Sub(kept.used) > keptFor {
 		kept.used = time.Time{} // a failed start leaves nothing to go on with
 		if err := l.start(ctx, caller, r, kept); err != nil {
 			return nil, 0, err
 		}
 	}
-	kept.offset, kept.used = r.Offset, l.links.Now()
+	kept.offset, kept.used = r.Offset, l.now()
 
 	size := min(r.Size, kept.total-r.Offset)
 	if size > MaxPage {
@@ -144,24 +146,25 @@ func (l *Lister) place(ctx context.Context, caller accounts.Caller, r Request) (
 	return kept.ids[min(r.Offset, len(kept.ids)):min(r.Offset+size, len(kept.ids))], kept.total, nil
 }
 
-func (l *Lister) start(ctx context.Context, caller accounts.Caller, r Request, into *list) error {
-	q, err := l.links.Query(ctx, caller, r.Filter)
+func (l *Lister) start(ctx context.Context, caller access.Caller, r Request, into *list) error {
+	switch {
+	case r.By == StoredClicks:
+		r.Filter.Sort = "clicks"
+	case r.By == Created && r.Ascending:
+		r.Filter.Sort = "oldest"
+	}
+	selection, err := l.links.Select(ctx, caller, r.Filter)
 	if err != nil {
 		return err
 	}
-	switch {
-	case r.By == StoredClicks:
-		q.Order = store.MostClicked
-	case r.By == Created && r.Ascending:
-		q.Order = store.Oldest
-	}
 	if r.Keep != nil || r.By > StoredClicks {
-		into.ids, err = l.sorted(ctx, q, r)
+		into.ids, err = sorted(ctx, selection, r)
 		into.total, into.rest = len(into.ids), nil
 		return err
 	}
-	total, err := l.links.Store.CountLinks(ctx, q)
-	into.ids, into.total, into.rest = nil, int(total), &q
+	total, err := selection.Count(ctx)
+	into.ids, into.total = nil, int(total)
+	into.rest, into.after = &selection, store.Cursor{}
 	return err
 }
 
@@ -169,15 +172,14 @@ func (l *Lister) start(ctx context.Context, caller accounts.Caller, r Request, i
 // a ranking or a search can cost the store as much for few links as for many.
 func (l *Lister) extend(ctx context.Context, kept *list, n int) error {
 	for kept.rest != nil && len(kept.ids) < n {
-		kept.rest.Limit = min(max(n-len(kept.ids), len(kept.ids)), maxRead)
-		page, err := l.links.Store.Links(ctx, *kept.rest)
+		limit := min(max(n-len(kept.ids), len(kept.ids)), maxRead)
+		ids, next, err := kept.rest.IDs(ctx, kept.after, limit)
 		if err != nil {
 			return err
 		}
-		for i := range page.Links {
-			kept.ids = append(kept.ids, page.Links[i].ID)
-		}
-		if kept.rest.After = page.Next; page.Next == (store.Cursor{}) {
+		kept.ids = append(kept.ids, ids...)
+		kept.after = next
+		if next == (store.Cursor{}) {
 			kept.rest, kept.total = nil, len(kept.ids)
 		}
 	}
@@ -211,9 +213,9 @@ func rankOf(link *links.Link, by Key) rank {
 	return r
 }
 
-func (l *Lister) sorted(ctx context.Context, q store.Query, r Request) ([]store.LinkID, error) {
+func sorted(ctx context.Context, selection links.Selection, r Request) ([]store.LinkID, error) {
 	var ranks []rank
-	err := l.each(ctx, q, func(link *links.Link) {
+	err := selection.Each(ctx, func(link *links.Link) {
 		if r.Keep == nil || r.Keep(link) {
 			ranks = append(ranks, rankOf(link, r.By))
 		}
@@ -238,43 +240,10 @@ func (l *Lister) sorted(ctx context.Context, q store.Query, r Request) ([]store.
 }
 
 // Each calls fn for every link that the caller may see, but for deleted ones.
-func (l *Lister) Each(ctx context.Context, caller accounts.Caller, fn func(*links.Link)) error {
-	q, err := l.links.Query(ctx, caller, links.Filter{})
+func (l *Lister) Each(ctx context.Context, caller access.Caller, fn func(*links.Link)) error {
+	visible, err := l.links.Select(ctx, caller, links.Filter{})
 	if err != nil {
 		return err
 	}
-	return l.each(ctx, q, fn)
-}
-
-func (l *Lister) each(ctx context.Context, q store.Query, fn func(*links.Link)) error {
-	for q.Limit = maxRead; ; {
-		page, err := l.links.Store.Links(ctx, q)
-		if err != nil {
-			return err
-		}
-		views, err := l.links.View(ctx, page.Links)
-		if err != nil {
-			return err
-		}
-		for i := range views {
-			fn(&views[i])
-		}
-		if q.After = page.Next; q.After == (store.Cursor{}) {
-			return nil
-		}
-	}
-}
-
-// Visits adds up the all-time clicks and bots of what the caller may see: the
-// whole site, or a member's own links.
-func (l *Lister) Visits(ctx context.Context, caller accounts.Caller) (clicks, bots uint64, err error) {
-	scope, err := l.links.Scope(ctx, caller)
-	if err != nil {
-		return 0, 0, err
-	}
-	tallies, err := l.links.Clicks.Tallies(ctx, scope)
-	for _, tally := range tallies {
-		clicks, bots = clicks+tally.Clicks, bots+tally.Bots
-	}
-	return clicks, bots, err
+	return visible.Each(ctx, fn)
 }

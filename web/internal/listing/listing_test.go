@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"hop/internal/accounts"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
 	"hop/internal/server/servertest"
@@ -27,7 +27,7 @@ func fill(t *testing.T, hop *servertest.Hop, n int) (all []links.Link) {
 		drafts[i].Fields = links.Fields{URL: fmt.Sprintf("https://example.com/%d", i*7%n), Title: []string{"b", "A", "a", "C"}[i%4]}
 	}
 	for chunk := range slices.Chunk(drafts, links.MaxBatch) {
-		results, err := hop.Links.CreateAll(t.Context(), accounts.Local(), chunk, links.Idempotency{})
+		results, err := hop.Links.CreateAll(t.Context(), access.Local(), chunk, links.Idempotency{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -48,7 +48,7 @@ func ids(list []links.Link) (ids []store.LinkID) {
 func TestAnyPagesInAnyOrderMatchASortedSlice(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, on servertest.Store) {
 		hop := on.Start(t)
-		all, lister, ctx := fill(t, hop, 23), listing.New(hop.Links), t.Context()
+		all, lister, ctx := fill(t, hop, 23), listing.New(hop.Links, hop.Now), t.Context()
 		texts := map[listing.Key]func(links.Link) string{
 			listing.Created: func(l links.Link) string { return l.ID.String() },
 			listing.Code:    func(l links.Link) string { return l.Code },
@@ -75,7 +75,7 @@ func TestAnyPagesInAnyOrderMatchASortedSlice(t *testing.T) {
 			})
 			for range 3 {
 				r.Offset, r.Size = rapid.IntRange(0, 25).Draw(t, "offset"), rapid.IntRange(0, 8).Draw(t, "size")
-				got, total, err := lister.Page(ctx, accounts.Local(), r)
+				got, total, err := lister.Page(ctx, access.Local(), r)
 				part := want[min(r.Offset, len(want)):min(r.Offset+r.Size, len(want))]
 				if err != nil || total != len(want) || !slices.Equal(ids(got), ids(part)) {
 					t.Fatalf("got %v of %d, %v; want %v of %d", ids(got), total, err, ids(part), len(want))
@@ -108,15 +108,15 @@ func TestCostGrowsWithTheJob(t *testing.T) {
 	const n = listing.MaxPage + 100
 	hop := servertest.Start(t)
 	fill(t, hop, n)
-	config, counter := hop.Links.Config, &countingStore{Store: hop.Store}
+	config, counter := hop.LinksConfig(), &countingStore{Store: hop.Store}
 	config.Store = counter
-	lister := listing.New(links.New(config))
+	lister := listing.New(links.New(config), hop.Now)
 
 	for _, by := range []listing.Key{listing.Created, listing.StoredClicks, listing.Title, listing.Random} {
 		counter.links = 0
 		seen := map[store.LinkID]bool{}
 		for offset := 0; offset < n; offset += 10 {
-			page, _, err := lister.Page(t.Context(), accounts.Local(), listing.Request{Name: fmt.Sprint(by), By: by, Offset: offset, Size: 10})
+			page, _, err := lister.Page(t.Context(), access.Local(), listing.Request{Name: fmt.Sprint(by), By: by, Offset: offset, Size: 10})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -130,11 +130,11 @@ func TestCostGrowsWithTheJob(t *testing.T) {
 	}
 
 	counter.links = 0
-	page, total, err := lister.Page(t.Context(), accounts.Local(), listing.Request{Offset: math.MaxInt32, Size: math.MaxInt32})
+	page, total, err := lister.Page(t.Context(), access.Local(), listing.Request{Offset: math.MaxInt32, Size: math.MaxInt32})
 	if err != nil || len(page) > 0 || total != n || counter.links != n {
 		t.Errorf("past the end: got %d of %d links through %d, %v; want only a count", len(page), total, counter.links, err)
 	}
-	if _, _, err := lister.Page(t.Context(), accounts.Local(), listing.Request{Size: math.MaxInt32}); !fault.Is(err, fault.Invalid) {
+	if _, _, err := lister.Page(t.Context(), access.Local(), listing.Request{Size: math.MaxInt32}); !fault.Is(err, fault.Invalid) {
 		t.Errorf("all %d links at once: got %v", n, err)
 	}
 }
@@ -142,20 +142,20 @@ func TestCostGrowsWithTheJob(t *testing.T) {
 func TestAListIsKeptOnlyForItsCallerPagingForward(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)
-	all, lister := fill(t, hop, 6), listing.New(hop.Links)
-	check := func(caller accounts.Caller, offset, wantTotal int, want ...links.Link) {
+	all, lister := fill(t, hop, 6), listing.New(hop.Links, hop.Now)
+	check := func(caller access.Caller, offset, wantTotal int, want ...links.Link) {
 		t.Helper()
 		got, total, err := lister.Page(t.Context(), caller, listing.Request{Offset: offset, Size: 1})
 		if err != nil || total != wantTotal || !slices.Equal(ids(got), ids(want)) {
 			t.Errorf("at %d: got %v of %d, %v; want %v of %d", offset, ids(got), total, err, ids(want), wantTotal)
 		}
 	}
-	check(accounts.Local(), 0, 6, all[5])
-	check(accounts.Caller{Name: "other", Role: accounts.Member}, 1, 0)
+	check(access.Local(), 0, 6, all[5])
+	check(access.Caller{Name: "other", Role: access.Member}, 1, 0)
 	fill(t, hop, 1)
-	check(accounts.Local(), 1, 6, all[4])
-	check(accounts.Local(), 1, 7, all[5])
+	check(access.Local(), 1, 6, all[4])
+	check(access.Local(), 1, 7, all[5])
 	fill(t, hop, 1)
 	hop.Advance(2 * time.Minute)
-	check(accounts.Local(), 2, 8, all[5])
+	check(access.Local(), 2, 8, all[5])
 }

@@ -1,24 +1,14 @@
-// Package accounts knows who is asking: users, service accounts, their tokens
-// and their sessions.
-package accounts
+// Package access is hop's one access policy. It answers whether a caller may
+// take an action, and which links a caller may see. No other package compares roles.
+//
+// A new permission is a constant and a row in policy.go, and a row in policy_test.go.
+package access
 
 import (
 	"context"
 	"net/netip"
 
-	"hop/internal/platform/fault"
 	"hop/store"
-)
-
-// Role is what a caller may do.
-type Role string
-
-// The roles. Anonymous is that of a request without credentials.
-const (
-	Admin     Role = "admin"
-	Member    Role = "member"
-	Viewer    Role = "viewer"
-	Anonymous Role = "anonymous"
 )
 
 // The owners that no account may be named after.
@@ -29,7 +19,7 @@ const (
 	AnonymousOwner store.Owner = "anonymous"
 )
 
-// Caller is whoever a request acts for.
+// Caller is whoever a request acts for. The zero value may do nothing.
 type Caller struct {
 	Name store.Owner
 	Role Role
@@ -47,23 +37,8 @@ func Nobody(addr netip.Addr) Caller {
 	return Caller{Name: AnonymousOwner, Role: Anonymous, Addr: addr}
 }
 
-// CanRead reports whether the caller may see what belongs to owner.
-func (c Caller) CanRead(owner store.Owner) bool {
-	return c.Role == Viewer || c.CanChange(owner)
-}
-
-// CanChange reports whether the caller may change what belongs to owner.
-func (c Caller) CanChange(owner store.Owner) bool {
-	return c.Role == Admin || c.Role == Member && c.Name == owner
-}
-
-// MustBeAdmin returns an error that names the action, unless the caller is an admin.
-func (c Caller) MustBeAdmin(action string) error {
-	if c.Role == Admin {
-		return nil
-	}
-	return fault.New(fault.Forbidden, "only an admin may %s", action)
-}
+// SignedIn reports whether the caller acts for an account, or is the local caller.
+func (c Caller) SignedIn() bool { return c.Role.OfAccount() }
 
 type callerKey struct{}
 

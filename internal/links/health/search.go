@@ -1,4 +1,4 @@
-package links
+package health
 
 import (
 	"cmp"
@@ -14,12 +14,15 @@ import (
 // More than that are common enough to be met soon in the store's own ranking.
 const maxRanked = 50_000
 
-// healthSearch finds the links that have one health and match a query. The
+// readSize is the unit in which links and their tallies are read.
+const readSize = 1000
+
+// search finds the links that have one health and match a query. The
 // index of health and the store's answer to the query come in the same order,
 // so it takes a step in each by turns, and the rarer of the two sets the pace.
-type healthSearch struct {
-	*Service
-	status HealthStatus
+type search struct {
+	store  store.Store
+	status Status
 	// query.After is how far the search has come.
 	query store.Query
 	// ranked is the whole index in the order of clicks, if that is the query's.
@@ -27,11 +30,12 @@ type healthSearch struct {
 	found  []store.Link
 }
 
-func (s *Service) linksByHealth(ctx context.Context, q store.Query, status HealthStatus) (store.Page, error) {
-	if !slices.Contains(HealthStatuses(), status) {
+// Links returns a page of the links that match a query and have the status.
+func Links(ctx context.Context, s store.Store, q store.Query, status Status) (store.Page, error) {
+	if !slices.Contains(Statuses(), status) {
 		return store.Page{}, fault.New(fault.Invalid, "health must be ok, moved, broken or unknown, not %s", fault.Quote(string(status))).In("health")
 	}
-	search := &healthSearch{Service: s, status: status, query: q}
+	search := &search{store: s, status: status, query: q}
 	steps := []func(context.Context, int) (bool, error){search.stepInIndex, search.stepInStore}
 	if q.Order == store.MostClicked {
 		whole, err := search.rank(ctx)
@@ -42,7 +46,7 @@ func (s *Service) linksByHealth(ctx context.Context, q store.Query, status Healt
 			steps = steps[1:]
 		}
 	}
-	for i, size := 0, q.Limit+1; len(search.found) <= q.Limit; i, size = i+1, min(2*size, 2*MaxPage) {
+	for i, size := 0, q.Limit+1; len(search.found) <= q.Limit; i, size = i+1, min(2*size, 2*readSize) {
 		if more, err := steps[i%len(steps)](ctx, size); err != nil {
 			return store.Page{}, err
 		} else if !more {
@@ -54,7 +58,7 @@ func (s *Service) linksByHealth(ctx context.Context, q store.Query, status Healt
 	}
 	page := store.Page{Links: search.found[:q.Limit], Next: store.Cursor{ID: search.found[q.Limit-1].ID}}
 	if q.Order == store.MostClicked {
-		tallies, err := s.Store.Tallies(ctx, []store.LinkID{page.Next.ID})
+		tallies, err := s.Tallies(ctx, []store.LinkID{page.Next.ID})
 		if err != nil {
 			return store.Page{}, err
 		}
@@ -63,10 +67,10 @@ func (s *Service) linksByHealth(ctx context.Context, q store.Query, status Healt
 	return page, nil
 }
 
-func (h *healthSearch) stepInStore(ctx context.Context, size int) (more bool, err error) {
+func (h *search) stepInStore(ctx context.Context, size int) (more bool, err error) {
 	q := h.query
 	q.Limit = size
-	page, err := h.Store.Links(ctx, q)
+	page, err := h.store.Links(ctx, q)
 	if err != nil {
 		return false, err
 	}
@@ -74,14 +78,14 @@ func (h *healthSearch) stepInStore(ctx context.Context, size int) (more bool, er
 	return page.Next != store.Cursor{}, h.keep(ctx, page.Links)
 }
 
-func (h *healthSearch) stepInIndex(ctx context.Context, size int) (more bool, err error) {
+func (h *search) stepInIndex(ctx context.Context, size int) (more bool, err error) {
 	places, err := h.places(ctx, size)
 	if err != nil {
 		return false, err
 	}
 	var matching []store.Link
 	for _, place := range places {
-		l, err := h.Store.LinkByID(ctx, place.ID)
+		l, err := h.store.LinkByID(ctx, place.ID)
 		if err != nil {
 			return false, err
 		}
@@ -94,8 +98,8 @@ func (h *healthSearch) stepInIndex(ctx context.Context, size int) (more bool, er
 
 // keep takes the links that have the health. The index alone cannot tell,
 // since it lags behind an edit.
-func (h *healthSearch) keep(ctx context.Context, stored []store.Link) error {
-	rows, err := h.CheckupsOf(ctx, stored)
+func (h *search) keep(ctx context.Context, stored []store.Link) error {
+	rows, err := CheckupsOf(ctx, h.store, stored)
 	for i := range rows {
 		if health := rows[i].Value.HealthOf(&stored[i]); health != nil && health.Status == h.status {
 			h.found = append(h.found, stored[i])
@@ -105,7 +109,7 @@ func (h *healthSearch) keep(ctx context.Context, stored []store.Link) error {
 }
 
 // places returns the next entries of the index.
-func (h *healthSearch) places(ctx context.Context, size int) ([]store.Cursor, error) {
+func (h *search) places(ctx context.Context, size int) ([]store.Cursor, error) {
 	after := h.query.After
 	if h.query.Order != store.MostClicked {
 		return h.readIndex(ctx, after.ID, size)
@@ -116,12 +120,12 @@ func (h *healthSearch) places(ctx context.Context, size int) ([]store.Cursor, er
 	return h.ranked[:min(size, len(h.ranked))], nil
 }
 
-func (h *healthSearch) readIndex(ctx context.Context, after store.LinkID, size int) ([]store.Cursor, error) {
-	r := store.RecordRange{Kind: healthIndex.Kind, Prefix: healthEntry(h.status, "").Key, Reverse: h.query.Order != store.Oldest, Limit: size}
+func (h *search) readIndex(ctx context.Context, after store.LinkID, size int) ([]store.Cursor, error) {
+	r := store.RecordRange{Kind: statusIndex.Kind, Prefix: indexEntry(h.status, "").Key, Reverse: h.query.Order != store.Oldest, Limit: size}
 	if after != 0 {
 		r.After = r.Prefix + after.String()
 	}
-	records, err := h.Store.Records(ctx, r)
+	records, err := h.store.Records(ctx, r)
 	places := make([]store.Cursor, len(records))
 	for i := 0; i < len(records) && err == nil; i++ {
 		err = places[i].ID.UnmarshalText([]byte(strings.TrimPrefix(records[i].Key, r.Prefix)))
@@ -130,17 +134,17 @@ func (h *healthSearch) readIndex(ctx context.Context, after store.LinkID, size i
 }
 
 // rank fills ranked, unless the index is too large.
-func (h *healthSearch) rank(ctx context.Context) (whole bool, err error) {
+func (h *search) rank(ctx context.Context) (whole bool, err error) {
 	places, err := h.readIndex(ctx, 0, maxRanked+1)
 	if err != nil || len(places) > maxRanked {
 		return false, err
 	}
-	for part := range slices.Chunk(places, MaxPage) {
+	for part := range slices.Chunk(places, readSize) {
 		ids := make([]store.LinkID, len(part))
 		for i := range part {
 			ids[i] = part[i].ID
 		}
-		tallies, err := h.Store.Tallies(ctx, ids)
+		tallies, err := h.store.Tallies(ctx, ids)
 		if err != nil {
 			return false, err
 		}

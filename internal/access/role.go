@@ -1,0 +1,76 @@
+package access
+
+import (
+	"slices"
+
+	"hop/internal/platform/fault"
+)
+
+// Role is the rank of an account or a token. The values are stored.
+type Role string
+
+// The roles. Anonymous is that of a request without credentials.
+const (
+	Admin     Role = "admin"
+	Member    Role = "member"
+	Viewer    Role = "viewer"
+	Anonymous Role = "anonymous"
+)
+
+// OfAccount reports whether an account or a token can have the role.
+func (r Role) OfAccount() bool { return r == Admin || r == Member || r == Viewer }
+
+// Known reports whether any caller can have the role.
+func (r Role) Known() bool { return r.OfAccount() || r == Anonymous }
+
+// ParseRole returns the role that an account or a token may have under this name.
+func ParseRole(name string) (Role, error) {
+	if r := Role(name); r.OfAccount() {
+		return r, nil
+	}
+	return "", fault.New(fault.Invalid, "%.40q is not a role; use admin, member or viewer", name).In("role")
+}
+
+// Covers reports whether r may do all that other may. Neither of member and
+// viewer covers the other: one writes, and the other reads everyone's links.
+func (r Role) Covers(other Role) bool { return r == Admin || r == other }
+
+// CappedBy returns the role in which a token of role r acts for a user who now
+// has the given role. A viewer token of a member has none: as a viewer it
+// would read more than its user, and as a member it would write.
+func (r Role) CappedBy(user Role) (capped Role, ok bool) {
+	if user.Covers(r) {
+		return r, true
+	}
+	return user, r != Viewer
+}
+
+// CheckGrant refuses a token whose role would let it do more than r may.
+func (r Role) CheckGrant(token Role) error {
+	if r.Covers(token) {
+		return nil
+	}
+	why := "it could do more than they can"
+	if token == Viewer {
+		why = "it would read everyone's links"
+	}
+	return fault.New(fault.Forbidden, "a %s's token cannot have the role %s: %s", r, token, why).In("role")
+}
+
+// SyncedWith returns a user's role after a sign-in at which the provider's
+// groups grant the given one. Groups make and unmake admins, and change no other role.
+func (r Role) SyncedWith(granted Role) Role {
+	if r == Admin || granted == Admin {
+		return granted
+	}
+	return r
+}
+
+// LimitedBy reports whether a rate limit for these roles applies to r. A limit
+// that names no role applies to everyone who cannot SkipLimits.
+func (r Role) LimitedBy(roles []Role) bool {
+	if len(roles) == 0 {
+		return !r.Can(SkipLimits)
+	}
+	return slices.Contains(roles, r)
+}

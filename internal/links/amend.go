@@ -1,0 +1,76 @@
+package links
+
+import (
+	"context"
+	"slices"
+
+	"hop/internal/links/health"
+	"hop/internal/platform/text"
+	"hop/store"
+)
+
+// checkerName stands in a link's history for the checker. No account can have this name.
+const checkerName store.Owner = "(checker)"
+
+// Amend adds the checker's own changes to a link to a commit, if there are
+// any. The title fills only an empty one.
+func (s *Service) Amend(change *store.Change, before *store.Link, found *health.Health, quarantine bool) {
+	after := *before
+	if after.Title == "" {
+		after.Title = text.Truncate(found.Page.Title, MaxTitle)
+	}
+	after.FallingBack = after.FallbackWhenBroken && found.Status == health.Broken
+	after.Quarantined = after.Quarantined || quarantine
+	if after.Title == before.Title && after.FallingBack == before.FallingBack && after.Quarantined == before.Quarantined {
+		return
+	}
+	after.Version, after.UpdatedAt = before.Version+1, s.now()
+	change.Updates = append(change.Updates, after)
+	change.Records = append(change.Records, revise(before, checkerName, after.UpdatedAt))
+}
+
+// amendedOnly reports whether nothing has happened to a link since a version
+// but a fetched title or a turn to or from its fallback. Nobody's edit is lost
+// by writing over those.
+func (s *Service) amendedOnly(ctx context.Context, l *store.Link, since uint64) (bool, error) {
+	const most = 100
+	if since > l.Version || l.Version-since > most {
+		return false, nil
+	}
+	n := int(l.Version - since)
+	rows, err := Revisions.List(ctx, s.store, store.RecordRange{Prefix: RevisionPrefix(l.ID), After: RevisionKey(l.ID, since-1), Limit: n})
+	return len(rows) == n && !slices.ContainsFunc(rows, func(row store.Row[Revision]) bool {
+		return row.Value.ReplacedBy != checkerName || row.Value.Quarantined != l.Quarantined
+	}), err
+}
+
+// titleFetched reports whether it was the checker that gave a link its present title.
+func (s *Service) titleFetched(ctx context.Context, l *store.Link) (bool, error) {
+	for version := l.Version; l.Title != "" && version > 1; {
+		rows, err := Revisions.List(ctx, s.store, store.RecordRange{
+			Prefix: RevisionPrefix(l.ID), After: RevisionKey(l.ID, version), Reverse: true, Limit: 20,
+		})
+		if err != nil || len(rows) == 0 {
+			return false, err
+		}
+		for _, row := range rows {
+			if version = row.Value.Version; row.Value.Title != l.Title {
+				return row.Value.ReplacedBy == checkerName, nil
+			}
+		}
+	}
+	return false, nil
+}
+
+// dropFindings takes from an edited link what the checker found, where it no longer holds.
+func (s *Service) dropFindings(ctx context.Context, before, after *store.Link) error {
+	after.FallingBack = before.FallingBack && after.URL == before.URL && after.FallbackWhenBroken && after.Checked()
+	if after.URL == before.URL || after.Title != before.Title {
+		return nil
+	}
+	fetched, err := s.titleFetched(ctx, before)
+	if fetched {
+		after.Title = ""
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+// Package ops holds what an operator does to the whole store. Its subpackages
+// write archives, examine an installation and report on it.
+package ops
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	"hop/internal/access"
+	"hop/internal/ops/backup"
+	"hop/store"
+)
+
+// Config is what a Service needs.
+type Config struct {
+	Store store.Store
+	// Flush stores the clicks that are still in memory.
+	Flush func(context.Context) error
+	Now   func() time.Time
+	Log   *slog.Logger
+}
+
+// Service backs up and checks the store, for callers who may.
+type Service struct{ cfg Config }
+
+// New returns a Service.
+func New(c Config) *Service { return &Service{cfg: c} }
+
+// Backup writes an archive of everything, secrets included. It calls open with
+// a name for the file once it knows that the caller may have it.
+func (s *Service) Backup(ctx context.Context, caller access.Caller, open func(filename string) io.Writer) error {
+	if err := caller.Check(access.MakeBackups); err != nil {
+		return err
+	}
+	// A full disk fails the flush, and is when a backup is wanted most.
+	if err := s.cfg.Flush(ctx); err != nil {
+		s.cfg.Log.Warn("the backup lacks the latest clicks, which could not be stored", "error", err)
+	}
+	now := s.cfg.Now()
+	out := open("hop-" + now.UTC().Format("20060102-150405") + ".backup")
+	if _, err := backup.Write(ctx, out, s.cfg.Store, now); err != nil {
+		return fmt.Errorf("writing a backup: %w", err)
+	}
+	return nil
+}
+
+// CheckStore reads everything and verifies it against the indexes.
+func (s *Service) CheckStore(ctx context.Context, caller access.Caller) (store.CheckReport, error) {
+	if err := caller.Check(access.CheckStore); err != nil {
+		return store.CheckReport{}, err
+	}
+	report, err := s.cfg.Store.Check(ctx)
+	if err != nil {
+		return report, fmt.Errorf("checking the store: %w", err)
+	}
+	report.Problems = append([]string{}, report.Problems...)
+	return report, nil
+}

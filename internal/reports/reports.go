@@ -1,0 +1,109 @@
+// Package reports gives the statistics of the links that a caller may see.
+// Package analytics does the counting.
+package reports
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"hop/analytics"
+	"hop/internal/access"
+	"hop/internal/links"
+	"hop/internal/platform/fault"
+	"hop/store"
+)
+
+// Service makes reports on behalf of a caller.
+type Service struct {
+	links  *links.Service
+	clicks *analytics.Aggregator
+}
+
+// New returns a Service.
+func New(l *links.Service, clicks *analytics.Aggregator) *Service {
+	return &Service{links: l, clicks: clicks}
+}
+
+// Link reports one link's clicks.
+func (s *Service) Link(ctx context.Context, caller access.Caller, ref links.Ref, p analytics.Params) (analytics.Report, error) {
+	l, err := s.links.Stored(ctx, caller, ref)
+	if err != nil {
+		return analytics.Report{}, err
+	}
+	return s.clicks.Report(ctx, []store.LinkID{l.ID}, p)
+}
+
+// Sparkline returns the clicks of each of the last days, for a link that the caller was given.
+func (s *Service) Sparkline(ctx context.Context, l *links.Link, days int, zone *time.Location) ([]uint64, error) {
+	return s.clicks.Sparkline(ctx, l.ID, days, zone)
+}
+
+// Overview reports the clicks of all the links that the caller may see.
+func (s *Service) Overview(ctx context.Context, caller access.Caller, p analytics.Params) (analytics.Report, error) {
+	ids, err := s.counted(ctx, caller)
+	if err != nil {
+		return analytics.Report{}, err
+	}
+	return s.clicks.Report(ctx, ids, p)
+}
+
+// Totals adds up the all-time clicks and bots of the links that the caller may see.
+func (s *Service) Totals(ctx context.Context, caller access.Caller) (clicks, bots uint64, err error) {
+	ids, err := s.counted(ctx, caller)
+	if err != nil {
+		return 0, 0, err
+	}
+	tallies, err := s.clicks.Tallies(ctx, ids)
+	if err != nil {
+		return 0, 0, fmt.Errorf("adding up clicks: %w", err)
+	}
+	for _, tally := range tallies {
+		clicks += tally.Clicks
+		bots += tally.Bots
+	}
+	return clicks, bots, nil
+}
+
+// TopLink is a link with its clicks in a range of time.
+type TopLink struct {
+	Link   links.Link `json:"link"`
+	Clicks uint64     `json:"clicks"`
+}
+
+// TopLinks returns up to n of the most clicked links that the caller may see.
+func (s *Service) TopLinks(ctx context.Context, caller access.Caller, p analytics.Params, n int) ([]TopLink, error) {
+	ids, err := s.counted(ctx, caller)
+	if err != nil {
+		return nil, err
+	}
+	leaders, err := s.clicks.TopLinks(ctx, ids, p, n)
+	if err != nil {
+		return nil, err
+	}
+	top := []TopLink{}
+	for _, leader := range leaders {
+		link, err := s.links.GetByID(ctx, caller, leader.Link)
+		if fault.Is(err, fault.NotFound) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		top = append(top, TopLink{Link: link, Clicks: leader.Clicks})
+	}
+	return top, nil
+}
+
+// counted returns the ids whose clicks the caller's overview adds up. For a
+// caller who sees every link, that is store.Site alone.
+func (s *Service) counted(ctx context.Context, caller access.Caller) ([]store.LinkID, error) {
+	if caller.CanOnAll(access.ReadLinks) {
+		return []store.LinkID{store.Site}, nil
+	}
+	visible, err := s.links.Select(ctx, caller, links.Filter{Status: "all"})
+	if err != nil {
+		return nil, err
+	}
+	return visible.AllIDs(ctx)
+}
