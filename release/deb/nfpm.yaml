@@ -30,3 +30,7 @@ scripts:
   postinstall: deb/postinst
   preremove: deb/prerm
   postremove: deb/postrm
+
+deb:
+  # nfpm's default, level 9, takes several times as long and saves under 1%.
+  compression: gzip:6
