@@ -13,8 +13,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"hop/internal/server"
 	"hop/internal/server/servertest"
+	"hop/internal/server/settings"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"hop": main}) }
@@ -89,7 +89,7 @@ func connect(env *testscript.Env, store servertest.Store, way way) {
 		env.Setenv("HOP_BASE_URL", baseURL)
 		flags := store.Flags(t)
 		for i := 0; i < len(flags); i += 2 {
-			env.Setenv(server.Variable(strings.TrimPrefix(flags[i], "--")), flags[i+1])
+			env.Setenv(settings.Variable(strings.TrimPrefix(flags[i], "--")), flags[i+1])
 		}
 	default:
 		hop := store.Start(t, "--base-url", baseURL)

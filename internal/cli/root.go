@@ -20,6 +20,7 @@ import (
 
 	"hop/internal/platform/version"
 	"hop/internal/server"
+	"hop/internal/server/settings"
 )
 
 const rootHelp = `hop shortens links, redirects their visitors and counts the clicks.
@@ -37,7 +38,7 @@ type program struct {
 	getenv         func(string) string
 	now            func() time.Time
 
-	settings server.Settings
+	settings settings.Settings
 	flags    *pflag.FlagSet
 	// parsed is set once the command line has been accepted.
 	parsed bool
@@ -116,7 +117,7 @@ func (p *program) showSettingsOf(cmd *cobra.Command) {
 		case "hop health":
 			f.Hidden = !slices.Contains([]string{"config", "listen", "base-url"}, f.Name)
 		default:
-			f.Hidden = f.Annotations[server.AnyCommand] == nil
+			f.Hidden = f.Annotations[settings.AnyCommand] == nil
 		}
 	})
 }

@@ -1,5 +1,5 @@
-// Package server puts hop together: it reads the settings, opens a store,
-// wires the services, and starts and stops the listeners in order.
+// Package server puts hop together: it opens the store that the settings name,
+// wires the services, and starts and stops the listeners and jobs in order.
 package server
 
 import (
@@ -28,6 +28,7 @@ import (
 	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
+	"hop/internal/server/settings"
 	"hop/internal/transfer"
 	"hop/redirect"
 	"hop/store"
@@ -45,7 +46,7 @@ type Host struct {
 // App is hop's services on an open store. It listens to nothing and runs
 // nothing in the background; a Server does that.
 type App struct {
-	Settings *Settings
+	Settings *settings.Settings
 	Log      *slog.Logger
 	Store    store.Store
 	Now      func() time.Time
@@ -80,17 +81,9 @@ type App struct {
 	closers []func() error
 }
 
-func (s *Settings) logger(w io.Writer) *slog.Logger {
-	options := &slog.HandlerOptions{Level: s.logLevel}
-	if s.LogFormat == "json" {
-		return slog.New(slog.NewJSONHandler(w, options))
-	}
-	return slog.New(slog.NewTextHandler(w, options))
-}
-
 // newApp wires the services that every command needs. It closes the store if it fails.
-func newApp(ctx context.Context, s *Settings, host Host, st store.Store, base domains.Base) (_ *App, err error) {
-	a := &App{Settings: s, Log: s.logger(host.Stderr), Store: st, Now: host.Now, mux: http.NewServeMux(), closers: []func() error{st.Close}}
+func newApp(ctx context.Context, s *settings.Settings, host Host, st store.Store, base domains.Base) (_ *App, err error) {
+	a := &App{Settings: s, Log: s.Logger(host.Stderr), Store: st, Now: host.Now, mux: http.NewServeMux(), closers: []func() error{st.Close}}
 	defer func() {
 		if err != nil {
 			_ = a.close()
@@ -119,7 +112,7 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	if a.Blocklist, err = blocklist.Open(s.Blocklists, a.Log); err != nil {
 		return fault.New(fault.Invalid, "--blocklist: %v", err)
 	}
-	a.Limiter, err = ratelimit.New(ratelimit.Config{Store: a.Store, Rules: s.limits, Proxies: s.proxies, Now: a.Now, Log: a.Log})
+	a.Limiter, err = ratelimit.New(ratelimit.Config{Store: a.Store, Rules: s.Limits, Proxies: s.Proxies, Now: a.Now, Log: a.Log})
 	if err != nil {
 		return err
 	}
@@ -143,7 +136,7 @@ func (a *App) LinksConfig() links.Config {
 	s := a.Settings
 	return links.Config{
 		Store: a.metered, Domains: a.Domains, Clicks: a.Clicks, Accounts: a.Accounts, Limiter: a.Limiter,
-		Blocklist: a.Blocklist, Events: a.Events, Schemes: s.schemes, Reserved: s.ReservedAliases, Public: s.Public, Now: a.Now,
+		Blocklist: a.Blocklist, Events: a.Events, Schemes: s.Schemes, Reserved: s.ReservedAliases, Public: s.Public, Now: a.Now,
 	}
 }
 
@@ -164,7 +157,7 @@ func (a *App) wireFeatures() {
 	})
 	a.onClose(a.Redirects.Close)
 	a.Transfer = transfer.New(transfer.Config{
-		Store: a.metered, Links: a.Links, Domains: a.Domains, Clicks: a.Clicks, Schemes: s.schemes,
+		Store: a.metered, Links: a.Links, Domains: a.Domains, Clicks: a.Clicks, Schemes: s.Schemes,
 		Replay: a.Redirects.Replay, TempDir: s.Data, Now: a.Now,
 	})
 	a.Checker = a.newChecker(&s.Checker)

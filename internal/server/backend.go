@@ -7,10 +7,12 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"hop/internal/server/settings"
 	"hop/store"
 	"hop/store/pebblestore"
 	"hop/store/pgstore"
@@ -28,27 +30,25 @@ const (
 	MayCreate Access = true
 )
 
-func (s *Settings) storeDir() string { return filepath.Join(s.Data, "store") }
-
-// place names the store for people. A database's URL may hold a password.
-func (s *Settings) place() string {
-	if s.Database != "" {
-		return "the PostgreSQL database"
-	}
-	return s.Data
+// storeOpener opens the store that the settings name.
+type storeOpener struct {
+	*settings.Settings
+	host Host
+	// serving is set for a server, which answers visits before the store takes writes.
+	serving bool
 }
 
 // openStore tries once. Until the store is closed, a process that runs as root
 // acts as the data directory's owner.
-func (s *Settings) openStore(ctx context.Context, host Host, access Access) (store.Store, error) {
+func (s storeOpener) openStore(ctx context.Context, access Access) (store.Store, error) {
 	if s.Database != "" {
-		return s.openOrCreate(ctx, host, access)
+		return s.openOrCreate(ctx, access)
 	}
 	undo, err := actAsOwner(s.Data)
 	if err != nil {
 		return nil, err
 	}
-	st, err := s.openOrCreate(ctx, host, access)
+	st, err := s.openOrCreate(ctx, access)
 	switch {
 	case undo == nil:
 		return st, err
@@ -66,28 +66,28 @@ type ownedStore struct {
 func (s ownedStore) Close() error { return errors.Join(s.Store.Close(), s.undo()) }
 
 // openOrCreate says so if it creates the store.
-func (s *Settings) openOrCreate(ctx context.Context, host Host, access Access) (store.Store, error) {
-	st, err := s.openBackEnd(ctx, host, false)
+func (s storeOpener) openOrCreate(ctx context.Context, access Access) (store.Store, error) {
+	st, err := s.openBackEnd(ctx, false)
 	switch {
 	case !errors.Is(err, store.ErrNoStore):
 		return st, err
 	case access == MustExist:
-		return nil, fmt.Errorf(`%w in %s; check --data or --database, or start one with "hop serve" or "hop create"`, store.ErrNoStore, s.place())
+		return nil, fmt.Errorf(`%w in %s; check --data or --database, or start one with "hop serve" or "hop create"`, store.ErrNoStore, s.Place())
 	}
-	if st, err = s.openBackEnd(ctx, host, true); err != nil {
+	if st, err = s.openBackEnd(ctx, true); err != nil {
 		return nil, err
 	}
 	if s.LogFormat == "json" {
 		// A warning, so that a command, which logs nothing lower, says it too.
-		s.logger(host.Stderr).Warn("created a new store", "in", s.place())
+		s.Logger(s.host.Stderr).Warn("created a new store", "in", s.Place())
 	} else {
-		fmt.Fprintf(host.Stderr, "hop: created a new store in %s\n", s.place())
+		fmt.Fprintf(s.host.Stderr, "hop: created a new store in %s\n", s.Place())
 	}
 	return st, nil
 }
 
-func (s *Settings) openBackEnd(ctx context.Context, host Host, create bool) (st store.Store, err error) {
-	log := s.logger(host.Stderr)
+func (s storeOpener) openBackEnd(ctx context.Context, create bool) (st store.Store, err error) {
+	log := s.Logger(s.host.Stderr)
 	if s.Database != "" {
 		st, err = pgstore.Open(ctx, s.Database, pgstore.Options{Create: create, ReplicaURL: s.DatabaseReplica, Log: log})
 	} else {
@@ -95,11 +95,11 @@ func (s *Settings) openBackEnd(ctx context.Context, host Host, create bool) (st 
 			err = os.MkdirAll(s.Data, 0o700)
 		}
 		if err == nil {
-			st, err = pebblestore.Open(s.storeDir(), pebblestore.Options{Create: create, ReadFirst: s.serving, CacheBytes: int64(s.CacheMB) << 20 / 2, Log: log})
+			st, err = pebblestore.Open(s.StoreDir(), pebblestore.Options{Create: create, ReadFirst: s.serving, CacheBytes: int64(s.CacheMB) << 20 / 2, Log: log})
 		}
 	}
 	if err != nil {
-		return nil, &OpenError{Place: s.place(), Err: err}
+		return nil, &OpenError{Place: s.Place(), Err: err}
 	}
 	return st, nil
 }
@@ -116,7 +116,7 @@ func (e *OpenError) Error() string {
 func (e *OpenError) Unwrap() error { return e.Err }
 
 // whileLocked repeats try for as long as it finds the store locked, up to lockWait.
-func (s *Settings) whileLocked(ctx context.Context, try func() error) error {
+func (s storeOpener) whileLocked(ctx context.Context, try func() error) error {
 	deadline, opening := time.After(lockWait), s.lastOpening()
 	for {
 		err := try()
@@ -139,15 +139,15 @@ func (s *Settings) whileLocked(ctx context.Context, try func() error) error {
 }
 
 // lastOpening changes each time the store is opened, when Pebble writes a new options file.
-func (s *Settings) lastOpening() string {
-	names, _ := fs.Glob(os.DirFS(s.storeDir()), "OPTIONS-*") // the pattern is valid
+func (s storeOpener) lastOpening() string {
+	names, _ := fs.Glob(os.DirFS(s.StoreDir()), "OPTIONS-*") // the pattern is valid
 	return strings.Join(names, " ")
 }
 
 // awaitStore is openStore, waiting for the lock.
-func (s *Settings) awaitStore(ctx context.Context, host Host, access Access) (st store.Store, err error) {
+func (s storeOpener) awaitStore(ctx context.Context, access Access) (st store.Store, err error) {
 	err = s.whileLocked(ctx, func() error {
-		st, err = s.openStore(ctx, host, access)
+		st, err = s.openStore(ctx, access)
 		return err
 	})
 	return st, err
@@ -159,4 +159,16 @@ func redirectReader(st store.Store) func(context.Context, store.Key) (store.Link
 		return pg.RedirectLink
 	}
 	return nil
+}
+
+// diskSpace returns the function that measures the embedded store's disk. It is
+// nil for a database, whose disk is another machine's.
+func diskSpace(s *settings.Settings) func() (free, total uint64, err error) {
+	if s.Database != "" {
+		return nil
+	}
+	return func() (free, total uint64, err error) {
+		usage, err := vfs.Default.GetDiskUsage(s.StoreDir())
+		return usage.AvailBytes, usage.TotalBytes, err
+	}
 }

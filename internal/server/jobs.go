@@ -2,7 +2,12 @@ package server
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"time"
+
+	"hop/internal/ratelimit"
+	"hop/internal/server/settings"
 
 	"hop/internal/ops/backup"
 	"hop/internal/platform/lease"
@@ -80,13 +85,37 @@ func (a *App) sweep(ctx context.Context) {
 	})
 }
 
-func (s *Settings) backupSchedule() backup.Schedule {
-	return backup.Schedule{Dir: s.BackupDir, Interval: time.Duration(s.BackupInterval), Keep: s.BackupKeep}
-}
-
 func (a *App) keepBackups(ctx context.Context) {
-	schedule := a.Settings.backupSchedule()
+	schedule := a.Settings.BackupSchedule()
 	schedule.Flush, schedule.Now, schedule.Log = a.Clicks.Flush, a.Now, a.Log
 	schedule.Failed = func(cause error) { a.Notify.BackupFailed(ctx, cause) }
 	_ = backup.Run(ctx, a.Store, schedule) // it fails only for a schedule that Load has refused
+}
+
+// followLimits applies the configuration file's rate limits whenever it changes.
+func (a *App) followLimits(ctx context.Context) {
+	// A file is applied once it has read the same twice, so not while it is being written.
+	var applied, seen string
+	first := true
+	every(ctx, time.Second, func() {
+		text, err := os.ReadFile(a.Settings.Config)
+		state := fmt.Sprintf("%v%s", err, text)
+		if state != seen || state == applied {
+			seen = state
+			return
+		}
+		var rules []ratelimit.Rule
+		if err == nil {
+			rules, err = settings.ParseLimits(text)
+		}
+		if err == nil {
+			err = a.Limiter.SetRules(rules)
+		}
+		if err != nil {
+			a.Log.Error("the old rate limits stay, because the settings cannot be read", "file", a.Settings.Config, "error", err)
+		} else if !first {
+			a.Log.Info("rate limits reloaded; other settings take a restart", "file", a.Settings.Config)
+		}
+		applied, first = state, false
+	})
 }

@@ -9,20 +9,19 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"path/filepath"
 	"time"
 
 	"hop/internal/access"
 	"hop/internal/domains"
+	"hop/internal/server/listener"
+	"hop/internal/server/settings"
 )
 
 // LocalURL is the base URL of requests through a Local.
 const LocalURL = "http://hop"
 
-func (s *Settings) controlSocket() string { return filepath.Join(s.Data, "control.sock") }
-
 // databaseName tells databases apart without showing their URLs.
-func (s *Settings) databaseName() string {
+func databaseName(s *settings.Settings) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(s.Database)))
 }
 
@@ -30,7 +29,7 @@ func (s *Settings) databaseName() string {
 func (a *App) controlServer() *http.Server {
 	mux := http.NewServeMux()
 	mux.Handle("/", a.mux)
-	mux.HandleFunc("GET /database", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, a.Settings.databaseName()) })
+	mux.HandleFunc("GET /database", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, databaseName(a.Settings)) })
 	return &http.Server{
 		Handler:           mux,
 		BaseContext:       func(net.Listener) context.Context { return access.WithCaller(context.Background(), access.Local()) },
@@ -55,10 +54,11 @@ func (l *Local) Close() error {
 }
 
 // Connect finds the way to the API, waiting a little if another command has the store open.
-func Connect(ctx context.Context, s *Settings, host Host, access Access) (local *Local, err error) {
-	err = s.whileLocked(ctx, func() error {
-		if local = s.dialServer(ctx); local == nil {
-			local, err = s.openInProcess(ctx, host, access)
+func Connect(ctx context.Context, s *settings.Settings, host Host, access Access) (local *Local, err error) {
+	opener := storeOpener{Settings: s, host: host}
+	err = opener.whileLocked(ctx, func() error {
+		if local = dialServer(ctx, s); local == nil {
+			local, err = opener.openInProcess(ctx, access)
 		}
 		return err
 	})
@@ -73,8 +73,8 @@ func clientOver(dial func(context.Context) (net.Conn, error)) *http.Client {
 
 // dialServer returns nil unless a server answers on the socket, and for the
 // database that the command names, if it names one.
-func (s *Settings) dialServer(ctx context.Context) *Local {
-	client := clientOver(func(ctx context.Context) (net.Conn, error) { return dialSocket(ctx, s.controlSocket()) })
+func dialServer(ctx context.Context, s *settings.Settings) *Local {
+	client := clientOver(func(ctx context.Context) (net.Conn, error) { return listener.DialSocket(ctx, s.ControlSocket()) })
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
 	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, LocalURL+"/database", nil) // the URL is constant
@@ -83,35 +83,35 @@ func (s *Settings) dialServer(ctx context.Context) *Local {
 		return nil
 	}
 	defer response.Body.Close()
-	if name, err := io.ReadAll(response.Body); err != nil || s.Database != "" && string(name) != s.databaseName() {
+	if name, err := io.ReadAll(response.Body); err != nil || s.Database != "" && string(name) != databaseName(s) {
 		return nil
 	}
 	return &Local{Client: client, close: func() error { return nil }}
 }
 
-func (s *Settings) openInProcess(ctx context.Context, host Host, access Access) (*Local, error) {
+func (s storeOpener) openInProcess(ctx context.Context, access Access) (*Local, error) {
 	// What a server notes in passing would only clutter a command's output.
-	if s.logLevel == slog.LevelInfo {
-		s.logLevel = slog.LevelWarn
+	if s.Level == slog.LevelInfo {
+		s.Level = slog.LevelWarn
 	}
-	st, err := s.openStore(ctx, host, access)
+	st, err := s.openStore(ctx, access)
 	if err != nil {
 		return nil, err
 	}
-	base := s.base
+	base := s.Base
 	if s.BaseURL == "" {
 		if base, err = domains.Recall(ctx, st, base); err != nil {
 			return nil, errors.Join(err, st.Close())
 		}
 	}
-	app, err := newApp(ctx, s, host, st, base)
+	app, err := newApp(ctx, s.Settings, s.host, st, base)
 	if err != nil {
 		return nil, err
 	}
-	listener, server := newPipeListener(), app.controlServer()
-	go func() { _ = server.Serve(listener) }() // it ends with the shutdown below
+	pipe, server := listener.NewPipe(), app.controlServer()
+	go func() { _ = server.Serve(pipe) }() // it ends with the shutdown below
 	return &Local{
-		Client: clientOver(listener.dial),
+		Client: clientOver(pipe.Dial),
 		App:    app,
 		close: func() error {
 			ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)

@@ -10,6 +10,7 @@ import (
 
 	"hop/internal/ops/clicklog"
 	"hop/internal/ops/telemetry"
+	"hop/internal/server/listener"
 	"hop/redirect"
 )
 
@@ -73,7 +74,7 @@ func (m *monitor) timeVisit(ctx *fasthttp.RequestCtx, r redirect.Request) redire
 }
 
 // serveOwn answers a request for one of hop's own paths.
-func (m *monitor) serveOwn(w *reply, r *http.Request) {
+func (m *monitor) serveOwn(w listener.ResponseWriter, r *http.Request) {
 	start, traced := time.Now(), m.tracer.Samples()
 	var span telemetry.Span
 	if traced {
@@ -94,5 +95,5 @@ func (m *monitor) serveOwn(w *reply, r *http.Request) {
 		}
 	}()
 	m.app.mux.ServeHTTP(w, r)
-	status = cmp.Or(w.status, http.StatusOK)
+	status = cmp.Or(w.Status(), http.StatusOK)
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"hop/internal/platform/fault"
+	"hop/internal/server/listener"
+	"hop/internal/server/settings"
 	"hop/web/api"
 )
 
@@ -38,16 +40,13 @@ func (a *App) mountProbes() {
 }
 
 // CheckHealth asks for /-/health at the address on which a server with these settings listens.
-func CheckHealth(ctx context.Context, s *Settings) error {
+func CheckHealth(ctx context.Context, s *settings.Settings) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	transport := clientOver(func(ctx context.Context) (net.Conn, error) {
-		if path, ok := unixPath(s.Listen); ok {
-			return dialSocket(ctx, path)
-		}
-		return new(net.Dialer).DialContext(ctx, "tcp", s.Listen) // without a host, it dials this machine
+		return listener.Dial(ctx, s.Listen)
 	}).Transport
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.base.Host+s.base.Path+"/-/health", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.Base.Host+s.Base.Path+"/-/health", nil)
 	if err != nil {
 		return err
 	}

@@ -11,16 +11,17 @@ import (
 
 	"hop/internal/ops/backup"
 	"hop/internal/platform/fault"
+	"hop/internal/server/settings"
 	"hop/store"
 )
 
 // Restore loads a backup into an empty data directory or database.
-func Restore(ctx context.Context, s *Settings, host Host, archive io.ReadSeeker) (summary backup.Summary, err error) {
+func Restore(ctx context.Context, s *settings.Settings, host Host, archive io.ReadSeeker) (summary backup.Summary, err error) {
 	// Verified before the store is made, so that a damaged archive leaves nothing behind.
 	if _, err := backup.Preflight(ctx, archive); err != nil {
 		return summary, err
 	}
-	err = s.fillNewStore(ctx, host, func(into store.Store) error {
+	err = storeOpener{Settings: s, host: host}.fillNewStore(ctx, func(into store.Store) error {
 		summary, err = backup.Restore(ctx, archive, into, host.Now())
 		return err
 	})
@@ -28,16 +29,16 @@ func Restore(ctx context.Context, s *Settings, host Host, archive io.ReadSeeker)
 }
 
 // Copy copies the installation that from names into the empty one that to names.
-func Copy(ctx context.Context, from, to *Settings, host Host) (counts backup.Counts, err error) {
-	if running := from.dialServer(ctx); running != nil {
+func Copy(ctx context.Context, from, to *settings.Settings, host Host) (counts backup.Counts, err error) {
+	if running := dialServer(ctx, from); running != nil {
 		running.Client.CloseIdleConnections()
-		return counts, fault.New(fault.Conflict, "hop is serving from %s; stop it first, so that nothing changes during the copy", from.place())
+		return counts, fault.New(fault.Conflict, "hop is serving from %s; stop it first, so that nothing changes during the copy", from.Place())
 	}
-	source, err := from.awaitStore(ctx, host, MustExist)
+	source, err := storeOpener{Settings: from, host: host}.awaitStore(ctx, MustExist)
 	if err != nil {
 		return counts, err
 	}
-	err = to.fillNewStore(ctx, host, func(into store.Store) error {
+	err = storeOpener{Settings: to, host: host}.fillNewStore(ctx, func(into store.Store) error {
 		counts, err = backup.Copy(ctx, source, into)
 		return err
 	})
@@ -46,7 +47,7 @@ func Copy(ctx context.Context, from, to *Settings, host Host) (counts backup.Cou
 
 // fillNewStore makes a store and lets fill load it. If that fails, a data
 // directory is left as it was found.
-func (s *Settings) fillNewStore(ctx context.Context, host Host, fill func(store.Store) error) error {
+func (s storeOpener) fillNewStore(ctx context.Context, fill func(store.Store) error) error {
 	undo := func() error { return nil }
 	if s.Database == "" {
 		entries, err := os.ReadDir(s.Data)
@@ -62,10 +63,10 @@ func (s *Settings) fillNewStore(ctx context.Context, host Host, fill func(store.
 			if missing {
 				return os.RemoveAll(s.Data)
 			}
-			return os.RemoveAll(s.storeDir())
+			return os.RemoveAll(s.StoreDir())
 		}
 	}
-	into, err := s.openStore(ctx, host, MayCreate)
+	into, err := s.openStore(ctx, MayCreate)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"hop/internal/platform/fault"
 	"hop/internal/server"
 	"hop/internal/server/servertest"
+	"hop/internal/server/settings"
 )
 
 func TestRestoreFromAPipeSaysWhatToDo(t *testing.T) {
@@ -22,7 +23,7 @@ func TestRestoreFromAPipeSaysWhatToDo(t *testing.T) {
 		defer w.Close()
 		_, _ = w.WriteString(archive) // fails if the pipe is refused first
 	}()
-	_, err = server.Restore(t.Context(), &server.Settings{Data: t.TempDir()}, server.Host{}, r)
+	_, err = server.Restore(t.Context(), &settings.Settings{Data: t.TempDir()}, server.Host{}, r)
 	if !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), "save it as a file") {
 		t.Errorf("got %v", err)
 	}

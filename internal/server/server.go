@@ -10,11 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/valyala/fasthttp"
-
 	"hop/internal/domains"
 	"hop/internal/ops/telemetry"
 	"hop/internal/platform/fault"
+	"hop/internal/server/listener"
+	"hop/internal/server/settings"
 )
 
 // drainTimeout is how long open requests get to finish when hop stops.
@@ -26,38 +26,35 @@ type Server struct {
 	// Addr is where it listens.
 	Addr net.Addr
 
-	public   *fasthttp.Server
-	listener net.Listener
+	public   *listener.Public
 	control  *http.Server
 	stopJobs context.CancelFunc
 	running  sync.WaitGroup
-	failed   chan error
 }
 
 // Start opens the store and begins to serve. The context bounds only the start.
-func Start(ctx context.Context, s *Settings, host Host) (_ *Server, err error) {
-	s.serving = true
-	listener, err := s.publicListener(ctx)
+func Start(ctx context.Context, s *settings.Settings, host Host) (_ *Server, err error) {
+	socket, err := listener.InheritOrListen(ctx, s.Listen)
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
 		if err != nil {
-			_ = listener.Close()
+			_ = socket.Close()
 		}
 	}()
-	base := s.base
-	if tcp, ok := listener.Addr().(*net.TCPAddr); ok && s.BaseURL == "" {
+	base := s.Base
+	if tcp, ok := socket.Addr().(*net.TCPAddr); ok && s.BaseURL == "" {
 		// The system may have chosen the port.
-		if base, err = baseOfListener(net.JoinHostPort(base.Hostname(), fmt.Sprint(tcp.Port))); err != nil {
+		if base, err = settings.BaseOfListener(net.JoinHostPort(base.Hostname(), fmt.Sprint(tcp.Port))); err != nil {
 			return nil, err
 		}
 	}
-	if running := s.dialServer(ctx); running != nil && s.Database == "" {
+	if running := dialServer(ctx, s); running != nil && s.Database == "" {
 		running.Client.CloseIdleConnections()
 		return nil, fault.New(fault.Unavailable, "another hop is already serving from %s; stop it, or choose another --data", s.Data)
 	}
-	st, err := s.awaitStore(ctx, host, MayCreate)
+	st, err := storeOpener{Settings: s, host: host, serving: true}.awaitStore(ctx, MayCreate)
 	if err != nil {
 		return nil, err
 	}
@@ -69,15 +66,18 @@ func Start(ctx context.Context, s *Settings, host Host) (_ *Server, err error) {
 		return nil, errors.Join(err, app.close())
 	}
 
-	server := &Server{App: app, Addr: listener.Addr(), listener: listener, public: app.publicServer(), failed: make(chan error, 1)}
+	server := &Server{App: app, Addr: socket.Addr()}
 	jobs, stop := context.WithCancel(context.Background())
 	server.stopJobs = stop
 	for _, job := range app.jobs {
 		server.running.Go(func() { job(jobs) })
 	}
 	server.serveControl(ctx)
-	server.announce()
-	go func() { server.failed <- server.public.Serve(peerListener{listener, s.proxies}) }()
+	server.public = listener.Serve(socket, listener.Config{
+		Domains: app.Domains, Visit: app.monitor.serveVisit, Own: app.monitor.serveOwn,
+		Proxies: s.Proxies, ClientIPHeader: s.ClientIPHeader, CountryHeader: s.CountryHeader,
+		UntrustedProxy: app.doctor.Untrusted, Log: app.Log,
+	})
 	return server, nil
 }
 
@@ -95,28 +95,19 @@ func (a *App) prepareToServe(ctx context.Context) error {
 	return a.mountDashboard()
 }
 
-func listen(ctx context.Context, address string) (net.Listener, error) {
-	if path, ok := unixPath(address); ok {
-		// Like a port on loopback, it is open to every local user, and so to the proxy's.
-		return listenSocket(ctx, path, 0o666)
-	}
-	// Idle connections time out anyway, and keep-alive probes cost four system calls each.
-	return (&net.ListenConfig{KeepAlive: -1}).Listen(ctx, "tcp", address)
-}
-
 // serveControl starts the commands' socket. Visitors do not need it, so a failure is only logged.
 func (s *Server) serveControl(ctx context.Context) {
 	s.control = s.controlServer()
-	var listener net.Listener
+	var socket net.Listener
 	err := os.MkdirAll(s.Settings.Data, 0o700)
 	if err == nil {
-		listener, err = listenSocket(ctx, s.Settings.controlSocket(), 0o600)
+		socket, err = listener.ListenSocket(ctx, s.Settings.ControlSocket(), 0o600)
 	}
 	if err != nil {
 		s.Log.Warn("commands on this machine cannot reach this server without --server", "error", err)
 		return
 	}
-	go func() { _ = s.control.Serve(listener) }() // it ends with Stop
+	go func() { _ = s.control.Serve(socket) }() // it ends with Stop
 }
 
 // Wait returns when ctx ends or the listener fails.
@@ -124,14 +115,14 @@ func (s *Server) Wait(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return nil
-	case err := <-s.failed:
+	case err := <-s.public.Failed():
 		return err
 	}
 }
 
 // Stop lets open requests finish, ends the jobs, stores the clicks and closes the store.
 func (s *Server) Stop() error {
-	s.handOver()
+	s.public.HandOver()
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	var control sync.WaitGroup
@@ -140,10 +131,9 @@ func (s *Server) Stop() error {
 			_ = s.control.Close()
 		}
 	})
-	if err := s.public.ShutdownWithContext(ctx); errors.Is(err, context.DeadlineExceeded) {
+	if !s.public.Shutdown(ctx) {
 		s.Log.Warn("stopping with requests still open", "after", drainTimeout)
 	}
-	_ = s.listener.Close() // in case Serve had not yet taken it
 	control.Wait()
 	s.stopJobs()
 	s.running.Wait()

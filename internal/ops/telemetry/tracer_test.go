@@ -13,8 +13,8 @@ import (
 	otlp "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
-	"hop/internal/server"
 	"hop/internal/server/servertest"
+	"hop/internal/server/settings"
 )
 
 const (
@@ -122,7 +122,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		{"--trace-sample", "5"}, {"--trace-sample", "NaN"}, {"--metrics-listen", "9090"},
 		{"--otlp-endpoint", "localhost:4318"}, {"--otlp-endpoint", "https://ada:hunter2@example.com"},
 	} {
-		var s server.Settings
+		var s settings.Settings
 		flags := s.Flags()
 		if err := flags.Parse(append(args, "--config", os.DevNull, "--data", t.TempDir())); err != nil {
 			t.Fatal(err)

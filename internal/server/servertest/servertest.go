@@ -18,6 +18,7 @@ import (
 	"hop/internal/accounts"
 	"hop/internal/links"
 	"hop/internal/server"
+	"hop/internal/server/settings"
 	"hop/internal/testutil/pgtest"
 )
 
@@ -104,14 +105,14 @@ func Start(t testing.TB, flags ...string) *Hop {
 
 func (h *Hop) start() {
 	h.t.Helper()
-	var settings server.Settings
-	flags := settings.Flags()
+	var s settings.Settings
+	flags := s.Flags()
 	err := flags.Parse(append([]string{"--config", os.DevNull}, h.flags...))
 	if err == nil {
-		err = settings.Load(flags, func(string) string { return "" })
+		err = s.Load(flags, func(string) string { return "" })
 	}
 	if err == nil {
-		h.Server, err = server.Start(h.t.Context(), &settings, server.Host{Stderr: &h.log, Now: h.Now})
+		h.Server, err = server.Start(h.t.Context(), &s, server.Host{Stderr: &h.log, Now: h.Now})
 	}
 	if err != nil {
 		h.t.Fatalf("start hop: %v", err)

@@ -1,4 +1,4 @@
-package server
+package listener
 
 import (
 	"bytes"
@@ -27,7 +27,7 @@ const smallBody = 4 << 10
 
 // bridge lets net/http's handlers answer a request that fasthttp has read.
 // Everything is copied, since fasthttp reuses its buffers, and both bodies are streamed.
-func (f *front) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) {
+func (rt *router) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) {
 	target, err := url.ParseRequestURI(path)
 	if err != nil {
 		writeProblem(ctx, http.StatusBadRequest, fault.New(fault.Invalid, "the path has a percent sign that starts no escape"))
@@ -40,7 +40,7 @@ func (f *front) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) {
 		length = 0
 		body.whole.Store(true)
 	}
-	callCtx, cancel := context.WithCancel(access.WithCaller(peerContext(conn), access.Nobody(f.clientAddr(ctx, conn))))
+	callCtx, cancel := context.WithCancel(access.WithCaller(peerContext(conn), access.Nobody(rt.clientAddr(ctx, conn))))
 	request := (&http.Request{
 		Method: string(ctx.Method()), URL: target, RequestURI: target.RequestURI(), Host: string(ctx.Request.Header.Host()),
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
@@ -53,9 +53,9 @@ func (f *front) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) {
 	w := newReply()
 	if w.held = length > 0 && length <= smallBody; w.held {
 		// Growing a new goroutine's stack would be a tenth of the cost of a create.
-		f.answer(w, request, cancel)
+		rt.answer(w, request, cancel)
 	} else {
-		go f.answer(w, request, cancel)
+		go rt.answer(w, request, cancel)
 		select {
 		case <-w.done:
 		case <-w.streaming:
@@ -105,11 +105,11 @@ func sendUntilClose(ctx *fasthttp.RequestCtx, body *download) {
 
 var errBroken = errors.New("the handler gave up")
 
-func (f *front) answer(w *reply, r *http.Request, cancel context.CancelFunc) {
+func (rt *router) answer(w *reply, r *http.Request, cancel context.CancelFunc) {
 	defer func() {
 		cause := recover()
 		if cause != nil && cause != http.ErrAbortHandler { //nolint:errorlint // net/http compares it so too
-			f.Log.Error("a request panicked", "panic", cause, "stack", string(debug.Stack()))
+			rt.Log.Error("a request panicked", "panic", cause, "stack", string(debug.Stack()))
 		}
 		if r.MultipartForm != nil {
 			_ = r.MultipartForm.RemoveAll()
@@ -117,7 +117,7 @@ func (f *front) answer(w *reply, r *http.Request, cancel context.CancelFunc) {
 		cancel()
 		w.finish(cause != nil)
 	}()
-	f.monitor.serveOwn(w, r)
+	rt.Own(w, r)
 }
 
 // upload is a request's body. It may be as slow as it likes, so long as the
@@ -174,6 +174,8 @@ type reply struct {
 func newReply() *reply {
 	return &reply{header: http.Header{}, streaming: make(chan struct{}), done: make(chan struct{})}
 }
+
+func (w *reply) Status() int { return w.status }
 
 func (w *reply) Header() http.Header { return w.header }
 

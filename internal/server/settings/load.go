@@ -1,8 +1,7 @@
-package server
+package settings
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/pflag"
@@ -90,7 +88,7 @@ func (s *Settings) loadFile(flags *pflag.FlagSet, given map[string]bool, getenv 
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.Config, err)
 	}
-	s.limits = file.limits
+	s.Limits = file.limits
 	for name, values := range file.values {
 		if given[name] {
 			continue
@@ -192,31 +190,8 @@ func atLine(err error) error {
 	return err
 }
 
-// followLimits applies the configuration file's rate limits whenever it changes.
-func (a *App) followLimits(ctx context.Context) {
-	flags := new(Settings).Flags()
-	// A file is applied once it has read the same twice, so not while it is being written.
-	var applied, seen string
-	first := true
-	every(ctx, time.Second, func() {
-		text, err := os.ReadFile(a.Settings.Config)
-		state := fmt.Sprintf("%v%s", err, text)
-		if state != seen || state == applied {
-			seen = state
-			return
-		}
-		var file configFile
-		if err == nil {
-			file, err = parseConfig(text, flags)
-		}
-		if err == nil {
-			err = a.Limiter.SetRules(file.limits)
-		}
-		if err != nil {
-			a.Log.Error("the old rate limits stay, because the settings cannot be read", "file", a.Settings.Config, "error", err)
-		} else if !first {
-			a.Log.Info("rate limits reloaded; other settings take a restart", "file", a.Settings.Config)
-		}
-		applied, first = state, false
-	})
+// ParseLimits checks the text of a configuration file, and returns its rate limits.
+func ParseLimits(text []byte) ([]ratelimit.Rule, error) {
+	file, err := parseConfig(text, new(Settings).Flags())
+	return file.limits, err
 }

@@ -1,6 +1,7 @@
-package server
+package listener
 
 import (
+	"context"
 	"io"
 	"net"
 	"net/netip"
@@ -28,14 +29,14 @@ func (l peerListener) Accept() (net.Conn, error) {
 	if isTCP {
 		addr = tcp.AddrPort().Addr().Unmap().WithZone("")
 	}
-	return &peerConn{Conn: conn, socket: direct(conn), addr: addr, trusted: !isTCP || l.proxies.Contains(addr)}, nil
+	peer := Peer{Addr: addr, Trusted: !isTCP || l.proxies.Contains(addr)}
+	return &peerConn{Conn: conn, socket: direct(conn), peer: peer}, nil
 }
 
 type peerConn struct {
 	net.Conn
-	socket  io.ReadWriter
-	addr    netip.Addr
-	trusted bool
+	socket io.ReadWriter
+	peer   Peer
 	// linger is set when the answer was sent before the whole request was read.
 	linger atomic.Bool
 
@@ -110,4 +111,24 @@ func (c *peerConn) Close() error {
 		}
 	}
 	return c.Conn.Close()
+}
+
+// Peer is the other end of a connection: a proxy, or else the client itself.
+type Peer struct {
+	Addr netip.Addr
+	// Trusted is set for a proxy whose forwarding headers count.
+	Trusted bool
+}
+
+type peerKey struct{}
+
+// peerContext is the root context of a request from a public connection.
+func peerContext(conn *peerConn) context.Context {
+	return context.WithValue(context.Background(), peerKey{}, &conn.peer)
+}
+
+// PeerFrom returns the peer of a request, if it came through a Public server.
+func PeerFrom(ctx context.Context) (*Peer, bool) {
+	peer, ok := ctx.Value(peerKey{}).(*Peer)
+	return peer, ok
 }

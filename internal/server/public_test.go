@@ -18,11 +18,12 @@ import (
 	"hop/analytics"
 	"hop/internal/access"
 	"hop/internal/links"
+	"hop/internal/server/settings"
 )
 
 func startWith(t testing.TB, now func() time.Time, flags ...string) *Server {
 	t.Helper()
-	var s Settings
+	var s settings.Settings
 	set := s.Flags()
 	err := set.Parse(append([]string{"--config", os.DevNull, "--data", t.TempDir(), "--listen", "127.0.0.1:0"}, flags...))
 	if err == nil {
@@ -113,14 +114,14 @@ func fetch(t *testing.T, method, url string, body io.Reader) (int, []byte, error
 func TestAPanicEndsOnlyItsRequest(t *testing.T) {
 	var broken atomic.Bool
 	s := startWith(t, func() time.Time {
-		if broken.Load() && bytes.Contains(debug.Stack(), []byte("(*front).serve")) {
+		if broken.Load() && bytes.Contains(debug.Stack(), []byte("(*router).serve")) {
 			panic("the clock broke")
 		}
 		return time.Now()
 	})
 	s.mux.HandleFunc("/-/early", func(http.ResponseWriter, *http.Request) { panic("early") })
 	s.mux.HandleFunc("/-/late", func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = w.Write(make([]byte, 2*bufferedBytes))
+		_, _ = w.Write(make([]byte, 1<<20))
 		panic("late")
 	})
 	url := "http://" + s.Addr.String()

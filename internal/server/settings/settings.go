@@ -1,15 +1,14 @@
-package server
+// Package settings declares what an operator can choose, and reads it from
+// flags, environment variables and the configuration file.
+package settings
 
 import (
-	"errors"
-	"fmt"
+	"io"
 	"log/slog"
-	"math"
-	"net"
-	"net/http"
-	"os"
 	"path/filepath"
 	"time"
+
+	"hop/internal/ops/backup"
 
 	"github.com/spf13/pflag"
 
@@ -41,23 +40,18 @@ type Settings struct {
 	BackupInterval                        duration.Flag
 	BackupKeep                            int
 	LogLevel, LogFormat                   string
-	Checker                               CheckerSettings
-	Telemetry                             TelemetrySettings
-	SSO                                   SSOSettings
+	Checker                               Checker
+	Telemetry                             Telemetry
+	SSO                                   SSO
 	Mail                                  notify.Mail
 
 	// What Load works out.
-	limits   []ratelimit.Rule
-	base     domains.Base
-	proxies  clientaddr.Ranges
-	schemes  destination.Schemes
-	logLevel slog.Level
-	// serving is set by Start.
-	serving bool
+	Limits  []ratelimit.Rule
+	Base    domains.Base
+	Proxies clientaddr.Ranges
+	Schemes destination.Schemes
+	Level   slog.Level
 }
-
-// maxCacheMB keeps the size in bytes within an int.
-const maxCacheMB = min(math.MaxInt>>20, 1<<20)
 
 // The annotations of flags.
 const (
@@ -120,79 +114,40 @@ func annotate(f *pflag.FlagSet, annotation string, names ...string) {
 	}
 }
 
-// check refuses bad settings, each by its flag's name, and works out what follows from the rest.
-func (s *Settings) check(getenv func(string) string) error {
-	var problems []error
-	note := func(flag string, err error) {
-		if err != nil {
-			problems = append(problems, fmt.Errorf("--%s: %w", flag, err))
-		}
-	}
-	require := func(flag string, ok bool, otherwise string) {
-		if !ok {
-			note(flag, errors.New(otherwise))
-		}
-	}
+// StoreDir is the directory of the embedded store.
+func (s *Settings) StoreDir() string { return filepath.Join(s.Data, "store") }
 
-	var err error
-	if s.Data == "" && s.Server == "" {
-		s.Data, err = defaultData(getenv)
-		note("data", err)
+// Place names the store for people. A database's URL may hold a password.
+func (s *Settings) Place() string {
+	if s.Database != "" {
+		return "the PostgreSQL database"
 	}
-	s.Data, err = filepath.Abs(s.Data)
-	note("data", err)
-	s.base, err = baseOfListener(s.Listen)
-	note("listen", err)
-	if s.BaseURL != "" {
-		s.base, err = domains.ParseBase(s.BaseURL)
-		note("base-url", err)
-	}
-	for flag, url := range map[string]*string{"root-url": &s.RootURL, "not-found-url": &s.NotFoundURL} {
-		if *url != "" {
-			*url, err = destination.Web().Normalize(*url)
-			note(flag, err)
-		}
-	}
-	s.proxies, err = clientaddr.ParseRanges(s.TrustedProxies)
-	note("trusted-proxies", err)
-	s.schemes, err = destination.ParseSchemes(s.AllowSchemes)
-	note("allow-schemes", err)
-	s.ClientIPHeader, s.CountryHeader = http.CanonicalHeaderKey(s.ClientIPHeader), http.CanonicalHeaderKey(s.CountryHeader)
-	require("flush-interval", s.FlushInterval > 0, "it must be above 0")
-	require("cache-mb", s.CacheMB >= 8 && s.CacheMB <= maxCacheMB, fmt.Sprintf("it must be from 8 to %d", maxCacheMB))
-	require("database-replica", s.DatabaseReplica == "" || s.Database != "", "it needs --database")
-	require("log-level", s.logLevel.UnmarshalText([]byte(s.LogLevel)) == nil, "it must be debug, info, warn or error")
-	require("log-format", s.LogFormat == "text" || s.LogFormat == "json", "it must be text or json")
-	if s.BackupDir != "" {
-		note("backup-dir", s.backupSchedule().Validate())
-	}
-	note("fetch-allow", s.Checker.parseAllow())
-	s.Telemetry.check(note)
-	return errors.Join(append(problems, s.Mail.Validate())...)
+	return s.Data
 }
 
-func defaultData(getenv func(string) string) (string, error) {
-	if dir := getenv("XDG_DATA_HOME"); dir != "" {
-		return filepath.Join(dir, "hop"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("name a directory, since there is no default: %w", err)
-	}
-	return filepath.Join(home, ".local", "share", "hop"), nil
+// ControlSocket is the path of the socket through which commands reach a running server.
+func (s *Settings) ControlSocket() string { return filepath.Join(s.Data, "control.sock") }
+
+// BackupSchedule returns the part of the schedule that the settings decide.
+func (s *Settings) BackupSchedule() backup.Schedule {
+	return backup.Schedule{Dir: s.BackupDir, Interval: time.Duration(s.BackupInterval), Keep: s.BackupKeep}
 }
 
-// baseOfListener is the base URL at which this machine reaches a listen address.
-func baseOfListener(address string) (domains.Base, error) {
-	if _, unix := unixPath(address); unix {
-		return domains.ParseBase("http://localhost")
+// Logger returns a logger with the chosen level and format.
+func (s *Settings) Logger(w io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.Level}
+	if s.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(w, options))
 	}
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return domains.Base{}, fmt.Errorf("%q is not an address such as 127.0.0.1:8080, :8080 or unix:/run/hop.sock", address)
-	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "localhost"
-	}
-	return domains.ParseBase("http://" + net.JoinHostPort(host, port))
+	return slog.New(slog.NewTextHandler(w, options))
+}
+
+// SecretNames lists the settings whose values must not be shown.
+func SecretNames() (names []string) {
+	new(Settings).Flags().VisitAll(func(f *pflag.Flag) {
+		if f.Annotations[secret] != nil {
+			names = append(names, f.Name)
+		}
+	})
+	return names
 }

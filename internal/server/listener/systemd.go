@@ -1,4 +1,4 @@
-package server
+package listener
 
 import (
 	"context"
@@ -20,11 +20,11 @@ const handOverTimeout = time.Second
 // and queues new connections for the next one.
 type inheritedListener struct {
 	net.Listener
-	leaving atomic.Bool
+	stopping atomic.Bool
 }
 
-// publicListener takes the socket that systemd passed, or else opens --listen.
-func (s *Settings) publicListener(ctx context.Context) (net.Listener, error) {
+// InheritOrListen takes the socket that systemd passed, or else listens on the address.
+func InheritOrListen(ctx context.Context, address string) (net.Listener, error) {
 	passed, err := activation.Listeners()
 	switch {
 	case err != nil:
@@ -35,45 +35,42 @@ func (s *Settings) publicListener(ctx context.Context) (net.Listener, error) {
 		return nil, fmt.Errorf("hop takes one listening stream socket from systemd, and was passed %d of some kind; "+
 			"in the socket unit, put an empty ListenStream= before your own", len(passed))
 	}
-	listener, err := listen(ctx, s.Listen)
+	listener, err := Listen(ctx, address)
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %s (--listen chooses another address): %w", s.Listen, err)
+		return nil, fmt.Errorf("cannot listen on %s (--listen chooses another address): %w", address, err)
 	}
 	return listener, nil
 }
 
-// announce tells systemd that the server is ready. It is called just before the listener is served.
-func (s *Server) announce() {
-	if inherited, ok := s.listener.(*inheritedListener); ok {
-		serve := s.public.Handler
-		s.public.Handler = func(ctx *fasthttp.RequestCtx) {
-			serve(ctx)
-			if inherited.leaving.Load() {
-				ctx.SetConnectionClose()
-			}
+// closeWhenStopping makes each response the last of its connection, once HandOver has begun.
+func (l *inheritedListener) closeWhenStopping(serve fasthttp.RequestHandler) fasthttp.RequestHandler {
+	return func(ctx *fasthttp.RequestCtx) {
+		serve(ctx)
+		if l.stopping.Load() {
+			ctx.SetConnectionClose()
 		}
 	}
-	s.tellSystemd(daemon.SdNotifyReady)
 }
 
-// handOver prepares for the next process on the socket. Closing a connection
+// HandOver comes before Shutdown. It tells systemd that hop is stopping, and
+// prepares for the next process on an inherited socket. Closing a connection
 // between two requests would lose one that is already on its way, so each is
 // first given the chance to end with "Connection: close".
-func (s *Server) handOver() {
-	s.tellSystemd(daemon.SdNotifyStopping)
-	inherited, ok := s.listener.(*inheritedListener)
+func (p *Public) HandOver() {
+	p.tellSystemd(daemon.SdNotifyStopping)
+	inherited, ok := p.socket.(*inheritedListener)
 	if !ok {
 		return
 	}
-	inherited.leaving.Store(true)
-	for deadline := time.Now().Add(handOverTimeout); s.public.GetOpenConnectionsCount() > 0 && time.Now().Before(deadline); {
+	inherited.stopping.Store(true)
+	for deadline := time.Now().Add(handOverTimeout); p.server.GetOpenConnectionsCount() > 0 && time.Now().Before(deadline); {
 		time.Sleep(5 * time.Millisecond)
 	}
 }
 
 // tellSystemd does nothing unless systemd has asked to be told.
-func (s *Server) tellSystemd(state string) {
+func (p *Public) tellSystemd(state string) {
 	if _, err := daemon.SdNotify(false, state); err != nil {
-		s.Log.Warn("systemd was not notified", "state", state, "error", err)
+		p.log.Warn("systemd was not notified", "state", state, "error", err)
 	}
 }

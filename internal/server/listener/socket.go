@@ -1,4 +1,4 @@
-package server
+package listener
 
 import (
 	"context"
@@ -16,6 +16,24 @@ import (
 const maxSocketPath = 100
 
 func unixPath(address string) (string, bool) { return strings.CutPrefix(address, "unix:") }
+
+// Listen listens on a TCP address, or on unix:PATH.
+func Listen(ctx context.Context, address string) (net.Listener, error) {
+	if path, ok := unixPath(address); ok {
+		// Like a port on loopback, it is open to every local user, and so to the proxy's.
+		return ListenSocket(ctx, path, 0o666)
+	}
+	// Idle connections time out anyway, and keep-alive probes cost four system calls each.
+	return (&net.ListenConfig{KeepAlive: -1}).Listen(ctx, "tcp", address)
+}
+
+// Dial connects to an address that Listen takes. One without a host means this machine.
+func Dial(ctx context.Context, address string) (net.Conn, error) {
+	if path, ok := unixPath(address); ok {
+		return DialSocket(ctx, path)
+	}
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
 
 // withShortPath calls use with a path to the socket that the kernel accepts,
 // which for a long one leads through a symbolic link to its directory.
@@ -37,14 +55,15 @@ func withShortPath[T any](path string, use func(short string) (T, error)) (resul
 	return result, fmt.Errorf("the path %s is too long for a socket", path)
 }
 
-func dialSocket(ctx context.Context, path string) (net.Conn, error) {
+// DialSocket connects to a Unix socket, however long its path.
+func DialSocket(ctx context.Context, path string) (net.Conn, error) {
 	return withShortPath(path, func(short string) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", short) })
 }
 
-// listenSocket replaces a socket that a dead process left behind, but neither
+// ListenSocket replaces a socket that a dead process left behind, but neither
 // a live one nor any other file.
-func listenSocket(ctx context.Context, path string, mode fs.FileMode) (net.Listener, error) {
-	if conn, err := dialSocket(ctx, path); err == nil {
+func ListenSocket(ctx context.Context, path string, mode fs.FileMode) (net.Listener, error) {
+	if conn, err := DialSocket(ctx, path); err == nil {
 		return nil, errors.Join(fmt.Errorf("another process is listening on %s", path), conn.Close())
 	}
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
