@@ -199,7 +199,8 @@ func startNginx(b *testing.B, s *site) *process {
 	seen := map[string]bool{}
 	for i := range s.codes.len() {
 		if folded := strings.ToLower(s.codes.at(i)); !seen[folded] {
-			seen[folded], config = true, fmt.Appendf(config, "/%s %q;\n", folded, destination(i))
+			seen[folded] = true
+			config = fmt.Appendf(config, "/%s %q;\n", folded, destination(i))
 		}
 	}
 	config = fmt.Appendf(config, "}\nserver { listen %s; if ($target = '') { return 404; } return 302 $target; } }\n", address)

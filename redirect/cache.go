@@ -22,44 +22,46 @@ type cache struct {
 }
 
 type shard struct {
-	mu  sync.Mutex
-	lru *simplelru.LRU[uint64, entry]
-	// room is the bytes left.
-	room       int
+	mu         sync.Mutex
+	lru        *simplelru.LRU[uint64, entry]
+	freeBytes  int
 	generation generation
 	gets       uint
-	// refused is nil until the shard has filled. Then it holds a mark of each key that was lately kept out.
+	// refused is nil until the shard has filled. Then it holds 16 bits of the
+	// hash of each key that admit lately refused.
 	refused []uint16
 }
 
-// generation counts a shard's removals. What was read from the store before one
-// may be the very link that it removed, and so must not be added.
+// generation counts a shard's removals. A link that was read from the store before
+// a removal may be the outdated link that was removed, so put does not add it.
 type generation uint64
 
 func newCache(bytes int) *cache {
 	c := &cache{seed: maphash.MakeSeed(), shardBytes: bytes / shards}
 	for i := range c.shards {
 		s := &c.shards[i]
-		s.room = c.shardBytes
-		s.lru, _ = simplelru.NewLRU(math.MaxInt, func(_ uint64, e entry) { s.room += e.size() }) // the size is positive
+		s.freeBytes = c.shardBytes
+		s.lru, _ = simplelru.NewLRU(math.MaxInt, func(_ uint64, e entry) { s.freeBytes += e.size() }) // the size is positive
 	}
 	return c
 }
 
-func (c *cache) place(key store.Key) (*shard, uint64) {
+func (c *cache) shardOf(key store.Key) (*shard, uint64) {
 	hash := maphash.String(c.seed, key.Code)
 	if key.Domain != "" {
-		hash += stir(maphash.String(c.seed, key.Domain))
+		hash += mix64(maphash.String(c.seed, key.Domain))
 	}
 	return &c.shards[hash%shards], hash
 }
 
 // get returns the key's entry, which may not be found, and the generation to pass to put.
 func (c *cache) get(key store.Key) (e entry, g generation) {
-	s, hash := c.place(key)
+	s, hash := c.shardOf(key)
 	s.mu.Lock()
-	// Moving an entry to the front touches three others, and matters little until some have to go.
-	if s.gets++; s.refused != nil || s.gets%8 == 0 {
+	// Get moves the entry to the front, which touches three others. Until the shard
+	// is full the order matters little, so most lookups only Peek.
+	s.gets++
+	if s.refused != nil || s.gets%8 == 0 {
 		e, _ = s.lru.Get(hash)
 	} else {
 		e, _ = s.lru.Peek(hash)
@@ -73,35 +75,37 @@ func (c *cache) get(key store.Key) (e entry, g generation) {
 }
 
 func (c *cache) put(e entry, g generation) {
-	s, hash := c.place(e.key())
+	s, hash := c.shardOf(e.key())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.generation != g || e.size() > c.shardBytes {
 		return
 	}
-	if !s.lru.Remove(hash) && e.size() > s.room && !s.admits(hash) {
+	replaces := s.lru.Remove(hash)
+	if !replaces && e.size() > s.freeBytes && !s.admit(hash) {
 		return
 	}
 	s.lru.Add(hash, e)
-	for s.room -= e.size(); s.room < 0; {
+	s.freeBytes -= e.size()
+	for s.freeBytes < 0 {
 		s.lru.RemoveOldest()
 	}
 }
 
-// admits lets a key push others out only on its second visit, so that links
+// admit lets a key push others out only on its second visit, so that links
 // which are visited once, as by a crawler, do not displace the popular ones.
-func (s *shard) admits(hash uint64) bool {
+func (s *shard) admit(hash uint64) bool {
 	if s.refused == nil {
 		s.refused = make([]uint16, s.lru.Len()+1)
 	}
-	place, mark := &s.refused[hash/shards%uint64(len(s.refused))], uint16(hash>>48)
-	seen := *place == mark
-	*place = mark
+	slot, tag := &s.refused[hash/shards%uint64(len(s.refused))], uint16(hash>>48)
+	seen := *slot == tag
+	*slot = tag
 	return seen
 }
 
 func (c *cache) remove(key store.Key) {
-	s, hash := c.place(key)
+	s, hash := c.shardOf(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.generation++

@@ -9,15 +9,15 @@ import (
 )
 
 // entry is what the cache holds for a key: a link, or the aliases that share a
-// folded form. That of a plain link points to nothing but its text, which keeps
-// it small, and quick to read and for the collector to mark.
+// folded form. A plain link's entry holds one string and no other pointer, which
+// keeps it small and cheap for the garbage collector.
 type entry struct {
 	// text is the key's domain, a slash and its code, and from urlAt on a plain link's URL.
 	text  string
 	urlAt uint32
-	// verdict is the blocklist's generation times two, plus one if it blocks the link.
-	verdict uint32
-	id      store.LinkID
+	// blockCheck is the blocklist's generation times two, plus one if it blocks the link.
+	blockCheck uint32
+	id         store.LinkID
 	// expires is in Unix seconds, and math.MaxInt64 for never.
 	expires int64
 	// details is nil for a plain link.
@@ -50,7 +50,8 @@ func linkEntry(key store.Key, l store.Link) entry {
 		return e
 	}
 	e := newEntry(key, l.URL)
-	if e.id = l.ID; !l.ExpiresAt.IsZero() {
+	e.id = l.ID
+	if !l.ExpiresAt.IsZero() {
 		e.expires = l.ExpiresAt.Unix()
 	}
 	return e

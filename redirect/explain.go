@@ -54,9 +54,10 @@ func (h *Handler) Explain(ctx context.Context, caller access.Caller, ref links.R
 	if err != nil {
 		return Landing{}, err
 	}
-	s := situation{Match: links.Match{Link: &l}, blocked: h.blocks(&l), now: cmp.Or(who.At, h.clock())}
+	s := visitState{Match: links.Match{Link: &l}, blocked: h.blocks(&l), now: cmp.Or(who.At, h.clock())}
 	if who.Path != "" {
-		if s.Rest = "/" + strings.TrimPrefix(who.Path, "/"); !l.ForwardPath || climbs(s.Rest) {
+		s.Rest = "/" + strings.TrimPrefix(who.Path, "/")
+		if !l.ForwardPath || hasDotDotSegment(s.Rest) {
 			return Landing{Outcome: Unknown, Status: http.StatusNotFound}, nil
 		}
 	}
@@ -65,7 +66,7 @@ func (h *Handler) Explain(ctx context.Context, caller access.Caller, ref links.R
 		return Landing{}, err
 	}
 	to := choose(&l, &t)
-	s.diverted = to.url != l.URL || to.variant != ""
+	s.rerouted = to.url != l.URL || to.variant != ""
 	outcome, err := h.decide(ctx, &s)
 	switch outcome {
 	case Gone, Expired:
@@ -103,10 +104,10 @@ func (h *Handler) Explain(ctx context.Context, caller access.Caller, ref links.R
 // counts and spends nothing, and checks no rights.
 func (h *Handler) Replay(ctx context.Context, host, path string) (url, obstacle string, err error) {
 	match, err := links.Lookup(&h.index, h.domains.ForHost([]byte(host)), path)
-	if err != nil || match.Link == nil || links.OwnPath(path) || climbs(match.Rest) {
+	if err != nil || match.Link == nil || links.OwnPath(path) || hasDotDotSegment(match.Rest) {
 		return "", "no link has this code", err
 	}
-	s := situation{Match: match, blocked: h.blocks(match.Link), now: h.clock(), diverted: true}
+	s := visitState{Match: match, blocked: h.blocks(match.Link), now: h.clock(), rerouted: true}
 	outcome, err := h.decide(ctx, &s)
 	switch {
 	case outcome == Redirected || outcome == Asked:

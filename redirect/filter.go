@@ -94,7 +94,8 @@ func (f *filter) build(ctx context.Context, s Store) error {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.next = nil; err == nil {
+	f.next = nil
+	if err == nil {
 		f.live = next
 	}
 	return err
@@ -105,7 +106,8 @@ func eachKey(ctx context.Context, s Store, fn func(store.Key)) error {
 	n := 0
 	return s.EachCode(ctx, func(domain string, code store.Code) error {
 		keysOf(domain, code, fn)
-		if n++; n%256 != 0 {
+		n++
+		if n%256 != 0 {
 			return nil
 		}
 		runtime.Gosched()

@@ -90,7 +90,7 @@ func New(c Config) *Handler {
 	if c.Read == nil {
 		h.index.read = c.Store.Link
 	}
-	h.unwatch = c.Store.Watch(h.index.notice)
+	h.unwatch = c.Store.Watch(h.index.invalidate)
 	return h
 }
 
@@ -140,7 +140,7 @@ func (h *Handler) Serve(ctx *fasthttp.RequestCtx, r Request) Outcome {
 	switch {
 	case err != nil:
 		return v.failed(err)
-	case match.Link == nil || climbs(match.Rest):
+	case match.Link == nil || hasDotDotSegment(match.Rest):
 		return v.miss()
 	}
 	return v.serveLink(match, h.blocksFound(match.Link))
@@ -174,13 +174,16 @@ func (h *Handler) blocksFound(l *store.Link) bool {
 
 // blocksEntry asks the blocklist once for each entry and version of the list.
 func (h *Handler) blocksEntry(e *entry, g generation) bool {
-	if passed := uint32(h.blocklist.Generation()) << 1; e.verdict&^1 != passed {
-		if e.verdict = passed; h.blocks(e.link()) {
-			e.verdict++
+	const blocked = 1
+	current := uint32(h.blocklist.Generation()) << 1
+	if e.blockCheck&^blocked != current {
+		e.blockCheck = current
+		if h.blocks(e.link()) {
+			e.blockCheck |= blocked
 		}
 		h.index.cache.put(*e, g)
 	}
-	return e.verdict&1 == 1
+	return e.blockCheck&blocked != 0
 }
 
 // count records a visit, unless it is a HEAD.
@@ -230,11 +233,15 @@ type Counters struct {
 	CacheHits uint64
 	// StoreReads counts the cache misses that reached the store.
 	StoreReads uint64
-	// FalsePositives counts those of them that the filter let through in vain.
+	// FalsePositives counts the store reads that the filter allowed and that found nothing.
 	FalsePositives uint64
 }
 
 // Counters returns the totals so far.
 func (h *Handler) Counters() Counters {
-	return Counters{CacheHits: h.index.cacheHits.Load(), StoreReads: h.index.storeReads.Load(), FalsePositives: h.index.falsePositives.Load()}
+	return Counters{
+		CacheHits:      h.index.cacheHits.Load(),
+		StoreReads:     h.index.storeReads.Load(),
+		FalsePositives: h.index.falsePositives.Load(),
+	}
 }

@@ -14,7 +14,7 @@ import (
 func newIndex(t *testing.T, cacheBytes int) *index {
 	s := pebbletest.New(t)
 	x := &index{store: s, read: s.Link, cache: newCache(cacheBytes), filter: filter{full: make(chan struct{}, 1)}}
-	t.Cleanup(s.Watch(x.notice))
+	t.Cleanup(s.Watch(x.invalidate))
 	return x
 }
 
@@ -121,12 +121,13 @@ func TestLinksVisitedOnceDoNotPushOutTheOthers(t *testing.T) {
 		return x.storeReads.Load() - before
 	}
 	reads(0, popular+crawled)
-	// A mark can match by chance, and an entry or two may go for that.
+	// A hash tag can match by chance, and an entry or two may go for that.
 	if n := reads(0, popular); n > 3 {
 		t.Errorf("a crawl pushed out %d of %d links", n, popular)
 	}
 	last := popular + crawled - 1
-	if reads(last, last+1); reads(last, last+1) != 0 {
+	reads(last, last+1)
+	if reads(last, last+1) != 0 {
 		t.Error("a link is not cached after its second visit")
 	}
 }
@@ -134,7 +135,7 @@ func TestLinksVisitedOnceDoNotPushOutTheOthers(t *testing.T) {
 func TestKeysWithOneHashAreToldApart(t *testing.T) {
 	c, other := newCache(1<<20), numbered(1)
 	for _, key := range []store.Key{{Code: "code0"}, {Code: "code"}, {Domain: "example.com", Code: "code1"}} {
-		s, hash := c.place(key)
+		s, hash := c.shardOf(key)
 		s.lru.Add(hash, linkEntry(other.Key(), other))
 		if e, _ := c.get(key); e.found() {
 			t.Errorf("%v leads to the entry of %v", key, e.key())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"net/http"
@@ -28,7 +29,7 @@ const maxFormBytes = 8 << 10
 func (v *visit) serveLink(match links.Match, blocked bool) Outcome {
 	l := match.Link
 	v.rest = match.Rest
-	s := situation{Match: match, blocked: blocked, now: v.now, posted: l.Guarded() && v.ctx.IsPost()}
+	s := visitState{Match: match, blocked: blocked, now: v.now, posted: l.Guarded() && v.ctx.IsPost()}
 	if !v.allowsMethod(l) {
 		v.ctx.Response.Header.Set("Allow", "GET, HEAD, POST")
 		v.page(http.StatusMethodNotAllowed, wrongMethodPage)
@@ -45,9 +46,9 @@ func (v *visit) serveLink(match links.Match, blocked bool) Outcome {
 		click := v.click(referrer)
 		t.Visitor, t.query = v.clicks.Describe(&click), v.ctx.QueryArgs()
 		t.acceptLanguage = borrow.String(v.ctx.Request.Header.Peek("Accept-Language"))
-		s.unattended, s.previewer = t.Bot || v.ctx.IsHead(), t.Previewer
+		s.automated, s.previewer = t.Bot || v.ctx.IsHead(), t.Previewer
 	}
-	s.diverted = l.FallingBack && choose(l, &t).url != l.URL
+	s.rerouted = l.FallingBack && choose(l, &t).url != l.URL
 	outcome, err := v.decide(context.Background(), &s)
 	if err != nil {
 		return v.failed(err)
@@ -69,7 +70,7 @@ func (v *visit) serveLink(match links.Match, blocked bool) Outcome {
 }
 
 // decide returns the outcome, looking up whether the link is used up where that matters.
-func (h *Handler) decide(ctx context.Context, s *situation) (Outcome, error) {
+func (h *Handler) decide(ctx context.Context, s *visitState) (Outcome, error) {
 	outcome := s.outcome()
 	if s.Link.MaxClicks == 0 || outcome != Previewed && outcome != Asked && outcome != Redirected {
 		return outcome, nil
@@ -78,7 +79,7 @@ func (h *Handler) decide(ctx context.Context, s *situation) (Outcome, error) {
 	defer cancel()
 	tallies, err := h.store.Tallies(ctx, []store.LinkID{s.Link.ID})
 	if err != nil {
-		return Failed, err
+		return Failed, fmt.Errorf("reading the spent clicks of link %s: %w", s.Link.ID, err)
 	}
 	s.usedUp = tallies[0].Spent >= s.Link.MaxClicks
 	return s.outcome(), nil
@@ -125,7 +126,7 @@ func (v *visit) spend(l *store.Link) (bool, error) {
 	return v.store.Spend(ctx, l.ID, l.MaxClicks, v.events.UsedUp(ctx, l)...)
 }
 
-func (v *visit) answer(outcome Outcome, s *situation, t *traits, referrer []byte) {
+func (v *visit) answer(outcome Outcome, s *visitState, t *traits, referrer []byte) {
 	l := s.Link
 	switch outcome {
 	case Gone:
@@ -156,14 +157,14 @@ func (v *visit) answer(outcome Outcome, s *situation, t *traits, referrer []byte
 }
 
 // status makes the redirect after a form a 303, so that no browser sends the password on.
-func (s *situation) status(usual int) int {
+func (s *visitState) status(usual int) int {
 	if s.posted {
 		return http.StatusSeeOther
 	}
 	return usual
 }
 
-func (s *situation) location(dst []byte, url, query string) []byte {
+func (s *visitState) location(dst []byte, url, query string) []byte {
 	if !s.Link.ForwardQuery {
 		query = ""
 	}
@@ -217,7 +218,8 @@ func (v *visit) about(l *store.Link) pages.About {
 	}
 	about.Title = l.Preview.Title
 	for _, to := range l.Destinations() {
-		if d := (pages.Destination{Host: destination.Host(to), URL: to}); !slices.Contains(about.Destinations, d) {
+		d := pages.Destination{Host: destination.Host(to), URL: to}
+		if !slices.Contains(about.Destinations, d) {
 			about.Destinations = append(about.Destinations, d)
 		}
 	}

@@ -38,8 +38,8 @@ const (
 	Failed Outcome = "unavailable"
 )
 
-// situation is all that decides the outcome of a visit to a known link.
-type situation struct {
+// visitState is all that decides the outcome of a visit to a known link.
+type visitState struct {
 	links.Match
 	blocked bool
 	now     time.Time
@@ -47,15 +47,15 @@ type situation struct {
 	usedUp bool
 	// posted is set for the POST of a guarded link's form.
 	posted bool
-	// unattended is set for a bot, a prefetch and a HEAD.
-	unattended bool
-	previewer  bool
-	// diverted is set if a rule or a variant sends this visitor elsewhere than to the link's URL.
-	diverted bool
+	// automated is set for a bot, a prefetch and a HEAD.
+	automated bool
+	previewer bool
+	// rerouted is set if a rule or a variant sends this visitor elsewhere than to the link's URL.
+	rerouted bool
 }
 
 // outcome is the table of answers. The first row that fits decides.
-func (s *situation) outcome() Outcome {
+func (s *visitState) outcome() Outcome {
 	l := s.Link
 	switch {
 	case l.State != store.Active || s.blocked:
@@ -71,11 +71,11 @@ func (s *situation) outcome() Outcome {
 		return Expired
 	case s.Preview:
 		return Previewed
-	case !s.posted && (l.PasswordHash != "" || l.Confirm || l.MaxClicks > 0 && s.unattended):
+	case !s.posted && (l.PasswordHash != "" || l.Confirm || l.MaxClicks > 0 && s.automated):
 		return Asked
 	case s.previewer && !l.Guarded() && l.Preview != store.Preview{}:
 		return Carded
-	case l.FallingBack && l.Checked() && !s.diverted:
+	case l.FallingBack && l.Checked() && !s.rerouted:
 		return FellBack
 	}
 	return Redirected

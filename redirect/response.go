@@ -84,7 +84,8 @@ func (v *visit) setRetryAfter(wait time.Duration) {
 
 // failed answers 503, never a false 404. An outage is logged once a minute.
 func (v *visit) failed(err error) Outcome {
-	if last := v.lastFailure.Load(); v.now.Unix() >= last+60 && v.lastFailure.CompareAndSwap(last, v.now.Unix()) {
+	last := v.lastFailure.Load()
+	if v.now.Unix() >= last+60 && v.lastFailure.CompareAndSwap(last, v.now.Unix()) {
 		v.log.Error("visits that need the store are getting 503", "error", err)
 	}
 	v.setRetryAfter(5 * time.Second)

@@ -39,8 +39,8 @@ func choose(l *store.Link, t *traits) target {
 	if total == 0 {
 		return target{url: l.URL}
 	}
-	// The link's id is stirred in, so that one visitor is not in the first arm of every test.
-	draw := stir(t.ID^uint64(l.ID)) % total
+	// The link's id is mixed in, so that one visitor is not in the first arm of every test.
+	draw := mix64(t.ID^uint64(l.ID)) % total
 	for _, v := range l.Variants {
 		if draw < uint64(v.Weight) {
 			return target{url: v.URL, variant: v.Name}
@@ -57,8 +57,8 @@ func totalWeight(variants []store.Variant) (total uint64) {
 	return total
 }
 
-// stir spreads every bit of x over the result. Changing it would move visitors between variants.
-func stir(x uint64) uint64 {
+// mix64 spreads every bit of x over the result. Changing it would move visitors between variants.
+func mix64(x uint64) uint64 {
 	const odd = 0x9e3779b97f4a7c15
 	x = (x ^ x>>32) * odd
 	x = (x ^ x>>29) * odd
@@ -75,7 +75,7 @@ func (t *traits) meets(c *store.Condition) bool {
 	}
 	if len(c.Languages) > 0 {
 		language := preferredLanguage(t.acceptLanguage)
-		if !slices.ContainsFunc(c.Languages, func(tag string) bool { return speaks(language, tag) }) {
+		if !slices.ContainsFunc(c.Languages, func(tag string) bool { return matchesLanguage(language, tag) }) {
 			return false
 		}
 	}
@@ -125,14 +125,14 @@ func preferredLanguage(header string) (best string) {
 	return best
 }
 
-// speaks reports whether language is tag or narrower: de-AT is de.
-func speaks(language, tag string) bool {
+// matchesLanguage reports whether language is tag or narrower: de-AT is de.
+func matchesLanguage(language, tag string) bool {
 	return len(language) >= len(tag) && strings.EqualFold(language[:len(tag)], tag) && (len(language) == len(tag) || language[len(tag)] == '-')
 }
 
-// climbs reports whether a path has a segment that would take a browser above
+// hasDotDotSegment reports whether a path has a segment that would take a browser above
 // the destination's own path.
-func climbs(path string) bool {
+func hasDotDotSegment(path string) bool {
 	for segment := range strings.SplitSeq(path, "/") {
 		if len(segment) <= len("%2e%2e") && strings.ReplaceAll(strings.ToLower(segment), "%2e", ".") == ".." {
 			return true

@@ -21,7 +21,7 @@ import (
 // lockWait is how long to wait for another process to let go of the data directory.
 const lockWait = 10 * time.Second
 
-// Access says whether a command may bring a store into being.
+// Access says whether a command may create the store.
 type Access bool
 
 // The kinds of access.
@@ -58,6 +58,7 @@ func (s storeOpener) openStore(ctx context.Context, access Access) (store.Store,
 	return ownedStore{st, undo}, nil
 }
 
+// ownedStore stops acting as the data directory's owner when it is closed.
 type ownedStore struct {
 	store.Store
 	undo func() error
@@ -72,7 +73,8 @@ func (s storeOpener) openOrCreate(ctx context.Context, access Access) (store.Sto
 	case !errors.Is(err, store.ErrNoStore):
 		return st, err
 	case access == MustExist:
-		return nil, fmt.Errorf(`%w in %s; check --data or --database, or start one with "hop serve" or "hop create"`, store.ErrNoStore, s.Place())
+		return nil, fmt.Errorf(`%w in %s; check --data or --database, or start one with "hop serve" or "hop create"`,
+			store.ErrNoStore, s.Place())
 	}
 	if st, err = s.openBackEnd(ctx, true); err != nil {
 		return nil, err
@@ -95,7 +97,9 @@ func (s storeOpener) openBackEnd(ctx context.Context, create bool) (st store.Sto
 			err = os.MkdirAll(s.Data, 0o700)
 		}
 		if err == nil {
-			st, err = pebblestore.Open(s.StoreDir(), pebblestore.Options{Create: create, ReadFirst: s.serving, CacheBytes: int64(s.CacheMB) << 20 / 2, Log: log})
+			st, err = pebblestore.Open(s.StoreDir(), pebblestore.Options{
+				Create: create, ReadFirst: s.serving, CacheBytes: int64(s.CacheMB) << 20 / 2, Log: log,
+			})
 		}
 	}
 	if err != nil {
@@ -129,11 +133,12 @@ func (s storeOpener) whileLocked(ctx context.Context, try func() error) error {
 			return ctx.Err()
 		case <-deadline:
 			if latest := s.lastOpening(); latest != opening {
-				// Other commands are taking their turns, so this one's will come.
+				// The lock is passing from one command to the next, so it is worth waiting on.
 				deadline, opening = time.After(lockWait), latest
 				continue
 			}
-			return fmt.Errorf("%w: another hop has had %s open for %v; wait for it to finish, or stop it", store.ErrLocked, s.Data, lockWait)
+			return fmt.Errorf("%w: another hop has had %s open for %v; wait for it to finish, or stop it",
+				store.ErrLocked, s.Data, lockWait)
 		}
 	}
 }

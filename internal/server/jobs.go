@@ -27,10 +27,10 @@ func (a *App) addJobs() {
 	)
 	a.onOneNode("sweep", a.sweep)
 	if s.Config != "" {
-		a.jobs = append(a.jobs, a.followLimits)
+		a.jobs = append(a.jobs, a.reloadLimits)
 	}
 	if s.BackupDir != "" {
-		a.onOneNode("backup", a.keepBackups)
+		a.onOneNode("backup", a.runBackups)
 	}
 }
 
@@ -56,15 +56,17 @@ func every(ctx context.Context, interval time.Duration, fn func()) {
 // warmCountries unpacks the IPv6 country data before a visit would have to wait
 // for it: at once, or on an empty store when the first link is made.
 func (a *App) warmCountries(ctx context.Context) {
-	wait, linked := context.WithCancel(ctx)
-	defer linked()
-	defer a.Store.Watch(func(n store.Notice) {
+	waiting, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
+	stopWatching := a.Store.Watch(func(n store.Notice) {
 		if len(n.Links) > 0 || n.Reset {
-			linked()
+			stopWaiting()
 		}
-	})()
-	if page, err := a.Store.Links(ctx, store.Query{Statuses: store.AllStatuses(), Limit: 1}); err == nil && len(page.Links) == 0 {
-		<-wait.Done()
+	})
+	defer stopWatching()
+	page, err := a.Store.Links(ctx, store.Query{Statuses: store.AllStatuses(), Limit: 1})
+	if err == nil && len(page.Links) == 0 {
+		<-waiting.Done()
 	}
 	if ctx.Err() == nil {
 		a.Geo.Warm()
@@ -85,15 +87,15 @@ func (a *App) sweep(ctx context.Context) {
 	})
 }
 
-func (a *App) keepBackups(ctx context.Context) {
+func (a *App) runBackups(ctx context.Context) {
 	schedule := a.Settings.BackupSchedule()
 	schedule.Flush, schedule.Now, schedule.Log = a.Clicks.Flush, a.Now, a.Log
 	schedule.Failed = func(cause error) { a.Notify.BackupFailed(ctx, cause) }
 	_ = backup.Run(ctx, a.Store, schedule) // it fails only for a schedule that Load has refused
 }
 
-// followLimits applies the configuration file's rate limits whenever it changes.
-func (a *App) followLimits(ctx context.Context) {
+// reloadLimits applies the configuration file's rate limits whenever it changes.
+func (a *App) reloadLimits(ctx context.Context) {
 	// A file is applied once it has read the same twice, so not while it is being written.
 	var applied, seen string
 	first := true

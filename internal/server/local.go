@@ -53,7 +53,7 @@ func (l *Local) Close() error {
 	return l.close()
 }
 
-// Connect finds the way to the API, waiting a little if another command has the store open.
+// Connect connects to the API, waiting a little if another command has the store open.
 func Connect(ctx context.Context, s *settings.Settings, host Host, access Access) (local *Local, err error) {
 	opener := storeOpener{Settings: s, host: host}
 	err = opener.whileLocked(ctx, func() error {
@@ -90,7 +90,7 @@ func dialServer(ctx context.Context, s *settings.Settings) *Local {
 }
 
 func (s storeOpener) openInProcess(ctx context.Context, access Access) (*Local, error) {
-	// What a server notes in passing would only clutter a command's output.
+	// A server's informational messages would clutter a command's output.
 	if s.Level == slog.LevelInfo {
 		s.Level = slog.LevelWarn
 	}
@@ -101,7 +101,7 @@ func (s storeOpener) openInProcess(ctx context.Context, access Access) (*Local, 
 	base := s.Base
 	if s.BaseURL == "" {
 		if base, err = domains.Recall(ctx, st, base); err != nil {
-			return nil, errors.Join(err, st.Close())
+			return nil, errors.Join(fmt.Errorf("reading the stored base URL: %w", err), st.Close())
 		}
 	}
 	app, err := newApp(ctx, s.Settings, s.host, st, base)

@@ -18,7 +18,7 @@ import (
 type monitor struct {
 	app     *App
 	metrics *telemetry.Metrics
-	// redirected is the usual one of outcomes, at hand without a lookup.
+	// redirected is outcomes[redirect.Redirected], which spares most visits the map lookup.
 	redirected telemetry.Counter
 	outcomes   map[redirect.Outcome]telemetry.Counter
 	// tracer and clickLog are nil unless they are asked for.
@@ -28,7 +28,7 @@ type monitor struct {
 
 func newMonitor(a *App) *monitor {
 	m := &monitor{app: a, metrics: telemetry.NewMetrics(), outcomes: map[redirect.Outcome]telemetry.Counter{}}
-	// Each is there from the start, so that a rate notices its first visit.
+	// Each counter starts at zero, or Prometheus's rate() would miss its first visit.
 	for _, outcome := range []redirect.Outcome{
 		redirect.Redirected, redirect.FellBack, redirect.Unknown, redirect.NotStarted, redirect.Gone, redirect.Expired,
 		redirect.Warned, redirect.Previewed, redirect.Asked, redirect.Carded, redirect.Refused, redirect.Failed,
@@ -85,7 +85,7 @@ func (m *monitor) serveOwn(w listener.ResponseWriter, r *http.Request) {
 	status := http.StatusInternalServerError // if the handler panics
 	defer func() {
 		route := r.Pattern
-		// For a path that it tidies, net/http may report that path and not a pattern.
+		// When net/http redirects a CONNECT to a cleaned path, Pattern holds that path.
 		if route == "" || r.Method == http.MethodConnect {
 			route = "none"
 		}

@@ -112,7 +112,8 @@ func TestEventsThatNoCommandCauses(t *testing.T) {
 			}
 			got = append(got, text)
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	})

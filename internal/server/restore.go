@@ -56,7 +56,8 @@ func (s storeOpener) fillNewStore(ctx context.Context, fill func(store.Store) er
 			return &OpenError{Place: s.Data, Err: err}
 		}
 		// A new file system has lost+found, and a node on PostgreSQL leaves its socket.
-		if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != "lost+found" && e.Type() != fs.ModeSocket }) {
+		matters := func(e fs.DirEntry) bool { return e.Name() != "lost+found" && e.Type() != fs.ModeSocket }
+		if slices.ContainsFunc(entries, matters) {
 			return fault.New(fault.Conflict, "%s is not empty; move it aside, or name a new directory", s.Data)
 		}
 		undo = func() error {

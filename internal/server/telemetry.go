@@ -44,9 +44,12 @@ func (m *monitor) start(ctx context.Context, t settings.Telemetry, lookups func(
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /-/metrics", metrics)
-	apart := &http.Server{Handler: mux, ReadHeaderTimeout: listener.HeaderTimeout, IdleTimeout: listener.IdleTimeout, ErrorLog: slog.NewLogLogger(a.Log.Handler(), slog.LevelError)}
-	go func() { _ = apart.Serve(socket) }() // it ends with the App
-	a.onClose(func() { _, _ = apart.Close(), socket.Close() })
+	server := &http.Server{
+		Handler: mux, ReadHeaderTimeout: listener.HeaderTimeout, IdleTimeout: listener.IdleTimeout,
+		ErrorLog: slog.NewLogLogger(a.Log.Handler(), slog.LevelError),
+	}
+	go func() { _ = server.Serve(socket) }() // it ends with the App
+	a.onClose(func() { _, _ = server.Close(), socket.Close() })
 	a.Log.Info("serving metrics", "address", socket.Addr().String())
 	return nil
 }

@@ -51,7 +51,8 @@ func (rt *router) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) 
 	}
 
 	w := newReply()
-	if w.held = length > 0 && length <= smallBody; w.held {
+	w.held = length > 0 && length <= smallBody
+	if w.held {
 		// Growing a new goroutine's stack would be a tenth of the cost of a create.
 		rt.answer(w, request, cancel)
 	} else {
@@ -72,8 +73,8 @@ func (rt *router) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) 
 	case w.stream != nil:
 		w.copyTo(&ctx.Response)
 		ctx.Response.SetBodyStream(&download{reply: w, conn: conn, cancel: cancel}, -1)
-	case w.broken:
-		writeProblem(ctx, http.StatusInternalServerError, fault.From(errBroken))
+	case w.panicked:
+		writeProblem(ctx, http.StatusInternalServerError, fault.From(errPanicked))
 	default:
 		w.copyTo(&ctx.Response)
 		ctx.Response.SetBodyRaw(w.body)
@@ -103,7 +104,7 @@ func sendUntilClose(ctx *fasthttp.RequestCtx, body *download) {
 	ctx.Hijack(func(net.Conn) {})
 }
 
-var errBroken = errors.New("the handler gave up")
+var errPanicked = errors.New("the handler panicked")
 
 func (rt *router) answer(w *reply, r *http.Request, cancel context.CancelFunc) {
 	defer func() {
@@ -142,10 +143,13 @@ func (u *upload) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := u.stream.Read(p)
-	if u.waited, u.got = u.waited+time.Since(start), u.got+n; u.got >= 16<<10 {
+	u.waited += time.Since(start)
+	u.got += n
+	if u.got >= 16<<10 {
 		u.waited, u.got = 0, 0
 	}
-	if u.left -= int64(n); errors.Is(err, io.EOF) && u.left > 0 {
+	u.left -= int64(n)
+	if errors.Is(err, io.EOF) && u.left > 0 {
 		return n, io.ErrUnexpectedEOF
 	}
 	u.whole.Store(u.left == 0 || errors.Is(err, io.EOF))
@@ -159,10 +163,10 @@ func (*upload) Close() error { return nil }
 type reply struct {
 	header http.Header
 	// sent is the header as it was when the status was written.
-	sent   http.Header
-	status int
-	body   []byte
-	broken bool
+	sent     http.Header
+	status   int
+	body     []byte
+	panicked bool
 	// held is set if the reply stays whole, however long.
 	held bool
 
@@ -207,13 +211,13 @@ func (w *reply) Flush() {
 	}
 }
 
-func (w *reply) finish(broken bool) {
+func (w *reply) finish(panicked bool) {
 	w.WriteHeader(http.StatusOK)
 	switch {
 	case w.pipe == nil:
-		w.broken = broken
-	case broken:
-		w.pipe.CloseWithError(errBroken) // so that the last chunk is never sent
+		w.panicked = panicked
+	case panicked:
+		w.pipe.CloseWithError(errPanicked) // so that the last chunk is never sent
 	default:
 		w.pipe.Close()
 	}

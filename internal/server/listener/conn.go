@@ -30,7 +30,7 @@ func (l peerListener) Accept() (net.Conn, error) {
 		addr = tcp.AddrPort().Addr().Unmap().WithZone("")
 	}
 	peer := Peer{Addr: addr, Trusted: !isTCP || l.proxies.Contains(addr)}
-	return &peerConn{Conn: conn, socket: direct(conn), peer: peer}, nil
+	return &peerConn{Conn: conn, socket: rawSocket(conn), peer: peer}, nil
 }
 
 type peerConn struct {
@@ -40,18 +40,18 @@ type peerConn struct {
 	// linger is set when the answer was sent before the whole request was read.
 	linger atomic.Bool
 
-	reading, writing deadline
-	// answered is set between a write and the next read, and turns counts such reads.
-	answered atomic.Bool
-	turns    uint
+	readDeadline, writeDeadline lazyDeadline
+	// answered is set between a write and the next read, and responses counts such reads.
+	answered  atomic.Bool
+	responses uint
 }
 
-// deadline is set only when a read or a write is about to need it, and only if
-// it has moved by over a second. fasthttp asks for three on every request,
-// which would cost 4% of a redirect.
-type deadline struct{ wanted, set time.Time }
+// lazyDeadline is set only when a read or a write is about to need it, and only
+// if it has moved by over a second. fasthttp asks for three deadlines on every
+// request. Skipping them gives about 4% more redirects a second.
+type lazyDeadline struct{ wanted, set time.Time }
 
-func (d *deadline) apply(set func(time.Time) error) error {
+func (d *lazyDeadline) apply(set func(time.Time) error) error {
 	if d.wanted.Sub(d.set).Abs() <= time.Second {
 		return nil
 	}
@@ -61,38 +61,39 @@ func (d *deadline) apply(set func(time.Time) error) error {
 
 // SetReadDeadline holds from the next Read, and must be called by the reader.
 func (c *peerConn) SetReadDeadline(t time.Time) error {
-	c.reading.wanted = t
+	c.readDeadline.wanted = t
 	return nil
 }
 
 // SetWriteDeadline holds from the next Write, and must be called by the writer.
 func (c *peerConn) SetWriteDeadline(t time.Time) error {
-	c.writing.wanted = t
+	c.writeDeadline.wanted = t
 	return nil
 }
 
-// maxTurns is how many requests in a row a connection may get without waiting
-// for the poller. The scheduler polls only once nothing is ready to run, so this
-// bounds how long busy connections keep it from noticing the others.
-const maxTurns = 16
+// pollEvery is how often a connection reads without yielding first, and so waits
+// in the network poller. Go polls only once no goroutine is ready to run, so
+// connections that always yielded would keep it from noticing the other ones.
+const pollEvery = 16
 
-// Read after an answer lets the other connections go first. The next request
-// cannot be there yet, and on a busy server it will be by then, which saves a
-// vain read and the way through the poller: a tenth of a redirect.
+// Read yields after each response, so that on a busy server the next request has
+// usually arrived before it reads again. That saves a read that finds nothing and
+// a wait in the poller, and gives about 7% more redirects a second.
 func (c *peerConn) Read(p []byte) (int, error) {
 	if c.answered.Swap(false) {
-		if c.turns++; c.turns%maxTurns != 0 {
+		c.responses++
+		if c.responses%pollEvery != 0 {
 			runtime.Gosched()
 		}
 	}
-	if err := c.reading.apply(c.Conn.SetReadDeadline); err != nil {
+	if err := c.readDeadline.apply(c.Conn.SetReadDeadline); err != nil {
 		return 0, err
 	}
 	return c.socket.Read(p)
 }
 
 func (c *peerConn) Write(p []byte) (int, error) {
-	if err := c.writing.apply(c.Conn.SetWriteDeadline); err != nil {
+	if err := c.writeDeadline.apply(c.Conn.SetWriteDeadline); err != nil {
 		return 0, err
 	}
 	c.answered.Store(true)

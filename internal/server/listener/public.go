@@ -24,11 +24,11 @@ import (
 // The limits of the public listener.
 const (
 	maxHeaderBytes = 32 << 10
-	// keptHeaderBytes is the largest head after which a connection stays open.
-	// fasthttp keeps two copies of a connection's largest one until it closes.
+	// keptHeaderBytes is the size of the largest headers after which a connection stays open.
+	// fasthttp keeps two copies of a connection's largest headers until it closes.
 	keptHeaderBytes = 8 << 10
 	maxConnections  = 30_000
-	// HeaderTimeout bounds the arrival of a request's head.
+	// HeaderTimeout bounds the arrival of a request's headers.
 	HeaderTimeout = 10 * time.Second
 	// IdleTimeout is above the minute for which nginx keeps an idle connection,
 	// so that it is the proxy that closes.

@@ -31,18 +31,16 @@ type router struct {
 
 func (rt *router) serve(ctx *fasthttp.RequestCtx) {
 	defer rt.recoverPanic(ctx)
-	if header := &ctx.Request.Header; len(header.RawHeaders())+len(header.RequestURI()) > keptHeaderBytes {
+	header := &ctx.Request.Header
+	if len(header.RawHeaders())+len(header.RequestURI()) > keptHeaderBytes {
 		ctx.SetConnectionClose()
-		defer dropHead(ctx)
+		defer releaseHeaders(ctx)
 	}
 	conn, uri := ctx.Conn().(*peerConn), ctx.URI()
 	domain := rt.Domains.ForHost(uri.Host())
 
 	// fasthttp's Path is decoded and cleaned, which would merge different codes.
-	path, below := bytes.CutPrefix(uri.PathOriginal(), rt.prefix)
-	if len(path) > 0 {
-		below, path = below && path[0] == '/', path[1:]
-	}
+	path, below := rt.belowBase(uri.PathOriginal())
 	switch {
 	case below && !links.OwnPath(borrow.String(path)):
 		r := redirect.Request{Domain: domain, Path: path, Addr: rt.clientAddr(ctx, conn)}
@@ -59,9 +57,19 @@ func (rt *router) serve(ctx *fasthttp.RequestCtx) {
 	}
 }
 
-// dropHead frees the copies of a large head, which fasthttp would keep in its
+// belowBase removes the base URL's sub-path and the slash after it. It returns
+// false for a path outside the base URL.
+func (rt *router) belowBase(path []byte) ([]byte, bool) {
+	path, below := bytes.CutPrefix(path, rt.prefix)
+	if len(path) == 0 {
+		return path, below
+	}
+	return path[1:], below && path[0] == '/'
+}
+
+// releaseHeaders frees the copies of large headers, which fasthttp would keep in its
 // pool. It leaves them to a handler that goes on streaming.
-func dropHead(ctx *fasthttp.RequestCtx) {
+func releaseHeaders(ctx *fasthttp.RequestCtx) {
 	if !ctx.Response.IsBodyStream() {
 		ctx.Request.Header = fasthttp.RequestHeader{}
 	}
@@ -81,20 +89,23 @@ func (rt *router) clientAddr(ctx *fasthttp.RequestCtx, conn *peerConn) netip.Add
 	lines := ctx.Request.Header.PeekAll(rt.ClientIPHeader)
 	if !conn.peer.Trusted {
 		if len(lines) > 0 && (conn.peer.Addr.IsPrivate() || conn.peer.Addr.IsLoopback()) {
-			rt.warnOnce.Do(func() {
-				rt.UntrustedProxy(conn.peer.Addr)
-				rt.Log.Warn("ignoring "+rt.ClientIPHeader+" from a peer that is not trusted; if it is your proxy, add it to --trusted-proxies", "peer", conn.peer.Addr)
-			})
+			rt.warnOnce.Do(func() { rt.warnOfProxy(conn.peer.Addr) })
 		}
 		return conn.peer.Addr
 	}
-	addr, goOn := conn.peer.Addr, true
+	addr, allTrusted := conn.peer.Addr, true
 	for _, line := range slices.Backward(lines) {
-		if goOn {
-			addr, goOn = rt.Proxies.Walk(addr, borrow.String(line))
+		if allTrusted {
+			addr, allTrusted = rt.Proxies.Walk(addr, borrow.String(line))
 		}
 	}
 	return addr
+}
+
+func (rt *router) warnOfProxy(addr netip.Addr) {
+	rt.UntrustedProxy(addr)
+	rt.Log.Warn("ignoring "+rt.ClientIPHeader+" from a peer that is not trusted; "+
+		"if it is your proxy, add it to --trusted-proxies", "peer", addr)
 }
 
 // refuseMalformed answers a request that could not be read.
@@ -103,9 +114,11 @@ func refuseMalformed(ctx *fasthttp.RequestCtx, err error) {
 	var network net.Error
 	switch {
 	case errors.As(err, &small):
-		writeProblem(ctx, http.StatusRequestHeaderFieldsTooLarge, fault.New(fault.TooLarge, "the request's headers are larger than the limit of %d KiB", maxHeaderBytes>>10))
+		writeProblem(ctx, http.StatusRequestHeaderFieldsTooLarge,
+			fault.New(fault.TooLarge, "the request's headers are larger than the limit of %d KiB", maxHeaderBytes>>10))
 	case errors.As(err, &network) && network.Timeout():
-		writeProblem(ctx, http.StatusRequestTimeout, fault.New(fault.Invalid, "the request did not arrive within %v", HeaderTimeout))
+		writeProblem(ctx, http.StatusRequestTimeout,
+			fault.New(fault.Invalid, "the request did not arrive within %v", HeaderTimeout))
 		return
 	default:
 		writeProblem(ctx, http.StatusBadRequest, fault.New(fault.Invalid, "the request is not valid HTTP"))

@@ -47,7 +47,8 @@ func withShortPath[T any](path string, use func(short string) (T, error)) (resul
 	}
 	for _, parent := range []string{os.TempDir(), "/tmp"} {
 		link := filepath.Join(parent, "hop"+rand.Text()[:10])
-		if short := filepath.Join(link, filepath.Base(path)); len(short) <= maxSocketPath && os.Symlink(dir, link) == nil {
+		short := filepath.Join(link, filepath.Base(path))
+		if len(short) <= maxSocketPath && os.Symlink(dir, link) == nil {
 			defer os.Remove(link)
 			return use(short)
 		}
@@ -57,7 +58,9 @@ func withShortPath[T any](path string, use func(short string) (T, error)) (resul
 
 // DialSocket connects to a Unix socket, however long its path.
 func DialSocket(ctx context.Context, path string) (net.Conn, error) {
-	return withShortPath(path, func(short string) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", short) })
+	return withShortPath(path, func(short string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", short)
+	})
 }
 
 // ListenSocket replaces a socket that a dead process left behind, but neither
@@ -68,7 +71,7 @@ func ListenSocket(ctx context.Context, path string, mode fs.FileMode) (net.Liste
 	}
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
 		if err := os.Remove(path); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("removing a stale socket: %w", err)
 		}
 	}
 	listener, err := withShortPath(path, func(short string) (*net.UnixListener, error) {

@@ -28,7 +28,7 @@ func InheritOrListen(ctx context.Context, address string) (net.Listener, error) 
 	passed, err := activation.Listeners()
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, fmt.Errorf("taking the sockets from systemd: %w", err)
 	case len(passed) == 1 && passed[0] != nil:
 		return &inheritedListener{Listener: passed[0]}, nil
 	case len(passed) > 0:
@@ -63,7 +63,8 @@ func (p *Public) HandOver() {
 		return
 	}
 	inherited.stopping.Store(true)
-	for deadline := time.Now().Add(handOverTimeout); p.server.GetOpenConnectionsCount() > 0 && time.Now().Before(deadline); {
+	deadline := time.Now().Add(handOverTimeout)
+	for p.server.GetOpenConnectionsCount() > 0 && time.Now().Before(deadline) {
 		time.Sleep(5 * time.Millisecond)
 	}
 }

@@ -26,7 +26,8 @@ func (s *Settings) Load(flags *pflag.FlagSet, getenv func(string) string) error 
 	given := map[string]bool{}
 	flags.VisitAll(func(f *pflag.Flag) {
 		set, envErr := setFromEnv(f, getenv)
-		given[f.Name], err = set, errors.Join(err, envErr)
+		given[f.Name] = set
+		err = errors.Join(err, envErr)
 	})
 	if err == nil {
 		err = s.loadFile(flags, given, getenv)
@@ -60,7 +61,8 @@ func setFromEnv(f *pflag.Flag, getenv func(string) string) (bool, error) {
 		if err != nil {
 			return false, fmt.Errorf("%s_FILE: %w", name, err)
 		}
-		if value = strings.TrimSpace(string(text)); value == "" {
+		value = strings.TrimSpace(string(text))
+		if value == "" {
 			return false, fmt.Errorf("%s_FILE: %s is empty", name, path)
 		}
 	}
@@ -102,14 +104,17 @@ func (s *Settings) loadFile(flags *pflag.FlagSet, given map[string]bool, getenv 
 
 // defaultConfig returns the first of the usual files that exists, or "".
 func defaultConfig(getenv func(string) string) string {
-	dir := getenv("XDG_CONFIG_HOME")
-	if home := getenv("HOME"); dir == "" && home != "" {
+	dir, home := getenv("XDG_CONFIG_HOME"), getenv("HOME")
+	if dir == "" && home != "" {
 		dir = filepath.Join(home, ".config")
 	}
 	for _, dir := range []string{dir, "/etc"} {
 		path := filepath.Join(dir, "hop", "hop.toml")
-		// A home that cannot be entered is another user's, as under sudo -u.
-		if _, err := os.Stat(path); dir != "" && (err == nil || dir == "/etc" && errors.Is(err, fs.ErrPermission)) {
+		_, err := os.Stat(path)
+		// A file in /etc that may not be read is an error to report. A home directory
+		// that may not be entered is another user's, as under sudo -u, and is skipped.
+		forbidden := dir == "/etc" && errors.Is(err, fs.ErrPermission)
+		if dir != "" && (err == nil || forbidden) {
 			return path
 		}
 	}

@@ -7,4 +7,4 @@ import (
 	"net"
 )
 
-func direct(conn net.Conn) io.ReadWriter { return conn }
+func rawSocket(conn net.Conn) io.ReadWriter { return conn }
