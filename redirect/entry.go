@@ -2,6 +2,7 @@ package redirect
 
 import (
 	"math"
+	"reflect"
 	"strings"
 	"time"
 
@@ -38,11 +39,23 @@ func newEntry(key store.Key, url string) entry {
 	return entry{text: text, urlAt: uint32(len(text) - len(url)), expires: math.MaxInt64}
 }
 
+// isPlain reports whether an entry without details can stand for the link. It
+// clears each field that such an entry keeps or that no visit reads, and all that
+// is left must be zero. So a link that sets a field not named here is cached whole.
+func isPlain(l store.Link) bool {
+	if len(l.Codes) != 1 {
+		return false
+	}
+	// The entry keeps these.
+	l.ID, l.Domain, l.Codes, l.URL, l.ExpiresAt = 0, "", nil, "", time.Time{}
+	// No visit reads these.
+	l.Version, l.Owner, l.Title, l.Tags, l.Metadata, l.NoCheck = 0, "", "", nil, nil, false
+	l.CreatedAt, l.UpdatedAt = time.Time{}, time.Time{}
+	return reflect.ValueOf(&l).Elem().IsZero()
+}
+
 func linkEntry(key store.Key, l store.Link) entry {
-	plain := l.Status() == store.StatusActive && len(l.Codes) == 1 && !l.Guarded() && l.StartsAt.IsZero() &&
-		l.FallbackURL == "" && !l.ForwardQuery && !l.ForwardPath && l.RedirectStatus == 0 &&
-		l.Rules == nil && l.Variants == nil && l.Preview == store.Preview{}
-	if !plain {
+	if !isPlain(l) {
 		whole := new(l)
 		packed, _ := store.AppendLink(nil, whole) // it came from the store
 		e := newEntry(key, "")

@@ -103,7 +103,7 @@ func (h *Handler) Explain(ctx context.Context, caller access.Caller, ref links.R
 // that visit would get it past any form, or else what stands in the way. It
 // counts and spends nothing, and checks no rights.
 func (h *Handler) Replay(ctx context.Context, host, path string) (url, obstacle string, err error) {
-	match, err := links.Lookup(&h.index, h.domains.ForHost([]byte(host)), path)
+	match, err := links.Lookup(&lookup{index: &h.index}, h.domains.ForHost([]byte(host)), path)
 	if err != nil || match.Link == nil || links.OwnPath(path) || hasDotDotSegment(match.Rest) {
 		return "", "no link has this code", err
 	}

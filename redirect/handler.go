@@ -129,21 +129,25 @@ func (h *Handler) Serve(ctx *fasthttp.RequestCtx, r Request) Outcome {
 
 	// Nearly every visit names a cached code exactly, with nothing to decode.
 	path := borrow.String(r.Path)
+	var exact cached
 	if strings.IndexByte(path, '%') < 0 {
-		if e, g := h.index.cache.get(store.Key{Domain: r.Domain.Host, Code: path}); e.found() && (e.details == nil || e.details.link != nil) {
+		exact.key = store.Key{Domain: r.Domain.Host, Code: path}
+		exact.entry, exact.generation = h.index.cache.get(exact.key)
+		if e := &exact.entry; e.found() && (e.details == nil || e.details.link != nil) {
 			h.index.cacheHits.Add(1)
-			return v.serveEntry(&e, h.blocksEntry(&e, g))
+			return v.serveEntry(e, h.blocksEntry(e, exact.generation))
 		}
 	}
 
-	match, err := links.Lookup(&h.index, r.Domain, path)
+	source := &lookup{index: &h.index, latest: exact}
+	match, err := links.Lookup(source, r.Domain, path)
 	switch {
 	case err != nil:
 		return v.failed(err)
 	case match.Link == nil || hasDotDotSegment(match.Rest):
 		return v.miss()
 	}
-	return v.serveLink(match, h.blocksFound(match.Link))
+	return v.serveLink(match, h.blocksFound(match.Link, &source.latest))
 }
 
 func (v *visit) serveEntry(e *entry, blocked bool) Outcome {
@@ -159,15 +163,10 @@ func (h *Handler) blocks(l *store.Link) bool {
 	return h.blocklist != nil && slices.ContainsFunc(l.Destinations(), h.blocklist.Blocks)
 }
 
-// blocksFound is blocks, from the link's entry in the cache if that is the very same link.
-func (h *Handler) blocksFound(l *store.Link) bool {
-	if h.blocklist == nil {
-		return false
-	}
-	for _, code := range l.Codes {
-		if e, g := h.index.cache.get(store.Key{Domain: l.Domain, Code: code.Text}); e.details != nil && e.details.link == l {
-			return h.blocksEntry(&e, g)
-		}
+// blocksFound is blocks, using the cache's entry if that holds the very same link.
+func (h *Handler) blocksFound(l *store.Link, c *cached) bool {
+	if c.entry.details != nil && c.entry.details.link == l {
+		return h.blocksEntry(&c.entry, c.generation)
 	}
 	return h.blocks(l)
 }

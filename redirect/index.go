@@ -20,7 +20,7 @@ import (
 const readTimeout = 2 * time.Second
 
 // index finds links for visits: in the cache, then past the filter, and only
-// then in the store. It is a links.Source. The keys that it is given may point
+// then in the store. The keys that it is given may point
 // into a request's buffer, so it copies what it keeps.
 type index struct {
 	store  Store
@@ -79,17 +79,29 @@ func (x *index) run(ctx context.Context, log *slog.Logger) {
 	}
 }
 
-// entry returns the entry of a key, which is not found if the store has nothing under it.
-func (x *index) entry(key store.Key) (entry, error) {
-	e, g := x.cache.get(key)
-	if e.found() {
+// cached is the cache's answer for a key. The entry is not found after a miss.
+type cached struct {
+	key        store.Key
+	entry      entry
+	generation generation
+}
+
+// resolve returns the entry of a key, given the cache's answer for it. The entry
+// is not found if the store has nothing under the key.
+func (x *index) resolve(c cached) (entry, error) {
+	if c.entry.found() {
 		x.cacheHits.Add(1)
-		return e, nil
+		return c.entry, nil
 	}
-	if !x.filter.mayHave(key) {
+	if !x.filter.mayHave(c.key) {
 		return entry{}, nil
 	}
-	return x.fill(store.Key{Domain: key.Domain, Code: strings.Clone(key.Code)}, g)
+	return x.fill(store.Key{Domain: strings.Clone(c.key.Domain), Code: strings.Clone(c.key.Code)}, c.generation)
+}
+
+func (x *index) entry(key store.Key) (entry, error) {
+	e, g := x.cache.get(key)
+	return x.resolve(cached{key, e, g})
 }
 
 func (x *index) fill(key store.Key, g generation) (entry, error) {
@@ -150,16 +162,27 @@ func (x *index) awaitReadBatch() {
 	<-*start
 }
 
+// lookup is one visit's use of the index, and a links.Source. It remembers the
+// cache's answer for the latest code, so that asking for it again costs nothing.
+type lookup struct {
+	*index
+	latest cached
+}
+
 // Link implements links.Source.
-func (x *index) Link(key store.Key) (*store.Link, error) {
-	e, err := x.entry(key)
+func (x *lookup) Link(key store.Key) (*store.Link, error) {
+	if key != x.latest.key {
+		e, g := x.cache.get(key)
+		x.latest = cached{key, e, g}
+	}
+	e, err := x.resolve(x.latest)
 	if !e.found() {
 		return nil, err
 	}
 	return e.link(), nil
 }
 
-// Aliases implements links.Source.
+// Aliases returns the aliases that equal the key's code in any case, as links.Source asks.
 func (x *index) Aliases(key store.Key) ([]string, error) {
 	var buf [64]byte
 	key.Code = string(store.AppendFold(append(buf[:0], aliasListPrefix...), key.Code))

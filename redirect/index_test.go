@@ -181,3 +181,16 @@ func TestTheFilterGrowsAndNeverHidesALink(t *testing.T) {
 		t.Errorf("%d unknown codes made %d reads, of which %d are counted as false positives", unknown, reads, x.falsePositives.Load())
 	}
 }
+
+func TestAMissLooksInTheCacheOnce(t *testing.T) {
+	x, link := newIndex(t, 1<<20), numbered(0)
+	commitNumbered(t, x, 0, 1)
+	e, g := x.cache.get(link.Key())
+	source := &lookup{index: x, latest: cached{link.Key(), e, g}}
+	if found, err := source.Link(link.Key()); err != nil || found.ID != link.ID {
+		t.Fatalf("got %+v, %v", found, err)
+	}
+	if shard, _ := x.cache.shardOf(link.Key()); shard.gets != 1 || shard.lru.Len() != 1 {
+		t.Errorf("after %d lookups the cache has %d entries", shard.gets, shard.lru.Len())
+	}
+}
