@@ -27,7 +27,7 @@ func (s *Settings) Load(flags *pflag.FlagSet, getenv func(string) string) error 
 	flags.VisitAll(func(f *pflag.Flag) {
 		set, envErr := setFromEnv(f, getenv)
 		given[f.Name] = set
-		err = errors.Join(err, envErr)
+		err = errors.Join(err, envErr, checkPaths(f))
 	})
 	if err == nil {
 		err = s.loadFile(flags, given, getenv)
@@ -56,6 +56,9 @@ func setFromEnv(f *pflag.Flag, getenv func(string) string) (bool, error) {
 	if path := getenv(name + "_FILE"); path != "" && f.Annotations[secret] != nil {
 		if value != "" {
 			return false, fmt.Errorf("set %s or %s_FILE, not both", name, name)
+		}
+		if err := checkPath(path); err != nil {
+			return false, fmt.Errorf("%s_FILE: %w", name, err)
 		}
 		text, err := os.ReadFile(path)
 		if err != nil {
@@ -123,9 +126,13 @@ func defaultConfig(getenv func(string) string) string {
 
 func setFromFile(f *pflag.Flag, values []string, dir string) error {
 	for i, value := range values {
-		if f.Annotations[fileName] != nil && value != "" && !filepath.IsAbs(value) {
-			values[i] = filepath.Join(dir, value)
+		if f.Annotations[fileName] == nil || value == "" || filepath.IsAbs(value) {
+			continue
 		}
+		if err := checkPath(value); err != nil {
+			return err
+		}
+		values[i] = filepath.Join(dir, value)
 	}
 	if len(values) == 1 {
 		return f.Value.Set(values[0])

@@ -59,7 +59,8 @@ const (
 	AnyCommand = "any-command"
 	// secret marks those that can be read from the file that a _FILE variable names.
 	secret = "secret"
-	// fileName marks those that a configuration file gives relative to itself.
+	// fileName marks those that name files or directories. They refuse a URL, and
+	// a configuration file gives them relative to itself.
 	fileName = "file"
 )
 
@@ -97,7 +98,7 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	f.StringVar(&s.LogLevel, "log-level", "info", "the lowest `LEVEL` to log: debug, info, warn or error")
 	f.StringVar(&s.LogFormat, "log-format", "text", "the log's `FORMAT`: text or json")
 	annotate(f, secret, "database", "database-replica", "token")
-	annotate(f, fileName, "data", "geoip", "blocklist", "backup-dir")
+	annotate(f, fileName, "config", "data", "geoip", "blocklist", "backup-dir")
 
 	mailFlags(f, &s.Mail)
 	s.SSO.flags(f)
