@@ -96,7 +96,7 @@ func (x *index) resolve(c cached) (entry, error) {
 	if !x.filter.mayHave(c.key) {
 		return entry{}, nil
 	}
-	return x.fill(store.Key{Domain: strings.Clone(c.key.Domain), Code: strings.Clone(c.key.Code)}, c.generation)
+	return x.fill(store.Key{Domain: c.key.Domain, Code: strings.Clone(c.key.Code)}, c.generation)
 }
 
 func (x *index) entry(key store.Key) (entry, error) {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"fmt"
@@ -168,17 +169,119 @@ func TestTheBridgeStreams(t *testing.T) {
 		"POST /-/sum HTTP/1.1\r\nHost: x\r\nContent-Length: 30000\r\n\r\n" + strings.Repeat("a", 20000):       "unexpected EOF",
 		"GET /-/big HTTP/1.0\r\n\r\n": "\r\n\r\n" + string(big),
 	} {
-		conn, err := net.Dial("tcp", s.Addr.String())
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer conn.Close()
-		if _, err := io.WriteString(conn, request); err != nil {
-			t.Fatal(err)
-		}
+		conn := dial(t, s, request)
 		_ = conn.(*net.TCPConn).CloseWrite()
 		if answer, err := io.ReadAll(conn); !strings.Contains(string(answer), want) || !strings.Contains(string(answer), "Connection: close") {
 			t.Errorf("%.20s: got %.300q, %v", request, answer, err)
+		}
+	}
+}
+
+func dial(t *testing.T, s *Server, request string) net.Conn {
+	t.Helper()
+	conn, err := net.Dial("tcp", s.Addr.String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { conn.Close() })
+	if _, err := io.WriteString(conn, request); err != nil {
+		t.Fatal(err)
+	}
+	return conn
+}
+
+func withBody(method, path, body string) string {
+	return fmt.Sprintf("%s %s HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s", method, path, len(body), body)
+}
+
+func await[T any](t *testing.T, c <-chan T, what string) {
+	t.Helper()
+	select {
+	case <-c:
+	case <-time.After(time.Minute):
+		t.Fatalf("waited in vain for %s", what)
+	}
+}
+
+func TestAReplyIsStreamedWhateverTheRequestsBody(t *testing.T) {
+	s := startWith(t, time.Now)
+	const size = 1 << 20
+	arrived := make(chan struct{})
+	s.mux.HandleFunc("/-/long", func(w http.ResponseWriter, r *http.Request) {
+		_, _ = w.Write(make([]byte, size))
+		select {
+		case <-arrived:
+		case <-r.Context().Done():
+		}
+	})
+	for _, method := range []string{http.MethodGet, http.MethodPost} {
+		conn := dial(t, s, withBody(method, "/-/long", "{}"))
+		_ = conn.SetDeadline(time.Now().Add(time.Minute))
+		if _, err := io.CopyN(io.Discard, conn, size/2); err != nil {
+			t.Fatalf("%s: the reply was held until its handler ended: %v", method, err)
+		}
+		go func() { _, _ = io.Copy(io.Discard, conn) }()
+		arrived <- struct{}{}
+	}
+}
+
+func TestAHangUpCancelsTheRequest(t *testing.T) {
+	s := startWith(t, time.Now)
+	started, cancelled := make(chan struct{}, 1), make(chan struct{}, 1)
+	s.mux.HandleFunc("/-/slow", func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			_, _ = io.Copy(io.Discard, r.Body)
+		}
+		if r.URL.Query().Has("flush") {
+			w.(http.Flusher).Flush()
+		}
+		started <- struct{}{}
+		<-r.Context().Done()
+		cancelled <- struct{}{}
+	})
+	for _, request := range []string{
+		"GET /-/slow HTTP/1.1\r\nHost: x\r\n\r\n",
+		"GET /-/slow?flush HTTP/1.1\r\nHost: x\r\n\r\n",
+		"GET /-/slow?flush HTTP/1.0\r\n\r\n",
+		withBody("GET", "/-/slow", "{}"),
+		withBody("POST", "/-/slow", "{}"),
+		withBody("POST", "/-/slow", strings.Repeat("a", 100_000)),
+		"POST /-/slow HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n",
+	} {
+		conn := dial(t, s, request)
+		await(t, started, "the handler")
+		conn.Close()
+		await(t, cancelled, fmt.Sprintf("the cancellation of %.70q", request))
+	}
+}
+
+func TestAConnectionGoesOnAfterASlowRequest(t *testing.T) {
+	s := startWith(t, time.Now)
+	started := make(chan struct{}, 1)
+	s.mux.HandleFunc("/-/slow", func(w http.ResponseWriter, r *http.Request) {
+		started <- struct{}{}
+		select {
+		case <-r.Context().Done():
+			w.WriteHeader(http.StatusInternalServerError)
+		case <-time.After(150 * time.Millisecond): // long enough for the connection to be watched
+		}
+	})
+	for _, pipelined := range []bool{false, true} {
+		conn := dial(t, s, "GET /-/slow HTTP/1.1\r\nHost: x\r\n\r\n")
+		await(t, started, "the handler")
+		responses := bufio.NewReader(conn)
+		if !pipelined {
+			_, _ = responses.Peek(1) // ReadResponse reports a failure
+		}
+		if _, err := io.WriteString(conn, browserRequest); err != nil {
+			t.Fatal(err)
+		}
+		for _, want := range []int{http.StatusOK, http.StatusFound} {
+			response, err := http.ReadResponse(responses, nil)
+			if err != nil || response.StatusCode != want {
+				t.Fatalf("pipelined %t: got %+v, %v, want %d", pipelined, response, err, want)
+			}
+			response.Body.Close()
 		}
 	}
 }

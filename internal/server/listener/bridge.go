@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"runtime/debug"
-	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -21,12 +20,9 @@ import (
 // bufferedBytes is how much of a reply is held back, to be sent with its length.
 const bufferedBytes = 256 << 10
 
-// smallBody is the largest request body whose reply is never streamed. No such
-// request asks for a download.
-const smallBody = 4 << 10
-
 // bridge lets net/http's handlers answer a request that fasthttp has read.
 // Everything is copied, since fasthttp reuses its buffers, and both bodies are streamed.
+// The request's context ends if the client hangs up.
 func (rt *router) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) {
 	target, err := url.ParseRequestURI(path)
 	if err != nil {
@@ -34,51 +30,46 @@ func (rt *router) bridge(ctx *fasthttp.RequestCtx, conn *peerConn, path string) 
 		return
 	}
 	target.RawQuery = string(ctx.URI().QueryString())
-	length := ctx.Request.Header.ContentLength()
-	body := &upload{stream: ctx.RequestBodyStream(), conn: conn, left: int64(length)}
-	if body.stream == nil || length != -1 && length <= 0 {
-		length = 0
-		body.whole.Store(true)
-	}
-	callCtx, cancel := context.WithCancel(access.WithCaller(peerContext(conn), access.Nobody(rt.clientAddr(ctx, conn))))
+	body := newUpload(ctx, conn)
+	caller := access.Nobody(rt.clientAddr(ctx, conn))
+	callCtx, cancel := context.WithCancel(access.WithCaller(peerContext(conn), caller))
 	request := (&http.Request{
 		Method: string(ctx.Method()), URL: target, RequestURI: target.RequestURI(), Host: string(ctx.Request.Header.Host()),
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
-		Header: http.Header{}, Body: body, ContentLength: int64(length),
+		Header: http.Header{}, Body: body, ContentLength: body.left,
 	}).WithContext(callCtx)
 	for name, value := range ctx.Request.Header.All() {
 		request.Header.Add(string(name), string(value))
 	}
 
 	w := newReply()
-	w.held = length > 0 && length <= smallBody
-	if w.held {
-		// Growing a new goroutine's stack would be a tenth of the cost of a create.
-		rt.answer(w, request, cancel)
-	} else {
-		go rt.answer(w, request, cancel)
-		select {
-		case <-w.done:
-		case <-w.streaming:
-		}
+	stopWatching := conn.watchHangUp(body.received, cancel)
+	rt.workers.run(func() { rt.answer(w, request, cancel) })
+	select {
+	case <-w.done:
+	case <-w.streaming:
 	}
 	if !body.whole.Load() {
 		ctx.SetConnectionClose()
 		conn.linger.Store(true)
 	}
-	switch {
-	case w.stream != nil && !ctx.Request.Header.IsHTTP11():
+	if w.stream != nil {
 		w.copyTo(&ctx.Response)
-		sendUntilClose(ctx, &download{reply: w, conn: conn, cancel: cancel})
-	case w.stream != nil:
-		w.copyTo(&ctx.Response)
-		ctx.Response.SetBodyStream(&download{reply: w, conn: conn, cancel: cancel}, -1)
-	case w.panicked:
-		writeProblem(ctx, http.StatusInternalServerError, fault.From(errPanicked))
-	default:
-		w.copyTo(&ctx.Response)
-		ctx.Response.SetBodyRaw(w.body)
+		stream := &download{reply: w, conn: conn, cancel: cancel, stopWatching: stopWatching}
+		if ctx.Request.Header.IsHTTP11() {
+			ctx.Response.SetBodyStream(stream, -1)
+		} else {
+			sendUntilClose(ctx, stream)
+		}
+		return
 	}
+	stopWatching()
+	if w.panicked {
+		writeProblem(ctx, http.StatusInternalServerError, fault.From(errPanicked))
+		return
+	}
+	w.copyTo(&ctx.Response)
+	ctx.Response.SetBodyRaw(w.body)
 }
 
 // sendUntilClose streams a reply to a client of HTTP/1.0, such as nginx by
@@ -121,43 +112,6 @@ func (rt *router) answer(w *reply, r *http.Request, cancel context.CancelFunc) {
 	rt.Own(w, r)
 }
 
-// upload is a request's body. It may be as slow as it likes, so long as the
-// handler never waits more than stallTimeout for 16 KiB of it.
-type upload struct {
-	stream io.Reader
-	conn   *peerConn
-	// left is negative if the length is not known.
-	left  int64
-	whole atomic.Bool
-	// waited and got count since the last full 16 KiB.
-	waited time.Duration
-	got    int
-}
-
-func (u *upload) Read(p []byte) (int, error) {
-	if u.whole.Load() {
-		return 0, io.EOF
-	}
-	start := time.Now()
-	if err := u.conn.SetReadDeadline(start.Add(stallTimeout - u.waited)); err != nil {
-		return 0, err
-	}
-	n, err := u.stream.Read(p)
-	u.waited += time.Since(start)
-	u.got += n
-	if u.got >= 16<<10 {
-		u.waited, u.got = 0, 0
-	}
-	u.left -= int64(n)
-	if errors.Is(err, io.EOF) && u.left > 0 {
-		return n, io.ErrUnexpectedEOF
-	}
-	u.whole.Store(u.left == 0 || errors.Is(err, io.EOF))
-	return n, err
-}
-
-func (*upload) Close() error { return nil }
-
 // reply is an http.ResponseWriter. It holds a short reply whole, and turns into
 // a pipe when the reply grows long or is flushed.
 type reply struct {
@@ -167,8 +121,6 @@ type reply struct {
 	status   int
 	body     []byte
 	panicked bool
-	// held is set if the reply stays whole, however long.
-	held bool
 
 	stream          *io.PipeReader
 	pipe            *io.PipeWriter
@@ -191,7 +143,7 @@ func (w *reply) WriteHeader(status int) {
 
 func (w *reply) Write(p []byte) (int, error) {
 	w.WriteHeader(http.StatusOK)
-	if w.held || w.pipe == nil && len(w.body)+len(p) <= bufferedBytes {
+	if w.pipe == nil && len(w.body)+len(p) <= bufferedBytes {
 		w.body = append(w.body, p...)
 		return len(p), nil
 	}
@@ -202,7 +154,7 @@ func (w *reply) Write(p []byte) (int, error) {
 // Flush implements http.Flusher.
 func (w *reply) Flush() {
 	w.WriteHeader(http.StatusOK)
-	if w.pipe == nil && !w.held {
+	if w.pipe == nil {
 		w.stream, w.pipe = io.Pipe()
 		close(w.streaming)
 		if len(w.body) > 0 {
@@ -236,8 +188,9 @@ func (w *reply) copyTo(response *fasthttp.Response) {
 // download is a streamed reply, as fasthttp reads it.
 type download struct {
 	*reply
-	conn   *peerConn
-	cancel context.CancelFunc
+	conn         *peerConn
+	cancel       context.CancelFunc
+	stopWatching func()
 }
 
 func (d *download) Read(p []byte) (int, error) {
@@ -251,5 +204,6 @@ func (d *download) Close() error {
 	d.cancel()
 	err := d.stream.Close()
 	<-d.done
+	d.stopWatching()
 	return err
 }

@@ -39,6 +39,8 @@ type peerConn struct {
 	peer   Peer
 	// linger is set when the answer was sent before the whole request was read.
 	linger atomic.Bool
+	// readAhead is what watchHangUp has read of the next request.
+	readAhead []byte
 
 	readDeadline, writeDeadline lazyDeadline
 	// answered is set between a write and the next read, and responses counts such reads.
@@ -80,6 +82,11 @@ const pollEvery = 16
 // usually arrived before it reads again. That saves a read that finds nothing and
 // a wait in the poller, and gives about 7% more redirects a second.
 func (c *peerConn) Read(p []byte) (int, error) {
+	if len(c.readAhead) > 0 {
+		n := copy(p, c.readAhead)
+		c.readAhead = c.readAhead[n:]
+		return n, nil
+	}
 	if c.answered.Swap(false) {
 		c.responses++
 		if c.responses%pollEvery != 0 {

@@ -27,6 +27,8 @@ const (
 	// keptHeaderBytes is the size of the largest headers after which a connection stays open.
 	// fasthttp keeps two copies of a connection's largest headers until it closes.
 	keptHeaderBytes = 8 << 10
+	// prefetchedBytes is how much of a body fasthttp reads before it calls the handler.
+	prefetchedBytes = 8 << 10
 	maxConnections  = 30_000
 	// HeaderTimeout bounds the arrival of a request's headers.
 	HeaderTimeout = 10 * time.Second
@@ -70,7 +72,7 @@ type Public struct {
 
 // Serve starts to answer the requests on a socket, which Shutdown closes.
 func Serve(socket net.Listener, c Config) *Public {
-	router := &router{Config: c, prefix: []byte(c.Domains.Base.Path)}
+	router := &router{Config: c, prefix: []byte(c.Domains.Base.Path), workers: make(workerPool)}
 	p := &Public{socket: socket, log: c.Log, failed: make(chan error, 1)}
 	p.server = &fasthttp.Server{
 		Handler:      router.serve,
@@ -84,7 +86,7 @@ func Serve(socket net.Listener, c Config) *Public {
 		WriteTimeout:   stallTimeout,
 		// A body is streamed, and whoever reads it sets its limit.
 		StreamRequestBody:            true,
-		MaxRequestBodySize:           8 << 10,
+		MaxRequestBodySize:           prefetchedBytes,
 		DisablePreParseMultipartForm: true,
 
 		NoDefaultServerHeader: true,

@@ -24,7 +24,8 @@ import (
 type router struct {
 	Config
 	// prefix is the base URL's path.
-	prefix []byte
+	prefix  []byte
+	workers workerPool
 	// warnOnce tells the operator of a proxy that is not trusted.
 	warnOnce sync.Once
 }
