@@ -26,7 +26,7 @@ import (
 	"hop/store"
 )
 
-// Store is the part of a store.Store that visits need.
+// Store is the part of a store.Store that finds links and spends their clicks.
 type Store interface {
 	Link(ctx context.Context, key store.Key) (store.Link, error)
 	Aliases(ctx context.Context, key store.Key) ([]string, error)
@@ -39,7 +39,7 @@ type Store interface {
 
 // Config is what a Handler needs.
 type Config struct {
-	Store   Store
+	Store   store.Store
 	Links   *links.Service
 	Domains *domains.Service
 	Clicks  *analytics.Aggregator
@@ -72,6 +72,7 @@ type Handler struct {
 	clock     func() time.Time
 	missed    *missed.Tracker
 	index     index
+	receipts  receipts
 	maxAge    int64
 	log       *slog.Logger
 	unwatch   func()
@@ -85,6 +86,7 @@ func New(c Config) *Handler {
 		store: c.Store, links: c.Links, domains: c.Domains, clicks: c.Clicks, limiter: c.Limiter, blocklist: c.Blocklist,
 		events: c.Events, clock: c.Now, missed: c.Missed, maxAge: int64(c.MaxAge / time.Second), log: c.Log,
 	}
+	h.receipts = receipts{store: c.Store, now: c.Now}
 	h.index.store, h.index.read, h.index.cache = c.Store, c.Read, newCache(c.CacheBytes)
 	h.index.filter.full = make(chan struct{}, 1)
 	if c.Read == nil {

@@ -3,27 +3,17 @@ package redirect
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"net/http"
 	"net/url"
-	"slices"
-	"strings"
 	"time"
 
-	"hop/internal/accounts/password"
 	"hop/internal/links"
 	"hop/internal/links/destination"
 	"hop/internal/platform/borrow"
-	"hop/internal/platform/fault"
-	"hop/redirect/pages"
 	"hop/store"
 )
-
-// maxFormBytes bounds the body of a guarded link's form.
-const maxFormBytes = 8 << 10
 
 // serveLink answers for any link, where serveEntry takes a short cut for plain ones.
 func (v *visit) serveLink(match links.Match, blocked bool) Outcome {
@@ -40,6 +30,7 @@ func (v *visit) serveLink(match links.Match, blocked bool) Outcome {
 	if s.posted {
 		form = v.readForm()
 		referrer = []byte(form.Get("referrer"))
+		s.sent = newSubmission(l.ID, form.Get("ticket"), v.Addr, v.ctx.Request.Header.UserAgent())
 	}
 	t := traits{at: v.now}
 	if l.Rules != nil || l.Variants != nil || l.Guarded() || l.Preview != (store.Preview{}) {
@@ -57,12 +48,13 @@ func (v *visit) serveLink(match links.Match, blocked bool) Outcome {
 	if outcome == Redirected && l.PasswordHash != "" && !v.checkPassword(l, &t, form.Get("password")) {
 		return Asked
 	}
-	if outcome == Redirected && l.MaxClicks > 0 {
-		spent, err := v.spend(l)
+	if outcome == Redirected && l.Guarded() {
+		admitted, err := v.admit(l, s.sent)
 		if err != nil {
 			return v.failed(err)
 		}
-		s.usedUp = !spent
+		s.usedUp = admitted == noClicksLeft
+		s.repeated = admitted == repeatVisit
 		outcome = s.outcome()
 	}
 	v.answer(outcome, &s, &t, referrer)
@@ -72,7 +64,7 @@ func (v *visit) serveLink(match links.Match, blocked bool) Outcome {
 // decide returns the outcome, looking up whether the link is used up where that matters.
 func (h *Handler) decide(ctx context.Context, s *visitState) (Outcome, error) {
 	outcome := s.outcome()
-	if s.Link.MaxClicks == 0 || outcome != Previewed && outcome != Asked && outcome != Redirected {
+	if s.Link.MaxClicks == 0 || outcome == Gone || outcome == NotStarted || s.ended() {
 		return outcome, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
@@ -81,7 +73,14 @@ func (h *Handler) decide(ctx context.Context, s *visitState) (Outcome, error) {
 	if err != nil {
 		return Failed, fmt.Errorf("reading the spent clicks of link %s: %w", s.Link.ID, err)
 	}
-	s.usedUp = tallies[0].Spent >= s.Link.MaxClicks
+	if tallies[0].Spent >= s.Link.MaxClicks {
+		// A receipt is stored before its click is spent, so it must be read after the tally.
+		ownClick, err := h.receipts.has(ctx, s.sent)
+		if err != nil {
+			return Failed, err
+		}
+		s.usedUp = !ownClick
+	}
 	return s.outcome(), nil
 }
 
@@ -89,41 +88,6 @@ func (h *Handler) decide(ctx context.Context, s *visitState) (Outcome, error) {
 func (v *visit) allowsMethod(l *store.Link) bool {
 	keepsMethod := l.RedirectStatus == http.StatusTemporaryRedirect || l.RedirectStatus == http.StatusPermanentRedirect
 	return v.ctx.IsGet() || v.ctx.IsHead() || v.ctx.IsPost() || keepsMethod && !l.Guarded()
-}
-
-// readForm returns what can be read of the form. A missing password is a wrong one.
-func (v *visit) readForm() url.Values {
-	body := v.ctx.RequestBodyStream()
-	if body == nil {
-		return nil
-	}
-	text, _ := io.ReadAll(io.LimitReader(body, maxFormBytes))
-	form, _ := url.ParseQuery(string(text))
-	return form
-}
-
-// checkPassword answers with the form again unless the password is right.
-func (v *visit) checkPassword(l *store.Link, t *traits, typed string) bool {
-	right, err := v.limiter.Attempt(context.Background(), v.Addr, "link:"+l.ID.String(), func() bool {
-		return password.Check(l.PasswordHash, typed)
-	})
-	var limit *fault.Error
-	switch {
-	case errors.As(err, &limit) && limit.Code == fault.RateLimited:
-		v.setRetryAfter(limit.RetryAfter)
-		v.page(http.StatusTooManyRequests, v.form(l, t, "There were too many wrong passwords. Please try again later."))
-	case err != nil:
-		v.failed(err)
-	case !right:
-		v.page(http.StatusUnauthorized, v.form(l, t, "That is not the password."))
-	}
-	return right && err == nil
-}
-
-func (v *visit) spend(l *store.Link) (bool, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*readTimeout)
-	defer cancel()
-	return v.store.Spend(ctx, l.ID, l.MaxClicks, v.events.UsedUp(ctx, l)...)
 }
 
 func (v *visit) answer(outcome Outcome, s *visitState, t *traits, referrer []byte) {
@@ -134,22 +98,28 @@ func (v *visit) answer(outcome Outcome, s *visitState, t *traits, referrer []byt
 	case NotStarted:
 		v.page(http.StatusNotFound, notFoundPage)
 	case Expired:
-		v.page(http.StatusGone, expiredPage)
+		if s.usedUp {
+			v.page(http.StatusGone, usedUpPage)
+		} else {
+			v.page(http.StatusGone, expiredPage)
+		}
 	case Warned:
-		v.page(http.StatusOK, v.about(l).Warning())
+		v.page(http.StatusOK, v.warningPage(s, t))
 	case Previewed:
-		v.page(http.StatusOK, v.about(l).Preview())
+		v.page(http.StatusOK, v.previewPage(s, t))
 	case Asked:
-		v.page(http.StatusOK, v.form(l, t, ""))
+		v.page(http.StatusOK, v.formPage(l, t, ""))
 	case Carded:
 		v.count(l.ID, l.Key().Code, "", referrer)
-		v.page(http.StatusOK, v.about(l).OpenGraph())
+		v.page(http.StatusOK, v.cardPage(s, t))
 	case FellBack:
 		v.count(l.ID, l.Key().Code, "", referrer)
 		v.redirect(s.status(http.StatusFound), l.FallbackURL, uncached)
 	default:
 		to := choose(l, t)
-		v.count(l.ID, l.Key().Code, to.variant, referrer)
+		if !s.repeated {
+			v.count(l.ID, l.Key().Code, to.variant, referrer)
+		}
 		var buf [512]byte
 		location := s.location(buf[:0], to.url, borrow.String(v.ctx.URI().QueryString()))
 		v.redirect(s.status(cmp.Or(l.RedirectStatus, http.StatusFound)), borrow.String(location), freshUntil(l, v.now))
@@ -188,40 +158,4 @@ func freshUntil(l *store.Link, now time.Time) int64 {
 		limit(l.Rules[i].If.Before)
 	}
 	return until
-}
-
-func (v *visit) form(l *store.Link, t *traits, problem string) pages.Page {
-	about := v.about(l)
-	form := pages.Form{
-		Password: l.PasswordHash != "", Limited: l.MaxClicks > 0, Problem: problem,
-		Card: l.Preview, ShortURL: about.ShortURL, ReportURL: about.ReportURL,
-	}
-	if t.Referrer != "" {
-		form.Referrer = "https://" + t.Referrer
-	}
-	return form.Render()
-}
-
-func (v *visit) about(l *store.Link) pages.About {
-	// The visitor is shown the code that they used, and learns no other.
-	key, used := l.Key(), links.DecodePath(strings.TrimSuffix(string(v.Path), v.rest))
-	matched := ""
-	for _, code := range l.Codes {
-		if len(code.Text) > len(matched) && strings.HasPrefix(store.Fold(used), store.Fold(code.Text)) {
-			key.Code, matched = code.Text, code.Text
-		}
-	}
-	about := pages.About{ShortURL: v.domains.ShortURL(key), Card: l.Preview}
-	about.ReportURL = v.domains.Base.String() + "/-/report?link=" + url.QueryEscape(about.ShortURL)
-	if l.Guarded() {
-		return about
-	}
-	about.Title = l.Preview.Title
-	for _, to := range l.Destinations() {
-		d := pages.Destination{Host: destination.Host(to), URL: to}
-		if !slices.Contains(about.Destinations, d) {
-			about.Destinations = append(about.Destinations, d)
-		}
-	}
-	return about
 }

@@ -47,6 +47,9 @@ type visitState struct {
 	usedUp bool
 	// posted is set for the POST of a guarded link's form.
 	posted bool
+	// sent identifies the posted form, and repeated is set if it has been posted before.
+	sent     submission
+	repeated bool
 	// automated is set for a bot, a prefetch and a HEAD.
 	automated bool
 	previewer bool
@@ -62,21 +65,30 @@ func (s *visitState) outcome() Outcome {
 		return Gone
 	case s.now.Before(l.StartsAt):
 		return NotStarted
+	case s.ended() && l.FallbackURL == "":
+		return Expired
 	case l.Quarantined:
 		return Warned
-	case s.usedUp || !l.ExpiresAt.IsZero() && !s.now.Before(l.ExpiresAt):
-		if l.FallbackURL != "" {
-			return FellBack
-		}
-		return Expired
+	case s.ended():
+		return FellBack
 	case s.Preview:
 		return Previewed
 	case !s.posted && (l.PasswordHash != "" || l.Confirm || l.MaxClicks > 0 && s.automated):
 		return Asked
 	case s.previewer && !l.Guarded() && l.Preview != store.Preview{}:
 		return Carded
-	case l.FallingBack && l.Checked() && !s.rerouted:
+	case s.fallsBack():
 		return FellBack
 	}
 	return Redirected
+}
+
+// ended reports whether the link has expired or is used up.
+func (s *visitState) ended() bool {
+	return s.usedUp || !s.Link.ExpiresAt.IsZero() && !s.now.Before(s.Link.ExpiresAt)
+}
+
+// fallsBack reports whether the visitor would go to the link's URL, and that is broken.
+func (s *visitState) fallsBack() bool {
+	return s.Link.FallingBack && s.Link.Checked() && !s.rerouted
 }

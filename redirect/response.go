@@ -2,7 +2,9 @@ package redirect
 
 import (
 	"net/http"
+	"path"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -14,13 +16,24 @@ import (
 )
 
 var (
-	notFoundPage    = pages.Message{Status: http.StatusNotFound, Title: "No such link", Text: "Check the address for a typo. Capital letters can matter."}.Render()
-	gonePage        = pages.Message{Status: http.StatusGone, Title: "This link is gone", Text: "It has been switched off or removed."}.Render()
-	expiredPage     = pages.Message{Status: http.StatusGone, Title: "This link has expired", Text: "Whoever shared it may be able to give you a new one."}.Render()
-	wrongMethodPage = pages.Message{Status: http.StatusMethodNotAllowed, Title: "Method not allowed", Text: "A short link answers GET, HEAD and POST."}.Render()
-	limitedPage     = pages.Message{Status: http.StatusTooManyRequests, Title: "Too many tries", Text: "Your network has asked for many links that do not exist. Please wait a minute."}.Render()
-	unavailablePage = pages.Message{Status: http.StatusServiceUnavailable, Title: "Please try again shortly", Text: "This link cannot be looked up just now."}.Render()
+	notFoundPage = message(http.StatusNotFound, "No such link",
+		"Check the address for a typo. Capital letters can matter.")
+	gonePage    = message(http.StatusGone, "This link is gone", "It has been switched off or removed.")
+	expiredPage = message(http.StatusGone, "This link has expired",
+		"Whoever shared it may be able to give you a new one.")
+	usedUpPage = message(http.StatusGone, "This link has been used up",
+		"It could be opened only a limited number of times. Whoever shared it may be able to give you a new one.")
+	wrongMethodPage = message(http.StatusMethodNotAllowed, "Method not allowed",
+		"A short link answers GET, HEAD and POST.")
+	limitedPage = message(http.StatusTooManyRequests, "Too many tries",
+		"Your network has asked for many links that do not exist. Please wait a minute.")
+	unavailablePage = message(http.StatusServiceUnavailable, "Please try again shortly",
+		"This link cannot be looked up just now.")
 )
+
+func message(status int, title, text string) pages.Page {
+	return pages.Message{Status: status, Title: title, Text: text}.Render()
+}
 
 // uncached is the freshness of a redirect that no browser may keep.
 const uncached = 0
@@ -60,11 +73,22 @@ func writePage(ctx *fasthttp.RequestCtx, status int, page pages.Page) {
 
 // NotFound answers as for an unknown code of the domain, and counts nothing.
 func NotFound(ctx *fasthttp.RequestCtx, domain *domains.Domain) {
-	if domain.NotFoundURL != "" {
+	if domain.NotFoundURL != "" && !isSiteFile(borrow.String(ctx.Path())) {
 		To(ctx, domain.NotFoundURL)
 		return
 	}
 	writePage(ctx, http.StatusNotFound, notFoundPage)
+}
+
+// isSiteFile reports whether programs ask for this decoded path to learn about the
+// site. They would take the page at the not-found URL for the file, or reject it.
+func isSiteFile(urlPath string) bool {
+	switch name := path.Base(urlPath); name {
+	case ".well-known", "apple-app-site-association", "robots.txt", "sitemap.xml", "favicon.ico":
+		return true
+	default:
+		return strings.HasPrefix(name, "apple-touch-icon") || strings.Contains(urlPath, "/.well-known/")
+	}
 }
 
 // To answers with a redirect that no browser keeps, and counts nothing.

@@ -2,9 +2,11 @@ package redirect_test
 
 import (
 	"fmt"
+	"html"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -339,4 +341,102 @@ func TestMissLimit(t *testing.T) {
 			{Do: "GET /missed", Status: 200, Has: `{"missed":[]}`},
 		})
 	}
+}
+
+func TestSiteFilesAreNotSentToTheNotFoundURL(t *testing.T) {
+	t.Parallel()
+	const notFound = "https://example.com/404"
+	h := servertest.Start(t, "--base-url", "https://example.com/go", "--not-found-url", notFound)
+	outside := h.Client
+	outside.URL = strings.TrimSuffix(h.URL, "/go")
+	for _, client := range []servertest.Client{h.Client, outside} {
+		client.Run([]step{
+			{Do: "/.well-known/assetlinks.json", Status: 404}, {Do: "/%2Ewell-known/security.txt", Status: 404},
+			{Do: "/.well-known", Status: 404}, {Do: "/apple-app-site-association", Status: 404},
+			{Do: "/apple-touch-icon-120x120.png", Status: 404}, {Do: "/sitemap.xml", Status: 404},
+			{Do: "/well-known", Status: 302, To: notFound},
+		})
+	}
+	outside.Run([]step{{Do: "/robots.txt", Status: 404}, {Do: "/favicon.ico", Status: 404}})
+}
+
+func TestAQuarantineDoesNotReopenALink(t *testing.T) {
+	servertest.OnEachStore(t, func(t *testing.T, store servertest.Store) {
+		h := store.Start(t)
+		expires := `,"expiresAt":"` + h.Now().Add(time.Hour).Format(time.RFC3339) + `"`
+		const quarantine = `{"status":"quarantined"}`
+		h.Run([]step{
+			create("old", expires), patch("old", quarantine),
+			create("moved", expires+`,"fallbackUrl":"https://example.com/over"`), patch("moved", quarantine),
+			create("once", `,"maxClicks":1`), {Do: "/once", Status: 302}, patch("once", quarantine),
+			{Do: "/once", Status: 410, Has: "used up", Lacks: "expired"},
+		})
+		h.Advance(time.Hour)
+		h.Run([]step{
+			{Do: "/old", Status: 410, Has: "expired", Lacks: "DEST"}, {Do: "/old+", Status: 410, Lacks: "DEST"},
+			{Do: "GET /links/old/landing", Status: 200, Has: `"outcome":"expired"`},
+			{Do: "/moved", Status: 200, Has: `href="https://example.com/over"`, Lacks: "DEST"},
+		})
+	})
+}
+
+var leadsOn = regexp.MustCompile(`href="([^"]*)"[^>]*>(Continue|I understand)`)
+
+func TestPagesLeadWhereThePlainVisitWould(t *testing.T) {
+	t.Parallel()
+	h := servertest.Start(t, "--allow-schemes", "https,myapp")
+	h.Run([]step{create("fw", `,"forwardQuery":true,"forwardPath":true,"rules":[
+		{"if":{"query":{"ref":"poster"}},"url":"https://example.com/poster"},
+		{"if":{"referrers":["example.org"]},"url":"https://example.com/referred"},
+		{"if":{"systems":["ios"]},"url":"myapp://open"}],
+		"variants":[{"name":"a","url":"https://example.com/a","weight":1},{"name":"b","url":"https://example.com/b","weight":1}]`)})
+	type visit struct{ path, query, header string }
+	visits := []visit{
+		{"", "?ref=poster&a=%2F+b", visitor}, {"", "?x=1", "Referer: https://example.org/"}, {"", "", iPhone},
+		{"/deep/er", "?x=1", visitor},
+	}
+	for i := range 10 {
+		visits = append(visits, visit{header: fmt.Sprint("X-Forwarded-For: 203.0.113.", i)})
+	}
+	// follow takes a page's link as a browser would, but asks only hop.
+	follow := func(path, header string) string {
+		link := leadsOn.FindStringSubmatch(h.Visit(path, header).Want(200).Body)
+		if link == nil {
+			t.Fatalf("%s leads nowhere", path)
+		}
+		next, short := strings.CutPrefix(html.UnescapeString(link[1]), h.URL)
+		if !short {
+			return next
+		}
+		if strings.HasPrefix(header, "Referer") {
+			header = "Referer: "
+		}
+		return h.Visit(next, header).Header.Get("Location")
+	}
+	want := map[visit]string{}
+	for _, v := range visits {
+		want[v] = h.Visit("/fw"+v.path+v.query, v.header).Want(302).Header.Get("Location")
+		if v.path != "" {
+			continue // a plus after a forwarded path is part of that path
+		}
+		if got := follow("/fw+"+v.query, v.header); got != want[v] {
+			t.Errorf("%v: Continue leads to %s, want %s", v, got, want[v])
+		}
+	}
+	h.Run([]step{patch("fw", `{"status":"quarantined"}`), {Do: "/fw", Status: 200, Lacks: "quarantine"}})
+	for _, v := range visits {
+		if got := follow("/fw"+v.path+v.query, v.header); got != want[v] {
+			t.Errorf("%v: the warning leads to %s, want %s", v, got, want[v])
+		}
+	}
+}
+
+func TestALongURLIsShownShortenedAndWhole(t *testing.T) {
+	t.Parallel()
+	long := "https://example.com/" + strings.Repeat("a", 3000) + "END"
+	servertest.Start(t).Run([]step{
+		{Do: "POST /links", Body: `{"alias":"long","url":"` + long + `"}`, Status: 201},
+		{Do: "/long+", Status: 200, Has: "a…</code><details>"}, {Do: "/long+", Status: 200, Has: long},
+		create("short", ""), {Do: "/short+", Status: 200, Has: dest, Lacks: "<details>"},
+	})
 }

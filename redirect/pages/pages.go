@@ -10,6 +10,7 @@ import (
 	"html/template"
 	"strings"
 
+	"hop/internal/platform/text"
 	"hop/store"
 )
 
@@ -72,7 +73,9 @@ type Form struct {
 	Limited bool
 	Problem string
 	// Referrer is carried through the form, for rules and statistics.
-	Referrer  string
+	Referrer string
+	// Ticket is random, and tells a second submit of this form from another visitor's.
+	Ticket    string
 	Card      store.Preview
 	ShortURL  string
 	ReportURL string
@@ -89,10 +92,22 @@ type About struct {
 	Title        string
 	Destinations []Destination
 	Card         store.Preview
+	// Next is where the page leads on to. A warning without it leads nowhere.
+	Next string
 }
 
 // Destination is a URL with the host that a browser would find in it.
 type Destination struct{ Host, URL string }
+
+// shownURLLength is how many characters of a URL a page shows before it is asked for the rest.
+const shownURLLength = 200
+
+// Short returns the URL, with an ellipsis in place of the end of a long one.
+func (d Destination) Short() string { return text.Ellipsize(d.URL, shownURLLength) }
+
+// Href returns Next as a link's target. html/template would replace any scheme
+// but http, https and mailto, and the operator may have allowed others.
+func (a About) Href() template.URL { return template.URL(a.Next) }
 
 // Preview shows people where the link leads.
 func (a About) Preview() Page { return render("preview", fullPolicy, a) }
