@@ -9,6 +9,7 @@ import (
 
 // Store holds links, their click statistics and small records. Each call is
 // one atomic step and is safe for concurrent use.
+// A read stops soon after its context ends, and returns that context's error.
 //
 // The point reads Link, LinkByID and Record never return a write that a crash
 // could still undo, so an answer such as "alias taken" can rely on them.

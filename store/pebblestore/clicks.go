@@ -140,9 +140,16 @@ func (s *Store) Spend(ctx context.Context, id store.LinkID, limit uint64, ifLast
 
 // Tallies implements store.Store.
 func (s *Store) Tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally, error) {
+	return readTallies(ctx, s, ids)
+}
+
+func readTallies(ctx context.Context, from viewer, ids []store.LinkID) ([]store.Tally, error) {
 	tallies := make([]store.Tally, len(ids))
-	err := s.view(ctx, func(v view) (err error) {
+	err := from.view(ctx, func(v view) (err error) {
 		for i, id := range ids {
+			if err := v.interrupted(); err != nil {
+				return err
+			}
 			if tallies[i], err = v.tally(id); err != nil {
 				return err
 			}
@@ -157,7 +164,11 @@ func (s *Store) Tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally,
 
 // Rollups implements store.Store.
 func (s *Store) Rollups(ctx context.Context, r store.RollupRange, fn func(store.Bucket) error) error {
-	return s.view(ctx, func(v view) error {
+	return readRollups(ctx, s, r, fn)
+}
+
+func readRollups(ctx context.Context, from viewer, r store.RollupRange, fn func(store.Bucket) error) error {
+	return from.view(ctx, func(v view) error {
 		keys := keyRange{lower: bucketKey(r.Link, r.Tier, r.From), upper: bucketKey(r.Link, r.Tier, r.To)}
 		return v.scan(keys, func(key, value []byte) error {
 			bucket, err := unpackBucket(key, value)

@@ -45,6 +45,9 @@ func (s *Store) Links(ctx context.Context, q store.Query) (page store.Page, err 
 			page.Next = best[q.Limit-1]
 		}
 		for _, at := range best {
+			if err := v.interrupted(); err != nil {
+				return err
+			}
 			l, err := search.indexedLink(at.ID)
 			if err != nil {
 				return err

@@ -105,13 +105,17 @@ func (s *Store) Record(ctx context.Context, kind store.Kind, name string) (store
 }
 
 // Records implements store.Store.
-func (s *Store) Records(ctx context.Context, r store.RecordRange) (records []store.Record, err error) {
+func (s *Store) Records(ctx context.Context, r store.RecordRange) ([]store.Record, error) {
+	return readRecords(ctx, s, r)
+}
+
+func readRecords(ctx context.Context, from viewer, r store.RecordRange) (records []store.Record, err error) {
 	keys := prefixRange(recordKey(r.Kind, r.Prefix)...)
 	keys.reverse = r.Reverse
 	if r.After != "" {
 		keys = keys.after(recordKey(r.Kind, r.After))
 	}
-	err = s.view(ctx, func(v view) error {
+	err = from.view(ctx, func(v view) error {
 		return v.scan(keys, func(key, packed []byte) error {
 			record, err := unpackRecord(key, packed)
 			if err != nil {

@@ -64,11 +64,9 @@ func (v view) scan(keys keyRange, fn func(key, value []byte) error) error {
 	if keys.reverse {
 		first, next = it.Last, it.Prev
 	}
-	for n, ok := 1, first(); ok; n, ok = n+1, next() {
-		if n%256 == 0 {
-			if err := v.interrupted(); err != nil {
-				return err
-			}
+	for ok := first(); ok; ok = next() {
+		if err := v.interrupted(); err != nil {
+			return err
 		}
 		value, err := it.ValueAndErr()
 		if err != nil {

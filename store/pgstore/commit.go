@@ -146,10 +146,16 @@ func queueEach(b *pgx.Batch, sql string, args, columns []any, fn func() error) {
 	})
 }
 
-// each is queueEach for a query on its own.
+// each is queueEach for a query on its own. It stops when ctx ends, even among
+// rows that have already arrived.
 func each(ctx context.Context, conn *pgx.Conn, sql string, args, columns []any, fn func() error) error {
 	rows, _ := conn.Query(ctx, sql, args...) // ForEachRow returns the error
-	_, err := pgx.ForEachRow(rows, columns, fn)
+	_, err := pgx.ForEachRow(rows, columns, func() error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return fn()
+	})
 	return err
 }
 

@@ -37,6 +37,8 @@ const (
 	pointReads callClass = iota
 	writes
 	scans
+	// snapshots have connections outside the pool, up to a quarter of its size.
+	snapshots
 	callClasses
 )
 
@@ -65,7 +67,8 @@ func newDatabase(name, url string, log *slog.Logger) (*database, error) {
 	}
 	d := &database{name: name, log: log, hosts: hosts}
 	size := hosts[0].MaxConns
-	for class, share := range [callClasses]int32{pointReads: size, writes: size / 2, scans: max(size/4, 1)} {
+	quarter := max(size/4, 1)
+	for class, share := range [callClasses]int32{pointReads: size, writes: size / 2, scans: quarter, snapshots: quarter} {
 		d.slots[class] = make(chan struct{}, share)
 	}
 	d.endSession(errors.New("not connected yet"))
@@ -119,7 +122,8 @@ func (d *database) view(caller context.Context, fn connFunc) error {
 	}
 	ctx, cancel := endingWithEither(caller, s.life)
 	defer cancel()
-	conn, err := pgx.ConnectConfig(ctx, closeSocketsWith(ctx, s.host).ConnConfig)
+	// The sockets must outlast ctx: when it ends, pgx opens one to cancel the query.
+	conn, err := pgx.ConnectConfig(ctx, closeSocketsWith(s.life, s.host).ConnConfig)
 	if err != nil {
 		return s.translateError(caller, err)
 	}

@@ -51,6 +51,10 @@ func (s *Store) Record(ctx context.Context, kind store.Kind, key string) (store.
 
 // Records implements store.Store.
 func (s *Store) Records(ctx context.Context, r store.RecordRange) ([]store.Record, error) {
+	return readRecords(ctx, s.primary, r)
+}
+
+func readRecords(ctx context.Context, from connSource, r store.RecordRange) ([]store.Record, error) {
 	var args arguments
 	sql := selectRecords + " where kind = " + args.add(bytea(r.Kind))
 	if r.Prefix != "" {
@@ -69,7 +73,7 @@ func (s *Store) Records(ctx context.Context, r store.RecordRange) ([]store.Recor
 		sql += " limit " + args.add(int64(r.Limit))
 	}
 	var records []store.Record
-	err := s.primary.call(ctx, pointReads, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+	err := from.call(ctx, pointReads, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		var row recordRow
 		return each(ctx, conn, sql, args, row.columns(), func() error {
 			records = append(records, row.record())

@@ -29,13 +29,17 @@ func clamp(n uint64) int64 { return int64(min(n, math.MaxInt64)) }
 
 // Tallies implements store.Store.
 func (s *Store) Tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally, error) {
+	return readTallies(ctx, s.primary, ids)
+}
+
+func readTallies(ctx context.Context, from connSource, ids []store.LinkID) ([]store.Tally, error) {
 	wanted := make([]int64, len(ids))
 	tallies := make([]store.Tally, len(ids))
 	for i, id := range ids {
 		wanted[i] = int64(id)
 		tallies[i].Link = id
 	}
-	err := s.primary.call(ctx, pointReads, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+	err := from.call(ctx, pointReads, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		var i int
 		var t store.Tally
 		return each(ctx, conn, `select n - 1, clicks, bots, spent from unnest($1::bigint[]) with ordinality w (id, n),
@@ -54,7 +58,11 @@ func (s *Store) Tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally,
 
 // Rollups implements store.Store.
 func (s *Store) Rollups(ctx context.Context, r store.RollupRange, fn func(store.Bucket) error) error {
-	return s.primary.call(ctx, scans, scanTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+	return readRollups(ctx, s.primary, r, fn)
+}
+
+func readRollups(ctx context.Context, from connSource, r store.RollupRange, fn func(store.Bucket) error) error {
+	return from.call(ctx, scans, scanTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		var slot int64
 		var packed pgtype.DriverBytes
 		return each(ctx, conn, `select slot, packed from hop.rollups

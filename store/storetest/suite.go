@@ -31,6 +31,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		{"Watch", testWatch},
 		{"Races", testRaces},
 		{"Model", testModel},
+		{"Cancel", testCancel},
 		{"Close", testClose},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, open(t)) })
@@ -185,32 +186,19 @@ func testClose(t *testing.T, s store.Store) {
 		"Link":       func(ctx context.Context) error { return second(s.Link(ctx, l.Key())) },
 		"LinkByID":   func(ctx context.Context) error { return second(s.LinkByID(ctx, l.ID)) },
 		"Aliases":    func(ctx context.Context) error { return second(s.Aliases(ctx, l.Key())) },
-		"Links":      func(ctx context.Context) error { return second(s.Links(ctx, store.Query{Limit: 1})) },
-		"CountLinks": func(ctx context.Context) error { return second(s.CountLinks(ctx, store.Query{})) },
-		"Tags":       func(ctx context.Context) error { return second(s.Tags(ctx, "")) },
 		"Commit":     func(ctx context.Context) error { return s.Commit(ctx, creates(link(2, "", "b"))) },
 		"ReserveIDs": func(ctx context.Context) error { return second(s.ReserveIDs(ctx, 1)) },
 		"Spend":      func(ctx context.Context) error { return second(s.Spend(ctx, l.ID, 1)) },
 		"Tallies":    func(ctx context.Context) error { return second(s.Tallies(ctx, []store.LinkID{l.ID})) },
 		"Record":     func(ctx context.Context) error { return second(s.Record(ctx, "k", "a")) },
-		"Records":    func(ctx context.Context) error { return second(s.Records(ctx, store.RecordRange{Kind: "k"})) },
 		"Sweep":      func(ctx context.Context) error { return s.Sweep(ctx, epoch()) },
-		"Check":      func(ctx context.Context) error { return second(s.Check(ctx)) },
 		"Ready":      s.Ready,
-		"EachCode": func(ctx context.Context) error {
-			return s.EachCode(ctx, func(string, store.Code) error { return nil })
-		},
-		"Rollups": func(ctx context.Context) error {
-			return s.Rollups(ctx, store.RollupRange{To: 1}, func(store.Bucket) error { return nil })
-		},
-		"Dump": func(ctx context.Context) error {
-			return second(s.Dump(ctx, func(store.Change) error { return nil }))
-		},
 	}
 	cancelled, cancel := context.WithCancel(ctx)
 	cancel()
-	for _, name := range []string{"Links", "CountLinks", "EachCode", "Dump", "Check"} {
-		failsWith(t, name+" when cancelled", calls[name](cancelled), context.Canceled)
+	for name, read := range LongReads(s) {
+		failsWith(t, name+" when cancelled", read(cancelled), context.Canceled)
+		calls[name] = read
 	}
 	must(t, s.Close())
 	for name, call := range calls {
