@@ -26,7 +26,7 @@ func (a agent) traits() store.Traits { return store.Traits(a &^ previewAgent) }
 
 // agentCache remembers recent headers in a table of fixed size without
 // pointers. Each entry is an agent under the top bits of its header's hash,
-// whose seed is secret, so nobody can plant a verdict for another's header.
+// whose seed is secret, so nobody can make their header collide with another's.
 type agentCache struct {
 	seed    maphash.Seed
 	entries [1 << 14]atomic.Uint64
@@ -45,8 +45,7 @@ func (c *agentCache) lookup(header []byte) agent {
 }
 
 // classify reads a header in time proportional to its length, without regular
-// expressions or allocation. A flood of new headers therefore gets the same
-// verdicts as any other traffic.
+// expressions or allocation. A flood of new headers therefore gets the same results as any other traffic.
 func classify(header []byte) agent {
 	var buffer [maxAgent]byte
 	text := buffer[:copy(buffer[:], header)]
@@ -94,14 +93,14 @@ func lower(c byte) byte {
 	return c
 }
 
-// findings is what the terms in a header stand for. Browsers and systems have
+// matches is what the terms in a header stand for. Browsers and systems have
 // a bit for each place in their lists.
-type findings struct {
+type matches struct {
 	browsers, systems uint32
 	hints             hint
 }
 
-func (f findings) isBot() bool {
+func (f matches) isBot() bool {
 	switch {
 	case f.hints&botHint != 0:
 		return true
@@ -117,7 +116,7 @@ type term struct {
 	// starts says that no letter or digit may come before it, which keeps it
 	// from matching inside a model number, and ends that no letter may follow.
 	starts, ends bool
-	findings
+	matches
 }
 
 // termIndex holds the terms under a hash of their first three bytes, longest first.
@@ -130,10 +129,10 @@ func termHash[T string | []byte](text T) uint32 {
 	return (uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16) * 0x9e3779b1 >> 20
 }
 
-// scan finds the terms in lower-case text. A term without findings shields its
-// text from the others, as the phone maker in "cubot" must be from "bot".
-func (x *termIndex) scan(text []byte) findings {
-	var all findings
+// scan finds the terms in lower-case text. A term that stands for nothing hides
+// its text from the others, so that the phone maker "cubot" is not taken for "bot".
+func (x *termIndex) scan(text []byte) matches {
+	var all matches
 	letter := func(i int) bool { return i < len(text) && text[i]-'a' < 26 }
 	inWord := func(i int) bool { return i > 0 && (letter(i-1) || text[i-1]-'0' < 10) }
 	for i := 0; i+3 <= len(text); i++ {
@@ -144,11 +143,13 @@ func (x *termIndex) scan(text []byte) findings {
 			if end > len(text) || string(text[i:end]) != t.text || t.starts && inWord(i) || t.ends && letter(end) {
 				continue
 			}
-			if t.findings == (findings{}) {
+			if t.matches == (matches{}) {
 				i = end - 1
 				break
 			}
-			all.browsers, all.systems, all.hints = all.browsers|t.browsers, all.systems|t.systems, all.hints|t.hints
+			all.browsers |= t.browsers
+			all.systems |= t.systems
+			all.hints |= t.hints
 		}
 	}
 	return all

@@ -40,17 +40,17 @@ type Aggregator struct {
 	// flushing admits one flush at a time, which owns spare and spent.
 	flushing *semaphore.Weighted
 	spare    *journal
-	// spent deletes the guard of the last change, if no retry can need it.
-	spent []store.RecordWrite
+	// guardRemoval deletes the guard of the last change, if no retry can need it.
+	guardRemoval []store.RecordWrite
 
 	// view is held wholly while clicks move from memory to the store, and in
 	// part by each reader of both, who thus sees every click once. Record never
 	// takes it.
 	view *semaphore.Weighted
-	// early asks Run for a flush before its time.
-	early chan struct{}
+	// earlyFlush asks Run for a flush before its time.
+	earlyFlush chan struct{}
 
-	// mu is only ever held for a bounded stretch of work in memory.
+	// mu is held only for short work in memory.
 	mu     sync.Mutex
 	active *journal
 	// sealed is the journal being flushed, if any. Only a flush sets it.
@@ -68,16 +68,16 @@ func New(ctx context.Context, config Config) (*Aggregator, error) {
 	}
 	key, _ := aes.NewCipher(secret[:]) // fails only for a wrong length
 	a := &Aggregator{
-		store:    config.Store,
-		geo:      config.Geo,
-		now:      config.Now,
-		log:      cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
-		ids:      visitorHash{key: key},
-		limits:   defaultLimits,
-		flushing: semaphore.NewWeighted(1),
-		view:     semaphore.NewWeighted(wholeView),
-		early:    make(chan struct{}, 1),
-		active:   newJournal(),
+		store:      config.Store,
+		geo:        config.Geo,
+		now:        config.Now,
+		log:        cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
+		ids:        visitorHash{key: key},
+		limits:     defaultLimits,
+		flushing:   semaphore.NewWeighted(1),
+		view:       semaphore.NewWeighted(wholeView),
+		earlyFlush: make(chan struct{}, 1),
+		active:     newJournal(),
 	}
 	if a.now == nil {
 		a.now = time.Now
@@ -93,11 +93,11 @@ func (a *Aggregator) Record(v *Visit) {
 	a.mu.Lock()
 	a.active.add(c, source, &a.limits)
 	a.visits++
-	crowded := a.active.crowded(&a.limits)
+	needsFlush := a.active.needsFlush(&a.limits)
 	a.mu.Unlock()
-	if crowded {
+	if needsFlush {
 		select {
-		case a.early <- struct{}{}:
+		case a.earlyFlush <- struct{}{}:
 		default:
 		}
 	}
@@ -122,7 +122,6 @@ func (a *Aggregator) observe(v *Visit, buffer []byte) (click, []byte) {
 func (a *Aggregator) Forget(id store.LinkID) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.active.settle(&a.limits)
 	a.active.forget(id)
 	if a.sealed != nil {
 		a.sealed.forget(id)

@@ -5,7 +5,6 @@ package analytics
 func (a *Aggregator) Backlog() (recorded, waiting uint64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.active.settle(&a.limits)
 	waiting = a.active.site.clicks + a.active.site.bots
 	if a.sealed != nil {
 		waiting += a.sealed.site.clicks + a.sealed.site.bots

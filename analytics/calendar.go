@@ -85,7 +85,9 @@ func (c *calendar) addHours(start, end time.Time) {
 	last := -1
 	for at := start; at.Before(end) && len(c.labels) <= maxPoints; at = at.Add(quarterSeconds * time.Second) {
 		if hour, minute, _ := at.Clock(); hour != last || minute == 0 {
-			c.labels, c.edges, last = append(c.labels, at), append(c.edges, store.Quarter.Slot(at)), hour
+			c.labels = append(c.labels, at)
+			c.edges = append(c.edges, store.Quarter.Slot(at))
+			last = hour
 		}
 	}
 }

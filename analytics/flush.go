@@ -17,8 +17,8 @@ const (
 	changeBytes = 256 << 10
 
 	commitTimeout = 30 * time.Second
-	// guardLife is how long after an unknown outcome a retry still counts once.
-	guardLife = 30 * 24 * time.Hour
+	// guardLifetime is how long after an unknown outcome a retry still counts once.
+	guardLifetime = 30 * 24 * time.Hour
 )
 
 // guards holds a record for each change that a flush may try again. It must be
@@ -36,8 +36,8 @@ type batch struct {
 
 	// stored and doubt change only while the whole view is held.
 	stored progress
-	// doubt is the change that failed, and so may or may not be stored.
-	doubt *step
+	// unconfirmedCommit is the change that failed, and so may or may not be stored.
+	unconfirmedCommit *step
 
 	// next is the change to commit, kept so that a retry is the same change.
 	next *step
@@ -67,15 +67,15 @@ func (a *Aggregator) Run(ctx context.Context, interval time.Duration) {
 	defer ticker.Stop()
 	var retry <-chan time.Time // set while flushes fail
 	for {
-		early := a.early
+		earlyFlush := a.earlyFlush
 		if retry != nil {
-			early = nil
+			earlyFlush = nil
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-		case <-early:
+		case <-earlyFlush:
 		case <-retry:
 		}
 		err := a.Flush(ctx)
@@ -87,7 +87,8 @@ func (a *Aggregator) Run(ctx context.Context, interval time.Duration) {
 		case err == nil && retry != nil:
 			a.log.Info("clicks are being stored again")
 		}
-		if retry = nil; err != nil {
+		retry = nil
+		if err != nil {
 			retry = time.After(5 * time.Second)
 		}
 	}
@@ -113,18 +114,19 @@ func (a *Aggregator) Flush(ctx context.Context) error {
 
 func (a *Aggregator) seal() {
 	next := a.spare
-	if a.spare = nil; next == nil {
+	a.spare = nil
+	if next == nil {
 		next = newJournal()
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.active.settle(&a.limits); a.active.size == 0 {
+	if a.active.size == 0 {
 		return
 	}
 	a.sealed = &batch{journal: a.active, packer: packer{pages: a.active.pages}}
 	a.active = next
 	select {
-	case <-a.early:
+	case <-a.earlyFlush:
 	default:
 	}
 }
@@ -177,17 +179,18 @@ func (a *Aggregator) prepare(b *batch) *step {
 	s.change.Tallies = make([]store.Tally, 0, len(chains)+1)
 	s.change.Buckets = make([]store.Bucket, 0, 2*len(chains)+2)
 	for size := 0; len(chains) > 0 && size < changeBytes; chains = chains[1:] {
-		b.pour(chains[0], &b.packer, b.packer.pacer)
+		b.replayInto(chains[0], &b.packer, b.packer.pacer)
 		size += b.packer.finish(chains[0].linkRow, &s.change)
-		s.after.link, b.waiting = chains[0].link, b.waiting[1:]
+		s.after.link = chains[0].link
+		b.waiting = b.waiting[1:]
 	}
 	if len(b.waiting) == 0 {
-		b.pourRange(1, b.size, &b.packer, b.packer.pacer)
+		b.replayRange(1, b.size, &b.packer, b.packer.pacer)
 		b.packer.finish(b.site, &s.change)
 		s.after.site = true
 	}
-	s.guard = guards.Put(store.Row[struct{}]{Key: rand.Text(), Expires: a.now().Add(guardLife)})
-	s.change.Records = append([]store.RecordWrite{s.guard}, a.spent...)
+	s.guard = guards.Put(store.Row[struct{}]{Key: rand.Text(), Expires: a.now().Add(guardLifetime)})
+	s.change.Records = append([]store.RecordWrite{s.guard}, a.guardRemoval...)
 	return s
 }
 
@@ -201,15 +204,16 @@ func (a *Aggregator) commit(ctx context.Context, b *batch) error {
 	s := b.next
 	// Only the guard has a condition, so a conflict means that it is stored.
 	if err := a.store.Commit(ctx, s.change); err != nil && !store.IsConflict(err) {
-		b.doubt = s
+		b.unconfirmedCommit = s
 		return err
 	}
-	if a.spent = nil; b.doubt == nil {
+	a.guardRemoval = nil
+	if b.unconfirmedCommit == nil {
 		// No earlier attempt can still be on its way to the store.
 		key := store.Record{RecordKey: s.guard.RecordKey}
-		a.spent = []store.RecordWrite{{Record: key, Expect: store.AnyVersion, Delete: true}}
+		a.guardRemoval = []store.RecordWrite{{Record: key, Expect: store.AnyVersion, Delete: true}}
 	}
-	b.stored, b.next, b.doubt = s.after, nil, nil
+	b.stored, b.next, b.unconfirmedCommit = s.after, nil, nil
 	if b.stored.site {
 		a.mu.Lock()
 		a.sealed = nil

@@ -86,7 +86,7 @@ func TestGuardsDoNotPileUp(t *testing.T) {
 		check(t, a.Flush(ctx))
 	}
 	rows, err := guards.List(ctx, a.store, store.RecordRange{})
-	if err != nil || len(rows) != 1 || !rows[0].Expires.Equal(noon.Add(guardLife)) {
+	if err != nil || len(rows) != 1 || !rows[0].Expires.Equal(noon.Add(guardLifetime)) {
 		t.Errorf("got %v, %v", rows, err)
 	}
 }
@@ -151,7 +151,7 @@ func TestRunFlushesOnTimeEarlyAndAfterAFailure(t *testing.T) {
 		return nil
 	})
 	synctest.Test(t, func(t *testing.T) {
-		a.early, a.limits.flushEntries = make(chan struct{}, 1), 3
+		a.earlyFlush, a.limits.flushEntries = make(chan struct{}, 1), 3
 		go a.Run(t.Context(), time.Minute)
 		for i, step := range []struct {
 			clicks   int

@@ -27,7 +27,6 @@ func (h *History) Add(v *Visit) {
 	c, source := h.a.observe(v, buffer[:0])
 	unlimited := &limits{detailEntries: math.MaxInt}
 	h.journal.add(c, source, unlimited)
-	h.journal.settle(unlimited)
 }
 
 // Len returns the number of visits added since the last Take.
@@ -41,10 +40,10 @@ func (h *History) Take() ([]store.Tally, []store.Bucket) {
 	var change store.Change
 	p := packer{pages: j.pages, pacer: pace.NewPacer(h.a.Visits)}
 	for _, row := range j.rows {
-		j.pour(j.chain(row), &p, p.pacer)
+		j.replayInto(j.chain(row), &p, p.pacer)
 		p.finish(row, &change)
 	}
-	j.pourRange(1, j.size, &p, p.pacer)
+	j.replayRange(1, j.size, &p, p.pacer)
 	p.finish(j.site, &change)
 	return change.Tallies, change.Buckets
 }

@@ -71,7 +71,7 @@ type sink interface {
 	visitor(slot store.Slot, mark store.Mark)
 }
 
-func (e entry) pour(to sink) {
+func (e entry) replayInto(to sink) {
 	if e.slot&foldedSlot == 0 {
 		c := combination(e.detail >> store.MarkBits)
 		to.count(e.slot, c, 1)
@@ -116,18 +116,7 @@ type journal struct {
 	site    linkRow
 	// folded is the number of the first folded entry; all later ones are too.
 	folded uint32
-	// arrivals are in nothing above until settle enters them. A link's row is
-	// seldom in the processor's cache, and many such misses in a row overlap.
-	arrivals []arrival
 }
-
-type arrival struct {
-	click
-	source uint16
-	row    uint32
-}
-
-const maxArrivals = 64
 
 // pages is the part of a journal that only grows.
 type pages struct {
@@ -155,45 +144,38 @@ func (j *journal) reset() {
 	clear(j.rowOf)
 	clear(j.numbers)
 	clear(j.sources)
-	j.size, j.rows, j.sources, j.site, j.folded = 0, j.rows[:0], j.sources[:0], linkRow{}, 0
+	j.rows, j.sources = j.rows[:0], j.sources[:0]
+	j.size, j.folded = 0, 0
+	j.site = linkRow{}
 	j.number([]byte(store.Other + string(sourceSeparator) + store.Other))
 }
 
-func (j *journal) crowded(l *limits) bool {
-	return j.size+len(j.arrivals) >= l.flushEntries || len(j.rows) >= l.flushLinks
+func (j *journal) needsFlush(l *limits) bool {
+	return j.size >= l.flushEntries || len(j.rows) >= l.flushLinks
 }
 
-// add takes a visit, which readers see only after settle.
+// row returns a link's row, which it adds if there is none.
+func (j *journal) row(id store.LinkID) *linkRow {
+	index, ok := j.rowOf[id]
+	if !ok {
+		index = uint32(len(j.rows))
+		j.rowOf[id] = index
+		j.rows = append(j.rows, linkRow{link: id})
+	}
+	return &j.rows[index]
+}
+
+// add takes a visit and the key of its source.
 func (j *journal) add(c click, source []byte, l *limits) {
-	if j.arrivals = append(j.arrivals, arrival{click: c, source: j.number(source)}); len(j.arrivals) == maxArrivals {
-		j.settle(l)
-	}
-}
-
-func (j *journal) settle(l *limits) {
-	for i := range j.arrivals {
-		c := &j.arrivals[i]
-		var ok bool
-		if c.row, ok = j.rowOf[c.link]; !ok {
-			c.row = uint32(len(j.rows))
-			j.rowOf[c.link] = c.row
-			j.rows = append(j.rows, linkRow{link: c.link})
-		}
-	}
-	for i := range j.arrivals {
-		j.enter(&j.arrivals[i], l)
-	}
-	j.arrivals = j.arrivals[:0]
-}
-
-func (j *journal) enter(c *arrival, l *limits) {
-	row := &j.rows[c.row]
-	bot := uint64(c.traits / store.BotTraits)
-	row.clicks, row.bots = row.clicks+1-bot, row.bots+bot
-	j.site.clicks, j.site.bots = j.site.clicks+1-bot, j.site.bots+bot
+	row := j.row(c.link)
+	bot := uint64(c.traits / store.BotTraits) // 1 for a bot, and 0 for a person
+	row.clicks += 1 - bot
+	row.bots += bot
+	j.site.clicks += 1 - bot
+	j.site.bots += bot
 
 	if j.size < l.detailEntries {
-		detail := (uint64(c.source)<<store.TraitBits|uint64(c.traits))<<store.MarkBits | uint64(c.mark)
+		detail := (uint64(j.number(source))<<store.TraitBits|uint64(c.traits))<<store.MarkBits | uint64(c.mark)
 		j.append(row, entry{detail: detail, slot: c.slot})
 		return
 	}
@@ -217,7 +199,8 @@ func (j *journal) append(row *linkRow, e entry) {
 		j.blocks = append(j.blocks, freeBlocks.Get().(*[blockSize]entry))
 	}
 	j.size++
-	e.previous, row.last = row.last, uint32(j.size)
+	e.previous = row.last
+	row.last = uint32(j.size)
 	*j.entry(row.last) = e
 }
 
@@ -238,7 +221,8 @@ func (j *journal) number(key []byte) uint16 {
 	}
 	n := uint16(len(j.sources))
 	referrer, variant, _ := bytes.Cut(bytes.Clone(key), []byte{sourceSeparator})
-	j.numbers[string(key)], j.sources = n, append(j.sources, source{referrer, variant})
+	j.numbers[string(key)] = n
+	j.sources = append(j.sources, source{referrer, variant})
 	return n
 }
 
@@ -263,13 +247,13 @@ func (j *journal) chain(row linkRow) chain {
 	return chain{row, *j.entry(row.last)}
 }
 
-// pour passes a link's visits to a sink, latest first.
-func (p *pages) pour(c chain, to sink, pacer *pace.Pacer) {
+// replayInto passes a link's visits to a sink, latest first.
+func (p *pages) replayInto(c chain, to sink, pacer *pace.Pacer) {
 	if c.last == 0 {
 		return
 	}
 	for e := c.head; ; e = *p.entry(e.previous) {
-		e.pour(to)
+		e.replayInto(to)
 		pacer.Step(1)
 		if e.previous == 0 {
 			return
@@ -277,10 +261,10 @@ func (p *pages) pour(c chain, to sink, pacer *pace.Pacer) {
 	}
 }
 
-// pourRange passes the entries with the numbers from first to last to a sink.
-func (p *pages) pourRange(first, last int, to sink, pacer *pace.Pacer) {
+// replayRange passes the entries with the numbers from first to last to a sink.
+func (p *pages) replayRange(first, last int, to sink, pacer *pace.Pacer) {
 	for number := first; number <= last; number++ {
-		p.entry(uint32(number)).pour(to)
+		p.entry(uint32(number)).replayInto(to)
 		pacer.Step(1)
 	}
 }

@@ -19,7 +19,7 @@ type packer struct {
 	bySlot   map[store.Slot]*quarterSum // nil while there are few
 
 	quarter, day store.RollupBuilder
-	top          map[store.Slot]*leaders // by day
+	top          map[store.Slot]*topLinks // by day
 	scratch      []byte
 	block        []byte // shared by many small rollups
 }
@@ -59,7 +59,8 @@ func (p *packer) findSum(slot store.Slot) *quarterSum {
 	if q, ok := p.bySlot[slot]; ok {
 		return q
 	}
-	if p.quarters = slices.Grow(p.quarters, 1)[:n+1]; p.quarters[n] == nil {
+	p.quarters = slices.Grow(p.quarters, 1)[:n+1]
+	if p.quarters[n] == nil {
 		p.quarters[n] = new(quarterSum)
 	}
 	q := p.quarters[n]
@@ -85,7 +86,8 @@ func (p *packer) count(slot store.Slot, c combination, n uint64) {
 	if q.summed == nil {
 		q.summed = map[combination]uint64{}
 	}
-	if q.summed[c] += n; len(q.summed) >= maxSummed {
+	q.summed[c] += n
+	if len(q.summed) >= maxSummed {
 		p.drain(q)
 		q.spilled = p.quarter.AppendTo(nil, store.Quarter)
 	}
@@ -126,7 +128,7 @@ func mustMerge(b *store.RollupBuilder, p store.PackedRollup) {
 	}
 }
 
-// finish adds a link's tally, and the buckets of all that was poured since the
+// finish adds a link's tally, and the buckets of all that was replayed since the
 // last call, to a change. It returns the size of the rollups.
 func (p *packer) finish(row linkRow, change *store.Change) (size int) {
 	if row.clicks+row.bots > 0 {
@@ -155,7 +157,8 @@ func (p *packer) finish(row linkRow, change *store.Change) (size int) {
 		for _, q := range rest[:n] {
 			p.drain(q)
 			p.quarter.Visitors, q.visitors = q.visitors, p.quarter.Visitors
-			if packed := emit(&p.quarter, store.Quarter, q.slot); n > 1 {
+			packed := emit(&p.quarter, store.Quarter, q.slot)
+			if n > 1 {
 				mustMerge(whole, packed)
 			}
 			whole.AddQuarter(int(q.slot%store.QuartersPerDay), q.clicks)
@@ -170,13 +173,14 @@ func (p *packer) finish(row linkRow, change *store.Change) (size int) {
 	return size
 }
 
-// rank notes a link's clicks on a day, or gives the site's rollup that day's leaders.
+// rank notes a link's clicks on a day, or gives the site's rollup that day's top links.
 func (p *packer) rank(link store.LinkClicks, day store.Slot, rollup *store.RollupBuilder) {
+	if p.top == nil {
+		p.top = map[store.Slot]*topLinks{}
+	}
 	top := p.top[day]
 	if top == nil {
-		if top = new(leaders); p.top == nil {
-			p.top = map[store.Slot]*leaders{}
-		}
+		top = new(topLinks)
 		p.top[day] = top
 	}
 	if link.Link != store.Site {
@@ -199,17 +203,18 @@ func (p *packer) keep(packed []byte) store.PackedRollup {
 	return kept
 }
 
-// leaders keeps at least the store.MaxTopLinks most clicked of the links offered.
-type leaders struct {
+// topLinks keeps at least the store.MaxTopLinks most clicked of the links offered.
+type topLinks struct {
 	links []store.LinkClicks
 	floor uint64
 }
 
-func (l *leaders) offer(link store.LinkClicks) {
+func (l *topLinks) offer(link store.LinkClicks) {
 	if link.Clicks <= l.floor {
 		return
 	}
-	if l.links = append(l.links, link); len(l.links) == 2*store.MaxTopLinks {
+	l.links = append(l.links, link)
+	if len(l.links) == 2*store.MaxTopLinks {
 		slices.SortFunc(l.links, store.LinkClicks.Compare)
 		l.links = l.links[:store.MaxTopLinks]
 		l.floor = l.links[store.MaxTopLinks-1].Clicks

@@ -48,7 +48,7 @@ func (s *scan) addToSeries(slot store.Slot, clicks uint64) {
 
 // addLink adds the visits of one link, or of the site.
 func (s *scan) addLink(ctx context.Context, id store.LinkID) error {
-	s.from.pour(id, s)
+	s.from.replayInto(id, s)
 	if s.filtered() && (s.interval == hourly || s.end()-s.start() <= fineQuarters) {
 		return s.addQuarters(ctx, id, span{s.start(), s.end()})
 	}
@@ -162,7 +162,8 @@ func (s *scan) sum(v *store.RollupView, d *detail) (total uint64, err error) {
 			return
 		}
 		clicks := s.sumRows(rows, d)
-		if total += clicks; d != nil && clicks > 0 {
+		total += clicks
+		if d != nil && clicks > 0 {
 			*d.referrers.counter(referrer) += clicks
 			*d.variants.counter(variant) += clicks
 		}
@@ -180,7 +181,8 @@ func (s *scan) sumRows(rows []store.TraitCount, d *detail) (clicks uint64) {
 				d.bots += row.Count
 			}
 		default:
-			if clicks += row.Count; d != nil {
+			clicks += row.Count
+			if d != nil {
 				country, device, browser, system := row.Traits.Codes()
 				d.traits[store.CountryTrait][country] += row.Count
 				d.traits[store.DeviceTrait][device] += row.Count
@@ -217,7 +219,8 @@ func (j *journalSink) count(slot store.Slot, c combination, n uint64) {
 		return
 	}
 	clicks := j.sumRows([]store.TraitCount{{Traits: c.traits(), Count: n}}, j.detail)
-	if j.addToSeries(slot, clicks); j.detail == nil || clicks == 0 {
+	j.addToSeries(slot, clicks)
+	if j.detail == nil || clicks == 0 {
 		return
 	}
 	counters := &j.counters[c.source()]

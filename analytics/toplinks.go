@@ -42,7 +42,7 @@ func (s *scan) topLinks(ctx context.Context, among []store.LinkID, n int) (top [
 	}
 	top = []store.LinkClicks{}
 	for _, link := range candidates {
-		// No range holds more than a link's all-time clicks, and those only fall from here.
+		// The candidates are sorted by all-time clicks, which no range can exceed.
 		if n <= 0 || len(top) == n && link.Compare(top[n-1]) > 0 {
 			break
 		}
@@ -50,7 +50,8 @@ func (s *scan) topLinks(ctx context.Context, among []store.LinkID, n int) (top [
 		if err := s.addLink(ctx, link.Link); err != nil {
 			return nil, err
 		}
-		if link.Clicks = s.clicks(); link.Clicks > 0 {
+		link.Clicks = s.clicks()
+		if link.Clicks > 0 {
 			at, _ := slices.BinarySearchFunc(top, link, store.LinkClicks.Compare)
 			top = slices.Insert(top, at, link)
 			top = top[:min(len(top), n)]
@@ -72,7 +73,7 @@ func (s *scan) candidates(ctx context.Context) ([]store.LinkID, error) {
 	}
 	slices.SortFunc(ranked, store.LinkClicks.Compare)
 	var ids []store.LinkID
-	for _, link := range slices.Concat(ranked[:min(len(ranked), maxCandidates)], s.from.leaders()) {
+	for _, link := range slices.Concat(ranked[:min(len(ranked), maxCandidates)], s.from.topLinks()) {
 		ids = append(ids, link.Link)
 	}
 	return ids, nil

@@ -30,7 +30,6 @@ func (a *Aggregator) read(ctx context.Context, fn func(unflushed) error) error {
 	}
 	defer a.view.Release(1)
 	a.mu.Lock()
-	a.active.settle(&a.limits)
 	active, sealed := a.active, a.sealed
 	a.mu.Unlock()
 	u := unflushed{a: a, parts: []part{{journal: active}}, pacer: pace.NewPacer(a.Visits)}
@@ -38,21 +37,21 @@ func (a *Aggregator) read(ctx context.Context, fn func(unflushed) error) error {
 		return fn(u)
 	}
 	u.parts = append(u.parts, part{sealed.journal, sealed.stored})
-	if sealed.doubt == nil {
+	if sealed.unconfirmedCommit == nil {
 		return fn(u)
 	}
 	if err := fn(u); err != nil {
 		return err
 	}
 	// If the guard is absent now, the change was absent all the while.
-	_, err := a.store.Record(ctx, guards.Kind, sealed.doubt.guard.Key)
+	_, err := a.store.Record(ctx, guards.Kind, sealed.unconfirmedCommit.guard.Key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	u.parts[1].stored = sealed.doubt.after
+	u.parts[1].stored = sealed.unconfirmedCommit.after
 	return fn(u)
 }
 
@@ -85,23 +84,23 @@ func (u unflushed) tallies(ctx context.Context, ids []store.LinkID) ([]store.Tal
 	return tallies, nil
 }
 
-// pour passes the visits of a link, or of the site, to a scan.
-func (u unflushed) pour(id store.LinkID, to *scan) {
+// replayInto passes the visits of a link, or of the site, to a scan.
+func (u unflushed) replayInto(id store.LinkID, to *scan) {
 	for i, p := range u.parts {
 		if id == store.Site {
-			u.pourSite(p, to, i)
+			u.replaySite(p, to, i)
 			continue
 		}
 		u.a.mu.Lock()
 		pages, chain := p.pages, p.chain(p.row(id))
 		u.a.mu.Unlock()
 		if chain.last != 0 {
-			pages.pour(chain, to.sink(i, pages.sources), u.pacer)
+			pages.replayInto(chain, to.sink(i, pages.sources), u.pacer)
 		}
 	}
 }
 
-func (u unflushed) pourSite(p part, to *scan, index int) {
+func (u unflushed) replaySite(p part, to *scan, index int) {
 	if p.stored.site {
 		return
 	}
@@ -112,23 +111,23 @@ func (u unflushed) pourSite(p part, to *scan, index int) {
 	}
 	u.a.mu.Unlock()
 	sink := to.sink(index, pages.sources)
-	pages.pourRange(1, plain, sink, u.pacer)
+	pages.replayRange(1, plain, sink, u.pacer)
 	for first := plain + 1; first <= size; first += pace.StepsPerCheck {
 		u.a.mu.Lock()
-		pages.pourRange(first, min(first+pace.StepsPerCheck-1, size), sink, nil)
+		pages.replayRange(first, min(first+pace.StepsPerCheck-1, size), sink, nil)
 		u.a.mu.Unlock()
 		u.pacer.Step(pace.StepsPerCheck)
 	}
 }
 
-// leaders returns the links with the most clicks in each journal.
-func (u unflushed) leaders() []store.LinkClicks {
+// topLinks returns the links with the most clicks in each journal.
+func (u unflushed) topLinks() []store.LinkClicks {
 	var all []store.LinkClicks
 	for _, p := range u.parts {
 		if p.stored.site {
 			continue
 		}
-		var top leaders
+		var top topLinks
 		for from, more := 0, true; more; from += pace.StepsPerCheck {
 			u.a.mu.Lock()
 			for _, row := range p.rows[from:min(from+pace.StepsPerCheck, len(p.rows))] {

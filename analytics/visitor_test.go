@@ -229,7 +229,8 @@ func TestCountryDatabase(t *testing.T) {
 			}
 			if v.Addr.Is6() {
 				a.Record(v)
-				if sixes++; record.Country.Code == "JP" {
+				sixes++
+				if record.Country.Code == "JP" {
 					japan++
 				}
 			}

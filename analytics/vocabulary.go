@@ -110,24 +110,24 @@ var vocabulary = indexTerms()
 
 func indexTerms() *termIndex {
 	x := new(termIndex)
-	add := func(list string, f findings) {
+	add := func(list string, f matches) {
 		for pattern := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
 			x.terms = append(x.terms, term{
-				text:     strings.Trim(pattern, "*"),
-				starts:   pattern[0]-'a' < 26,
-				ends:     pattern[len(pattern)-1]-'a' < 26,
-				findings: f,
+				text:    strings.Trim(pattern, "*"),
+				starts:  pattern[0]-'a' < 26,
+				ends:    pattern[len(pattern)-1]-'a' < 26,
+				matches: f,
 			})
 		}
 	}
 	for i, browser := range agentBrowsers {
-		add(browser.terms, findings{browsers: 1 << i})
+		add(browser.terms, matches{browsers: 1 << i})
 	}
 	for i, system := range agentSystems {
-		add(system.terms, findings{systems: 1 << i})
+		add(system.terms, matches{systems: 1 << i})
 	}
 	for _, h := range agentHints {
-		add(h.terms, findings{hints: h.hint})
+		add(h.terms, matches{hints: h.hint})
 	}
 	slices.SortFunc(x.terms, func(a, b term) int {
 		return cmp.Or(cmp.Compare(termHash(a.text), termHash(b.text)), len(b.text)-len(a.text))
