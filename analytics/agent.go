@@ -59,6 +59,7 @@ func classify(header []byte) agent {
 	if found.isBot() {
 		return botAgent
 	}
+	found.recognizeIPad()
 	system, browser := agentSystems[0], agentBrowsers[0]
 	if found.systems != 0 {
 		system = agentSystems[bits.TrailingZeros32(found.systems)]
@@ -100,7 +101,19 @@ type matches struct {
 	hints             hint
 }
 
-func (f matches) isBot() bool {
+// recognizeIPad corrects a header that names a Macintosh along with something
+// that only iOS has. It is an iPad's, unless it names an iPhone.
+func (f *matches) recognizeIPad() {
+	if f.hints&macintoshHint == 0 || f.hints&iosOnlyHint == 0 && f.systems&iosSystem == 0 {
+		return
+	}
+	f.systems |= iosSystem
+	if f.hints&iPhoneHint == 0 {
+		f.hints |= tabletHint
+	}
+}
+
+func (f *matches) isBot() bool {
 	switch {
 	case f.hints&botHint != 0:
 		return true

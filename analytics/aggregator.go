@@ -37,16 +37,12 @@ type Aggregator struct {
 	agents agentCache
 	hosts  hostCache
 
-	// flushing admits one flush at a time, which owns spare and spent.
+	// flushing admits one flush at a time, which owns spare and guardRemoval.
 	flushing *semaphore.Weighted
 	spare    *journal
 	// guardRemoval deletes the guard of the last change, if no retry can need it.
 	guardRemoval []store.RecordWrite
 
-	// view is held wholly while clicks move from memory to the store, and in
-	// part by each reader of both, who thus sees every click once. Record never
-	// takes it.
-	view *semaphore.Weighted
 	// earlyFlush asks Run for a flush before its time.
 	earlyFlush chan struct{}
 
@@ -55,10 +51,10 @@ type Aggregator struct {
 	active *journal
 	// sealed is the journal being flushed, if any. Only a flush sets it.
 	sealed *batch
-	visits uint64 // ever recorded
+	// lastStored is the latest change that is known to be in the store.
+	lastStored *checkpoint
+	visits     uint64 // ever recorded
 }
-
-const wholeView = 1 << 30
 
 // New returns an Aggregator. It starts no goroutine; see Run.
 func New(ctx context.Context, config Config) (*Aggregator, error) {
@@ -75,10 +71,11 @@ func New(ctx context.Context, config Config) (*Aggregator, error) {
 		ids:        visitorHash{key: key},
 		limits:     defaultLimits,
 		flushing:   semaphore.NewWeighted(1),
-		view:       semaphore.NewWeighted(wholeView),
+		lastStored: new(checkpoint),
 		earlyFlush: make(chan struct{}, 1),
 		active:     newJournal(),
 	}
+	a.active.serial = 1
 	if a.now == nil {
 		a.now = time.Now
 	}
@@ -132,7 +129,7 @@ func (a *Aggregator) Forget(id store.LinkID) {
 // unflushed clicks included.
 func (a *Aggregator) Tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally, error) {
 	var tallies []store.Tally
-	err := a.read(ctx, func(u unflushed) (err error) {
+	err := a.read(ctx, shortRead, func(u unflushed) (err error) {
 		tallies, err = u.tallies(ctx, ids)
 		return err
 	})

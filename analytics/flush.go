@@ -33,11 +33,7 @@ type batch struct {
 	// waiting holds the rows that are in no change yet. The store takes links
 	// faster in the order of their ids.
 	waiting []rowRef
-
-	// stored and doubt change only while the whole view is held.
-	stored progress
-	// unconfirmedCommit is the change that failed, and so may or may not be stored.
-	unconfirmedCommit *step
+	stored  progress
 
 	// next is the change to commit, kept so that a retry is the same change.
 	next *step
@@ -56,8 +52,20 @@ type progress struct {
 
 type step struct {
 	change store.Change
-	guard  store.RecordWrite
-	after  progress
+	*checkpoint
+	// unconfirmed is set once a commit of the change has failed, and so may yet be stored.
+	unconfirmed bool
+}
+
+// checkpoint is how far flushing has come once one change is stored. A reader
+// finds out whether it is by looking for its guard.
+type checkpoint struct {
+	guardKey string
+	// journal is the serial of the journal that the change comes from.
+	journal uint64
+	after   progress
+	// following is set, under Aggregator.mu, before the next change is committed.
+	following *checkpoint
 }
 
 // Run flushes at each interval, and sooner when memory fills, until ctx ends.
@@ -124,6 +132,7 @@ func (a *Aggregator) seal() {
 		return
 	}
 	a.sealed = &batch{journal: a.active, packer: packer{pages: a.active.pages}}
+	next.serial = a.active.serial + 1
 	a.active = next
 	select {
 	case <-a.earlyFlush:
@@ -149,12 +158,25 @@ func (a *Aggregator) storeSealed(ctx context.Context) error {
 		}
 		b.packer.pacer.Step(pace.StepsPerCheck)
 	}
-	// A busy server uses the index again; a quiet one gives its memory back.
-	if len(b.rows) >= cap(b.rows)/4 {
-		a.spare = b.journal
-	}
-	b.reset()
+	a.release(b.journal)
 	return nil
+}
+
+// release ends the flush of the sealed journal, and reuses its memory unless a
+// report still reads it.
+func (a *Aggregator) release(j *journal) {
+	a.mu.Lock()
+	a.sealed = nil
+	inUse := j.readers > 0
+	a.mu.Unlock()
+	if inUse {
+		return
+	}
+	// A busy server uses the index again; a quiet one gives its memory back.
+	if len(j.rows) >= cap(j.rows)/4 {
+		a.spare = j
+	}
+	j.reset()
 }
 
 func (b *batch) sortRows() {
@@ -169,7 +191,7 @@ func (b *batch) sortRows() {
 }
 
 func (a *Aggregator) prepare(b *batch) *step {
-	s := &step{after: b.stored}
+	s := &step{checkpoint: &checkpoint{guardKey: rand.Text(), journal: b.serial, after: b.stored}}
 	chains := make([]chain, min(len(b.waiting), a.limits.changeLinks))
 	a.mu.Lock()
 	for i := range chains {
@@ -189,35 +211,36 @@ func (a *Aggregator) prepare(b *batch) *step {
 		b.packer.finish(b.site, &s.change)
 		s.after.site = true
 	}
-	s.guard = guards.Put(store.Row[struct{}]{Key: rand.Text(), Expires: a.now().Add(guardLifetime)})
-	s.change.Records = append([]store.RecordWrite{s.guard}, a.guardRemoval...)
+	guard := guards.Put(store.Row[struct{}]{Key: s.guardKey, Expires: a.now().Add(guardLifetime)})
+	s.change.Records = append([]store.RecordWrite{guard}, a.guardRemoval...)
 	return s
 }
 
 func (a *Aggregator) commit(ctx context.Context, b *batch) error {
-	if err := a.view.Acquire(ctx, wholeView); err != nil {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	defer a.view.Release(wholeView)
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
 	s := b.next
+	a.mu.Lock()
+	a.lastStored.following = s.checkpoint
+	a.mu.Unlock()
 	// Only the guard has a condition, so a conflict means that it is stored.
 	if err := a.store.Commit(ctx, s.change); err != nil && !store.IsConflict(err) {
-		b.unconfirmedCommit = s
+		s.unconfirmed = true
 		return err
 	}
 	a.guardRemoval = nil
-	if b.unconfirmedCommit == nil {
+	if !s.unconfirmed {
 		// No earlier attempt can still be on its way to the store.
-		key := store.Record{RecordKey: s.guard.RecordKey}
+		key := store.Record{RecordKey: store.RecordKey{Kind: guards.Kind, Key: s.guardKey}}
 		a.guardRemoval = []store.RecordWrite{{Record: key, Expect: store.AnyVersion, Delete: true}}
 	}
-	b.stored, b.next, b.unconfirmedCommit = s.after, nil, nil
-	if b.stored.site {
-		a.mu.Lock()
-		a.sealed = nil
-		a.mu.Unlock()
-	}
+	b.stored = s.after
+	b.next = nil
+	a.mu.Lock()
+	a.lastStored = s.checkpoint
+	a.mu.Unlock()
 	return nil
 }

@@ -116,6 +116,11 @@ type journal struct {
 	site    linkRow
 	// folded is the number of the first folded entry; all later ones are too.
 	folded uint32
+
+	// serial numbers the journals in the order in which they are flushed.
+	serial uint64
+	// readers counts the reads in progress. While there are any, the memory is not reused.
+	readers int
 }
 
 // pages is the part of a journal that only grows.

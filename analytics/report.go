@@ -53,7 +53,7 @@ func (a *Aggregator) Report(ctx context.Context, links []store.LinkID, p Params)
 		return Report{}, err
 	}
 	var s *scan
-	err = a.read(ctx, func(u unflushed) error {
+	err = a.read(ctx, longRead, func(u unflushed) error {
 		clicked, err := u.clicked(ctx, links)
 		s = newScan(q, u, new(detail))
 		for i := 0; err == nil && i < len(clicked); i++ {
@@ -99,7 +99,7 @@ func (a *Aggregator) Sparkline(ctx context.Context, id store.LinkID, days int, z
 		return nil, err
 	}
 	var s *scan
-	err = a.read(ctx, func(u unflushed) error {
+	err = a.read(ctx, shortRead, func(u unflushed) error {
 		s = newScan(&query{calendar: c}, u, nil)
 		return s.addLink(ctx, id)
 	})

@@ -48,6 +48,12 @@ func (s *scan) addToSeries(slot store.Slot, clicks uint64) {
 
 // addLink adds the visits of one link, or of the site.
 func (s *scan) addLink(ctx context.Context, id store.LinkID) error {
+	if s.from.outdated() {
+		return errOutdated
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	s.from.replayInto(id, s)
 	if s.filtered() && (s.interval == hourly || s.end()-s.start() <= fineQuarters) {
 		return s.addQuarters(ctx, id, span{s.start(), s.end()})
@@ -105,7 +111,7 @@ type dayClicks struct {
 
 func (s *scan) each(ctx context.Context, r store.RollupRange, fn func(store.Slot, *store.RollupView) error) error {
 	var v store.RollupView
-	return s.from.a.store.Rollups(ctx, r, func(b store.Bucket) (err error) {
+	return s.from.store.Rollups(ctx, r, func(b store.Bucket) (err error) {
 		if v, err = b.Rollup.View(); err != nil {
 			return err
 		}

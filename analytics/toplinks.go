@@ -23,7 +23,7 @@ func (a *Aggregator) TopLinks(ctx context.Context, among []store.LinkID, p Param
 	// As one point, the range has no days to split.
 	q.edges, q.labels = []store.Slot{q.start(), q.end()}, q.labels[:min(1, len(q.labels))]
 	var top []store.LinkClicks
-	err = a.read(ctx, func(u unflushed) (err error) {
+	err = a.read(ctx, longRead, func(u unflushed) (err error) {
 		top, err = newScan(q, u, nil).topLinks(ctx, among, n)
 		return err
 	})

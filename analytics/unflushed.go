@@ -2,7 +2,6 @@ package analytics
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"hop/internal/platform/pace"
@@ -11,48 +10,19 @@ import (
 
 // unflushed is the clicks that are not in the store, for the length of one read.
 type unflushed struct {
-	a     *Aggregator
-	parts []part
-	pacer *pace.Pacer
+	a *Aggregator
+	// store holds all the other clicks.
+	store store.StatsReader
+	// outdated reports whether a flush has overtaken the read, which must then start again.
+	outdated func() bool
+	parts    []part
+	pacer    *pace.Pacer
 }
 
 // part is a journal, less what is stored of it.
 type part struct {
 	*journal
 	stored progress
-}
-
-// read calls fn while no click moves to the store. It calls it again if a
-// commit that had failed turns out to have been stored meanwhile.
-func (a *Aggregator) read(ctx context.Context, fn func(unflushed) error) error {
-	if err := a.view.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer a.view.Release(1)
-	a.mu.Lock()
-	active, sealed := a.active, a.sealed
-	a.mu.Unlock()
-	u := unflushed{a: a, parts: []part{{journal: active}}, pacer: pace.NewPacer(a.Visits)}
-	if sealed == nil {
-		return fn(u)
-	}
-	u.parts = append(u.parts, part{sealed.journal, sealed.stored})
-	if sealed.unconfirmedCommit == nil {
-		return fn(u)
-	}
-	if err := fn(u); err != nil {
-		return err
-	}
-	// If the guard is absent now, the change was absent all the while.
-	_, err := a.store.Record(ctx, guards.Kind, sealed.unconfirmedCommit.guard.Key)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	u.parts[1].stored = sealed.unconfirmedCommit.after
-	return fn(u)
 }
 
 // row returns a link's unflushed row, which is empty if it has none. The
@@ -68,7 +38,7 @@ func (p part) row(id store.LinkID) linkRow {
 }
 
 func (u unflushed) tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally, error) {
-	tallies, err := u.a.store.Tallies(ctx, ids)
+	tallies, err := u.store.Tallies(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +54,13 @@ func (u unflushed) tallies(ctx context.Context, ids []store.LinkID) ([]store.Tal
 	return tallies, nil
 }
 
-// replayInto passes the visits of a link, or of the site, to a scan.
-func (u unflushed) replayInto(id store.LinkID, to *scan) {
+// sinkSource gives the sink for one part, whose visits refer to these sources.
+type sinkSource interface {
+	sink(part int, sources []source) sink
+}
+
+// replayInto passes the visits of a link, or of the site, to a sink.
+func (u unflushed) replayInto(id store.LinkID, to sinkSource) {
 	for i, p := range u.parts {
 		if id == store.Site {
 			u.replaySite(p, to, i)
@@ -100,7 +75,7 @@ func (u unflushed) replayInto(id store.LinkID, to *scan) {
 	}
 }
 
-func (u unflushed) replaySite(p part, to *scan, index int) {
+func (u unflushed) replaySite(p part, to sinkSource, index int) {
 	if p.stored.site {
 		return
 	}

@@ -59,7 +59,10 @@ var agentSystems = []product{
 	{store.Other, store.Other, "darwin"},
 }
 
-type hint uint8
+// iosSystem is the bit of iOS in matches.systems.
+var iosSystem = uint32(1) << slices.IndexFunc(agentSystems, func(p product) bool { return p.name == "iOS" })
+
+type hint uint16
 
 const (
 	botHint hint = 1 << iota
@@ -70,6 +73,10 @@ const (
 	mobileHint
 	tabletHint
 	applianceHint
+	// An iPad calls itself a Macintosh, but its browser or app may give it away.
+	macintoshHint
+	iosOnlyHint
+	iPhoneHint
 )
 
 var agentHints = []struct {
@@ -79,6 +86,9 @@ var agentHints = []struct {
 	{mobileHint, "mobile,iemobile,mobi,phone,iphone,ipod,opera mini,blackberry*,symbian*,midp,up.browser,kaios"},
 	{tabletHint, "ipad,tablet,kindle,silk,playbook"},
 	{applianceHint, "smart-tv,smarttv,appletv,apple tv,android tv,googletv,hbbtv,crkey,roku*,playstation,xbox,nintendo"},
+	{macintoshHint, "macintosh"},
+	{iosOnlyHint, "mobile/,crios,fxios,edgios,opios,opt/,opx/,gsa/,linkedinapp,instagram,musical_ly,snapchat"},
+	{iPhoneHint, "iphone,ipod"},
 	{compatibleHint, "compatible"},
 	{oldBrowserHint, "msie,konqueror,lynx,elinks,links (,w3m,netsurf,dillo,ibrowse,netpositive,webpositive"},
 
