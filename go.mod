@@ -27,7 +27,6 @@ require (
 	github.com/oauth2-proxy/mockoidc v0.0.0-20261103160011-e06ed0b7cb7f
 	github.com/oschwald/maxminddb-golang/v2 v2.10.0
 	github.com/pelletier/go-toml/v2 v2.4.3
-	github.com/phuslu/iploc v1.0.20260915
 	github.com/piglig/go-qr v1.1.0
 	github.com/prometheus/client_golang v1.16.0
 	github.com/rogpeppe/go-internal v1.16.0

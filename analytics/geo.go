@@ -1,9 +1,12 @@
 package analytics
 
 import (
+	"fmt"
 	"net/netip"
 	"os"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/oschwald/maxminddb-golang/v2"
 
@@ -11,12 +14,26 @@ import (
 	"hop/store"
 )
 
-// Geo finds the country of an address. A nil Geo finds none.
+// Geo finds the country of an address. A nil Geo finds none, and the zero value
+// uses the embedded data.
 type Geo struct {
 	file *maxminddb.Reader // nil for the embedded data
-	// records holds a record's offset in the file, plus one, above its country.
+	// records caches decoded records. Each entry is a record's offset in the
+	// database, plus one, above its country.
 	records [1 << 12]atomic.Uint64
 }
+
+// embeddedReader returns nil in a build without the data.
+var embeddedReader = sync.OnceValue(func() *maxminddb.Reader {
+	if len(embeddedCountries) == 0 {
+		return nil
+	}
+	reader, err := maxminddb.OpenBytes(embeddedCountries)
+	if err != nil {
+		panic(fmt.Sprintf("the embedded country data is damaged: %v", err))
+	}
+	return reader
+})
 
 // OpenGeo returns the embedded country data for an empty path, and otherwise
 // reads a database in the MaxMind DB format.
@@ -37,28 +54,48 @@ func OpenGeo(path string) (*Geo, error) {
 	return &Geo{file: file}, nil
 }
 
-// Warm unpacks the embedded IPv6 data, which the first IPv6 lookup would
-// otherwise wait for.
-func (g *Geo) Warm() { g.locate(netip.MustParseAddr("2001:db8::")) }
+// reader returns nil if there is no data.
+func (g *Geo) reader() *maxminddb.Reader {
+	switch {
+	case g == nil:
+		return nil
+	case g.file != nil:
+		return g.file
+	}
+	return embeddedReader()
+}
 
-// Credit returns the notice that the data's licence asks for wherever countries
-// are shown, or nothing when the data is the operator's own.
+// Warm opens the embedded data, which the first lookup would otherwise do.
+func (g *Geo) Warm() { g.reader() }
+
+// Date returns when the country data was made, or the zero time if there is none.
+func (g *Geo) Date() time.Time {
+	reader := g.reader()
+	if reader == nil {
+		return time.Time{}
+	}
+	return time.Unix(int64(reader.Metadata.BuildEpoch), 0).UTC()
+}
+
+// CreditURL is where a page that shows Geo.Credit must link it to.
+const CreditURL = "https://db-ip.com"
+
+// Credit returns the notice that the embedded data's licence asks for wherever
+// countries are shown, or nothing when that data is not in use.
 func (g *Geo) Credit() string {
-	if g == nil || g.file != nil {
+	if g.reader() == nil || g.file != nil {
 		return ""
 	}
-	return embeddedCredit
+	return "IP Geolocation by DB-IP.com"
 }
 
 func (g *Geo) locate(addr netip.Addr) store.Traits {
 	addr = addr.Unmap()
-	switch {
-	case g == nil || !addr.IsGlobalUnicast() || addr.IsPrivate():
+	reader := g.reader()
+	if reader == nil || !addr.IsGlobalUnicast() || addr.IsPrivate() {
 		return 0
-	case g.file == nil:
-		return countryTraits(embeddedCountry(addr))
 	}
-	result := g.file.Lookup(addr)
+	result := reader.Lookup(addr)
 	if !result.Found() {
 		return 0
 	}
@@ -72,7 +109,8 @@ func (g *Geo) locate(addr netip.Addr) store.Traits {
 	return country
 }
 
-// decodeCountry reads the nested layout of GeoLite2 and DB-IP, or else a flat one.
+// decodeCountry reads the nested layout of MaxMind's and DB-IP's own files, or
+// else the flat one of the embedded data.
 func decodeCountry(result maxminddb.Result) store.Traits {
 	var code string
 	if err := result.DecodePath(&code, "country", "iso_code"); err != nil || code == "" {

@@ -2,12 +2,10 @@
 
 package analytics
 
-import (
-	"net/netip"
+import _ "embed"
 
-	"github.com/phuslu/iploc"
-)
-
-const embeddedCredit = "This site or product includes IP2Location LITE data available from https://www.ip2location.com."
-
-func embeddedCountry(addr netip.Addr) string { return iploc.IPCountry(addr) }
+// embeddedCountries is DB-IP's IP to Country Lite, under CC BY 4.0. It is not
+// compressed, so that it is read in place and takes memory only where it is used.
+//
+//go:embed geodata/dbip-country.mmdb
+var embeddedCountries []byte

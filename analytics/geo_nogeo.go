@@ -2,8 +2,4 @@
 
 package analytics
 
-import "net/netip"
-
-const embeddedCredit = ""
-
-func embeddedCountry(netip.Addr) string { return "" }
+var embeddedCountries []byte

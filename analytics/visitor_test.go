@@ -198,7 +198,7 @@ func TestCountries(t *testing.T) {
 		{"8.8.8.8", "", "US"}, {"::ffff:8.8.8.8", "", "US"}, {"2001:218::1", "", "JP"}, {"8.8.8.8", "XX", "US"}, {"8.8.8.8", "T1", "US"},
 		{"8.8.8.8", "de", "DE"}, {"127.0.0.1", "", ""}, {"10.1.2.3", "", ""}, {"::1", "", ""}, {"fe80::1%eth0", "", ""}, {"", "Germany", ""},
 	} {
-		if embeddedCredit == "" && c.want != "DE" {
+		if len(embeddedCountries) == 0 && c.want != "DE" {
 			c.want = ""
 		}
 		addr, _ := netip.ParseAddr(c.addr)

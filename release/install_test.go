@@ -115,7 +115,7 @@ func TestRelease(t *testing.T) {
 		s.run(`cd "$DIST"; sha256sum --strict -c SHA256SUMS`, ".tar.gz: OK", ".deb: OK")
 		s.run(`tar xzf "$DIST"/*.tar.gz; mv hop_1.2.3-rc.1_` + host.label() + ` bin`)
 		s.run("hop version", "hop v1.2.3-rc.1")
-		s.run("cat bin/THIRD-PARTY-LICENSES", "IP2Location LITE", "The Go Authors", "github.com/valyala/fasthttp", "Apache License")
+		s.run("cat bin/THIRD-PARTY-LICENSES", "IP Geolocation by DB-IP", "The Go Authors", "github.com/valyala/fasthttp", "Apache License")
 		s.run("cat bin/man/hop-serve.1 bin/man/hop-token-create.1", "base-url", "v1.2.3-rc.1")
 		s.run("bash -n bin/completions/hop.bash; ls bin bin/completions bin/deploy", "LICENSE", "_hop", "hop.fish", "nginx.conf")
 		s.run("cd bin; ls SECURITY.md docs/images/dashboard.png deploy/systemd/hop.socket deploy/monitoring/alerts.yml")

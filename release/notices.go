@@ -12,7 +12,8 @@ import (
 
 const noticesHead = `hop includes the following works, each under its own terms.
 
-This site or product includes IP2Location LITE data available from https://www.ip2location.com.
+IP Geolocation by DB-IP (https://db-ip.com): the IP to Country Lite database, as converted by
+the ip-location-db project, under CC BY 4.0 (https://creativecommons.org/licenses/by/4.0/).
 `
 
 var legalName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)`)

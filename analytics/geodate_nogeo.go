@@ -1,7 +1,0 @@
-//go:build nogeo
-
-package analytics
-
-import "time"
-
-func embeddedDate() time.Time { return time.Time{} }
