@@ -157,7 +157,7 @@ func BenchmarkLoaded(b *testing.B) {
 	})
 	b.Run("check", func(b *testing.B) {
 		for b.Loop() {
-			sound(b, s)
+			checkPasses(b, s)
 		}
 	})
 }

@@ -37,7 +37,7 @@ func unpackBucket(key, value []byte) (store.Bucket, error) {
 	return store.Bucket{Link: trailingID(key[:9]), Tier: store.Tier(key[9]), Slot: slot, Rollup: value}, nil
 }
 
-// isPurged looks a link up with a seeker of spaceInactive.
+// isPurged looks a link up with a lookupIter of spaceInactive.
 func isPurged(inactive *pebble.Iterator, id store.LinkID) (bool, error) {
 	// Unlike SeekPrefixGE, this does no work for rising ids until they pass an inactive link.
 	if !inactive.SeekGE(idKey(spaceInactive, id)) || trailingID(inactive.Key()) != id {
@@ -52,7 +52,7 @@ func (w *write) addClicks(change *store.Change) error {
 	if len(change.Tallies)+len(change.Buckets) == 0 {
 		return nil
 	}
-	inactive, err := w.seeker(spaceInactive)
+	inactive, err := w.lookupIter(spaceInactive)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (s *Store) Spend(ctx context.Context, id store.LinkID, limit uint64, ifLast
 		if err != nil || tally.Spent >= limit {
 			return err
 		}
-		inactive, err := w.seeker(spaceInactive)
+		inactive, err := w.lookupIter(spaceInactive)
 		if err != nil {
 			return err
 		}

@@ -50,7 +50,7 @@ func (s *Store) writeTogether(ctx context.Context, keys []string, prepare func(*
 	if err != nil {
 		return err
 	}
-	g, leads := s.gathering.join(w)
+	g, leads := s.openGroup.join(w)
 	if leads {
 		s.commit(g)
 	}

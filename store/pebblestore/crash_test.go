@@ -261,7 +261,7 @@ func flush(name string) store.Change {
 func (acked *acknowledgedWrites) verify(t *testing.T, files vfs.FS) {
 	ctx := t.Context()
 	s := open(t, crashDir, Options{FS: files})
-	if report := sound(t, s); report.Links%2 != 0 {
+	if report := checkPasses(t, s); report.Links%2 != 0 {
 		t.Errorf("there are %d links, but they were created in pairs", report.Links)
 	}
 	for n, version := range acked.versions {

@@ -67,9 +67,9 @@ func (d *disk) free() (uint64, bool) {
 	return usage.AvailBytes, err == nil
 }
 
-// admit returns store.ErrDiskFull unless there is room to write size bytes. It
+// checkSpace returns store.ErrDiskFull unless there is room to write size bytes. It
 // logs when the disk becomes full, and when it stops being so.
-func (d *disk) admit(size int) error {
+func (d *disk) checkSpace(size int) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	free, known := d.free()

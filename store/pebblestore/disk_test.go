@@ -123,7 +123,7 @@ func TestFullDisk(t *testing.T) {
 		}
 		stored(t, s, padded(0, 100<<10))
 		stored(t, s, sample(count, 1))
-		if report := sound(t, s); report.Links != count+1 {
+		if report := checkPasses(t, s); report.Links != count+1 {
 			t.Errorf("there are %d links", report.Links)
 		}
 	}
@@ -218,7 +218,7 @@ func TestDiskFillsUnderACommit(t *testing.T) {
 	stored(t, s, edit)
 	ready(t, s)
 	eventually(t, "a new ballast", d.hasBallast)
-	sound(t, reopen(t, d, s))
+	checkPasses(t, reopen(t, d, s))
 }
 
 func TestDiskFillsUnderAFlush(t *testing.T) {
@@ -295,7 +295,7 @@ func TestDiskFillsAgainAndAgainUnderLoad(t *testing.T) {
 	ready(t, s)
 
 	s = reopen(t, d, s)
-	sound(t, s)
+	checkPasses(t, s)
 	for n, outcome := range outcomes.Range {
 		told, _ := outcome.(error)
 		_, err := s.LinkByID(ctx, sample(n.(uint64), 1).ID)

@@ -65,7 +65,7 @@ func TestEveryFormatOpens(t *testing.T) {
 			t.Errorf("format %d (-written today +opened):\n%s", format, diff)
 		}
 		stored(t, s, sample(1, 1))
-		sound(t, s)
+		checkPasses(t, s)
 	}
 }
 
@@ -134,7 +134,7 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 func TestCheckFindsEachDamagedEntry(t *testing.T) {
 	s := open(t, "store", Options{FS: vfs.NewMem()})
 	populate(t, s)
-	if got, want := sound(t, s), (store.CheckReport{Links: 2, Codes: 3, Rollups: 1, Records: 2, Problems: []string{}}); !cmp.Equal(got, want) {
+	if got, want := checkPasses(t, s), (store.CheckReport{Links: 2, Codes: 3, Rollups: 1, Records: 2, Problems: []string{}}); !cmp.Equal(got, want) {
 		t.Errorf("got %+v", got)
 	}
 	db := s.current.db
@@ -154,7 +154,7 @@ func TestCheckFindsEachDamagedEntry(t *testing.T) {
 			t.Errorf("%s %q went unnoticed (%v)", damage, key, err)
 		}
 		set(old)
-		sound(t, s)
+		checkPasses(t, s)
 	}
 	must(t, s.view(t.Context(), func(v view) error {
 		return v.scan(keyRange{lower: []byte{0}, upper: []byte{0xff}}, func(key, value []byte) error {

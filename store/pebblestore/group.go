@@ -10,30 +10,32 @@ import (
 
 // group is writes that hold their locks, and that one of their callers prepares
 // and commits for all. Pebble would share the sync anyway; a group also shares
-// its iterators, its look at the disk and the processor's warm caches.
+// its iterators, its check for free space and the processor's warm caches.
 type group struct {
 	handle *handle
 	writes []*write
-	// seekers holds an iterator for each space that a write has looked into.
+	// lookupIters holds an iterator for each space that a write has looked into.
 	// They are opened after the last write has joined, and so under all the locks.
-	seekers map[byte]*pebble.Iterator
+	lookupIters map[byte]*pebble.Iterator
 	// done is closed when each write has its error.
 	done chan struct{}
 }
 
 func newGroup(w *write) *group {
-	return &group{handle: w.handle, writes: []*write{w}, seekers: map[byte]*pebble.Iterator{}, done: make(chan struct{})}
+	return &group{
+		handle: w.handle, writes: []*write{w}, lookupIters: map[byte]*pebble.Iterator{}, done: make(chan struct{}),
+	}
 }
 
 // maxGroup bounds the time for which a group keeps a core from redirects.
 const maxGroup = 64
 
-// gathering holds the group that still takes writes, if there is one.
-type gathering struct{ groups batching.Collector[group] }
+// openGroup holds the group that still takes writes, if there is one.
+type openGroup struct{ groups batching.Collector[group] }
 
 // join adds a write to the group that still takes writes, or else starts
 // a group. The caller that leads a group must commit it.
-func (o *gathering) join(w *write) (g *group, leads bool) {
+func (o *openGroup) join(w *write) (g *group, leads bool) {
 	add := func(g *group) bool {
 		if g.handle != w.handle || len(g.writes) >= maxGroup {
 			return false
@@ -44,13 +46,16 @@ func (o *gathering) join(w *write) (g *group, leads bool) {
 	return o.groups.Join(add, func() *group { return newGroup(w) })
 }
 
-func (g *group) seeker(space byte) (it *pebble.Iterator, err error) {
-	if it = g.seekers[space]; it == nil {
-		if it, err = g.writes[0].seeker(space); err == nil {
-			g.seekers[space] = it
-		}
+func (g *group) lookupIter(space byte) (*pebble.Iterator, error) {
+	if it, ok := g.lookupIters[space]; ok {
+		return it, nil
 	}
-	return it, err
+	it, err := g.writes[0].lookupIter(space)
+	if err != nil {
+		return nil, err
+	}
+	g.lookupIters[space] = it
+	return it, nil
 }
 
 var errAbandoned = errors.New("a write that was to share this one's commit panicked")
@@ -58,12 +63,14 @@ var errAbandoned = errors.New("a write that was to share this one's commit panic
 // prepare returns the writes that have something to commit, and a batch of it all.
 func (g *group) prepare() (ready []*write, batch *pebble.Batch) {
 	defer func() {
-		for _, it := range g.seekers {
+		for _, it := range g.lookupIters {
 			_ = it.Close() // its errors were returned by its seeks
 		}
 	}()
 	for _, w := range g.writes {
-		w.group, w.batch, w.before = g, g.handle.db.NewBatch(), map[string][]byte{}
+		w.group = g
+		w.batch = g.handle.db.NewBatch()
+		w.before = map[string][]byte{}
 		if w.err = w.prepare(w); w.err != nil || w.batch.Empty() {
 			continue
 		}
@@ -72,7 +79,8 @@ func (g *group) prepare() (ready []*write, batch *pebble.Batch) {
 		} else if w.err = batch.Apply(w.batch, nil); w.err != nil {
 			continue
 		}
-		w.err, ready = errAbandoned, append(ready, w)
+		w.err = errAbandoned // until commit gives it its outcome
+		ready = append(ready, w)
 	}
 	return ready, batch
 }
@@ -100,9 +108,10 @@ func (s *Store) commit(g *group) {
 	if batch == nil {
 		return
 	}
-	err := s.admit(g.handle, batch.Len())
-	if applying = err == nil; applying {
-		// The batch is applied apart from the callers, who may leave if the disk fills.
+	err := s.checkWritable(g.handle, batch.Len())
+	if err == nil {
+		applying = true
+		// The batch has a goroutine of its own, so that the callers can leave if the disk fills.
 		applied := make(chan error, 1)
 		go func() {
 			s.apply(ready, batch)

@@ -41,7 +41,7 @@ func TestEachWriteOfAGroupHasItsOwnOutcome(t *testing.T) {
 		stored(t, s, l)
 	}
 	failsWith(t, second(s.LinkByID(t.Context(), clash.ID)), store.ErrNotFound)
-	sound(t, s)
+	checkPasses(t, s)
 }
 
 func TestAPanicFailsAWholeGroupAndFreesItsLocks(t *testing.T) {

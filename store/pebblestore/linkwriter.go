@@ -111,7 +111,7 @@ func (w *linkWriter) taken(key []byte) (bool, error) {
 	if _, ok := w.claimed[string(key)]; ok {
 		return true, nil
 	}
-	it, err := w.group.seeker(key[0])
+	it, err := w.group.lookupIter(key[0])
 	if err != nil {
 		return false, err
 	}
@@ -126,7 +126,7 @@ func (w *linkWriter) caseTaken(prefix []byte, self *store.Link) (bool, error) {
 	if _, ok := w.claimed[string(prefix)]; ok {
 		return true, nil
 	}
-	aliases, err := w.group.seeker(spaceAlias)
+	aliases, err := w.group.lookupIter(spaceAlias)
 	if err != nil {
 		return false, err
 	}

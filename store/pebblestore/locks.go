@@ -52,7 +52,7 @@ func (s *Store) lock(ctx context.Context, keys []string) (unlock func(), err err
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-time.After(s.disk.poll):
-			if err := s.disk.admit(0); err != nil {
+			if err := s.disk.checkSpace(0); err != nil {
 				return nil, err
 			}
 		}

@@ -191,7 +191,7 @@ func (s *Store) supervise(steps []migration, opened chan<- error) {
 	defer close(s.supervised)
 	tried := false
 	maintain := func() error {
-		if err := s.disk.admit(0); err != nil {
+		if err := s.disk.checkSpace(0); err != nil {
 			return err
 		}
 		// There is one try, because a failed one can leave a compaction running.

@@ -103,7 +103,7 @@ func (s *search) rankTallies(top *ranking) error {
 // rankIndex ranks the links of an index by clicks. Both are in order of id, so
 // the tallies are read in one pass.
 func (s *search) rankIndex(top *ranking) error {
-	tallies, err := s.seeker(spaceTally)
+	tallies, err := s.lookupIter(spaceTally)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ type Store struct {
 	failure atomic.Pointer[error]
 
 	locks     keyLocks
-	gathering gathering
+	openGroup openGroup
 	unsynced  unsynced
 	watchers  store.Watchers
 
@@ -76,7 +76,7 @@ func (s *Store) acquireToWrite(ctx context.Context) (*handle, error) {
 	case <-s.opening:
 	default:
 		if err := s.disk.await(s.opening); err != nil {
-			return nil, cmp.Or(s.disk.admit(0), err)
+			return nil, cmp.Or(s.disk.checkSpace(0), err)
 		}
 	}
 	return s.acquire(ctx)
@@ -93,7 +93,7 @@ func (s *Store) swap(next *handle) error {
 		return nil
 	}
 	old.users.Wait()
-	if old.writable && s.disk.admit(0) == nil {
+	if old.writable && s.disk.checkSpace(0) == nil {
 		s.flushMemtable(old.db)
 	}
 	return old.db.Close()
@@ -144,12 +144,12 @@ func (s *Store) Ready(ctx context.Context) error {
 		return err
 	}
 	defer h.users.Done()
-	return s.admit(h, 0)
+	return s.checkWritable(h, 0)
 }
 
-// admit returns why a write of this many bytes must be refused, or nil.
-func (s *Store) admit(h *handle, size int) error {
-	if err := s.disk.admit(size); err != nil {
+// checkWritable returns why a write of this many bytes must be refused, or nil.
+func (s *Store) checkWritable(h *handle, size int) error {
+	if err := s.disk.checkSpace(size); err != nil {
 		return err
 	}
 	if failure := s.failure.Load(); failure != nil {

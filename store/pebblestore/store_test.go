@@ -83,7 +83,7 @@ func stored(t testing.TB, s *Store, want store.Link) {
 	}
 }
 
-func sound(t testing.TB, s *Store) store.CheckReport {
+func checkPasses(t testing.TB, s *Store) store.CheckReport {
 	t.Helper()
 	report, err := s.Check(t.Context())
 	if err != nil || len(report.Problems) > 0 {
@@ -223,7 +223,7 @@ func TestKilledProcessLosesNoLinkAndHoldsNoLock(t *testing.T) {
 	for _, n := range acknowledged {
 		stored(t, s, sample(n, 1))
 	}
-	sound(t, s)
+	checkPasses(t, s)
 }
 
 func TestFailedSyncEndsTheProcess(t *testing.T) {
@@ -311,7 +311,7 @@ func TestMalformedChangesAreRefused(t *testing.T) {
 		}
 	}
 	stored(t, s, sample(1, 2))
-	if report := sound(t, s); report.Records+report.Rollups > 0 {
+	if report := checkPasses(t, s); report.Records+report.Rollups > 0 {
 		t.Errorf("something was stored: %+v", report)
 	}
 }

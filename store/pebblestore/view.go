@@ -83,9 +83,9 @@ func (v view) scan(keys keyRange, fn func(key, value []byte) error) error {
 	return readError(it.Error())
 }
 
-// seeker returns an iterator for many look-ups in one key space. Unlike Get it
+// lookupIter returns an iterator for many look-ups in one key space. Unlike Get it
 // uses the Bloom filters of the last level, which pays when most keys are absent.
-func (v view) seeker(space byte) (*pebble.Iterator, error) {
+func (v view) lookupIter(space byte) (*pebble.Iterator, error) {
 	opts := &pebble.IterOptions{LowerBound: []byte{space}, UpperBound: []byte{space + 1}, UseL6Filters: true}
 	it, err := v.NewIter(opts)
 	return it, readError(err)

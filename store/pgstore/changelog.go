@@ -162,13 +162,13 @@ func (r *logReader) poll(ctx context.Context, conn *pgx.Conn, fresh bool) (pollR
 	return got, nil
 }
 
-func (s *Store) pruneLoop(life context.Context) {
+func (s *Store) pruneLoop(lifetime context.Context) {
 	for {
-		if err := s.prune(life, pruneInterval); err != nil && life.Err() == nil {
+		if err := s.prune(lifetime, pruneInterval); err != nil && lifetime.Err() == nil {
 			s.log.Debug("the change log was not pruned", "error", err)
 		}
 		select {
-		case <-life.Done():
+		case <-lifetime.Done():
 			return
 		case <-time.After(pruneInterval / 2):
 		}

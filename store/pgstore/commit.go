@@ -15,7 +15,7 @@ import (
 // Commit implements store.Store.
 func (s *Store) Commit(ctx context.Context, change store.Change) error {
 	if groupable(&change) {
-		if err := s.commitInGroup(ctx, &change); !errors.Is(err, errAlone) {
+		if err := s.commitInGroup(ctx, &change); !errors.Is(err, errCommitAlone) {
 			return err
 		}
 	}

@@ -53,11 +53,11 @@ type database struct {
 
 // session is a period during which one server answers without a break.
 type session struct {
-	// life ends with the session. Its cause is an ErrUnavailable that says why.
-	life context.Context
-	end  context.CancelCauseFunc
-	host *pgxpool.Config
-	pool *pgxpool.Pool
+	// lifetime ends with the session. Its cause is an ErrUnavailable that says why.
+	lifetime context.Context
+	end      context.CancelCauseFunc
+	host     *pgxpool.Config
+	pool     *pgxpool.Pool
 }
 
 func newDatabase(name, url string, log *slog.Logger) (*database, error) {
@@ -79,7 +79,7 @@ func newDatabase(name, url string, log *slog.Logger) (*database, error) {
 func (d *database) endSession(cause error) {
 	cause = unavailable(cause)
 	ended := &session{}
-	ended.life, ended.end = context.WithCancelCause(context.Background())
+	ended.lifetime, ended.end = context.WithCancelCause(context.Background())
 	ended.end(cause)
 	if old := d.session.Swap(ended); old != nil {
 		old.end(cause)
@@ -92,12 +92,12 @@ type connFunc func(context.Context, *pgx.Conn) error
 // call runs fn on a pooled connection, and translates its error.
 func (d *database) call(caller context.Context, class callClass, timeout time.Duration, fn connFunc) error {
 	s := d.session.Load()
-	if s.life.Err() != nil {
-		return context.Cause(s.life)
+	if s.lifetime.Err() != nil {
+		return context.Cause(s.lifetime)
 	}
 	ctx, cancel := context.WithTimeout(caller, timeout)
 	defer cancel()
-	defer context.AfterFunc(s.life, cancel)()
+	defer context.AfterFunc(s.lifetime, cancel)()
 
 	select {
 	case d.slots[class] <- struct{}{}:
@@ -117,13 +117,13 @@ func (d *database) call(caller context.Context, class callClass, timeout time.Du
 // and no time limit, since fn may be as slow as its caller likes.
 func (d *database) view(caller context.Context, fn connFunc) error {
 	s := d.session.Load()
-	if s.life.Err() != nil {
-		return context.Cause(s.life)
+	if s.lifetime.Err() != nil {
+		return context.Cause(s.lifetime)
 	}
-	ctx, cancel := endingWithEither(caller, s.life)
+	ctx, cancel := endingWithEither(caller, s.lifetime)
 	defer cancel()
 	// The sockets must outlast ctx: when it ends, pgx opens one to cancel the query.
-	conn, err := pgx.ConnectConfig(ctx, closeSocketsWith(s.life, s.host).ConnConfig)
+	conn, err := pgx.ConnectConfig(ctx, closeSocketsWith(s.lifetime, s.host).ConnConfig)
 	if err != nil {
 		return s.translateError(caller, err)
 	}
@@ -161,8 +161,8 @@ func (s *session) translateError(caller context.Context, err error) error {
 	switch {
 	case caller.Err() != nil:
 		return fmt.Errorf("%w: %w", store.ErrUnavailable, caller.Err())
-	case s.life.Err() != nil:
-		return context.Cause(s.life)
+	case s.lifetime.Err() != nil:
+		return context.Cause(s.lifetime)
 	}
 	return classify(err)
 }

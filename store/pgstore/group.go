@@ -13,22 +13,22 @@ import (
 // Most of what a small commit costs the server is planning its statements,
 // whatever they hold. So the creates that arrive during one commit share the next.
 const (
-	// maxMemberItems bounds a change that joins a group, and maxGroupItems the group.
-	maxMemberItems, maxGroupItems = 16, 500
-	// groupPatience is how long a change waits behind a group that is stuck, as
+	// maxQueuedItems bounds a change that joins a group, and maxGroupItems the group.
+	maxQueuedItems, maxGroupItems = 16, 500
+	// maxGroupWait is how long a change waits behind a group that is stuck, as
 	// on a lock that it need not share, before it goes alone.
-	groupPatience = time.Second
+	maxGroupWait = time.Second
 )
 
-// member is a change that waits for its group's commit.
-type member struct {
+// queuedCreate is a change that waits for its group's commit.
+type queuedCreate struct {
 	creates []store.Link
 	records []store.RecordWrite
 	done    chan error
 }
 
-// errAlone tells a member that nothing of its group was stored.
-var errAlone = errors.New("the change must be committed on its own")
+// errCommitAlone tells a queued change that nothing of its group was stored.
+var errCommitAlone = errors.New("the change must be committed on its own")
 
 func sizeOf(change *store.Change) int {
 	return len(change.Creates) + len(change.Updates) + len(change.Tallies) + len(change.Buckets) + len(change.Records)
@@ -37,22 +37,22 @@ func sizeOf(change *store.Change) int {
 // groupable reports whether a change is a few new links and their records.
 func groupable(change *store.Change) bool {
 	size := len(change.Creates) + len(change.Records)
-	return len(change.Creates) > 0 && size == sizeOf(change) && size <= maxMemberItems && !change.Verbatim
+	return len(change.Creates) > 0 && size == sizeOf(change) && size <= maxQueuedItems && !change.Verbatim
 }
 
-// commitInGroup returns the outcome of a change, or errAlone.
+// commitInGroup returns the outcome of a change, or errCommitAlone.
 func (s *Store) commitInGroup(ctx context.Context, change *store.Change) error {
 	if ctx.Err() != nil {
 		return unavailable(ctx.Err())
 	}
 	// Copied, since the caller may leave first.
-	m := member{slices.Clone(change.Creates), slices.Clone(change.Records), make(chan error, 1)}
+	m := queuedCreate{slices.Clone(change.Creates), slices.Clone(change.Records), make(chan error, 1)}
 	select {
-	case s.members <- m:
-	case <-time.After(groupPatience):
-		return errAlone
-	case <-s.primary.session.Load().life.Done():
-		return errAlone
+	case s.createQueue <- m:
+	case <-time.After(maxGroupWait):
+		return errCommitAlone
+	case <-s.primary.session.Load().lifetime.Done():
+		return errCommitAlone
 	case <-ctx.Done():
 		return unavailable(ctx.Err())
 	}
@@ -64,18 +64,18 @@ func (s *Store) commitInGroup(ctx context.Context, change *store.Change) error {
 	}
 }
 
-// keepGrouping commits whoever is waiting, and never waits for more.
-func (s *Store) keepGrouping(life context.Context) {
+// groupCommitLoop commits whoever is waiting, and never waits for more.
+func (s *Store) groupCommitLoop(lifetime context.Context) {
 	for {
 		select {
-		case <-life.Done():
+		case <-lifetime.Done():
 			return
-		case first := <-s.members:
-			group, change := s.gather(first)
-			err := s.commitForGroup(life, &change)
-			// A conflict is one member's, or between two, and each must hear its own.
+		case first := <-s.createQueue:
+			group, change := s.takeQueued(first)
+			err := s.commitForGroup(lifetime, &change)
+			// A conflict belongs to one change or two, so each commits alone to get its own outcome.
 			if err != nil && len(group) > 1 && !errors.Is(err, store.ErrUnavailable) {
-				err = errAlone
+				err = errCommitAlone
 			}
 			for _, m := range group {
 				m.done <- err
@@ -96,15 +96,16 @@ func (s *Store) commitForGroup(ctx context.Context, change *store.Change) (err e
 	return s.commit(ctx, change)
 }
 
-func (s *Store) gather(m member) (group []member, change store.Change) {
+func (s *Store) takeQueued(m queuedCreate) (group []queuedCreate, change store.Change) {
 	for {
 		group = append(group, m)
-		change.Creates, change.Records = append(change.Creates, m.creates...), append(change.Records, m.records...)
+		change.Creates = append(change.Creates, m.creates...)
+		change.Records = append(change.Records, m.records...)
 		if sizeOf(&change) >= maxGroupItems {
 			return group, change
 		}
 		select {
-		case m = <-s.members:
+		case m = <-s.createQueue:
 		default:
 			return group, change
 		}

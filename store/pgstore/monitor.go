@@ -54,22 +54,22 @@ type monitor struct {
 	started time.Time
 }
 
-// monitor keeps the database's session until life ends.
-func (d *database) monitor(life context.Context, p poll, first chan<- error) {
+// monitor keeps the database's session until lifetime ends.
+func (d *database) monitor(lifetime context.Context, p poll, first chan<- error) {
 	m := &monitor{database: d, poll: p, ticker: time.NewTicker(tick), first: first}
 	defer m.running.Wait()
 	defer m.ticker.Stop()
 	defer d.endSession(errors.New("it is closed"))
 	var open *monitorConn
 	for {
-		if got, ok := m.pollUntilAnswered(life, open); ok {
+		if got, ok := m.pollUntilAnswered(lifetime, open); ok {
 			open = got.conn
 			m.handleSuccess(got)
 		} else {
 			open = nil
 		}
 		select {
-		case <-life.Done():
+		case <-lifetime.Done():
 			return
 		case <-m.ticker.C:
 		}
@@ -83,8 +83,8 @@ type attemptResult struct {
 }
 
 // pollUntilAnswered returns the first answer to a poll, or false once every attempt has failed.
-func (m *monitor) pollUntilAnswered(life context.Context, open *monitorConn) (attemptResult, bool) {
-	ctx, cancel := context.WithCancel(life)
+func (m *monitor) pollUntilAnswered(lifetime context.Context, open *monitorConn) (attemptResult, bool) {
+	ctx, cancel := context.WithCancel(lifetime)
 	var attempts sync.WaitGroup
 	defer attempts.Wait()
 	defer cancel()
@@ -94,7 +94,7 @@ func (m *monitor) pollUntilAnswered(life context.Context, open *monitorConn) (at
 		pending++
 		host, fresh := m.host, !m.up
 		attempts.Go(func() {
-			got := m.attempt(ctx, life, open, host, fresh)
+			got := m.attempt(ctx, lifetime, open, host, fresh)
 			select {
 			case results <- got:
 			case <-ctx.Done():
@@ -107,14 +107,14 @@ func (m *monitor) pollUntilAnswered(life context.Context, open *monitorConn) (at
 	start(open)
 	for ticks := 0; ; {
 		select {
-		case <-life.Done():
+		case <-lifetime.Done():
 			return attemptResult{}, false
 		case got := <-results:
 			if got.err == nil {
 				return got, true
 			}
 			pending--
-			if pending == 0 && life.Err() == nil {
+			if pending == 0 && lifetime.Err() == nil {
 				m.handleFailure(got.err)
 				return attemptResult{}, false
 			}
@@ -140,16 +140,16 @@ func (d *database) hostTimeout() time.Duration {
 }
 
 // attempt polls on the open connection, or else at each host in turn from the one given.
-func (m *monitor) attempt(ctx, life context.Context, open *monitorConn, host int, fresh bool) attemptResult {
+func (m *monitor) attempt(ctx, lifetime context.Context, open *monitorConn, host int, fresh bool) attemptResult {
 	if open != nil {
 		return m.attemptOn(ctx, open, nil, fresh)
 	}
 	var errs []error
 	for i := range m.hosts {
 		mc := &monitorConn{host: (host + i) % len(m.hosts)}
-		var connLife context.Context
-		connLife, mc.close = context.WithCancel(life)
-		got := m.attemptOn(ctx, mc, closeSocketsWith(connLife, m.hosts[mc.host]), fresh)
+		var connLifetime context.Context
+		connLifetime, mc.close = context.WithCancel(lifetime)
+		got := m.attemptOn(ctx, mc, closeSocketsWith(connLifetime, m.hosts[mc.host]), fresh)
 		if got.err == nil {
 			return got
 		}
@@ -182,14 +182,14 @@ func (m *monitor) handleSuccess(got attemptResult) {
 	}
 	m.endSession(errors.New("PostgreSQL has restarted or failed over"))
 	s := &session{host: m.hosts[got.conn.host]}
-	s.life, s.end = context.WithCancelCause(context.Background())
+	s.lifetime, s.end = context.WithCancelCause(context.Background())
 	var err error
-	if s.pool, err = pgxpool.NewWithConfig(s.life, closeSocketsWith(s.life, s.host)); err != nil {
+	if s.pool, err = pgxpool.NewWithConfig(s.lifetime, closeSocketsWith(s.lifetime, s.host)); err != nil {
 		m.handleFailure(err)
 		return
 	}
 	m.running.Go(func() {
-		<-s.life.Done()
+		<-s.lifetime.Done()
 		s.pool.Close()
 	})
 	// Watchers reload when they are reset, so calls must work by then.

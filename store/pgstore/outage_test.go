@@ -60,7 +60,7 @@ func TestCutOffNode(t *testing.T) {
 	relay.Cut()
 	l = edit(t, other, l)
 	wantAllUnavailable(t, s)
-	eventually(t, "the outage is declared", func() bool { return s.primary.session.Load().life.Err() != nil })
+	eventually(t, "the outage is declared", func() bool { return s.primary.session.Load().lifetime.Err() != nil })
 	// From then on, calls fail without waiting for anything.
 	ctx, cancel := context.WithTimeout(t.Context(), readTimeout/2)
 	defer cancel()

@@ -35,8 +35,8 @@ type Store struct {
 	primary  *database
 	replica  *replica // nil without a ReplicaURL
 	watchers store.Watchers
-	// members takes the changes that may share a commit.
-	members chan member
+	// createQueue takes the changes that may share a commit.
+	createQueue chan queuedCreate
 
 	// origin marks this node's entries in the change log, which it need not read.
 	origin atomic.Int64
@@ -55,7 +55,7 @@ var _ store.Store = (*Store)(nil)
 // to date. If the URL lists several hosts, the store uses whichever is the
 // primary. The parameter pool_max_conns, 16 by default, bounds the pool.
 func Open(ctx context.Context, url string, opts Options) (*Store, error) {
-	s := &Store{log: opts.Log, members: make(chan member)}
+	s := &Store{log: opts.Log, createQueue: make(chan queuedCreate)}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
@@ -73,11 +73,11 @@ func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 		return nil, err
 	}
 
-	life, stop := context.WithCancel(context.Background())
+	lifetime, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	reader := &logReader{store: s}
 	started := make(chan error, 1)
-	s.background.Go(func() { s.primary.monitor(life, reader.poll, started) })
+	s.background.Go(func() { s.primary.monitor(lifetime, reader.poll, started) })
 	select {
 	case err = <-started:
 	case <-ctx.Done():
@@ -87,11 +87,11 @@ func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 		_ = s.Close()
 		return nil, err
 	}
-	s.background.Go(func() { s.pruneLoop(life) })
-	s.background.Go(func() { s.keepGrouping(life) })
+	s.background.Go(func() { s.pruneLoop(lifetime) })
+	s.background.Go(func() { s.groupCommitLoop(lifetime) })
 	if s.replica != nil {
-		s.background.Go(func() { s.replica.monitor(life, pollReplica, make(chan error, 1)) })
-		s.background.Go(func() { s.markLoop(life) })
+		s.background.Go(func() { s.replica.monitor(lifetime, pollReplica, make(chan error, 1)) })
+		s.background.Go(func() { s.markLoop(lifetime) })
 	}
 	return s, nil
 }

@@ -144,15 +144,15 @@ func (f *fence) advance(write func() (mark, error)) error {
 	return nil
 }
 
-func (s *Store) markLoop(life context.Context) {
+func (s *Store) markLoop(lifetime context.Context) {
 	for {
 		select {
-		case <-life.Done():
+		case <-lifetime.Done():
 			return
 		case <-s.replica.fence.closed:
 		case <-time.After(markInterval):
 		}
-		if err := s.writeMark(life); err != nil && life.Err() == nil {
+		if err := s.writeMark(lifetime); err != nil && lifetime.Err() == nil {
 			s.log.Debug("no mark was written for the replica", "error", err)
 		}
 	}

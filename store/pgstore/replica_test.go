@@ -60,7 +60,7 @@ func TestReplica(t *testing.T) {
 	pgtest.Await(t, follower.URL(), `select pg_get_wal_replay_pause_state() = 'paused'`)
 	relay.Cut()
 	unannounced = edit(t, other, unannounced)
-	eventually(t, "the outage is declared", func() bool { return s.primary.session.Load().life.Err() != nil })
+	eventually(t, "the outage is declared", func() bool { return s.primary.session.Load().lifetime.Err() != nil })
 	want(quiet) // the replica stands in for the primary
 	_, err = s.RedirectLink(t.Context(), store.Key{Code: "none"})
 	wantError(t, err, store.ErrUnavailable)
@@ -81,7 +81,7 @@ func TestReplicaOfAnotherDatabaseIsIgnored(t *testing.T) {
 	l := create(t, open(t, foreign), 1)
 	s := openWith(t, pgtest.URL(t), Options{Create: true, ReplicaURL: foreign})
 	eventually(t, "the replica could be asked", func() bool {
-		return s.replica.fence.mark() != mark{} && s.replica.session.Load().life.Err() == nil
+		return s.replica.fence.mark() != mark{} && s.replica.session.Load().lifetime.Err() == nil
 	})
 	_, err := s.RedirectLink(t.Context(), l.Key())
 	wantError(t, err, store.ErrNotFound)
