@@ -4,7 +4,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log/slog"
 	"runtime"
 	"slices"
 	"testing"
@@ -117,7 +116,7 @@ func BenchmarkManyLinks(b *testing.B) {
 	}
 	b.Run("survey", func(b *testing.B) {
 		for b.Loop() {
-			shift := newShift(Config{Links: ls, Log: slog.New(slog.DiscardHandler)})
+			shift := newShift(cfg)
 			for must(shift.reviewAll(b.Context())) {
 				if shift.queue.room() != maxJobs {
 					b.Fatal("a link that is not due was queued")
