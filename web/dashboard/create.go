@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"net/url"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"hop/internal/links"
 	"hop/internal/links/qr"
+	"hop/internal/platform/text"
 )
 
 // privateCodeLength gives about 95 bits.
@@ -21,8 +23,10 @@ type createForm struct {
 	// Domains is empty if there is only the default one.
 	Domains []option
 	Zone    string
-	// Alone is set on its own page, and Focus where pasting is what comes next.
-	Alone, Focus bool
+	// Standalone is set when the form has a page of its own.
+	Standalone bool
+	// Focus puts the cursor in the destination field.
+	Focus bool
 }
 
 func (d *Dashboard) createForm(r *request, f *form) (createForm, error) {
@@ -38,9 +42,10 @@ func (d *Dashboard) createForm(r *request, f *form) (createForm, error) {
 	return c, err
 }
 
-// Unfolded reports whether the options need to be seen.
-func (c createForm) Unfolded() bool {
-	return c.Alone || c.Uses("alias", "title", "tags", "expiresAt", "password", "maxClicks", "codeLength") || c.Uses(utmNames()...)
+// OptionsOpen reports whether the Options section starts open, as it must when it holds a value or an error.
+func (c createForm) OptionsOpen() bool {
+	return c.Standalone || c.Uses(utmNames()...) ||
+		c.Uses("alias", "title", "tags", "expiresAt", "password", "maxClicks", "codeLength")
 }
 
 type createPage struct {
@@ -51,7 +56,8 @@ type createPage struct {
 // createPage only fills in the form: any site can send a browser here.
 func (d *Dashboard) createPage(r *request) error {
 	q := r.form
-	return d.showCreate(r, formOf("url", q.Get("url"), "title", clip(q.Get("title"), links.MaxTitle-1), "alias", q.Get("alias"), "domain", q.Get("domain")))
+	title := text.Ellipsize(q.Get("title"), links.MaxTitle-1)
+	return d.showCreate(r, formOf("url", q.Get("url"), "title", title, "alias", q.Get("alias"), "domain", q.Get("domain")))
 }
 
 func (d *Dashboard) showCreate(r *request, f *form) error {
@@ -59,7 +65,7 @@ func (d *Dashboard) showCreate(r *request, f *form) error {
 	if err != nil {
 		return err
 	}
-	c.Alone, c.Focus = true, true
+	c.Standalone, c.Focus = true, true
 	return render(r, "new.html", createPage{r.frame("New link"), c})
 }
 
@@ -69,7 +75,7 @@ func (d *Dashboard) create(r *request) error {
 	if f.Has("codeLength") {
 		draft.CodeLength = privateCodeLength
 	}
-	e := editor{now: f.Values, zone: r.formZone()}
+	e := editor{submitted: f.Values, zone: r.formZone()}
 	e.fields(&draft.Fields)
 	draft.URL = withUTM(draft.URL, f.Values)
 	var l links.Link
@@ -103,7 +109,8 @@ func withUTM(destination string, form url.Values) string {
 	for _, name := range utmNames() {
 		if value := strings.TrimSpace(form.Get(name)); value != "" {
 			pairs = slices.DeleteFunc(pairs, func(pair string) bool { return pair == name || strings.HasPrefix(pair, name+"=") })
-			pairs, changed = append(pairs, name+"="+url.QueryEscape(value)), true
+			pairs = append(pairs, name+"="+url.QueryEscape(value))
+			changed = true
 		}
 	}
 	if !changed || page == "" {
@@ -131,7 +138,7 @@ func (d *Dashboard) root(r *request) error {
 	return render(r, "public.html", publicPage{frame: r.frame("Shorten a link"), Form: newForm(nil)})
 }
 
-// shorten creates a link for nobody in particular, whoever is signed in.
+// shorten handles the public form. The link is anonymous even if the visitor is signed in.
 func (d *Dashboard) shorten(r *request) error {
 	if !d.cfg.Public {
 		return errNoPage()
@@ -143,12 +150,13 @@ func (d *Dashboard) shorten(r *request) error {
 		page.Form = r.reject(err)
 		return render(r, "public.html", page)
 	}
-	// The maker cannot read the link again, so its QR code comes with the page.
+	// An anonymous visitor cannot read the link again, so its QR code comes with the page.
 	image, err := qr.PNG(l.ShortURL, qr.DefaultSize)
 	if err != nil {
-		return err
+		return fmt.Errorf("drawing the QR code: %w", err)
 	}
-	page.Link, page.QR = new(r.view(l)), template.URL("data:image/png;base64,"+base64.StdEncoding.EncodeToString(image))
+	page.Link = new(r.view(l))
+	page.QR = template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(image))
 	return render(r, "public.html", page)
 }
 
@@ -159,6 +167,7 @@ type bookmarkletPage struct {
 
 func (d *Dashboard) bookmarkletPage(r *request) error {
 	target := strconv.Quote(d.cfg.Domains.Base.String() + "/-/new?url=")
-	script := "javascript:void(window.open(" + target + `+encodeURIComponent(location.href)+"&title="+encodeURIComponent(document.title),"_blank","noopener"))`
+	script := "javascript:void(window.open(" + target +
+		`+encodeURIComponent(location.href)+"&title="+encodeURIComponent(document.title),"_blank","noopener"))`
 	return render(r, "bookmarklet.html", bookmarkletPage{r.frame("Bookmarklet"), template.URL(script)})
 }

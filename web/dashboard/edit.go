@@ -85,17 +85,19 @@ func (d *Dashboard) edit(r *request) error {
 	f := r.form
 	// The buttons that add, move and remove rows save nothing.
 	if f.Has("arrangeRules") {
-		return d.showEdit(r, l, f, ruleRows.rearrange(f.Values, f.Get("arrangeRules"), formOf("url", "").Values))
+		focus := ruleRows.rearrange(f.Values, f.Get("arrangeRules"), formOf("url", "").Values)
+		return d.showEdit(r, l, f, focus)
 	}
 	if f.Has("arrangeVariants") {
-		return d.showEdit(r, l, f, variantRows.rearrange(f.Values, f.Get("arrangeVariants"), formOf("weight", "50").Values))
+		focus := variantRows.rearrange(f.Values, f.Get("arrangeVariants"), formOf("weight", "50").Values)
+		return d.showEdit(r, l, f, focus)
 	}
 	version, err := r.version("version")
 	if err != nil {
 		return err
 	}
 	saved, err := d.cfg.Links.Update(r.Context(), r.caller, l.Ref(), version, func(e *links.Edit) error {
-		// Only the checker's changes leave an older form valid, and it may have fetched a title.
+		// An older version is accepted if only the checker has changed the link since. Keep any title that it fetched.
 		if l.Version != version && f.Get("title") == "" {
 			f.Set("title", e.Title)
 		}
@@ -111,8 +113,8 @@ func (d *Dashboard) edit(r *request) error {
 }
 
 func applyEdit(edit *links.Edit, f *form, zone *time.Location) error {
-	e := editor{was: fieldValues(edit.Fields, zone), now: f.Values, zone: zone}
-	e.was.Set("alias", edit.Alias)
+	e := editor{original: fieldValues(edit.Fields, zone), submitted: f.Values, zone: zone}
+	e.original.Set("alias", edit.Alias)
 	e.fields(&edit.Fields)
 	e.text("alias", &edit.Alias)
 	if f.Has("owner") {

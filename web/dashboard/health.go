@@ -18,8 +18,8 @@ func healthBadge(h *health.Health) *badge {
 	return &badge{"Health unknown", ""}
 }
 
-// Ailing reports whether the destination needs its owner's attention.
-func (v linkView) Ailing() bool {
+// NeedsAttention reports whether the destination needs its owner's attention.
+func (v linkView) NeedsAttention() bool {
 	return v.Health != nil && (v.Health.Status == health.Broken || v.Health.Status == health.Moved)
 }
 

@@ -40,13 +40,14 @@ func (d *Dashboard) historyPage(r *request) error {
 	for _, entry := range entries {
 		shown := historyEntry{HistoryEntry: entry}
 		for _, c := range entry.Changes {
-			line := changeLine{fieldLabel(c.Field), inWords(c.Field, c.From, r.now.Location()), inWords(c.Field, c.To, r.now.Location())}
+			line := changeLine{fieldLabel(c.Field), describeValue(c.Field, c.From, r.now.Location()), describeValue(c.Field, c.To, r.now.Location())}
 			if c.Field == "password" && line.From == line.To {
 				line.From, line.To = "", "changed"
 			}
 			shown.Lines = append(shown.Lines, line)
 		}
-		page.Entries, page.Older = append(page.Entries, shown), entry.Older
+		page.Entries = append(page.Entries, shown)
+		page.Older = entry.Older
 	}
 	return render(r, "history.html", page)
 }
@@ -74,8 +75,8 @@ func fieldLabel(name string) string {
 	return label
 }
 
-// inWords spells out the JSON value of one of a link's fields.
-func inWords(name string, value json.RawMessage, zone *time.Location) string {
+// describeValue puts into words the JSON value of one of a link's fields.
+func describeValue(name string, value json.RawMessage, zone *time.Location) string {
 	var f links.Fields
 	var text string
 	var texts []string
@@ -85,7 +86,7 @@ func inWords(name string, value json.RawMessage, zone *time.Location) string {
 		texts = []string{"on"}
 	case name == "rules" && json.Unmarshal(value, &f.Rules) == nil:
 		for _, rule := range f.Rules {
-			texts = append(texts, strings.Join(conditionInWords(rule.If, zone), ", ")+" → "+rule.URL)
+			texts = append(texts, strings.Join(describeCondition(rule.If, zone), ", ")+" → "+rule.URL)
 		}
 	case name == "variants" && json.Unmarshal(value, &f.Variants) == nil:
 		for _, v := range f.Variants {
@@ -105,8 +106,8 @@ func inWords(name string, value json.RawMessage, zone *time.Location) string {
 	return strings.TrimSpace(strings.Join(texts, "\n"))
 }
 
-// conditionInWords returns a phrase for each part of a condition.
-func conditionInWords(c store.Condition, zone *time.Location) []string {
+// describeCondition returns a phrase for each part of a condition.
+func describeCondition(c store.Condition, zone *time.Location) []string {
 	var parts []string
 	add := func(lead string, values []string) {
 		if len(values) > 0 {

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"fmt"
 	"hash/crc32"
 	"slices"
 	"strings"
@@ -18,16 +19,16 @@ type linkView struct {
 	links.Link
 	// Page is the URL of the link's page, and Name its short URL without the scheme.
 	Page, Name string
-	// Site and Tint make the tile that stands in for the destination's icon,
-	// which would take a request to a third party.
-	Site string
-	Tint uint32
+	// Site is the destination's host. Its initial is shown on Color in place of
+	// the site's icon, because fetching that would be a request to a third party.
+	Site  string
+	Color uint32
 	// State is nil for a link that is simply working.
 	State *badge
-	// Verdict is the checker's, if it has one.
-	Verdict  *badge
-	Features []string
-	Created  moment
+	// HealthBadge is nil until the destination has been checked.
+	HealthBadge *badge
+	Features    []string
+	Created     moment
 }
 
 // badge is a short label. Its tone is good, warn, bad or empty.
@@ -40,8 +41,8 @@ func linkPath(id store.LinkID) string { return "/-/links/" + id.String() }
 func (r *request) view(l links.Link) linkView {
 	v := linkView{Link: l, Page: r.d.base + linkPath(l.ID), Name: readable(l.ShortURL), Created: momentOf(l.CreatedAt, r.now)}
 	v.Site = cmp.Or(strings.TrimPrefix(destination.Host(l.URL), "www."), l.URL)
-	v.Verdict = healthBadge(l.Health)
-	v.Tint = crc32.ChecksumIEEE([]byte(v.Site)) % 6
+	v.HealthBadge = healthBadge(l.Health)
+	v.Color = crc32.ChecksumIEEE([]byte(v.Site)) % 6
 	switch {
 	case l.Status == store.StatusDisabled:
 		v.State = &badge{"Disabled", "warn"}
@@ -140,9 +141,9 @@ func (d *Dashboard) serveQR(r *request, mediaType string, draw func(string, int)
 	}
 	image, err := draw(l.ShortURL, 1024)
 	if err != nil {
-		return err
+		return fmt.Errorf("drawing the QR code: %w", err)
 	}
 	r.w.Header().Set("Content-Type", mediaType)
-	_, _ = r.w.Write(image) // the client has gone
+	_, _ = r.w.Write(image) // fails only if the client has gone
 	return nil
 }

@@ -25,7 +25,7 @@ const (
 func fieldValues(f links.Fields, zone *time.Location) url.Values {
 	v := formOf(
 		"url", f.URL, "title", f.Title, "tags", joinTags(f.Tags), "redirectStatus", strconv.Itoa(f.RedirectStatus),
-		"startsAt", wallClock(f.StartsAt, zone), "expiresAt", wallClock(f.ExpiresAt, zone),
+		"startsAt", localTime(f.StartsAt, zone), "expiresAt", localTime(f.ExpiresAt, zone),
 		"preview.title", f.Preview.Title, "preview.description", f.Preview.Description, "preview.image", f.Preview.Image,
 	).Values
 	for name, on := range map[string]bool{
@@ -55,7 +55,8 @@ func fieldValues(f links.Fields, zone *time.Location) url.Values {
 	return v
 }
 
-// ruleValues notes the rule's place under "was", which follows it when rows move.
+// ruleValues writes a rule as its row of the form. The hidden field "was" holds
+// the rule's index in the stored link, so that it is found after rows have moved.
 func ruleValues(rule store.Rule, place int, zone *time.Location) url.Values {
 	c, query := rule.If, url.Values{}
 	for name, value := range c.Query {
@@ -64,13 +65,13 @@ func ruleValues(rule store.Rule, place int, zone *time.Location) url.Values {
 	v := formOf(
 		"was", strconv.Itoa(place), "url", rule.URL, "if.query", query.Encode(),
 		"if.countries", strings.Join(c.Countries, ", "), "if.languages", strings.Join(c.Languages, ", "),
-		"if.referrers", strings.Join(c.Referrers, ", "), "if.after", wallClock(c.After, zone), "if.before", wallClock(c.Before, zone),
+		"if.referrers", strings.Join(c.Referrers, ", "), "if.after", localTime(c.After, zone), "if.before", localTime(c.Before, zone),
 	).Values
 	v["if.devices"], v["if.systems"] = c.Devices, c.Systems
 	return v
 }
 
-func wallClock(t *time.Time, zone *time.Location) string {
+func localTime(t *time.Time, zone *time.Location) string {
 	if t == nil {
 		return ""
 	}
@@ -98,7 +99,7 @@ func splitTags(text string) ([]string, error) {
 	return slices.DeleteFunc(tags, func(tag string) bool { return strings.TrimSpace(tag) == "" }), err
 }
 
-// oneLine is what a browser makes of a text in an input.
+// oneLine removes line breaks, as a browser does to the value of an input.
 func oneLine(text string) string { return strings.NewReplacer("\r", "", "\n", "").Replace(text) }
 
 // unixLines undoes what a browser does to the line ends of a textarea.
@@ -106,13 +107,13 @@ func unixLines(text string) string {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 }
 
-// editor applies a submitted form, and keeps the first error. It touches only
-// what differs from the form as it was drawn, because a form cannot hold every
-// value exactly: a title may have two lines, and a wall clock shows one hour
-// twice each autumn.
+// editor applies a submitted form to a link, and keeps the first error. It
+// changes only the fields that differ from the original form, because a form
+// cannot hold every value exactly: a title may have two lines, and one hour of
+// local time occurs twice each autumn.
 type editor struct {
-	was, now url.Values
-	zone     *time.Location
+	original, submitted url.Values
+	zone                *time.Location
 	// prefix is that of the row's fields, in an editor of one row.
 	prefix string
 	err    error
@@ -126,8 +127,8 @@ func (e *editor) refuse(name, format string, args ...any) {
 
 // changed returns a field's text, and whether the user has changed it.
 func (e *editor) changed(name string) (string, bool) {
-	text := e.now.Get(name)
-	return strings.TrimSpace(text), oneLine(text) != oneLine(e.was.Get(name))
+	text := e.submitted.Get(name)
+	return strings.TrimSpace(text), oneLine(text) != oneLine(e.original.Get(name))
 }
 
 func (e *editor) fields(f *links.Fields) {
@@ -137,9 +138,9 @@ func (e *editor) fields(f *links.Fields) {
 	e.text("preview.image", &f.Preview.Image)
 	e.time("startsAt", &f.StartsAt)
 	e.time("expiresAt", &f.ExpiresAt)
-	f.Confirm, f.ForwardQuery, f.ForwardPath = e.now.Has("confirm"), e.now.Has("forwardQuery"), e.now.Has("forwardPath")
-	f.Check, f.FallbackWhenBroken = new(!e.now.Has("noCheck")), e.now.Has("fallbackWhenBroken")
-	if text := unixLines(e.now.Get("preview.description")); text != unixLines(e.was.Get("preview.description")) {
+	f.Confirm, f.ForwardQuery, f.ForwardPath = e.submitted.Has("confirm"), e.submitted.Has("forwardQuery"), e.submitted.Has("forwardPath")
+	f.Check, f.FallbackWhenBroken = new(!e.submitted.Has("noCheck")), e.submitted.Has("fallbackWhenBroken")
+	if text := unixLines(e.submitted.Get("preview.description")); text != unixLines(e.original.Get("preview.description")) {
 		f.Preview.Description = text
 	}
 	if text, ok := e.changed("tags"); ok {
@@ -155,12 +156,13 @@ func (e *editor) fields(f *links.Fields) {
 		f.Metadata = json.RawMessage(text)
 	}
 	if text, ok := e.changed("maxClicks"); ok {
-		if f.MaxClicks = nil; text != "" {
-			f.MaxClicks = new(e.whole("maxClicks", 64))
+		f.MaxClicks = nil
+		if text != "" {
+			f.MaxClicks = new(e.wholeNumber("maxClicks", 64))
 		}
 	}
 	if text, ok := e.changed("redirectStatus"); ok && text != "" {
-		f.RedirectStatus = int(e.whole("redirectStatus", 16))
+		f.RedirectStatus = int(e.wholeNumber("redirectStatus", 16))
 	}
 	f.Rules, f.Variants = e.rules(f.Rules), e.variants()
 }
@@ -171,8 +173,8 @@ func (e *editor) text(name string, into *string) {
 	}
 }
 
-func (e *editor) whole(name string, bits int) uint64 {
-	text := strings.TrimSpace(e.now.Get(name))
+func (e *editor) wholeNumber(name string, bits int) uint64 {
+	text := strings.TrimSpace(e.submitted.Get(name))
 	n, err := strconv.ParseUint(text, 10, bits)
 	if err != nil {
 		e.refuse(name, "%.40q is not a whole number that fits here; use digits only", text)
@@ -182,10 +184,11 @@ func (e *editor) whole(name string, bits int) uint64 {
 
 func (e *editor) time(name string, into **time.Time) {
 	text, ok := e.changed(name)
-	if !ok || text == e.was.Get(name)+":00" {
+	if !ok || text == e.original.Get(name)+":00" {
 		return
 	}
-	if *into = nil; text == "" {
+	*into = nil
+	if text == "" {
 		return
 	}
 	for _, layout := range []string{toMinute, toSecond} {
@@ -203,10 +206,10 @@ func (e *editor) words(name string, into *[]string) {
 	}
 }
 
-func (e *editor) ticks(name string, into *[]string) {
+func (e *editor) checkboxes(name string, into *[]string) {
 	set := func(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
-	if !slices.Equal(set(e.now[name]), set(e.was[name])) {
-		*into = e.now[name]
+	if !slices.Equal(set(e.submitted[name]), set(e.original[name])) {
+		*into = e.submitted[name]
 	}
 }
 
@@ -230,31 +233,32 @@ func (e *editor) query(name string, into *map[string]string) {
 
 func (e *editor) rules(old []store.Rule) []store.Rule {
 	var rules []store.Rule
-	for i, values := range ruleRows.get(e.now) {
+	for i, values := range ruleRows.get(e.submitted) {
 		var rule store.Rule
-		row := editor{now: values, zone: e.zone, prefix: ruleRows.prefix(i), err: e.err}
+		row := editor{submitted: values, zone: e.zone, prefix: ruleRows.prefix(i), err: e.err}
 		if was, err := strconv.Atoi(values.Get("was")); err == nil && was >= 0 && was < len(old) {
-			rule, row.was = old[was], ruleValues(old[was], was, e.zone)
+			rule, row.original = old[was], ruleValues(old[was], was, e.zone)
 		}
 		row.text("url", &rule.URL)
 		row.words("if.countries", &rule.If.Countries)
 		row.words("if.languages", &rule.If.Languages)
 		row.words("if.referrers", &rule.If.Referrers)
-		row.ticks("if.devices", &rule.If.Devices)
-		row.ticks("if.systems", &rule.If.Systems)
+		row.checkboxes("if.devices", &rule.If.Devices)
+		row.checkboxes("if.systems", &rule.If.Systems)
 		row.query("if.query", &rule.If.Query)
 		row.time("if.after", &rule.If.After)
 		row.time("if.before", &rule.If.Before)
-		rules, e.err = append(rules, rule), row.err
+		rules = append(rules, rule)
+		e.err = row.err
 	}
 	return rules
 }
 
 func (e *editor) variants() []store.Variant {
 	var variants []store.Variant
-	for i, values := range variantRows.get(e.now) {
-		row := editor{now: values, prefix: variantRows.prefix(i), err: e.err}
-		variants = append(variants, store.Variant{Name: values.Get("name"), URL: values.Get("url"), Weight: int(row.whole("weight", 31))})
+	for i, values := range variantRows.get(e.submitted) {
+		row := editor{submitted: values, prefix: variantRows.prefix(i), err: e.err}
+		variants = append(variants, store.Variant{Name: values.Get("name"), URL: values.Get("url"), Weight: int(row.wholeNumber("weight", 31))})
 		e.err = row.err
 	}
 	return variants

@@ -45,7 +45,7 @@ func FuzzLinkForm(f *testing.F) {
 		ruleRows.rearrange(values, command, url.Values{"url": {""}})
 		variantRows.rearrange(values, command, url.Values{"weight": {"1"}})
 		fields := links.Fields{Rules: make([]store.Rule, 1)}
-		e := editor{was: fieldValues(fields, time.UTC), now: values, zone: time.UTC}
+		e := editor{original: fieldValues(fields, time.UTC), submitted: values, zone: time.UTC}
 		e.fields(&fields)
 		if e.err != nil && !values.Has(fault.From(e.err).Field) && !strings.HasSuffix(fault.From(e.err).Field, ".weight") {
 			t.Errorf("%v blames %q, which was not sent", e.err, fault.From(e.err).Field)

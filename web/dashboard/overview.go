@@ -1,6 +1,8 @@
 package dashboard
 
 import (
+	"slices"
+
 	"hop/analytics"
 	"hop/internal/links"
 )
@@ -38,9 +40,12 @@ func (d *Dashboard) overviewPage(r *request) error {
 		}
 		bars := make([]bar, len(top))
 		for i, t := range top {
-			bars[i] = bar{Label: t.Link.Domain + "/" + t.Link.Code, Note: t.Link.Title, Clicks: t.Clicks, URL: amended(d.base+linkPath(t.Link.ID), r.form.Values)}
+			bars[i] = bar{
+				Label: t.Link.Domain + "/" + t.Link.Code, Note: t.Link.Title, Clicks: t.Clicks,
+				URL: amended(d.base+linkPath(t.Link.ID), r.form.Values),
+			}
 		}
-		page.Stats.Breakdowns = append([]breakdown{newBreakdown("Top links", bars, report.Clicks)}, page.Stats.Breakdowns...)
+		page.Stats.Breakdowns = slices.Insert(page.Stats.Breakdowns, 0, newBreakdown("Top links", bars, report.Clicks))
 	}
 	return render(r, "overview.html", page)
 }

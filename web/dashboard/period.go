@@ -41,7 +41,7 @@ func (r *request) statsParams(since time.Time) analytics.Params {
 		Country: q.Get("country"), Referrer: q.Get("referrer"), Device: q.Get("device"),
 		Browser: q.Get("browser"), System: q.Get("system"), Variant: q.Get("variant"),
 	}
-	// Dates are reckoned in UTC, where every day has a midnight.
+	// Date arithmetic is done in UTC, because daylight saving skips midnight in some zones.
 	date := func(t time.Time) time.Time { return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC) }
 	today := date(r.now)
 	p.To = cmp.Or(p.To, today.Format(time.DateOnly))

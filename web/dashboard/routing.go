@@ -13,7 +13,7 @@ type routingPage struct {
 	linkFrame
 	Form             *form
 	Devices, Systems []option
-	// Conditions has each rule's in words.
+	// Conditions describes each rule's condition, as a list of phrases.
 	Conditions [][]string
 	// Landing is nil if the form was refused.
 	Landing *redirect.Landing
@@ -28,7 +28,7 @@ func (d *Dashboard) routingPage(r *request) error {
 	}
 	page := routingPage{linkFrame: r.linkFrame(l, "Routing"), Form: r.form, Devices: deviceOptions(), Systems: systemOptions()}
 	for _, rule := range l.Rules {
-		page.Conditions = append(page.Conditions, conditionInWords(rule.If, r.now.Location()))
+		page.Conditions = append(page.Conditions, describeCondition(rule.If, r.now.Location()))
 	}
 	if landing, err := d.landing(r, l); err != nil {
 		r.reject(err)
@@ -45,8 +45,9 @@ func (d *Dashboard) landing(r *request, l links.Link) (redirect.Landing, error) 
 		Language: get("language"), Referrer: get("referrer"), Path: get("path"), Query: get("query"),
 	}
 	var at *time.Time
-	e := editor{now: r.form.Values, zone: r.now.Location()}
-	if e.time("at", &at); e.err != nil {
+	e := editor{submitted: r.form.Values, zone: r.now.Location()}
+	e.time("at", &at)
+	if e.err != nil {
 		return redirect.Landing{}, e.err
 	}
 	if at != nil {

@@ -21,20 +21,20 @@ func (s rowSet) prefix(i int) string { return string(s) + "[" + strconv.Itoa(i) 
 
 // get returns the rows in order, with any gaps closed.
 func (s rowSet) get(form url.Values) []url.Values {
-	byPlace := map[int]url.Values{}
+	byIndex := map[int]url.Values{}
 	for key, values := range form {
 		rest, ours := strings.CutPrefix(key, string(s)+"[")
 		digits, name, _ := strings.Cut(rest, "].")
-		if place, err := strconv.Atoi(digits); ours && err == nil {
-			if byPlace[place] == nil {
-				byPlace[place] = url.Values{}
+		if index, err := strconv.Atoi(digits); ours && err == nil {
+			if byIndex[index] == nil {
+				byIndex[index] = url.Values{}
 			}
-			byPlace[place][name] = values
+			byIndex[index][name] = values
 		}
 	}
 	var rows []url.Values
-	for _, place := range slices.Sorted(maps.Keys(byPlace)) {
-		rows = append(rows, byPlace[place])
+	for _, index := range slices.Sorted(maps.Keys(byIndex)) {
+		rows = append(rows, byIndex[index])
 	}
 	return rows
 }
@@ -64,13 +64,14 @@ func (s rowSet) prefixes(form url.Values) []string {
 
 // rearrange does what a button such as "remove 2" asks, and returns the prefix
 // of the row that should have the focus, if any.
-func (s rowSet) rearrange(form url.Values, command string, fresh url.Values) (focus string) {
+func (s rowSet) rearrange(form url.Values, command string, blank url.Values) (focus string) {
 	rows := s.get(form)
 	verb, digits, _ := strings.Cut(command, " ")
 	i, _ := strconv.Atoi(digits) // "add" has no number
 	switch {
 	case verb == "add":
-		rows, i = append(rows, fresh), len(rows)
+		i = len(rows)
+		rows = append(rows, blank)
 	case verb == "remove" && i >= 0 && i < len(rows):
 		rows = slices.Delete(rows, i, i+1)
 		i = min(i, len(rows)-1)

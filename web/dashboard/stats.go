@@ -11,21 +11,23 @@ import (
 // stats is the part that the overview and a link's page share.
 type stats struct {
 	analytics.Report
-	// Path is the page's own, and Dates its form for a range. If that failed, there is no report.
-	Path    string
-	Dates   *form
+	// Path is the page's path, without a query.
+	Path string
+	// Dates is the form for a range of dates. If it has an error, there is no report.
+	Dates *form
+	// Custom is set if the user chose dates, not one of the Periods.
 	Custom  bool
 	Periods []choice
-	// Filters lead to the same page without themselves.
+	// Filters are those in force. Each one's URL is this page without that filter.
 	Filters []choice
-	// Kept are the filters as fields, so that new dates keep them.
-	Kept       []option
-	CSV        string
-	Chart      chart.Line
-	Samples    []sample
-	Breakdowns []breakdown
-	Zone       string
-	GeoCredit  string
+	// HiddenFilters repeats the filters in the Dates form, so that choosing dates keeps them.
+	HiddenFilters []option
+	CSV           string
+	Chart         chart.Line
+	Samples       []sample
+	Breakdowns    []breakdown
+	Zone          string
+	GeoCredit     string
 }
 
 // sample is a point of the series, in words.
@@ -94,13 +96,14 @@ func (r *request) stats(p analytics.Params, report analytics.Report, err error) 
 		s.Dates.err = r.explain(err)
 	}
 	for _, preset := range periods() {
-		s.Periods = append(s.Periods, choice{preset.label, amended(path, query, "period", preset.name, "from", "", "to", ""), preset.name == r.period()})
+		target := amended(path, query, "period", preset.name, "from", "", "to", "")
+		s.Periods = append(s.Periods, choice{preset.label, target, preset.name == r.period()})
 	}
 	for _, d := range dimensions(report) {
 		if value := query.Get(d.param); value != "" {
 			label, _ := d.label(value)
 			s.Filters = append(s.Filters, choice{Label: capital(d.param) + ": " + label, URL: amended(path, query, d.param, "")})
-			s.Kept = append(s.Kept, option{Value: value, Label: d.param})
+			s.HiddenFilters = append(s.HiddenFilters, option{Value: value, Label: d.param})
 		}
 		// Clicks outside any A/B test are all of an unknown variant.
 		if d.param != "variant" || len(d.rows) > 1 || len(d.rows) == 1 && d.rows[0].Name != "unknown" {
@@ -124,7 +127,7 @@ func (d dimension) breakdown(path string, query url.Values, total uint64) breakd
 	return newBreakdown(d.title, bars, total)
 }
 
-// plot leaves out the time that is still to come, which would look like a fall to nothing.
+// plot makes the chart. It leaves out future points, which would look like a drop to zero.
 func (s *stats) plot(interval string, now time.Time) {
 	tick, label := "2 Jan", "Mon 2 Jan 2006"
 	switch interval {
