@@ -30,33 +30,27 @@ type Draft struct {
 func (s *Service) prepare(ctx context.Context, caller access.Caller, d *Draft) (store.Link, error) {
 	now := s.now()
 	l := store.Link{Version: 1, Owner: caller.Name, CreatedAt: now, UpdatedAt: now}
-	err := s.setFields(&l, d.Fields)
-	if err != nil {
-		return l, err
-	}
-	if l.Domain, err = s.domains.Resolve(ctx, d.Domain); err != nil {
-		return l, err
-	}
+	c := validator{Service: s, err: s.setFields(&l, d.Fields)}
+	domain, err := s.domains.Resolve(ctx, d.Domain)
+	c.fail(err)
+	l.Domain = domain
 	switch {
 	case d.CodeLength != 0 && (d.CodeLength < encode.Length || d.CodeLength > maxCodeLength):
-		return l, fault.New(fault.Invalid, "codeLength must be from %d to %d, not %d", encode.Length, maxCodeLength, d.CodeLength).In("codeLength")
+		c.refuse("codeLength", "codeLength must be from %d to %d, not %d", encode.Length, maxCodeLength, d.CodeLength)
 	case d.CodeLength > encode.Length && d.Alias != "":
-		return l, fault.New(fault.Invalid, "give either an alias or a codeLength, not both").In("codeLength")
+		c.refuse("codeLength", "give either an alias or a codeLength, not both")
 	}
-	if err := checkPassword(d.Password); err != nil {
-		return l, err
-	}
+	c.fail(checkPassword(d.Password))
 	if !caller.Can(access.SetLinkOptions) {
-		if err := checkPlain(&l, d); err != nil {
-			return l, err
-		}
+		c.fail(checkPlain(&l, d))
 	}
 	if d.Alias == "" {
-		return l, nil
+		return l, c.err
 	}
 	alias, err := s.newAlias(d.Alias)
-	if err != nil {
-		return l, err
+	c.fail(err)
+	if c.err != nil {
+		return l, c.err
 	}
 	l.Codes = []store.Code{alias}
 	return l, s.checkTakesNoVisitors(ctx, caller, &l, alias.Text)

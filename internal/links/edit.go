@@ -55,27 +55,22 @@ func (s *Service) AddCode(ctx context.Context, caller access.Caller, ref Ref, al
 }
 
 func (s *Service) apply(ctx context.Context, caller access.Caller, l *store.Link, e Edit) error {
-	if err := s.setFields(l, e.Fields); err != nil {
-		return err
-	}
-	if err := setStatus(caller, l, e.Status); err != nil {
-		return err
-	}
+	c := validator{Service: s, err: s.setFields(l, e.Fields)}
+	c.fail(setStatus(caller, l, e.Status))
 	if e.Owner != l.Owner {
-		if err := s.setOwner(ctx, caller, l, e.Owner); err != nil {
-			return err
-		}
+		c.fail(s.setOwner(ctx, caller, l, e.Owner))
 	}
 	at, err := s.addCode(ctx, caller, l, e.Alias)
-	if err != nil {
-		return err
+	c.fail(err)
+	if e.Password != nil {
+		c.fail(checkPassword(*e.Password))
+	}
+	if c.err != nil {
+		return c.err
 	}
 	current := l.Codes[at]
 	l.Codes = slices.Insert(slices.Delete(l.Codes, at, at+1), 0, current)
 	if e.Password != nil {
-		if err := checkPassword(*e.Password); err != nil {
-			return err
-		}
 		l.PasswordHash = hashPassword(*e.Password)
 	}
 	return nil

@@ -27,19 +27,9 @@ const (
 	maxClickLimit    = 1<<53 - 1
 )
 
-// checker validates one field after another and keeps the first error.
-type checker struct {
-	*Service
-	// known lists the destinations that the link had before. They are not
-	// judged again, so that a link whose destination has since been blocked
-	// can still be disabled or mended.
-	known []string
-	err   error
-}
-
 // setFields validates f and writes it into l.
 func (s *Service) setFields(l *store.Link, f Fields) error {
-	c := checker{Service: s}
+	c := validator{Service: s}
 	if l.URL != "" {
 		c.known = l.Destinations()
 	}
@@ -56,8 +46,7 @@ func (s *Service) setFields(l *store.Link, f Fields) error {
 	}
 	if f.FallbackURL != nil && *f.FallbackURL != "" {
 		l.FallbackURL = c.destination(*f.FallbackURL, "fallbackUrl")
-	}
-	if l.FallbackWhenBroken && l.FallbackURL == "" {
+	} else if l.FallbackWhenBroken {
 		c.refuse("fallbackWhenBroken", "fallbackWhenBroken needs a fallbackUrl")
 	}
 	if f.MaxClicks != nil {
@@ -71,18 +60,8 @@ func (s *Service) setFields(l *store.Link, f Fields) error {
 	return c.err
 }
 
-func (c *checker) fail(err error) {
-	if c.err == nil {
-		c.err = err
-	}
-}
-
-func (c *checker) refuse(field, format string, args ...any) {
-	c.fail(fault.New(fault.Invalid, format, args...).In(field))
-}
-
-func (c *checker) destination(raw, field string) string {
-	if c.err != nil || slices.Contains(c.known, raw) {
+func (c *validator) destination(raw, field string) string {
+	if slices.Contains(c.known, raw) {
 		return raw
 	}
 	url, err := c.schemes.Normalize(raw)
@@ -104,7 +83,7 @@ func inField(err error, field string) error {
 	return f
 }
 
-func (c *checker) text(raw, field string, limit int) string {
+func (c *validator) text(raw, field string, limit int) string {
 	text := strings.TrimSpace(raw)
 	if n := utf8.RuneCountInString(text); n > limit {
 		c.refuse(field, "%s has %d characters, and the limit is %d", field, n, limit)
@@ -116,7 +95,7 @@ func (c *checker) text(raw, field string, limit int) string {
 }
 
 // name is text that must be there, on one line.
-func (c *checker) name(raw, field string, limit int) string {
+func (c *validator) name(raw, field string, limit int) string {
 	name := c.text(raw, field, limit)
 	if name == "" || strings.ContainsFunc(name, unicode.IsControl) {
 		c.refuse(field, "%s may not be empty or hold control characters", field)
@@ -124,7 +103,7 @@ func (c *checker) name(raw, field string, limit int) string {
 	return name
 }
 
-func (c *checker) tags(raw []string) []string {
+func (c *validator) tags(raw []string) []string {
 	if len(raw) > MaxTags {
 		c.refuse("tags", "there are %d tags, and the limit is %d", len(raw), MaxTags)
 		return nil
@@ -139,7 +118,7 @@ func (c *checker) tags(raw []string) []string {
 }
 
 // metadata gives equal objects equal bytes: keys sorted, numbers as written.
-func (c *checker) metadata(raw json.RawMessage) json.RawMessage {
+func (c *validator) metadata(raw json.RawMessage) json.RawMessage {
 	if len(raw) == 0 {
 		return nil
 	}
@@ -169,11 +148,11 @@ func (c *checker) metadata(raw json.RawMessage) json.RawMessage {
 	return compact
 }
 
-func (c *checker) refuseMetadata(size int) {
+func (c *validator) refuseMetadata(size int) {
 	c.refuse("metadata", "metadata is %d bytes long, and the limit is %d bytes (4 KiB)", size, maxMetadataBytes)
 }
 
-func (c *checker) time(t *time.Time, field string) time.Time {
+func (c *validator) time(t *time.Time, field string) time.Time {
 	if t == nil {
 		return time.Time{}
 	}
@@ -183,7 +162,7 @@ func (c *checker) time(t *time.Time, field string) time.Time {
 	return wholeSeconds(*t)
 }
 
-func (c *checker) redirectStatus(status int) int {
+func (c *validator) redirectStatus(status int) int {
 	switch status {
 	case 0, http.StatusFound:
 		return 0
@@ -194,7 +173,7 @@ func (c *checker) redirectStatus(status int) int {
 	return status
 }
 
-func (c *checker) preview(p store.Preview) store.Preview {
+func (c *validator) preview(p store.Preview) store.Preview {
 	p.Title = c.text(p.Title, "preview.title", MaxTitle)
 	p.Description = c.text(p.Description, "preview.description", maxDescription)
 	if p.Image != "" {

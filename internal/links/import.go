@@ -99,7 +99,7 @@ func (s *Service) prepareImport(caller access.Caller, given store.Link) ImportRe
 		Options:   store.Options{PasswordHash: given.PasswordHash, ForwardPath: given.ForwardPath},
 	}
 	l.UpdatedAt = wholeSeconds(cmp.Or(given.UpdatedAt, l.CreatedAt))
-	c := checker{Service: s}
+	c := validator{Service: s}
 	c.name(string(l.Owner), "owner", MaxTitle)
 	c.time(&l.CreatedAt, "createdAt")
 	c.time(&l.UpdatedAt, "updatedAt")

@@ -26,7 +26,7 @@ const (
 
 var languageTag = regexp.MustCompile(`^[a-z]{2,3}(-[a-z0-9]{2,8})*$`)
 
-func (c *checker) rules(raw []store.Rule) []store.Rule {
+func (c *validator) rules(raw []store.Rule) []store.Rule {
 	if len(raw) > MaxRules {
 		c.refuse("rules", "there are %d rules, and the limit is %d", len(raw), MaxRules)
 		return nil
@@ -40,7 +40,7 @@ func (c *checker) rules(raw []store.Rule) []store.Rule {
 }
 
 // condition spells each value as a visit will, so that matching is plain equality.
-func (c *checker) condition(raw store.Condition, field string) store.Condition {
+func (c *validator) condition(raw store.Condition, field string) store.Condition {
 	cond := store.Condition{
 		Countries: c.countries(raw.Countries, field+".countries"),
 		Devices:   oneOf(c, raw.Devices, field+".devices", analytics.Devices()),
@@ -75,7 +75,7 @@ func (c *checker) condition(raw store.Condition, field string) store.Condition {
 }
 
 // values maps each value through spell, which returns "" for a bad one.
-func (c *checker) values(raw []string, field, want string, spell func(string) string) []string {
+func (c *validator) values(raw []string, field, want string, spell func(string) string) []string {
 	if len(raw) > maxValues {
 		c.refuse(field, "%s has %d values, and the limit is %d", field, len(raw), maxValues)
 		return nil
@@ -91,7 +91,7 @@ func (c *checker) values(raw []string, field, want string, spell func(string) st
 	return values
 }
 
-func (c *checker) countries(raw []string, field string) []string {
+func (c *validator) countries(raw []string, field string) []string {
 	return c.values(raw, field, "a two-letter country code, such as DE", func(code string) string {
 		region, err := language.ParseRegion(code)
 		if err != nil || len(code) != 2 || !region.Canonicalize().IsCountry() {
@@ -102,7 +102,7 @@ func (c *checker) countries(raw []string, field string) []string {
 	})
 }
 
-func oneOf[T ~string](c *checker, raw []string, field string, names []T) []string {
+func oneOf[T ~string](c *validator, raw []string, field string, names []T) []string {
 	return c.values(raw, field, fmt.Sprintf("one of %q", names), func(v string) string {
 		if i := slices.IndexFunc(names, func(name T) bool { return strings.EqualFold(string(name), v) }); i >= 0 {
 			return string(names[i])
@@ -114,7 +114,7 @@ func oneOf[T ~string](c *checker, raw []string, field string, names []T) []strin
 // SpellVisitor checks a country, a device and a system as a rule's would be.
 // Each may be empty.
 func SpellVisitor(country, device, system string) (v analytics.Visitor, err error) {
-	var c checker
+	var c validator
 	if country != "" {
 		v.Country = analytics.Country(c.countries([]string{country}, "country")[0])
 	}
@@ -127,7 +127,7 @@ func SpellVisitor(country, device, system string) (v analytics.Visitor, err erro
 	return v, c.err
 }
 
-func (c *checker) variants(raw []store.Variant) []store.Variant {
+func (c *validator) variants(raw []store.Variant) []store.Variant {
 	if len(raw) > MaxVariants {
 		c.refuse("variants", "there are %d variants, and the limit is %d", len(raw), MaxVariants)
 		return nil

@@ -77,6 +77,8 @@ type Error struct {
 	Field string `json:"field,omitempty"`
 	// RetryAfter is how long a rate-limited caller should wait.
 	RetryAfter time.Duration `json:"-"`
+	// Others holds the errors of further fields of the same input, one for each, so that a form can show them all.
+	Others []*Error `json:"-"`
 }
 
 // New returns an Error whose detail is formatted as by fmt.Sprintf.
