@@ -22,7 +22,7 @@ import (
 const CookieLife = 15 * time.Minute
 
 // flow is the random text in the browser's cookie. The state, the nonce and
-// the PKCE verifier derive from it, and none of them gives away another.
+// the PKCE verifier derive from it, and none of them can be worked out from another.
 type flow string
 
 func (f flow) derive(purpose string) string {
@@ -30,7 +30,8 @@ func (f flow) derive(purpose string) string {
 	return base64.RawURLEncoding.EncodeToString(sum[:])
 }
 
-func (f flow) gave(purpose, value string) bool {
+// matches reports whether value is what derive returns for the purpose.
+func (f flow) matches(purpose, value string) bool {
 	return f != "" && subtle.ConstantTimeCompare([]byte(f.derive(purpose)), []byte(value)) == 1
 }
 
@@ -42,15 +43,17 @@ func (p *Provider) Begin(ctx context.Context) (authURL, cookie string, _ error) 
 		return "", "", err
 	}
 	f := flow(rand.Text() + rand.Text())
-	return e.oauth.AuthCodeURL(f.derive("state"), oidc.Nonce(f.derive("nonce")), oauth2.S256ChallengeOption(f.derive("verifier"))), string(f), nil
+	nonce, challenge := oidc.Nonce(f.derive("nonce")), oauth2.S256ChallengeOption(f.derive("verifier"))
+	return e.oauth.AuthCodeURL(f.derive("state"), nonce, challenge), string(f), nil
 }
 
 // Finish takes the cookie's value and the query with which the browser came
 // back, and starts a session. The cookie should then be cleared.
 func (p *Provider) Finish(ctx context.Context, cookie string, query url.Values, device string) (accounts.SignedIn, error) {
 	f := flow(cookie)
-	if !f.gave("state", query.Get("state")) {
-		return accounts.SignedIn{}, fault.New(fault.Unauthorized, "this sign-in was not started in this browser, or took too long; start again")
+	if !f.matches("state", query.Get("state")) {
+		return accounts.SignedIn{}, fault.New(fault.Unauthorized,
+			"this sign-in was not started in this browser, or took too long; start again")
 	}
 	if refusal := query.Get("error"); refusal != "" {
 		return accounts.SignedIn{}, p.failed(fault.Unauthorized, "the provider did not sign you in",
@@ -71,12 +74,11 @@ func (p *Provider) Finish(ctx context.Context, cookie string, query url.Values, 
 	if err != nil {
 		return accounts.SignedIn{}, p.failed(fault.Unauthorized, "the provider's answer could not be verified", err)
 	}
-	id, err := p.admit(who)
+	id, err := p.admit(&who)
 	if err != nil {
-		p.cfg.Log.Info("single sign-on turned a person away", "subject", who.subject, "email", who.email,
-			"verified", who.verified, "groups", who.groups)
 		return accounts.SignedIn{}, err
 	}
+	id.Issuer = e.issuer
 	return p.cfg.Accounts.SignInIdentity(ctx, id, device)
 }
 
@@ -87,7 +89,7 @@ func (p *Provider) verify(ctx context.Context, e *endpoints, f flow, token *oaut
 	switch {
 	case err != nil:
 		return person{}, err
-	case !f.gave("nonce", idToken.Nonce):
+	case !f.matches("nonce", idToken.Nonce):
 		return person{}, errors.New("the ID token has another sign-in's nonce")
 	case idToken.Subject == "":
 		return person{}, errors.New("the ID token has no subject")
@@ -95,24 +97,28 @@ func (p *Provider) verify(ctx context.Context, e *endpoints, f flow, token *oaut
 	who := person{subject: idToken.Subject}
 	var c claims
 	if err := idToken.Claims(&c); err != nil {
-		return person{}, err
+		return person{}, fmt.Errorf("decoding the ID token's claims: %w", err)
 	}
-	who.learn(c, p.cfg.GroupsClaim)
+	p.addClaims(&who, c)
 
 	// A provider may keep these claims out of the ID token.
-	lacking := len(p.cfg.Domains) > 0 && !who.verified || p.usesGroups() && who.groups == nil || who.email == "" && who.username == ""
+	lacking := len(p.cfg.Domains) > 0 && !who.verified ||
+		p.usesGroups() && who.groups == nil ||
+		who.email == "" && who.username == ""
 	if !lacking || e.provider.UserInfoEndpoint() == "" {
 		return who, nil
 	}
 	info, err := e.provider.UserInfo(ctx, oauth2.StaticTokenSource(token))
 	if err != nil {
-		return person{}, err
+		return person{}, fmt.Errorf("fetching the user info: %w", err)
 	}
 	if info.Subject != who.subject {
 		return person{}, errors.New("the user info is another subject's")
 	}
 	var more claims
-	err = info.Claims(&more)
-	who.learn(more, p.cfg.GroupsClaim)
-	return who, err
+	if err := info.Claims(&more); err != nil {
+		return person{}, fmt.Errorf("decoding the user info: %w", err)
+	}
+	p.addClaims(&who, more)
+	return who, nil
 }

@@ -215,6 +215,26 @@ func TestProviderDownAtStart(t *testing.T) {
 	s.must(err)
 }
 
+func TestSpellingsOfTheIssuer(t *testing.T) {
+	s := newSite(t)
+	// A second account would be refused, since the first has its name.
+	for _, ending := range []string{"/", "", "/.well-known/openid-configuration"} {
+		s.cfg.Issuer = s.mock.Issuer() + ending
+		if got := s.finish(s.visit(mockoidc.DefaultUser(), "", "")); got != "jane.doe@example.com member" {
+			t.Errorf("%s: got %q", s.cfg.Issuer, got)
+		}
+	}
+	for issuer, want := range map[string]string{
+		strings.Replace(s.mock.Issuer(), "//", "//user@", 1): "another issuer",
+		s.mock.Issuer() + "/realms/typo":                     "not with its OpenID configuration",
+	} {
+		s.cfg.Issuer = issuer
+		if _, _, err := s.node().Begin(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", issuer, err, want)
+		}
+	}
+}
+
 func TestBadConfigurations(t *testing.T) {
 	for want, edit := range map[string]func(*Config){
 		"mail domains or of groups": func(c *Config) { c.Domains = nil },

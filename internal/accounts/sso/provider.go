@@ -60,6 +60,8 @@ type Provider struct {
 
 // endpoints is what discovery found.
 type endpoints struct {
+	// issuer is spelled as the provider spells it.
+	issuer   string
 	provider *oidc.Provider
 	verifier *oidc.IDTokenVerifier
 	oauth    oauth2.Config
@@ -71,6 +73,7 @@ func New(cfg Config) (*Provider, error) {
 	cfg.Role = cmp.Or(cfg.Role, access.Member)
 	cfg.GroupsClaim = cmp.Or(cfg.GroupsClaim, "groups")
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
+	cfg.Issuer = strings.TrimSuffix(cfg.Issuer, "/.well-known/openid-configuration")
 	issuer, err := url.Parse(cfg.Issuer)
 	switch {
 	case err != nil || issuer.Host == "" || issuer.Scheme != "https" && issuer.Scheme != "http":
@@ -78,7 +81,8 @@ func New(cfg Config) (*Provider, error) {
 	case cfg.ClientID == "":
 		return nil, errors.New("single sign-on needs the client id that the provider gave to hop")
 	case len(cfg.Domains)+len(cfg.Groups)+len(cfg.AdminGroups) == 0:
-		return nil, errors.New("single sign-on needs a list of mail domains or of groups, or else anyone known to the provider could sign in")
+		return nil, errors.New("single sign-on needs a list of mail domains or of groups, " +
+			"or else anyone known to the provider could sign in")
 	case slices.Contains(cfg.Groups, "") || slices.Contains(cfg.AdminGroups, ""):
 		return nil, errors.New("a single sign-on group has an empty name")
 	}
@@ -101,17 +105,25 @@ func (p *Provider) discover(ctx context.Context) (*endpoints, error) {
 	if e := p.discovered.Load(); e != nil {
 		return e, nil
 	}
-	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.cfg.Issuer)
+	ctx = oidc.ClientContext(ctx, p.client)
+	provider, err := oidc.NewProvider(ctx, p.cfg.Issuer)
+	// Authentik's issuer ends in a slash and Keycloak's does not. Either spelling is the same provider.
+	mismatch, ok := errors.AsType[*oidc.IssuerMismatchError](err)
+	if ok && strings.TrimRight(mismatch.Discovered, "/") == strings.TrimRight(mismatch.Provided, "/") {
+		provider, err = oidc.NewProvider(ctx, mismatch.Discovered)
+	}
 	var metadata struct {
+		Issuer string   `json:"issuer"`
 		Scopes []string `json:"scopes_supported"`
 	}
 	if err == nil {
 		err = provider.Claims(&metadata)
 	}
 	if err != nil {
-		return nil, p.failed(fault.Unavailable, "the sign-in provider cannot be reached", err)
+		return nil, p.failed(fault.Unavailable, describeDiscoveryError(err), err)
 	}
 	e := &endpoints{
+		issuer:   metadata.Issuer,
 		provider: provider,
 		verifier: provider.Verifier(&oidc.Config{ClientID: p.cfg.ClientID, Now: p.cfg.Now}),
 		oauth: oauth2.Config{
@@ -119,7 +131,7 @@ func (p *Provider) discover(ctx context.Context) (*endpoints, error) {
 			Endpoint: provider.Endpoint(), Scopes: []string{oidc.ScopeOpenID, "email", "profile"},
 		},
 	}
-	// The scope is no standard, and some providers refuse one that they lack.
+	// The scope "groups" is not standard, and some providers refuse one that they lack.
 	if p.usesGroups() && slices.Contains(metadata.Scopes, "groups") {
 		e.oauth.Scopes = append(e.oauth.Scopes, "groups")
 	}
@@ -127,7 +139,17 @@ func (p *Provider) discover(ctx context.Context) (*endpoints, error) {
 	return e, nil
 }
 
-// failed keeps the provider's words for the log, as they are not for visitors.
+func describeDiscoveryError(err error) string {
+	if _, ok := errors.AsType[*oidc.IssuerMismatchError](err); ok {
+		return "the sign-in provider names another issuer than the one that hop is set up with"
+	}
+	if _, ok := errors.AsType[*url.Error](err); ok {
+		return "the sign-in provider cannot be reached"
+	}
+	return "the sign-in provider answered, but not with its OpenID configuration"
+}
+
+// failed logs the cause, which may quote the provider, and returns an error without it for the visitor.
 func (p *Provider) failed(code fault.Code, what string, cause error) error {
 	p.cfg.Log.Warn("single sign-on failed: "+what, "issuer", p.cfg.Issuer, "error", cause)
 	return fault.New(code, "%s; try again, or ask an admin to look in hop's log", what)
