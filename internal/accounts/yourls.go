@@ -31,7 +31,7 @@ const (
 // YOURLSProof holds the request parameters by which a YOURLS client authenticates.
 type YOURLSProof struct {
 	// Signature is the key itself or, with a Timestamp, the hex digest of the
-	// timestamp followed by the key.
+	// timestamp and the key, joined in either order.
 	Signature string
 	// Timestamp is in Unix seconds.
 	Timestamp string
@@ -42,7 +42,7 @@ type YOURLSProof struct {
 // AuthenticateYOURLS returns the caller that a YOURLS key stands for, without
 // an address, or fault.Unauthorized. It accepts no API token.
 func (s *Service) AuthenticateYOURLS(ctx context.Context, p YOURLSProof) (access.Caller, error) {
-	sign := func(key string) string { return key }
+	signedWith := func(key string) bool { return p.signatureIs(key) }
 	if p.Timestamp != "" {
 		// Some clients send a fraction. NaN fails the comparison.
 		seconds, err := strconv.ParseFloat(p.Timestamp, 64)
@@ -54,10 +54,13 @@ func (s *Service) AuthenticateYOURLS(ctx context.Context, p YOURLSProof) (access
 			return access.Caller{}, fault.New(fault.Unauthorized, "the hash must be md5, sha1, sha256, sha384 or sha512")
 		}
 		p.Signature = strings.ToLower(p.Signature)
-		sign = func(key string) string {
+		sum := func(text string) string {
 			digest.Reset()
-			digest.Write([]byte(p.Timestamp + key))
+			digest.Write([]byte(text))
 			return hex.EncodeToString(digest.Sum(nil))
+		}
+		signedWith = func(key string) bool {
+			return p.signatureIs(sum(p.Timestamp+key)) || p.signatureIs(sum(key+p.Timestamp))
 		}
 	}
 	keys, err := s.yourlsKeys(ctx)
@@ -65,7 +68,7 @@ func (s *Service) AuthenticateYOURLS(ctx context.Context, p YOURLSProof) (access
 		return access.Caller{}, err
 	}
 	for _, key := range keys {
-		if subtle.ConstantTimeCompare([]byte(sign(key.Value.Signature)), []byte(p.Signature)) == 1 {
+		if signedWith(key.Value.Signature) {
 			g, err := s.grant(ctx, tokenTable, key.Key)
 			if err != nil {
 				return access.Caller{}, err
@@ -74,6 +77,10 @@ func (s *Service) AuthenticateYOURLS(ctx context.Context, p YOURLSProof) (access
 		}
 	}
 	return access.Caller{}, fault.New(fault.Unauthorized, "the signature matches no YOURLS key")
+}
+
+func (p YOURLSProof) signatureIs(text string) bool {
+	return subtle.ConstantTimeCompare([]byte(text), []byte(p.Signature)) == 1
 }
 
 func (p YOURLSProof) digest() hash.Hash {

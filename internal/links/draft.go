@@ -21,8 +21,9 @@ type Draft struct {
 	Password   string `json:"password,omitempty" nullable:"true" doc:"What visitors must type first"`
 	CodeLength int    `json:"codeLength,omitempty" minimum:"7" maximum:"32" default:"7" doc:"8 to 32 gives a random code of that length"`
 	Reuse      bool   `json:"reuse,omitempty" doc:"Return the caller's active link with the same domain, destination and options, if there is one"`
-	// AnyLabels lets Reuse return a link with another title, tags or metadata.
-	AnyLabels bool `json:"-"`
+	// Ignore, if set, lets Reuse return a link that differs from the draft. It is called with copies
+	// before they are compared, and makes the fields that do not matter equal.
+	Ignore func(have, asked *Fields) `json:"-"`
 }
 
 // prepare validates a draft, and returns its link without an id, a generated

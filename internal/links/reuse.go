@@ -82,8 +82,8 @@ func (item *batchItem) fits(l *store.Link) bool {
 	have, asked := fieldsOf(l), fieldsOf(want)
 	slices.Sort(have.Tags)
 	slices.Sort(asked.Tags)
-	if d.AnyLabels {
-		have.Title, have.Tags, have.Metadata = asked.Title, asked.Tags, asked.Metadata
+	if d.Ignore != nil {
+		d.Ignore(&have, &asked)
 	}
 	if same := reflect.DeepEqual(have, asked); !same || d.Password == "" {
 		return same

@@ -34,7 +34,7 @@ func (c *call) readBody() (body, error) {
 
 // draft returns the link that a creation asks for.
 func (b body) draft() (links.Draft, error) {
-	d := links.Draft{Fields: links.Fields{ForwardQuery: true}}
+	d := links.Draft{Fields: links.Fields{ForwardQuery: true}, Ignore: ignoreUnasked}
 	err := b.each(func(name string, raw json.RawMessage) error {
 		switch name {
 		case "customSlug":
@@ -48,12 +48,31 @@ func (b body) draft() (links.Draft, error) {
 		}
 		return setField(&d.Fields, name, raw)
 	})
-	if d.Alias = strings.TrimSpace(d.Alias); d.Alias != "" {
+	// Shlink tidies a slug in this way.
+	d.Alias = strings.Trim(strings.ReplaceAll(strings.TrimSpace(d.Alias), " ", "-"), "/")
+	if d.Alias != "" {
 		d.CodeLength = 0
 	}
-	// Shlink compares tags only when some are given.
-	d.AnyLabels = len(d.Tags) == 0
 	return d, err
+}
+
+// ignoreUnasked makes findIfExists compare what Shlink does: the tags and the
+// three limits, each only if the request has it.
+func ignoreUnasked(have, asked *links.Fields) {
+	compared := *asked
+	if len(asked.Tags) > 0 {
+		compared.Tags = have.Tags
+	}
+	if asked.StartsAt != nil {
+		compared.StartsAt = have.StartsAt
+	}
+	if asked.ExpiresAt != nil {
+		compared.ExpiresAt = have.ExpiresAt
+	}
+	if asked.MaxClicks != nil {
+		compared.MaxClicks = have.MaxClicks
+	}
+	*have = compared
 }
 
 // apply makes an edit of a link in the given domain.

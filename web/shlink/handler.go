@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"hop/internal/access"
 	"hop/internal/links"
@@ -33,7 +34,7 @@ type call struct {
 	r      *http.Request
 	caller access.Caller
 	query  query
-	// code is what follows /short-urls/ in the path.
+	// code is the link's code, in a path below /short-urls/.
 	code string
 }
 
@@ -44,10 +45,13 @@ const (
 	shortenPath  = "/short-urls/shorten"
 	noVisits     = "hop keeps counts of visits and no single ones; its dashboard and /api/v1/stats have the statistics"
 	noTagEdits   = "hop does not rename or delete a tag on all links at once; edit the tags of each link"
-	noRules      = "hop's rules differ from Shlink's; read and edit them in its dashboard or at /api/v1/links"
 	noRedirects  = "edit a domain's redirects in hop's dashboard or at /api/v1/domains"
+	rulesSuffix  = "/redirect-rules"
 	allowMethods = "GET, POST, PUT, PATCH, DELETE"
 )
+
+// maxPageWait is how long a request for a page of links may wait for room under a rate limit.
+const maxPageWait = 3 * time.Second
 
 var versioned = regexp.MustCompile(`^/rest(/v[123])?`)
 
@@ -75,8 +79,8 @@ func (h *handler) route(path string) map[string]endpoint {
 		return map[string]endpoint{get: noMercure}
 	case strings.HasPrefix(path, "/visits/"), strings.HasSuffix(path, "/visits") && code != "visits":
 		return map[string]endpoint{get: unsupported(noVisits), del: unsupported(noVisits)}
-	case isLink && strings.HasSuffix(code, "/redirect-rules"):
-		return map[string]endpoint{get: unsupported(noRules), post: unsupported(noRules)}
+	case isLink && strings.HasSuffix(code, rulesSuffix):
+		return map[string]endpoint{get: h.rules, post: h.setRules}
 	case isLink:
 		return map[string]endpoint{get: h.get, patch: h.edit, del: h.delete}
 	}
@@ -97,7 +101,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if err := h.serve(w, r); err != nil {
-		p := explain(err)
+		p := problemOf(err)
 		if p.Status == http.StatusInternalServerError {
 			h.Log.Error("Shlink request failed", "method", r.Method, "path", r.URL.Path, "error", err)
 		}
@@ -124,30 +128,38 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return fault.New(fault.Invalid, "the query cannot be read: %.200v", err)
 	}
-	c := &call{w: w, r: r, query: query{Values: values}, code: links.DecodePath(strings.TrimPrefix(path, "/short-urls/"))}
+	code := strings.TrimSuffix(strings.TrimPrefix(path, "/short-urls/"), rulesSuffix)
+	c := &call{w: w, r: r, query: query{Values: values}, code: links.DecodePath(code)}
 	if path != "/health" {
-		key := r.Header.Get("X-Api-Key")
-		if path == shortenPath {
-			key = cmp.Or(c.query.text("apiKey"), key)
-		}
-		if c.caller, err = h.admit(r.Context(), w.Header(), key); err != nil {
+		if err := h.admit(r.Context(), c, path); err != nil {
 			return err
 		}
 	}
 	return answer(links.WithLimitHeaders(r.Context(), w.Header()), c)
 }
 
-// admit authenticates a key and charges its rate limits.
-func (h *handler) admit(ctx context.Context, header http.Header, key string) (access.Caller, error) {
+// admit sets the caller from the request's key, and charges its rate limits.
+func (h *handler) admit(ctx context.Context, c *call, path string) (err error) {
+	key := c.r.Header.Get("X-Api-Key")
+	if path == shortenPath {
+		key = cmp.Or(c.query.text("apiKey"), key)
+	}
 	if key == "" {
-		return access.Caller{}, newProblem(http.StatusUnauthorized, "missing-authentication", "send one of hop's API tokens in the header X-Api-Key")
+		return newProblem(http.StatusUnauthorized, "missing-authentication",
+			"send one of hop's API tokens in the header X-Api-Key")
 	}
-	caller, err := h.Accounts.Authenticate(ctx, key)
+	c.caller, err = h.Accounts.Authenticate(ctx, key)
 	if err != nil {
-		return caller, err
+		return err
 	}
-	caller.Addr = access.CallerFrom(ctx).Addr
-	return caller, h.Admit(caller, header)
+	c.caller.Addr = access.CallerFrom(ctx).Addr
+
+	// The web client exports by asking for one page after another, and hangs if one is refused.
+	var maxWait time.Duration
+	if path == "/short-urls" && c.r.Method == http.MethodGet && c.query.Has("page") {
+		maxWait = maxPageWait
+	}
+	return h.Admit(ctx, c.caller, c.w.Header(), maxWait)
 }
 
 func (c *call) reply(body any) error {

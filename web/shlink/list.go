@@ -2,9 +2,12 @@ package shlink
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"hop/internal/links"
+	"hop/store"
 	"hop/web/internal/listing"
 )
 
@@ -13,7 +16,11 @@ func (h *handler) list(ctx context.Context, c *call) error {
 	paging := q.pagination(10)
 	request := listing.Request{Name: q.Encode()}
 	request.Offset, request.Size = paging.span()
-	request.Filter, request.Keep = h.filter(q)
+	named, err := h.domainsContaining(ctx, q.Get("searchTerm"))
+	if err != nil {
+		return err
+	}
+	request.Filter, request.Keep = h.filter(q, named)
 	request.By, request.Ascending = order(q)
 	if err := q.done(); err != nil {
 		return err
@@ -38,13 +45,20 @@ func order(q *query) (by listing.Key, ascending bool) {
 }
 
 // filter splits a list's conditions into those that the store can test and the
-// rest, which is nil if there are none.
-func (h *handler) filter(q *query) (links.Filter, func(*links.Link) bool) {
+// rest, which is nil if there are none. All links of namedDomains match the search.
+func (h *handler) filter(q *query, namedDomains []string) (links.Filter, func(*links.Link) bool) {
 	f := links.Filter{Text: q.text("searchTerm"), Domain: nullIfEmpty(q.text("domain"))}
 	if f.Domain != nil && *f.Domain == "DEFAULT" {
 		f.Domain = new("")
 	}
 	var drops []func(*links.Link) bool
+	if len(namedDomains) > 0 {
+		search := store.Fold(strings.TrimSpace(f.Text))
+		f.Text = ""
+		drops = append(drops, func(l *links.Link) bool {
+			return !slices.Contains(namedDomains, l.Domain) && !mentions(l, search)
+		})
+	}
 	tags, all := q.list("tags"), q.choice("tagsMode", "any", "all") == "all"
 	if len(tags) == 1 || len(tags) > 1 && all {
 		f.Tag = tags[0]
@@ -52,8 +66,9 @@ func (h *handler) filter(q *query) (links.Filter, func(*links.Link) bool) {
 	if len(tags) > 1 {
 		drops = append(drops, func(l *links.Link) bool { return !hasTags(l, tags, all) })
 	}
-	if tags, all := q.list("excludeTags"), q.choice("excludeTagsMode", "any", "all") == "all"; len(tags) > 0 {
-		drops = append(drops, func(l *links.Link) bool { return hasTags(l, tags, all) })
+	excluded, allExcluded := q.list("excludeTags"), q.choice("excludeTagsMode", "any", "all") == "all"
+	if len(excluded) > 0 {
+		drops = append(drops, func(l *links.Link) bool { return hasTags(l, excluded, allExcluded) })
 	}
 	if start := q.time("startDate"); !start.IsZero() {
 		drops = append(drops, func(l *links.Link) bool { return l.CreatedAt.Before(start) })
@@ -64,7 +79,8 @@ func (h *handler) filter(q *query) (links.Filter, func(*links.Link) bool) {
 	if q.flag("excludeMaxVisitsReached") {
 		drops = append(drops, func(l *links.Link) bool { return l.ClicksLeft != nil && *l.ClicksLeft == 0 })
 	}
-	if now := h.Now(); q.flag("excludePastValidUntil") {
+	if q.flag("excludePastValidUntil") {
+		now := h.Now()
 		drops = append(drops, func(l *links.Link) bool { return l.ExpiresAt != nil && !now.Before(*l.ExpiresAt) })
 	}
 	if drops == nil {
@@ -73,6 +89,34 @@ func (h *handler) filter(q *query) (links.Filter, func(*links.Link) bool) {
 	return f, func(l *links.Link) bool {
 		return !slices.ContainsFunc(drops, func(drop func(*links.Link) bool) bool { return drop(l) })
 	}
+}
+
+// domainsContaining returns the domains whose host contains a search term, with "" for the default one.
+func (h *handler) domainsContaining(ctx context.Context, search string) ([]string, error) {
+	search = store.Fold(strings.TrimSpace(search))
+	if search == "" {
+		return nil, nil
+	}
+	further, err := h.Domains.List(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("listing domains: %w", err)
+	}
+	var named []string
+	if strings.Contains(store.Fold(h.Domains.Base.Host), search) {
+		named = append(named, "")
+	}
+	for i := range further {
+		if strings.Contains(store.Fold(further[i].Host), search) {
+			named = append(named, further[i].Host)
+		}
+	}
+	return named, nil
+}
+
+// mentions reports whether a link's destination, title, codes or tags contain a folded text.
+func mentions(l *links.Link, search string) bool {
+	texts := slices.Concat([]string{l.URL, l.Title}, l.Codes, l.Tags)
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(store.Fold(text), search) })
 }
 
 // hasTags reports whether a link has all of the tags, or else any of them.

@@ -17,6 +17,10 @@ type problem struct {
 	Detail string `json:"detail"`
 	// InvalidElements names the field at fault. Clients expect it on invalid-data.
 	InvalidElements []string `json:"invalidElements,omitzero"`
+	// ShortCode names the link that was not found, CustomSlug the slug that is taken, and Domain the domain of either.
+	ShortCode  string `json:"shortCode,omitempty"`
+	CustomSlug string `json:"customSlug,omitempty"`
+	Domain     string `json:"domain,omitempty"`
 }
 
 func newProblem(status int, kind, detail string) *problem {
@@ -25,7 +29,8 @@ func newProblem(status int, kind, detail string) *problem {
 
 func (p *problem) Error() string { return p.Detail }
 
-func explain(err error) *problem {
+// problemOf turns any error into the problem that Shlink would report.
+func problemOf(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
@@ -50,7 +55,8 @@ func explain(err error) *problem {
 
 // shlinkName returns what Shlink calls one of hop's fields.
 func shlinkName(field string) string {
-	switch field, _, _ = strings.Cut(field, "["); field {
+	field, _, _ = strings.Cut(field, "[")
+	switch field {
 	case "url":
 		return "longUrl"
 	case "alias":
@@ -63,6 +69,8 @@ func shlinkName(field string) string {
 		return "validUntil"
 	case "maxClicks":
 		return "maxVisits"
+	case "rules":
+		return "redirectRules"
 	case "q":
 		return "searchTerm"
 	}

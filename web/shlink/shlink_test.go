@@ -1,7 +1,9 @@
 package shlink_test
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http/httptest"
 	"net/url"
 	"os"
@@ -70,7 +72,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{"GET", "/visits", "", [...]int{401, 200, 200, 200}, `"total":1`},
 		{"GET", "/domains", "", [...]int{401, 200, 200, 200}, ""},
 		{"GET", "/short-urls/a/visits", "", [...]int{401, 501, 501, 501}, ""},
-		{"GET", "/short-urls/a/redirect-rules", "", [...]int{401, 501, 501, 501}, ""},
+		{"GET", "/short-urls/a/redirect-rules", "", [...]int{401, 200, 404, 200}, "private"},
+		{"POST", "/short-urls/a/redirect-rules", `{"redirectRules":[]}`, [...]int{401, 403, 404, 200}, "private"},
 		{"PUT", "/tags", "{}", [...]int{401, 501, 501, 501}, ""},
 		{"PATCH", "/domains/redirects", "{}", [...]int{401, 501, 501, 501}, ""},
 		{"GET", "/mercure-info", "", [...]int{401, 501, 501, 501}, ""},
@@ -111,6 +114,9 @@ func TestLists(t *testing.T) {
 			"orderBy=title":                                       "C b a",
 			"orderBy=nonBotVisits-DESC":                           "a b C",
 			"searchTerm=mango":                                    "b",
+			"searchTerm=BRAND.":                                   "b",
+			"searchTerm=go.example":                               "C a",
+			"searchTerm=go":                                       "b C a",
 			"searchTerm=&tags[]=&tagsMode=":                       "b C a",
 			"tags[]=x":                                            "C a",
 			"tags[]=x&tags[]=y":                                   "b C a",
@@ -153,6 +159,9 @@ func TestRefusals(t *testing.T) {
 	hop := start(t, servertest.Pebble)
 	hop.Create(`{"url":"https://example.com","alias":"a"}`)
 	create := func(fields string) string { return `{"longUrl":"https://example.com",` + fields + `}` }
+	rule := func(conditions string) string {
+		return `{"redirectRules":[{"longUrl":"https://example.com/b","conditions":[` + conditions + `]}]}`
+	}
 	for _, row := range []struct {
 		method, path, body string
 		status             int
@@ -176,6 +185,12 @@ func TestRefusals(t *testing.T) {
 		{"PATCH", "/short-urls/a", `{"longUrl":"https://go.example.com/s/a"}`, 400, "invalid-data", "longUrl"},
 		{"PATCH", "/short-urls/a", `{"title":"T","customSlug":"b"}`, 400, "invalid-data", "customSlug"},
 		{"PATCH", "/short-urls/a", `{"domain":"brand.example.com"}`, 400, "invalid-data", "domain"},
+		{"POST", "/short-urls/a/redirect-rules", `{}`, 400, "invalid-data", "redirectRules"},
+		{"POST", "/short-urls/a/redirect-rules", rule(``), 400, "invalid-data", "redirectRules"},
+		{"POST", "/short-urls/a/redirect-rules", rule(`{"type":"ip-address","matchValue":"192.0.2.1"}`), 400, "invalid-data", "redirectRules"},
+		{"POST", "/short-urls/a/redirect-rules", rule(`{"type":"device","matchValue":"toaster"}`), 400, "invalid-data", "redirectRules"},
+		{"POST", "/short-urls/a/redirect-rules", rule(`{"type":"after-date","matchValue":"noon"}`), 400, "invalid-data", "redirectRules"},
+		{"POST", "/short-urls/a/redirect-rules", rule(`{"type":"language","matchValue":"de"},{"type":"language","matchValue":"fr"}`), 400, "invalid-data", "redirectRules"},
 		{"DELETE", "/short-urls/a?domian=brand.example.com", "", 400, "invalid-data", "domian"},
 		{"GET", "/short-urls?apiKeyName=ci", "", 400, "invalid-data", "apiKeyName"},
 		{"GET", "/short-urls?page=0", "", 400, "invalid-data", "page"},
@@ -218,6 +233,64 @@ func TestAnEditKeepsWhatShlinkDoesNotKnow(t *testing.T) {
 	}
 }
 
+func TestFindIfExistsComparesWhatIsSent(t *testing.T) {
+	t.Parallel()
+	hop := start(t, servertest.Pebble)
+	hop.Create(`{"url":"https://example.com","alias":"locked","password":"open sesame"}`)
+	hop.Create(`{"url":"https://example.com","alias":"my-slug","title":"First","tags":["x","y"],"maxClicks":5,"expiresAt":"2999-01-01T00:00:00Z"}`)
+	for fields, found := range map[string]bool{
+		`"title":"Second"`:                         true,
+		`"title":"Second","tags":["y","x"]`:        true,
+		`"customSlug":"/my slug/","maxVisits":5`:   true,
+		`"validUntil":"2999-01-01T01:00:00+01:00"`: true,
+		`"tags":["x"]`:                             false,
+		`"maxVisits":6`:                            false,
+		`"validSince":"2020-01-01T00:00:00Z"`:      false,
+		`"validUntil":"2998-01-01T00:00:00Z"`:      false,
+		`"customSlug":"other"`:                     false,
+	} {
+		got := rest(hop.Client, "POST", "/short-urls", `{"longUrl":"https://example.com","findIfExists":true,`+fields+`}`).Want(200)
+		if strings.Contains(got.Body, `"shortCode":"my-slug"`) != found || strings.Contains(got.Body, "locked") {
+			t.Errorf("%s: got %s", fields, got.Body)
+		}
+	}
+}
+
+func TestSavingRulesKeepsWhatShlinkCannotExpress(t *testing.T) {
+	t.Parallel()
+	hop := start(t, servertest.Pebble)
+	many := `["a.example","b.example","c.example","d.example","e.example","f.example"]`
+	for i, row := range []struct{ rules, shown, saved string }{
+		{rules: `[{"if":{"devices":["mobile"]},"url":"https://example.com/1"},{"if":{"devices":["mobile","tablet"]},"url":"https://example.com/2"}]`,
+			shown: `"priority":2,"conditions":[{"type":"device","matchKey":null,"matchValue":"mobile"}]`},
+		{rules: `[{"if":{"referrers":["example.org"],"query":{"a":"","b":"1"},"after":"2020-01-01T00:00:00Z"},"url":"https://example.com/1"}]`,
+			shown: `{"type":"valueless-query-param","matchKey":"a","matchValue":null}`},
+		{rules: `[{"if":{"systems":["iOS","Android"]},"url":"https://example.com/1"}]`, shown: `"matchValue":"android"`,
+			saved: `[{"if":{"systems":["iOS"]},"url":"https://example.com/1"},{"if":{"systems":["Android"]},"url":"https://example.com/1"}]`},
+		{rules: `[{"if":{"countries":["DE","AT","CH","LI","LU"],"languages":["de","fr","it","rm"],"referrers":` + many + `},"url":"https://example.com/1"}]`,
+			shown: `"matchValue":"DE, AT, CH, LI, LU"`},
+	} {
+		code := fmt.Sprint("rules", i)
+		hop.Create(`{"url":"https://example.com","alias":"` + code + `","rules":` + row.rules + `}`)
+		path := "/short-urls/" + code + "/redirect-rules"
+		shown := rest(hop.Client, "GET", path, "").Want(200).Body
+		rest(hop.Client, "POST", path, shown).Want(200)
+		saved := servertest.JSON[struct{ Rules json.RawMessage }](hop.API("GET", "/links/"+code, "")).Rules
+		if !strings.Contains(shown, row.shown) || string(saved) != cmp.Or(row.saved, row.rules) {
+			t.Errorf("%s\nwas shown as %s\nand saved as %s", row.rules, shown, saved)
+		}
+	}
+}
+
+// Shlink's web client exports 20 links a request, and a member may make 20 requests a second.
+func TestAMembersExportIsSlowedAndNotRefused(t *testing.T) {
+	t.Parallel()
+	member := start(t, servertest.Pebble).As("member", access.Member)
+	for page := 1; page <= 25; page++ {
+		rest(member, "GET", fmt.Sprint("/short-urls?itemsPerPage=20&page=", page), "").Want(200)
+	}
+}
+
 func TestShortenInOneStep(t *testing.T) {
 	t.Parallel()
 	hop := start(t, servertest.Pebble)
@@ -254,6 +327,7 @@ func TestLimitsAreSharedWithHopsOwnAPI(t *testing.T) {
 	refusedBy("daily", rest(member, "POST", "/short-urls", `{"longUrl":"https://example.com"}`))
 	rest(member, "GET", "/tags", "").Want(200)
 	refusedBy("burst", rest(member, "GET", "/tags", ""))
+	refusedBy("burst", rest(member, "GET", "/short-urls?page=2", ""))
 }
 
 // FuzzRequests wants a JSON answer, and never a fault of hop's own, for any query and body.
@@ -261,17 +335,20 @@ func FuzzRequests(f *testing.F) {
 	f.Add("page=2&itemsPerPage=-1&tags[]=a&orderBy=visits-ASC", `{"longUrl":"example.com","maxVisits":"3","tags":["a"]}`)
 	f.Add("startDate=2020-01-01T00:00:00+01:00&domain=%ff", `{"shortCodeLength":"null","validSince":"0000-01-01T00:00:00Z"}`)
 	f.Add("%", `null`)
+	f.Add("searchTerm=go", `{"redirectRules":[{"longUrl":"example.com","conditions":[{"type":"device","matchValue":"ios"}]}]}`)
 	hop := start(f, servertest.Pebble)
 	hop.Create(`{"url":"https://example.com","alias":"a"}`)
 	handler := shlink.New(compat.New(hop.OldClientsConfig()))
 	f.Fuzz(func(t *testing.T, query, body string) {
-		for _, call := range []string{"GET /short-urls", "GET /tags/stats", "POST /short-urls", "PATCH /short-urls/a"} {
+		for _, call := range []string{"GET /short-urls", "GET /tags/stats", "POST /short-urls", "PATCH /short-urls/a", "POST /short-urls/a/redirect-rules"} {
 			method, path, _ := strings.Cut(call, " ")
 			r, w := httptest.NewRequest(method, "/rest/v3"+path, strings.NewReader(body)), httptest.NewRecorder()
-			if r.Header.Set("X-Api-Key", hop.Token); method == "GET" {
+			r.Header.Set("X-Api-Key", hop.Token)
+			if method == "GET" {
 				r.URL.RawQuery = query
 			}
-			if handler.ServeHTTP(w, r); !slices.Contains([]int{200, 400}, w.Code) || !json.Valid(w.Body.Bytes()) {
+			handler.ServeHTTP(w, r)
+			if !slices.Contains([]int{200, 400}, w.Code) || !json.Valid(w.Body.Bytes()) {
 				t.Errorf("%s: %d %s", call, w.Code, w.Body)
 			}
 		}

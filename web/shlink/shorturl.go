@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 
@@ -46,8 +47,10 @@ func (s *visitSummary) add(clicks, bots uint64) {
 // date is written as Shlink writes times, with +00:00 in place of Z.
 type date time.Time
 
+const dateLayout = "2006-01-02T15:04:05-07:00"
+
 func (d date) MarshalText() ([]byte, error) {
-	return time.Time(d).AppendFormat(nil, "2006-01-02T15:04:05-07:00"), nil
+	return time.Time(d).AppendFormat(nil, dateLayout), nil
 }
 
 func nullIfEmpty(text string) *string {
@@ -81,6 +84,11 @@ func (h *handler) create(ctx context.Context, c *call) error {
 		return err
 	}
 	link, _, err := h.Links.Create(ctx, c.caller, draft, links.Idempotency{})
+	if fault.Is(err, fault.AliasTaken) {
+		p := problemOf(err)
+		p.CustomSlug, p.Domain = draft.Alias, draft.Domain
+		return p
+	}
 	if err != nil {
 		return err
 	}
@@ -118,7 +126,13 @@ func (h *handler) find(ctx context.Context, c *call) (links.Link, error) {
 	if err := c.query.done(); err != nil {
 		return links.Link{}, err
 	}
-	return h.Find(ctx, c.caller, ref)
+	link, err := h.Find(ctx, c.caller, ref)
+	if fault.Is(err, fault.NotFound) {
+		p := problemOf(err)
+		p.ShortCode, p.Domain = ref.Code, ref.Domain
+		return link, p
+	}
+	return link, err
 }
 
 func (h *handler) get(ctx context.Context, c *call) error {

@@ -17,6 +17,8 @@ import (
 const (
 	// version is the release of YOURLS whose API this is.
 	version = "1.10"
+	// schemaVersion is the version of that release's database.
+	schemaVersion = "507"
 	// noPlainStats is the plain reply of the actions that have none.
 	noPlainStats = "statistics need format=json or format=xml"
 )
@@ -24,7 +26,7 @@ const (
 func (h *handler) shorten(ctx context.Context, caller access.Caller, p params) (reply, error) {
 	draft := links.Draft{
 		Fields: links.Fields{URL: p["url"], Title: p["title"]},
-		Alias:  strings.TrimSpace(p["keyword"]), Reuse: true, AnyLabels: true,
+		Alias:  strings.TrimSpace(p["keyword"]), Reuse: true, Ignore: ignoreLabels,
 	}
 	link, reused, err := h.Links.Create(ctx, caller, draft, links.Idempotency{})
 	if err != nil {
@@ -39,6 +41,11 @@ func (h *handler) shorten(ctx context.Context, caller access.Caller, p params) (
 		URL:    &created{Keyword: link.Code, URL: link.URL, Title: link.Title, Date: link.CreatedAt.Format(time.DateTime)},
 		simple: link.ShortURL,
 	}, nil
+}
+
+// ignoreLabels lets a link with another title, tags or metadata count as the one asked for.
+func ignoreLabels(have, asked *links.Fields) {
+	have.Title, have.Tags, have.Metadata = asked.Title, asked.Tags, asked.Metadata
 }
 
 // find returns the link that the parameter shorturl names, by its code or its URL.
@@ -106,6 +113,14 @@ func (h *handler) list(ctx context.Context, caller access.Caller, r listing.Requ
 		sums.Clicks, _, err = h.Reports.Totals(ctx, caller)
 	}
 	return page, sums, err
+}
+
+func versions(p params) reply {
+	r := reply{Version: version, simple: version}
+	if p["db"] == "1" {
+		r.DBVersion = schemaVersion
+	}
+	return r
 }
 
 func success(simple string) reply {

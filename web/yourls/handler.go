@@ -38,7 +38,7 @@ func (h *handler) answer(ctx context.Context, header http.Header, p params) (rep
 	if err != nil {
 		return reply{}, err
 	}
-	if err := h.Admit(caller, header); err != nil {
+	if err := h.Admit(ctx, caller, header, 0); err != nil {
 		return reply{}, err
 	}
 	if err := p.check(); err != nil {
@@ -56,7 +56,7 @@ func (h *handler) answer(ctx context.Context, header http.Header, p params) (rep
 	case "db-stats":
 		return h.siteStats(ctx, caller)
 	case "version":
-		return reply{Version: version, simple: version}, nil
+		return versions(p), nil
 	}
 	return reply{}, fault.New(fault.Invalid, "action must be shorturl, expand, url-stats, stats, db-stats or version, not %.40q", p["action"])
 }

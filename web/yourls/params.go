@@ -57,7 +57,8 @@ func unreadable(err error) error {
 
 func (p params) addEncoded(text string) error {
 	values, err := compat.ParseQuery(text)
-	if p.add(values); err != nil {
+	p.add(values)
+	if err != nil {
 		return unreadable(err)
 	}
 	return nil
@@ -75,7 +76,7 @@ func (p params) check() error {
 	for _, name := range slices.Sorted(maps.Keys(p)) {
 		switch name {
 		case "signature", "timestamp", "hash", "username", "format", "callback", "jsonp":
-		case "action", "url", "keyword", "title", "shorturl", "filter", "limit", "start":
+		case "action", "url", "keyword", "title", "shorturl", "filter", "limit", "start", "db":
 		case "_": // jQuery adds it to defeat caches
 		default:
 			// A password without a username is a plugin's, and would protect the link.

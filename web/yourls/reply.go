@@ -30,6 +30,7 @@ type reply struct {
 	Stats      *totals   `json:"stats,omitempty" xml:"stats"`
 	DBStats    *totals   `json:"db-stats,omitempty" xml:"db-stats"`
 	Version    string    `json:"version,omitempty" xml:"version,omitempty"`
+	DBVersion  string    `json:"db_version,omitempty" xml:"db_version,omitempty"`
 	// simple is the whole of a reply in plain text.
 	simple string
 }

@@ -160,6 +160,8 @@ func TestReplies(t *testing.T) {
 				`<url>https://example.com/a</url><title>A</title><timestamp>TIME</timestamp><ip></ip><clicks>1</clicks></link_1></links>` +
 				`<stats><total_links>2</total_links><total_clicks>1</total_clicks></stats></root>`},
 			{"action=version&format=jsonp&callback=jQuery1_2.done&_=1700000000", `jQuery1_2.done({"version":"1.10"})`},
+			{"action=version&format=json&db=1", `{"version":"1.10","db_version":"507"}`},
+			{"action=version&format=json&db=0", `{"version":"1.10"}`},
 			{"action=version&format=jsonp", `yourls_callback({"version":"1.10"})`},
 			{"action=shorturl&format=json&keyword=c&url=https://example.com/c;d", `{"status":"success","message":"https://example.com/c;d added to database","statusCode":"200",` +
 				`"url":{"keyword":"c","url":"https://example.com/c;d","title":"","date":"TIME","ip":""},"title":"","shorturl":"~/c"}`},
@@ -209,6 +211,7 @@ func TestFailures(t *testing.T) {
 		}
 	}
 	c.get(fmt.Sprintf("action=version&timestamp=%s&signature=%x", now, sha256.Sum256([]byte(now+c.key)))).Want(200)
+	c.get(fmt.Sprintf("action=version&timestamp=%s&signature=%x", now, sha256.Sum256([]byte(c.key+now)))).Want(200)
 	c.Do("PUT", yourls.Path, "").Want(405)
 	c.Do("POST", yourls.Path, `{"action":"version"}`, "Content-Type: application/json").Want(415)
 	c.Do("POST", yourls.Path, strings.Repeat("x", 1<<20+1), form).Want(413)

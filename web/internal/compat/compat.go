@@ -51,10 +51,25 @@ func New(c Config) *Service {
 }
 
 // Admit charges a request to the caller's rate limits, and writes their state into header.
-func (s *Service) Admit(caller access.Caller, header http.Header) error {
-	limit := s.Limiter.API(caller)
-	limit.WriteHeaders(header)
-	return limit.Err
+// If the limits will have room within maxWait, it waits for that and does not refuse.
+func (s *Service) Admit(ctx context.Context, caller access.Caller, header http.Header, maxWait time.Duration) error {
+	for {
+		limit := s.Limiter.API(caller)
+		var wait time.Duration
+		if limit.Err != nil {
+			wait = fault.From(limit.Err).RetryAfter
+		}
+		if wait <= 0 || wait > maxWait {
+			limit.WriteHeaders(header)
+			return limit.Err
+		}
+		maxWait -= wait
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			maxWait = 0
+		}
+	}
 }
 
 // Find returns a link. To these clients a deleted one is gone.

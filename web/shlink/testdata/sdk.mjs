@@ -41,8 +41,8 @@ assert.equal((await api.createShortUrl({ longUrl: long.longUrl, findIfExists: tr
 
 const branded = await api.createShortUrl({ longUrl: 'https://example.com/brand', customSlug: 'café', domain: 'brand.example.com', tags: ['en'] });
 assert.equal((await api.getShortUrl(branded)).shortUrl, 'https://brand.example.com/s/caf%C3%A9');
-await assert.rejects(api.getShortUrl({ shortCode: 'café' }), { type: ErrorType.INVALID_SHORTCODE, status: 404 });
-await assert.rejects(api.createShortUrl({ longUrl: 'https://example.com', customSlug: 'docs/guide' }), { type: ErrorType.INVALID_SLUG, status: 400 });
+await assert.rejects(api.getShortUrl({ shortCode: 'café' }), { type: ErrorType.INVALID_SHORTCODE, status: 404, shortCode: 'café' });
+await assert.rejects(api.createShortUrl({ longUrl: 'https://example.com', customSlug: 'docs/guide' }), { type: ErrorType.INVALID_SLUG, status: 400, customSlug: 'docs/guide' });
 await assert.rejects(api.createShortUrl({ longUrl: 'javascript:0' }), { type: ErrorType.INVALID_ARGUMENT, invalidElements: ['longUrl'] });
 
 assert.equal(await visit(`${long.shortCode}?a=1`, person), 'https://example.com/long?a=1');
@@ -66,10 +66,16 @@ const edited = await api.updateShortUrl(guide, { longUrl: 'https://example.com/v
 assert.deepEqual([edited.title, edited.tags, edited.meta], [null, guide.tags, { ...guide.meta, maxVisits: null }]);
 assert.equal(await visit('docs/guide?a=1', person), 'https://example.com/v2');
 
+assert.deepEqual(await api.getShortUrlRedirectRules(guide), { defaultLongUrl: edited.longUrl, redirectRules: [] });
+const conditions = [{ type: 'device', matchKey: null, matchValue: 'linux' }, { type: 'query-param', matchKey: 'a', matchValue: '1' }];
+await api.setShortUrlRedirectRules(guide, { redirectRules: [{ longUrl: 'https://example.com/linux', conditions }] });
+assert.deepEqual((await api.getShortUrlRedirectRules(guide)).redirectRules, [{ longUrl: 'https://example.com/linux', priority: 1, conditions }]);
+assert.equal(await visit('docs/guide?a=1', person), 'https://example.com/linux');
+assert.equal(await visit('docs/guide?a=2', person), 'https://example.com/v2');
+
 for (const call of [
   () => api.getShortUrlVisits(guide), () => api.deleteShortUrlVisits(guide), () => api.getTagVisits('en'), () => api.getDomainVisits('DEFAULT'),
   () => api.getOrphanVisits(), () => api.getNonOrphanVisits(), () => api.deleteOrphanVisits(),
-  () => api.getShortUrlRedirectRules(guide), () => api.setShortUrlRedirectRules(guide, { redirectRules: [] }),
   () => api.deleteTags(['en']), () => api.editTag({ oldName: 'en', newName: 'de' }), () => api.editDomainRedirects({ domain: 'brand.example.com' }),
 ]) {
   await assert.rejects(call, { status: 501, detail: /hop/ });
