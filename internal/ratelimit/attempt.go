@@ -67,7 +67,7 @@ func (l *Limiter) Attempt(ctx context.Context, addr netip.Addr, subjectName stri
 
 	// Taking turns keeps right passwords that arrive together from being
 	// mistaken for as many failures.
-	done, err := l.turns.take(ctx, s.user)
+	done, err := l.locks.Lock(ctx, s.user)
 	if err != nil {
 		return false, err
 	}

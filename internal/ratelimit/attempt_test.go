@@ -63,8 +63,8 @@ func TestOnlyFailuresCount(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	if n := guesses(t, l, home, "link:1", 20); n != 1 || len(l.turns.queues) > 0 {
-		t.Errorf("%d guesses were left, and %d queues", n, len(l.turns.queues))
+	if n := guesses(t, l, home, "link:1", 20); n != 1 || l.locks.Len() > 0 {
+		t.Errorf("%d guesses were left, and %d locks", n, l.locks.Len())
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hop/internal/platform/keylock"
 	"hop/store"
 )
 
@@ -43,8 +44,9 @@ type Limiter struct {
 	rules  atomic.Pointer[ruleSet]
 	tables [firstMissTable + missTables]table
 
-	secret   atomic.Pointer[[32]byte]
-	turns    turns
+	secret atomic.Pointer[[32]byte]
+	// locks has a lock for each address and each subject with an attempt under way.
+	locks    keylock.Locks
 	failures table // of attempts, for when the store fails
 }
 

@@ -1,6 +1,9 @@
 package server
 
-import "hop/web/dashboard"
+import (
+	"hop/internal/platform/dedupe"
+	"hop/web/dashboard"
+)
 
 // mountDashboard gives the dashboard every one of hop's own paths that nothing else has.
 func (a *App) mountDashboard() error {
@@ -12,6 +15,7 @@ func (a *App) mountDashboard() error {
 		Links: a.Links, Reports: a.Reports, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
 		Ops: a.Ops, Blocklist: a.Blocklist, Describe: a.Clicks.Describe, Public: a.Settings.Public, Now: a.Now,
 		Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer,
+		Dedupe:  dedupe.New(a.Store, a.Now, a.Log),
 		Checker: a.Checker, Notify: a.Notify, SSO: provider, OpenAPI: a.API.Document, GeoCredit: a.Geo.Credit(), Log: a.Log,
 	})
 	if err != nil {

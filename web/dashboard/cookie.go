@@ -20,6 +20,10 @@ func (r *request) cookie(name string) string {
 	if err != nil {
 		return ""
 	}
+	return cookieValue(c)
+}
+
+func cookieValue(c *http.Cookie) string {
 	value, _ := url.QueryUnescape(c.Value) // a damaged cookie is as good as none
 	return value
 }

@@ -25,6 +25,7 @@ import (
 	"hop/internal/links/missed"
 	"hop/internal/notify"
 	"hop/internal/ops"
+	"hop/internal/platform/dedupe"
 	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
@@ -53,6 +54,7 @@ type Config struct {
 	Checker   *checker.Service
 	Notify    *notify.Service
 	Ops       *ops.Service
+	Dedupe    *dedupe.Service
 	// Blocklist may be nil.
 	Blocklist *blocklist.List
 	// Describe names the browser of a new session.
@@ -116,6 +118,7 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (d *Dashboard) handler(route endpoint) http.HandlerFunc {
 	return func(w http.ResponseWriter, in *http.Request) {
 		r := d.newRequest(w, in, route)
+		defer r.upload.close()
 		if err := d.serve(r); err != nil {
 			r.fail(err)
 		}
@@ -126,20 +129,35 @@ func (d *Dashboard) serve(r *request) error {
 	if d.origins.Check(r.Request) != nil {
 		return fault.New(fault.Forbidden, "this form was sent from another site; if that site is hop's own address, set --base-url to it")
 	}
-	if !r.route.audience.open {
-		if err := r.authenticate(); fault.Is(err, fault.Unauthorized) {
-			return r.askToSignIn()
-		} else if err != nil {
-			return err
-		}
-		if !r.route.audience.has(r.caller) {
-			return fault.New(fault.Forbidden, "this is not open to a %s; ask an admin", r.caller.Role)
-		}
+	if err := r.admit(); err != nil {
+		return d.turnAway(r, err)
 	}
-	if err := r.readForm(); err != nil {
+	if r.route.takesFile {
+		r.upload.err = r.readUpload() // for the handler to show in its form
+	} else if err := r.readForm(); err != nil {
 		return err
 	}
+	if r.fromOwnPage() {
+		return d.serveOnce(r)
+	}
 	return r.route.serve(r)
+}
+
+// turnAway answers a request that admit has refused.
+func (d *Dashboard) turnAway(r *request, refusal error) error {
+	signedOut := fault.Is(refusal, fault.Unauthorized)
+	if !signedOut && !fault.Is(refusal, fault.Forbidden) {
+		return refusal
+	}
+	if r.readForm() == nil && r.fromOwnPage() {
+		if sent, err := d.sendEarlierAnswer(r); sent || err != nil {
+			return err
+		}
+	}
+	if signedOut {
+		return r.askToSignIn()
+	}
+	return refusal
 }
 
 func errNoPage() error { return fault.New(fault.NotFound, "there is no page at this address") }

@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -9,12 +8,6 @@ import (
 
 	"hop/internal/platform/fault"
 	"hop/internal/transfer"
-)
-
-// The bounds on what comes with an uploaded file.
-const (
-	maxUploadFields = 20
-	maxUploadField  = 1 << 10
 )
 
 type dataPage struct {
@@ -32,7 +25,7 @@ func (d *Dashboard) importFile(r *request) error {
 	report, err := d.runImport(r)
 	page := dataPage{frame: r.frame("Import and export"), Form: r.form}
 	if err != nil {
-		r.reject(err)
+		r.reject(blameFile(err))
 	}
 	// A run that broke off still says what it did.
 	if err == nil || report.Created > 0 {
@@ -41,53 +34,23 @@ func (d *Dashboard) importFile(r *request) error {
 	return render(r, "data.html", page)
 }
 
-func (d *Dashboard) runImport(r *request) (transfer.ImportReport, error) {
-	upload, err := d.receive(r)
-	if upload != nil {
-		defer upload.Close()
+// blameFile puts a refusal that names no option beside the file.
+func blameFile(err error) error {
+	refusal := *fault.From(err)
+	if refusal.Field != "" || refusal.Code != fault.Invalid && refusal.Code != fault.TooLarge {
+		return err
 	}
-	if err != nil {
-		return transfer.ImportReport{}, err
-	}
-	get := func(name string) string { return strings.TrimSpace(r.form.Get(name)) }
-	return d.cfg.Transfer.Import(r.Context(), r.caller, upload, transfer.Options{
-		TZ: get("tz"), Dates: get("dates"), Encoding: get("encoding"), DryRun: get("mode") != "import",
-	})
+	return refusal.In("file")
 }
 
-// receive streams a form's file to disk, and puts its other fields into r.form.
-// The caller closes an upload even after an error.
-func (d *Dashboard) receive(r *request) (upload *transfer.Upload, _ error) {
-	if r.ContentLength > transfer.MaxUpload+maxUploadFields*2*maxUploadField {
-		return nil, transfer.TooLarge()
+func (d *Dashboard) runImport(r *request) (transfer.ImportReport, error) {
+	if r.upload.err != nil {
+		return transfer.ImportReport{}, r.upload.err
 	}
-	broken := func(err error) error { return fault.New(fault.Invalid, "the upload cannot be read: %v", err) }
-	parts, err := r.MultipartReader()
-	if err != nil {
-		return nil, broken(err)
-	}
-	for range maxUploadFields {
-		part, err := parts.NextPart()
-		switch {
-		case errors.Is(err, io.EOF) && upload == nil:
-			return nil, fault.New(fault.Invalid, "choose a file first").In("file")
-		case errors.Is(err, io.EOF):
-			return upload, nil
-		case err != nil:
-			return upload, broken(err)
-		case part.FileName() != "" && upload == nil:
-			if upload, err = d.cfg.Transfer.Spool(part, transfer.MaxUpload); err != nil {
-				return nil, err
-			}
-		default:
-			value, err := io.ReadAll(io.LimitReader(part, maxUploadField))
-			if err != nil {
-				return upload, broken(err)
-			}
-			r.form.Set(part.FormName(), string(value))
-		}
-	}
-	return upload, fault.New(fault.Invalid, "the form has more than %d fields", maxUploadFields)
+	get := func(name string) string { return strings.TrimSpace(r.form.Get(name)) }
+	return d.cfg.Transfer.Import(r.Context(), r.caller, r.upload.file, transfer.Options{
+		TZ: get("tz"), Dates: get("dates"), Encoding: get("encoding"), DryRun: get("mode") != "import",
+	})
 }
 
 func (d *Dashboard) export(r *request) error {

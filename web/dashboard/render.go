@@ -88,7 +88,7 @@ func render[T any](r *request, name string, data T) error {
 	}
 	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	r.w.WriteHeader(r.status)
-	_, _ = html.WriteTo(r.w) // the client has gone
+	_, _ = r.w.Write(withPageID(html.Bytes())) // it fails only once the client has gone
 	return nil
 }
 
@@ -100,6 +100,7 @@ type errorPage struct {
 
 func (r *request) fail(err error) {
 	f := r.explain(err)
+	r.refused = true
 	r.w.Header().Del("Content-Disposition")
 	title := capital(strings.ToLower(http.StatusText(r.status)))
 	if err := render(r, "error.html", errorPage{r.frame(title), r.status, f.Detail}); err != nil {

@@ -14,9 +14,11 @@ import (
 )
 
 const (
-	// The larger form is a link with every rule and variant at its longest.
 	maxPublicForm = 128 << 10
-	maxForm       = 10 << 20
+	// maxKeptForm bounds a form that is sent after its session has ended.
+	maxKeptForm = 512 << 10
+	// maxForm fits a link with every rule and variant at its longest.
+	maxForm = 10 << 20
 )
 
 // request is a request with who made it and the means to answer.
@@ -30,11 +32,14 @@ type request struct {
 	now time.Time
 	// form holds the body of a POST, and otherwise the query.
 	form   *form
+	upload upload
 	status int
+	// refused is set if the answer is an error or a form with one.
+	refused bool
 }
 
 func (d *Dashboard) newRequest(w http.ResponseWriter, in *http.Request, route endpoint) *request {
-	r := &request{Request: in, w: w, d: d, route: route, status: http.StatusOK}
+	r := &request{Request: in, w: w, d: d, route: route, form: newForm(nil), status: http.StatusOK}
 	r.caller = access.Nobody(access.CallerFrom(in.Context()).Addr)
 	r.now = d.cfg.Now().In(zoneNamed(r.cookie(zoneCookie)))
 	return r
@@ -55,31 +60,53 @@ func (r *request) authenticate() error {
 // signedIn is for pages that are open to anyone, but differ for a user.
 func (r *request) signedIn() bool { return r.authenticate() == nil }
 
-func (r *request) askToSignIn() error {
-	if r.Method == http.MethodPost || r.URL.RequestURI() == "/-/links" {
-		return r.redirect("/-/login")
+// admit refuses a caller whom the route is not for.
+func (r *request) admit() error {
+	if r.route.audience.open {
+		return nil
 	}
-	return r.redirect(address("/-/login", "next", r.URL.RequestURI()))
+	if err := r.authenticate(); err != nil {
+		return err
+	}
+	if !r.route.audience.has(r.caller) {
+		return fault.New(fault.Forbidden, "this is not open to a %s; ask an admin", r.caller.Role)
+	}
+	return nil
 }
 
-// readForm leaves a multipart body for the handler to stream.
+func (r *request) formLimit() int64 {
+	switch {
+	case r.caller.SignedIn():
+		return maxForm
+	case r.route.Pattern == loginPattern:
+		return 2 * maxKeptForm // room for a kept form in base64
+	case r.route.audience.open:
+		return maxPublicForm
+	}
+	return maxKeptForm
+}
+
+// readForm fills r.form. It does not read a multipart body.
 func (r *request) readForm() error {
 	if r.Method != http.MethodPost {
 		r.form = newForm(r.URL.Query())
 		return nil
 	}
-	body, limit := r.Body, int64(maxForm)
-	if r.route.audience.open {
-		limit = maxPublicForm
-	}
-	r.Body = http.MaxBytesReader(r.w, body, limit)
+	limit := r.formLimit()
+	r.Body = http.MaxBytesReader(r.w, r.Body, limit)
 	err := r.ParseForm()
-	r.Body, r.form = body, newForm(r.PostForm)
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		return fault.New(fault.TooLarge, "the form is larger than %d KiB", limit>>10)
-	} else if err != nil {
-		return fault.New(fault.Invalid, "the form cannot be read: %v", err)
 	}
+	if err != nil {
+		return errUnreadableForm()
+	}
+	if r.PostForm.Has(keptField) && !r.route.audience.open {
+		if err := r.unpackKeptForm(); err != nil {
+			return err
+		}
+	}
+	r.form = newForm(r.PostForm)
 	return nil
 }
 
@@ -105,6 +132,7 @@ func (r *request) warn(to, warning string) error {
 // reject gives the answer the status of err, and returns the submitted form
 // with err in it, to be shown again.
 func (r *request) reject(err error) *form {
+	r.refused = true
 	r.form.err = r.explain(err)
 	return r.form
 }

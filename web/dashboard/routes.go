@@ -13,10 +13,17 @@ type endpoint struct {
 
 	audience audience
 	serve    func(*request) error
+	// takesFile is set if the form is multipart, and its file is to be put into request.upload.
+	takesFile bool
 	// menu and label, if set, list the page in a menu, in the order of the table.
 	menu  menu
 	label string
 }
+
+const (
+	loginPattern  = "POST /-/login"
+	logoutPattern = "POST /-/logout"
+)
 
 func (d *Dashboard) routes() []endpoint {
 	on := func(pattern string, to audience, serve func(*request) error) endpoint {
@@ -32,10 +39,10 @@ func (d *Dashboard) routes() []endpoint {
 		on("GET /-/setup", anyone, d.setupPage),
 		on("POST /-/setup", anyone, d.setup),
 		on("GET /-/login", anyone, d.loginPage),
-		on("POST /-/login", anyone, d.login),
+		on(loginPattern, anyone, d.login),
 		on("GET /-/sso", anyone, d.beginSSO),
 		on("GET "+SSOCallback, anyone, d.finishSSO),
-		on("POST /-/logout", may(access.ManageAccount), d.logout),
+		on(logoutPattern, may(access.ManageAccount), d.logout),
 
 		on("GET /-/links", may(access.ReadLinks), d.listPage).in(mainMenu, "Links"),
 		on("GET /-/tags", may(access.ReadLinks), d.tagOptions),
@@ -98,7 +105,7 @@ func (d *Dashboard) routes() []endpoint {
 		on("POST /-/domains/edit", may(access.ChangeDomains), d.editDomain),
 		on("POST /-/domains/remove", may(access.ChangeDomains), d.removeDomain),
 		on("GET /-/data", may(access.ImportLinks), d.dataPage).in(settingsMenu, "Import and export"),
-		on("POST /-/data/import", may(access.ImportLinks), d.importFile),
+		on("POST /-/data/import", may(access.ImportLinks), d.importFile).withFile(),
 		on("GET /-/data/export", may(access.ExportLinks), d.export),
 		on("POST /-/data/backup", may(access.MakeBackups), d.backup),
 		on("GET /-/bookmarklet", may(access.CreateLinks), d.bookmarkletPage).in(settingsMenu, "Bookmarklet"),
@@ -127,6 +134,11 @@ const (
 
 func (r endpoint) in(m menu, label string) endpoint {
 	r.menu, r.label = m, label
+	return r
+}
+
+func (r endpoint) withFile() endpoint {
+	r.takesFile = true
 	return r
 }
 

@@ -107,40 +107,50 @@ var routeCalls = map[string]struct {
 	"GET /-/bookmarklet":              {"", answers{toLogin, 403, 200, 200}},
 }
 
-func TestEveryRouteForEveryRole(t *testing.T) {
-	t.Parallel()
-	hop, ctx := servertest.Start(t, "--public", "--base-url", "http://hop.example/go"), t.Context()
+// addUsersAndDomains adds those that routeCalls names.
+func addUsersAndDomains(t *testing.T, hop *servertest.Hop) {
 	for _, name := range []string{"kim", "leaver"} {
-		must(hop.Accounts.AddUser(ctx, access.Local(), accounts.NewUser{Name: name}))
+		must(hop.Accounts.AddUser(t.Context(), access.Local(), accounts.NewUser{Name: name}))
 	}
 	for _, host := range []string{"kept.example.com", "old.example.com"} {
-		must(hop.Domains.Add(ctx, access.Local(), host, domains.DomainSettings{}))
+		must(hop.Domains.Add(t.Context(), access.Local(), host, domains.DomainSettings{}))
 	}
+}
+
+// prepareCall makes what a route's row in routeCalls names in braces, and returns the call.
+func prepareCall(t *testing.T, hop *servertest.Hop, pattern string) (method, path string, form url.Values) {
+	ctx := t.Context()
+	call, ok := routeCalls[pattern]
+	if !ok {
+		t.Fatal("the route has no row in routeCalls")
+	}
+	owner := signIn(t, hop, "olga", access.Member)
+	link := owner.shorten(draft("", "https://example.com/private"))
+	token := must(hop.Accounts.CreateToken(ctx, owner.caller, accounts.NewToken{Name: link.Code, User: "olga"}))
+	if strings.HasPrefix(pattern, "POST /-/reports") {
+		must(0, hop.Abuse.Submit(ctx, owner.caller, abuse.Report{Link: link.Code, Reason: abuse.Spam}))
+	}
+	var delivery notify.Delivery
+	if strings.Contains(pattern, "{channel}") || strings.Contains(pattern, "deliveries") {
+		delivery = must(hop.Notify.Test(ctx, owner.caller, must(hop.Notify.AddChannel(ctx, owner.caller, notify.Settings{Kind: notify.Inbox})).ID))
+	}
+	fill := strings.NewReplacer("{$}", "", "{name}", "app.js", "{id}", link.ID.String(), "{code}", link.Code,
+		"{session}", owner.caller.Credential, "{token}", token.ID, "{channel}", delivery.Channel, "{delivery}", delivery.ID).Replace
+	method, path, _ = strings.Cut(fill(pattern), " ")
+	return method, path, must(url.ParseQuery(fill(call.form)))
+}
+
+func TestEveryRouteForEveryRole(t *testing.T) {
+	t.Parallel()
+	hop := servertest.Start(t, "--public", "--base-url", "http://hop.example/go")
+	addUsersAndDomains(t, hop)
 	routes := must(dashboard.New(dashboard.Config{Domains: hop.Domains})).Routes()
 	if len(routes) != len(routeCalls) {
 		t.Errorf("there are %d routes and %d rows", len(routes), len(routeCalls))
 	}
 	for _, route := range routes {
 		t.Run(route.Pattern, func(t *testing.T) {
-			call, ok := routeCalls[route.Pattern]
-			if !ok {
-				t.Fatal("the route has no row in routeCalls")
-			}
-			owner := signIn(t, hop, "olga", access.Member)
-			link := owner.shorten(draft("", "https://example.com/private"))
-			token := must(hop.Accounts.CreateToken(ctx, owner.caller, accounts.NewToken{Name: link.Code, User: "olga"}))
-			if strings.HasPrefix(route.Pattern, "POST /-/reports") {
-				must(0, hop.Abuse.Submit(ctx, owner.caller, abuse.Report{Link: link.Code, Reason: abuse.Spam}))
-			}
-			var delivery notify.Delivery
-			if strings.Contains(route.Pattern, "{channel}") || strings.Contains(route.Pattern, "deliveries") {
-				delivery = must(hop.Notify.Test(ctx, owner.caller, must(hop.Notify.AddChannel(ctx, owner.caller, notify.Settings{Kind: notify.Inbox})).ID))
-			}
-			fill := strings.NewReplacer("{$}", "", "{name}", "app.js", "{id}", link.ID.String(), "{code}", link.Code,
-				"{session}", owner.caller.Credential, "{token}", token.ID, "{channel}", delivery.Channel, "{delivery}", delivery.ID).Replace
-			method, path, _ := strings.Cut(fill(route.Pattern), " ")
-			form := must(url.ParseQuery(fill(call.form)))
-
+			method, path, form := prepareCall(t, hop, route.Pattern)
 			people := []*person{stranger(t, hop), signIn(t, hop, "vera", access.Viewer), signIn(t, hop, "max", access.Member), signIn(t, hop, "ada", access.Admin)}
 			if method == http.MethodPost {
 				people[3].post(path, form, "Origin: https://elsewhere.example").want(http.StatusForbidden).says("another site")
@@ -159,8 +169,8 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 				if strings.HasPrefix(got.Header.Get("Location"), "/go/-/login") {
 					status = toLogin
 				}
-				if status != call.want[i] {
-					t.Errorf("%q got %d, want %d: %.300s", p.caller.Role, status, call.want[i], got.text())
+				if status != routeCalls[route.Pattern].want[i] {
+					t.Errorf("%q got %d, want %d: %.300s", p.caller.Role, status, routeCalls[route.Pattern].want[i], got.text())
 				}
 				if (i == 0 || i == 2) && strings.Contains(got.Body, "example.com/private") {
 					t.Errorf("%q is shown another's link", p.caller.Role)

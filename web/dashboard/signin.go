@@ -17,6 +17,8 @@ type signInPage struct {
 	// SSO is where single sign-on starts, if there is any.
 	SSO        string
 	NeedsSetup bool
+	// Kept is a form that waits for the sign-in, and KeptFor the page that it will be sent to.
+	Kept, KeptFor string
 }
 
 func (d *Dashboard) home(r *request) error { return r.redirect("/-/links") }
@@ -34,9 +36,15 @@ func (d *Dashboard) showLogin(r *request, f *form) error {
 		return err
 	}
 	page := signInPage{frame: r.frame("Sign in"), Form: f, NeedsSetup: needsSetup}
+	next := f.Get("next")
+	// Only a form that was posted is kept: any site can send a browser to an address.
+	if r.Method == http.MethodPost && f.Has(keptField) {
+		page.Kept, page.KeptFor = f.Get(keptField), d.base+ownPage(next)
+		next = "" // single sign-on then runs in a tab of its own
+	}
 	if d.cfg.SSO != nil {
 		// The provider sends people back to the base URL, so the flow's cookie must be set there.
-		page.SSO = d.cfg.Domains.Base.String() + address("/-/sso", "next", f.Get("next"))
+		page.SSO = d.cfg.Domains.Base.String() + address("/-/sso", "next", next)
 	}
 	return render(r, "login.html", page)
 }
@@ -78,6 +86,9 @@ func (d *Dashboard) device(r *request) string {
 
 func (r *request) enter(in accounts.SignedIn, next string) error {
 	r.setCookie(sessionCookie, in.Secret, accounts.SessionLife)
+	if r.PostForm.Has(keptField) {
+		return r.resend(next)
+	}
 	return r.redirect(ownPage(next))
 }
 

@@ -136,27 +136,3 @@ document.addEventListener("click", (event) => {
 	const open = document.querySelector(".drop[open]");
 	if (open && !open.contains(event.target)) open.open = false;
 });
-
-// A form with data-upload is sent in the background, and the elements that it
-// names are replaced. So its file stays chosen from the dry run to the import.
-on("submit", "form[data-upload]", (form, event) => {
-	event.preventDefault();
-	const progress = form.querySelector("progress");
-	if (!progress.hidden) return;
-	progress.hidden = false;
-	const request = new XMLHttpRequest(); // fetch tells nothing of an upload's progress
-	request.upload.onprogress = ({ loaded, total }) => (progress.value = loaded / total);
-	request.upload.onload = () => progress.removeAttribute("value");
-	request.onloadend = () => {
-		progress.hidden = true;
-		const page = parse(request.responseText);
-		const parts = form.dataset.upload.split(" ").map((id) => page.getElementById(id));
-		if (parts.includes(null)) {
-			return alert("The upload did not go through. Check that you are signed in and that any proxy allows a file of this size, and try again.");
-		}
-		parts.forEach((part) => document.getElementById(part.id).replaceWith(part));
-		document.querySelector("[autofocus]")?.focus();
-	};
-	request.open("POST", form.action);
-	request.send(new FormData(form, event.submitter));
-});

@@ -1,0 +1,66 @@
+// What every form shares, and uploads in the background. It uses "on" and "parse" of app.js.
+"use strict";
+
+// The server takes two equal submits with one page id for a double click. So a
+// page that stays in use after an answer needs a new id.
+function renewPageID() {
+	const id = [...crypto.getRandomValues(new Uint32Array(4))].join("-");
+	document.querySelectorAll("[name=_page]").forEach((field) => (field.value = id));
+}
+addEventListener("pageshow", (event) => event.persisted && renewPageID());
+
+function showUploadProblem(form, text) {
+	const file = form.querySelector("[type=file]");
+	const note = document.getElementById(file.getAttribute("aria-describedby"));
+	note.className = "error";
+	note.role = "alert";
+	note.textContent = text;
+	file.focus();
+}
+
+// Browsers refuse to read a file that has changed since it was chosen.
+function isReadable(file) {
+	return file.slice(0, 1).arrayBuffer().then(() => true, () => false);
+}
+
+async function explainFailedUpload(form, request) {
+	const field = form.querySelector("[type=file]");
+	if (!(await isReadable(field.files[0]))) {
+		field.value = "";
+		return "The file has changed; choose it again.";
+	}
+	if (request.responseURL.endsWith("/-/login")) return "Your session has ended. Sign in again in another tab, then try again here.";
+	if (request.status === 413) return "The file is larger than this server, or a proxy before it, accepts.";
+	return "The upload did not go through. Try again; a proxy may have a limit on size or time.";
+}
+
+// A form with data-upload is sent in the background, and the elements that it
+// names are replaced. So its file stays chosen from the dry run to the import.
+on("submit", "form[data-upload]", (form, event) => {
+	event.preventDefault();
+	const progress = form.querySelector("progress");
+	if (!progress.hidden) return;
+	progress.hidden = false;
+	const request = new XMLHttpRequest(); // fetch tells nothing of an upload's progress
+	request.upload.onprogress = ({ loaded, total }) => (progress.value = loaded / total);
+	request.upload.onload = () => progress.removeAttribute("value");
+	request.onloadend = async () => {
+		progress.hidden = true;
+		const page = parse(request.responseText);
+		const parts = form.dataset.upload.split(" ").map((id) => page.getElementById(id));
+		if (parts.includes(null)) return showUploadProblem(form, await explainFailedUpload(form, request));
+		renewPageID();
+		parts.forEach((part) => document.getElementById(part.id).replaceWith(part));
+		(document.querySelector("[autofocus]") ?? form.querySelector("[type=file]")).focus();
+	};
+	request.open("POST", form.action);
+	request.send(new FormData(form, event.submitter));
+});
+
+// A report, or a complaint about a file, says nothing of the next file.
+on("change", "form[data-upload] [type=file]", (field) => {
+	document.getElementById(field.form.dataset.report).hidden = true;
+	const note = document.getElementById(field.getAttribute("aria-describedby"));
+	note.className = "hint";
+	note.textContent = note.dataset.hint;
+});
