@@ -48,30 +48,62 @@ func (t tally) unsavedKey() uint64 { return hashText(1, t.name) }
 // The attempt is stored as a failure before try runs and withdrawn if it
 // succeeds, so neither parallel requests, other nodes nor a crash can add a
 // guess. While the store fails, each node counts for itself.
+//
+// An address has one attempt under way at a time, so however many it sends, it
+// delays the password check of another address by one check at most.
 func (l *Limiter) Attempt(ctx context.Context, addr netip.Addr, subjectName string, try func() bool) (bool, error) {
-	s := subject{user: store.Fold(norm.NFC.String(strings.TrimSpace(subjectName))), addr: plain(addr)}
-	var tallies []tally
-	for _, f := range l.rules.Load().login {
-		if rule := f.pick(&s); rule != nil {
-			t := tally{rule, rule.Name + "\x00"}
-			if rule.Per == PerAddress {
-				t.name += network(addr).String()
-			}
-			t.name += "\x00" + s.user
-			tallies = append(tallies, t)
-		}
-	}
-	if len(tallies) == 0 {
-		return try(), nil
-	}
+	return l.attempt(ctx, OnLogin, addr, subjectName, try)
+}
 
-	// Taking turns keeps right passwords that arrive together from being
-	// mistaken for as many failures.
-	done, err := l.locks.Lock(ctx, s.user)
+// AttemptSignIn is Attempt for a name that anyone may type, so it also applies
+// the rules on sign-in. Attempts on links do not queue behind it.
+func (l *Limiter) AttemptSignIn(ctx context.Context, addr netip.Addr, name string, try func() bool) (bool, error) {
+	return l.attempt(ctx, OnSignIn, addr, name, try)
+}
+
+// tallies returns the counts that a failure would add to.
+func (l *Limiter) tallies(on Action, s *subject) []tally {
+	rules := l.rules.Load()
+	families := rules.login
+	if on == OnSignIn {
+		families = slices.Concat(families, rules.signIn)
+	}
+	var tallies []tally
+	for _, f := range families {
+		rule := f.pick(s)
+		if rule == nil {
+			continue
+		}
+		name := rule.Name + "\x00"
+		if rule.Per == PerAddress {
+			name += network(s.addr).String()
+		}
+		if rule.On == OnLogin {
+			name += "\x00" + s.user
+		}
+		tallies = append(tallies, tally{rule, name})
+	}
+	return tallies
+}
+
+func (l *Limiter) attempt(ctx context.Context, on Action, addr netip.Addr, name string, try func() bool) (bool, error) {
+	unlockAddress, err := l.addressLocks.Lock(ctx, string(on)+" "+network(addr).String())
 	if err != nil {
 		return false, err
 	}
-	defer done()
+	defer unlockAddress()
+
+	s := subject{user: store.Fold(norm.NFC.String(strings.TrimSpace(name))), addr: plain(addr)}
+	tallies := l.tallies(on, &s)
+	if len(tallies) == 0 {
+		return try(), nil
+	}
+	// Without this lock, right passwords that arrive together would be mistaken for as many failures.
+	unlockSubject, err := l.subjectLocks.Lock(ctx, s.user)
+	if err != nil {
+		return false, err
+	}
+	defer unlockSubject()
 
 	now := l.now()
 	stored, err := l.reserve(ctx, tallies, now)

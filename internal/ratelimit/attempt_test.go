@@ -2,6 +2,7 @@ package ratelimit
 
 import (
 	"net/netip"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -63,8 +64,8 @@ func TestOnlyFailuresCount(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	if n := guesses(t, l, home, "link:1", 20); n != 1 || l.locks.Len() > 0 {
-		t.Errorf("%d guesses were left, and %d locks", n, l.locks.Len())
+	if n := guesses(t, l, home, "link:1", 20); n != 1 || l.addressLocks.Len()+l.subjectLocks.Len() > 0 {
+		t.Errorf("%d guesses were left, and %d locks", n, l.addressLocks.Len()+l.subjectLocks.Len())
 	}
 }
 
@@ -104,5 +105,50 @@ func TestStoredAttempt(t *testing.T) {
 	record, err := s.Record(t.Context(), "attempt", "62feb2d220d892e5d286770915d22510")
 	if err != nil || string(record.Value) != `{"failures":[1800000000000]}` || !record.Expires.Equal(c.now().Add(15*time.Minute)) {
 		t.Errorf("stored %s until %v: %v", record.Value, record.Expires, err)
+	}
+}
+
+func TestSignInsWithEverNewNames(t *testing.T) {
+	var c clock
+	l := limiter(t, pebbletest.New(t), c.now, "")
+	var tried, refused, running atomic.Int64
+	var wg sync.WaitGroup
+	started, release := make(chan struct{}, 200), make(chan struct{})
+	for i := range 200 {
+		wg.Go(func() {
+			_, err := l.AttemptSignIn(t.Context(), home, "name"+strconv.Itoa(i), func() bool {
+				if running.Add(1) > 1 {
+					t.Error("an address has two checks under way")
+				}
+				defer running.Add(-1)
+				started <- struct{}{}
+				<-release
+				tried.Add(1)
+				return false
+			})
+			if fault.Is(err, fault.RateLimited) {
+				refused.Add(1)
+			}
+		})
+	}
+	right := func() bool { return true }
+	othersPass := func(when string) {
+		signedIn, _ := l.AttemptSignIn(t.Context(), home.Next(), "ann", right)
+		unlocked, _ := l.Attempt(t.Context(), home, "link:1", right)
+		if !signedIn || !unlocked {
+			t.Errorf("%s the flood, another address's sign-in gave %v and a link's password %v", when, signedIn, unlocked)
+		}
+	}
+	<-started
+	othersPass("during")
+	close(release)
+	wg.Wait()
+	othersPass("after")
+	if tried.Load() != 30 || refused.Load() != 170 {
+		t.Errorf("%d were tried and %d refused", tried.Load(), refused.Load())
+	}
+	c.advance(time.Minute)
+	if ok, err := l.AttemptSignIn(t.Context(), home, "ann", right); !ok {
+		t.Errorf("after the window: %v", err)
 	}
 }

@@ -44,10 +44,9 @@ type Limiter struct {
 	rules  atomic.Pointer[ruleSet]
 	tables [firstMissTable + missTables]table
 
-	secret atomic.Pointer[[32]byte]
-	// locks has a lock for each address and each subject with an attempt under way.
-	locks    keylock.Locks
-	failures table // of attempts, for when the store fails
+	secret                     atomic.Pointer[[32]byte]
+	addressLocks, subjectLocks keylock.Locks
+	failures                   table // of attempts, for when the store fails
 }
 
 // New returns a Limiter, or what is wrong with the rules. It neither reads nor

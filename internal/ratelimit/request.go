@@ -164,7 +164,9 @@ func (l *limit) String() string {
 }
 
 func (l *limit) refusal(where string, wait time.Duration) error {
-	what := map[Action]string{OnAPI: "requests", OnCreate: "new links", OnLogin: "failed attempts"}[l.On]
+	what := map[Action]string{
+		OnAPI: "requests", OnCreate: "new links", OnLogin: "failed attempts", OnSignIn: "failed sign-ins",
+	}[l.On]
 	wait = roundUp(wait)
 	err := fault.New(fault.RateLimited, "too many %s%s for the limit %s; try again in %s", what, where, l, duration.Wait(wait))
 	err.RetryAfter = wait

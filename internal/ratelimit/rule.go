@@ -23,6 +23,8 @@ const (
 	OnAPI    Action = "api"
 	OnCreate Action = "create"
 	OnLogin  Action = "login"
+	// OnSignIn counts an address's failed sign-ins together, whatever names they give.
+	OnSignIn Action = "sign-in"
 	OnMiss   Action = "miss"
 )
 
@@ -67,6 +69,7 @@ func defaults() []Rule {
 		{Name: "anonymous", On: OnCreate, Per: PerAddress, Roles: []access.Role{anonymous}, Limit: new(60), Window: "1h"},
 		{Name: "anonymous-host", On: OnCreate, Per: PerHost, Roles: []access.Role{anonymous}, Limit: new(500), Window: "1h"},
 		{Name: "login", On: OnLogin, Per: PerAddress, Limit: new(10), Window: "15m"},
+		{Name: "sign-in", On: OnSignIn, Per: PerAddress, Limit: new(30), Window: "1m"},
 		{Name: "misses", On: OnMiss, Per: PerAddress, Limit: new(600), Window: "1m"},
 	}
 }
@@ -99,8 +102,8 @@ type family []*limit
 
 // ruleSet is never changed once it is built.
 type ruleSet struct {
-	api, create, login, miss []family
-	blocks                   bool
+	api, create, login, signIn, miss []family
+	blocks                           bool
 }
 
 func compile(file []Rule) (*ruleSet, error) {
@@ -109,7 +112,9 @@ func compile(file []Rule) (*ruleSet, error) {
 		return nil, err
 	}
 	set := new(ruleSet)
-	byAction := map[Action]*[]family{OnAPI: &set.api, OnCreate: &set.create, OnLogin: &set.login, OnMiss: &set.miss}
+	byAction := map[Action]*[]family{
+		OnAPI: &set.api, OnCreate: &set.create, OnLogin: &set.login, OnSignIn: &set.signIn, OnMiss: &set.miss,
+	}
 	for _, r := range merged {
 		l, err := r.compile()
 		if err != nil {
@@ -200,6 +205,7 @@ func (r Rule) compile() (*limit, error) {
 		OnAPI:    {PerToken, PerUser, PerAddress},
 		OnCreate: {PerToken, PerUser, PerAddress, PerHost},
 		OnLogin:  {PerAddress, PerUser},
+		OnSignIn: {PerAddress},
 		OnMiss:   {PerAddress},
 	}[r.On]
 	switch {
@@ -208,14 +214,14 @@ func (r Rule) compile() (*limit, error) {
 	case r.On == "":
 		return nil, errors.New("is not one of the defaults, so it needs on, per, limit and window")
 	case scopes == nil:
-		return nil, fmt.Errorf("has on = %q; use api, create, login or miss", r.On)
+		return nil, fmt.Errorf("has on = %q; use api, create, login, sign-in or miss", r.On)
 	case !slices.Contains(scopes, r.Per):
 		return nil, fmt.Errorf("has per = %q; a rule on %s takes one of %q", r.Per, r.On, scopes)
 	case r.Limit == nil || *r.Limit < 0 || *r.Limit > maxLimit:
 		return nil, fmt.Errorf("needs a limit from 1 to %d, or 0 to turn it off", maxLimit)
 	case r.Block && r.On != OnMiss:
 		return nil, errors.New("has block = true, which only a rule on miss can have")
-	case len(r.Roles) > 0 && (r.On == OnLogin || r.On == OnMiss):
+	case len(r.Roles) > 0 && r.On != OnAPI && r.On != OnCreate:
 		return nil, fmt.Errorf("has roles, but a rule on %s applies before any role is known; remove them", r.On)
 	}
 	for _, role := range r.Roles {

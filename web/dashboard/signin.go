@@ -65,7 +65,7 @@ func (d *Dashboard) login(r *request) error {
 // attempt runs try under the limit on guesses. An error of the code wrong counts as one.
 func (d *Dashboard) attempt(r *request, subject string, wrong fault.Code, try func() error) error {
 	var failure error
-	_, err := d.cfg.Limiter.Attempt(r.Context(), r.caller.Addr, subject, func() bool {
+	_, err := d.cfg.Limiter.AttemptSignIn(r.Context(), r.caller.Addr, subject, func() bool {
 		failure = try()
 		return !fault.Is(failure, wrong)
 	})

@@ -33,9 +33,14 @@ const (
 // of the cores to redirects. It belongs to the process, as the cores do.
 var slots = make(chan struct{}, min(max(runtime.GOMAXPROCS(0)/2, 1), 4))
 
-// Hash returns a salted argon2id hash in PHC form. It waits its turn when
-// others are hashing.
+// newHashes lets only as many calls of Hash wait for a slot as there are slots.
+// So setting many passwords at once does not hold up checking one.
+var newHashes = make(chan struct{}, cap(slots))
+
+// Hash returns a salted argon2id hash in PHC form. It waits when others are hashing.
 func Hash(plain string) string {
+	newHashes <- struct{}{}
+	defer func() { <-newHashes }()
 	c := cost{newMemory, newPasses, newLanes}
 	salt := make([]byte, saltBytes)
 	_, _ = rand.Read(salt) // never fails
@@ -49,7 +54,7 @@ func Hash(plain string) string {
 func Check(hash, plain string) bool {
 	c, salt, sum, ok := parse(hash)
 	if !ok {
-		Hash(plain)
+		cost{newMemory, newPasses, newLanes}.derive(plain, make([]byte, saltBytes), sumBytes)
 		return false
 	}
 	return subtle.ConstantTimeCompare(c.derive(plain, salt, len(sum)), sum) == 1
