@@ -12,6 +12,8 @@ type domainsPage struct {
 	Default string
 	Domains []domains.Domain
 	Form    *form
+	// RemoveProblem says why the domain was not removed.
+	RemoveProblem string
 }
 
 func (d *Dashboard) domainsPage(r *request) error { return d.showDomains(r, newForm(nil)) }
@@ -21,7 +23,7 @@ func (d *Dashboard) showDomains(r *request, f *form) error {
 	if err != nil {
 		return err
 	}
-	return render(r, "domains.html", domainsPage{r.frame("Domains"), d.cfg.Domains.Base.Hostname(), list, f})
+	return render(r, "domains.html", domainsPage{frame: r.frame("Domains"), Default: d.cfg.Domains.Base.Hostname(), Domains: list, Form: f})
 }
 
 func domainSettings(f *form) domains.DomainSettings {
@@ -38,7 +40,9 @@ func (d *Dashboard) addDomain(r *request) error {
 	return r.done("/-/domains", fmt.Sprintf("Added %s.", domain.Host))
 }
 
-func (d *Dashboard) domainPage(r *request) error {
+func (d *Dashboard) domainPage(r *request) error { return d.showStoredDomain(r, "") }
+
+func (d *Dashboard) showStoredDomain(r *request, removeProblem string) error {
 	domain, err := d.cfg.Domains.Get(r.Context(), r.form.Get("host"))
 	if err != nil {
 		return err
@@ -47,11 +51,11 @@ func (d *Dashboard) domainPage(r *request) error {
 	if domain.Fallback {
 		f.Set("fallback", "on")
 	}
-	return d.showDomain(r, f)
+	return showDomain(r, f, removeProblem)
 }
 
-func (d *Dashboard) showDomain(r *request, f *form) error {
-	return render(r, "domain.html", domainsPage{frame: r.frame(f.Get("host")), Form: f})
+func showDomain(r *request, f *form, removeProblem string) error {
+	return render(r, "domain.html", domainsPage{frame: r.frame(f.Get("host")), Form: f, RemoveProblem: removeProblem})
 }
 
 func (d *Dashboard) editDomain(r *request) error {
@@ -60,7 +64,7 @@ func (d *Dashboard) editDomain(r *request) error {
 		return nil
 	})
 	if err != nil {
-		return d.showDomain(r, r.reject(err))
+		return showDomain(r, r.reject(err), "")
 	}
 	return r.done("/-/domains", "Saved.")
 }
@@ -68,7 +72,7 @@ func (d *Dashboard) editDomain(r *request) error {
 func (d *Dashboard) removeDomain(r *request) error {
 	host := r.form.Get("host")
 	if err := d.cfg.Domains.Remove(r.Context(), r.caller, host); err != nil {
-		return err
+		return d.showStoredDomain(r, r.reject(err).err.Detail)
 	}
 	return r.done("/-/domains", fmt.Sprintf("Removed %s.", host))
 }

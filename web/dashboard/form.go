@@ -14,8 +14,8 @@ import (
 type form struct {
 	url.Values
 	err *fault.Error
-	// placed is set once a field has shown err.
-	placed bool
+	// placed has the errors that a field has shown.
+	placed []*fault.Error
 }
 
 func newForm(values url.Values) *form {
@@ -37,40 +37,59 @@ func formOf(pairs ...string) *form {
 // Failed reports whether the form was refused.
 func (f *form) Failed() bool { return f.err != nil }
 
-// Problem returns the error if no field has shown it, and so belongs after the fields.
-func (f *form) Problem() string {
-	if f.err == nil || f.placed {
-		return ""
-	}
-	return sentence(f.err.Detail)
-}
-
-// Uses reports whether any of the fields has a value or the error.
-func (f *form) Uses(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return f.Get(name) != "" || f.blames(name) })
-}
-
-// blames also holds for an item of a list, such as tags[2].
-func (f *form) blames(name string) bool {
+// problems returns one error for each bad field.
+func (f *form) problems() []*fault.Error {
 	if f.err == nil {
-		return false
+		return nil
 	}
-	rest, ok := strings.CutPrefix(f.err.Field, name)
-	return ok && (rest == "" || rest[0] == '[' && strings.IndexByte(rest, ']') == len(rest)-1)
+	return append([]*fault.Error{f.err}, f.err.Others...)
 }
+
+// Problem returns the errors that no field has shown, which belong after the fields.
+func (f *form) Problem() string {
+	var sentences []string
+	for _, problem := range f.problems() {
+		if !slices.Contains(f.placed, problem) {
+			sentences = append(sentences, sentence(problem.Detail))
+		}
+	}
+	return strings.Join(sentences, " ")
+}
+
+// Uses reports whether any of the fields has a value or an error.
+func (f *form) Uses(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return f.Get(name) != "" || f.problemsOf(name) != nil })
+}
+
+// problemsOf returns a field's errors, with those of its items, such as tags[2].
+func (f *form) problemsOf(name string) (found []*fault.Error) {
+	for _, problem := range f.problems() {
+		rest, ok := strings.CutPrefix(problem.Field, name)
+		if ok && (rest == "" || rest[0] == '[' && strings.IndexByte(rest, ']') == len(rest)-1) {
+			found = append(found, problem)
+		}
+	}
+	return found
+}
+
+// retypeField lists the passwords that were typed into a refused form, and so must be typed again.
+const retypeField = "_retype"
 
 // Field returns a field for the templates in fields.html.
 func (f *form) Field(name, label string) field {
-	fd := field{Name: name, Label: label, Values: f.Values[name], Kind: "text", Complete: "off", calm: f.err != nil}
-	if f.blames(name) {
-		f.placed = true
+	fd := field{Name: name, Label: label, Values: f.Values[name], Kind: "text", Complete: "off", refused: f.Failed()}
+	fd.wasTyped = f.Get(name) != "" || slices.Contains(f.Values[retypeField], name)
+	var sentences []string
+	for _, problem := range f.problemsOf(name) {
+		f.placed = append(f.placed, problem)
 		// The API's messages start with its own name for the field.
-		detail := strings.TrimPrefix(f.err.Detail, f.err.Field+": ")
-		if rest, ok := strings.CutPrefix(detail, f.err.Field+" "); ok {
+		detail := strings.TrimPrefix(problem.Detail, problem.Field+": ")
+		if rest, ok := strings.CutPrefix(detail, name+" "); ok {
 			detail = label + " " + rest
 		}
-		fd.Error, fd.Focus = sentence(detail), true
+		sentences = append(sentences, sentence(detail))
 	}
+	fd.Error, fd.Focus = strings.Join(sentences, " "), sentences != nil
 	return fd
 }
 
@@ -80,8 +99,10 @@ type field struct {
 	Values                                            []string
 	Options                                           []option
 	Required, Focus                                   bool
-	// calm keeps the focus for the field at fault.
-	calm bool
+	// refused is set for every field of a refused form. Only a bad field then takes the focus.
+	refused bool
+	// wasTyped is set if this submit or an earlier, refused one had a value.
+	wasTyped bool
 }
 
 type option struct{ Value, Label string }
@@ -93,6 +114,9 @@ func (f field) Value() string {
 	}
 	return f.Values[0]
 }
+
+// Retype reports whether Value has dropped a password that was typed.
+func (f field) Retype() bool { return f.Kind == "password" && f.refused && f.wasTyped }
 
 func (f field) Has(value string) bool { return slices.Contains(f.Values, value) }
 
@@ -116,7 +140,7 @@ func fieldOptions() template.FuncMap {
 			return f
 		},
 		"required": func(f field) field { f.Required = true; return f },
-		"focus":    func(when bool, f field) field { f.Focus = f.Focus || when && !f.calm; return f },
+		"focus":    func(when bool, f field) field { f.Focus = f.Focus || when && !f.refused; return f },
 	}
 }
 

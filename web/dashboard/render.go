@@ -5,6 +5,7 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -98,10 +99,30 @@ type errorPage struct {
 	Detail string
 }
 
+// formPage returns the page on which a signed-in user has sent this form, if that page can be loaded again.
+func (r *request) formPage() (string, bool) {
+	referrer, err := url.Parse(r.Referer())
+	if err != nil || !r.fromOwnPage() || !r.caller.SignedIn() {
+		return "", false
+	}
+	page, below := strings.CutPrefix(referrer.RequestURI(), r.d.base)
+	if !below || ownPage(page) != page {
+		return "", false
+	}
+	load := &http.Request{Method: http.MethodGet, URL: &url.URL{Path: strings.TrimPrefix(referrer.Path, r.d.base)}}
+	_, pattern := r.d.mux.Handler(load)
+	return page, strings.HasPrefix(pattern, "GET ")
+}
+
+// fail shows an error that no handler has put into a form: on the page whose button was pressed, or on its own.
 func (r *request) fail(err error) {
 	f := r.explain(err)
 	r.refused = true
 	r.w.Header().Del("Content-Disposition")
+	if back, ok := r.formPage(); ok && r.status < http.StatusInternalServerError {
+		_ = r.warn(back, sentence(f.Detail)) // it cannot fail
+		return
+	}
 	title := capital(strings.ToLower(http.StatusText(r.status)))
 	if err := render(r, "error.html", errorPage{r.frame(title), r.status, f.Detail}); err != nil {
 		http.Error(r.w, f.Detail, r.status)

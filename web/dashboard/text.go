@@ -30,9 +30,6 @@ func capital(text string) string {
 	return string(unicode.ToUpper(first)) + text[size:]
 }
 
-// sentence dresses an error's detail for a page.
-func sentence(detail string) string { return capital(strings.TrimSuffix(detail, ".")) + "." }
-
 func initial(name string) string {
 	for _, r := range name {
 		return string(unicode.ToUpper(r))

@@ -5,6 +5,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/accounts"
+	"hop/internal/platform/fault"
 )
 
 type usersPage struct {
@@ -28,11 +29,20 @@ func (d *Dashboard) showUsers(r *request, f *form) error {
 }
 
 func (d *Dashboard) addUser(r *request) error {
-	user, err := d.cfg.Accounts.AddUser(r.Context(), r.caller, accounts.NewUser{
-		Name: r.form.Get("name"), Role: access.Role(r.form.Get("role")), Password: r.form.Get("password"), AdoptLinks: r.form.Has("adoptLinks"),
-	})
+	f := r.form
+	in := accounts.NewUser{
+		Name: f.Get("name"), Role: access.Role(f.Get("role")), Password: f.Get("password"), AdoptLinks: f.Has("adoptLinks"),
+	}
+	if in.Password == "" && f.Has(retypeField) && !f.Has("noPassword") {
+		lost := fault.New(fault.Invalid, "type the password again, or tick “No password”").In("password")
+		return d.showUsers(r, r.reject(lost))
+	}
+	user, err := d.cfg.Accounts.AddUser(r.Context(), r.caller, in)
 	if err != nil {
 		return d.showUsers(r, r.reject(err))
+	}
+	if !user.HasPassword {
+		return r.done("/-/users", fmt.Sprintf("Added %s, who has no password and so cannot sign in.", user.Name))
 	}
 	return r.done("/-/users", fmt.Sprintf("Added %s.", user.Name))
 }
