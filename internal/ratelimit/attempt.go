@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -27,16 +28,16 @@ type attempts struct {
 
 var attemptTable = store.Table[attempts]{Kind: "attempt"}
 
-// tally is one rule's count of the failures that an attempt would add to.
-type tally struct {
+// failureCount is one rule's count of the failures that an attempt would add to.
+type failureCount struct {
 	*limit
 	name string
 }
 
 // The keys, in Limiter.failures, of all of this node's failures and of those
 // that it could not store.
-func (t tally) localKey() uint64   { return hashText(0, t.name) }
-func (t tally) unsavedKey() uint64 { return hashText(1, t.name) }
+func (t failureCount) localKey() uint64   { return hashText(0, t.name) }
+func (t failureCount) unsavedKey() uint64 { return hashText(1, t.name) }
 
 // Attempt calls try, which checks a password, unless too many attempts on the
 // subject have failed: then it returns fault.RateLimited. Otherwise it returns
@@ -61,15 +62,15 @@ func (l *Limiter) AttemptSignIn(ctx context.Context, addr netip.Addr, name strin
 	return l.attempt(ctx, OnSignIn, addr, name, try)
 }
 
-// tallies returns the counts that a failure would add to.
-func (l *Limiter) tallies(on Action, s *subject) []tally {
+// failureCounts returns the counts that a failure would add to.
+func (l *Limiter) failureCounts(on Action, s *subject) []failureCount {
 	rules := l.rules.Load()
-	families := rules.login
+	groups := rules.login
 	if on == OnSignIn {
-		families = slices.Concat(families, rules.signIn)
+		groups = slices.Concat(groups, rules.signIn)
 	}
-	var tallies []tally
-	for _, f := range families {
+	var counts []failureCount
+	for _, f := range groups {
 		rule := f.pick(s)
 		if rule == nil {
 			continue
@@ -81,9 +82,9 @@ func (l *Limiter) tallies(on Action, s *subject) []tally {
 		if rule.On == OnLogin {
 			name += "\x00" + s.user
 		}
-		tallies = append(tallies, tally{rule, name})
+		counts = append(counts, failureCount{rule, name})
 	}
-	return tallies
+	return counts
 }
 
 func (l *Limiter) attempt(ctx context.Context, on Action, addr netip.Addr, name string, try func() bool) (bool, error) {
@@ -94,8 +95,8 @@ func (l *Limiter) attempt(ctx context.Context, on Action, addr netip.Addr, name 
 	defer unlockAddress()
 
 	s := subject{user: store.Fold(norm.NFC.String(strings.TrimSpace(name))), addr: plain(addr)}
-	tallies := l.tallies(on, &s)
-	if len(tallies) == 0 {
+	counts := l.failureCounts(on, &s)
+	if len(counts) == 0 {
 		return try(), nil
 	}
 	// Without this lock, right passwords that arrive together would be mistaken for as many failures.
@@ -106,19 +107,19 @@ func (l *Limiter) attempt(ctx context.Context, on Action, addr netip.Addr, name 
 	defer unlockSubject()
 
 	now := l.now()
-	stored, err := l.reserve(ctx, tallies, now)
+	stored, err := l.reserve(ctx, counts, now)
 	if err != nil {
 		return false, err
 	}
 	if try() {
 		if stored {
-			l.withdraw(ctx, tallies, now)
+			l.withdraw(ctx, counts, now)
 		}
 		return true, nil
 	}
 	l.failures.mu.Lock()
 	defer l.failures.mu.Unlock()
-	for _, t := range tallies {
+	for _, t := range counts {
 		l.failures.spend(t.localKey(), now.UnixNano(), 1, t.window)
 		if !stored {
 			l.failures.spend(t.unsavedKey(), now.UnixNano(), 1, t.window)
@@ -128,55 +129,56 @@ func (l *Limiter) attempt(ctx context.Context, on Action, addr netip.Addr, name 
 }
 
 // reserve refuses an attempt or admits it, and reports whether it is stored.
-func (l *Limiter) reserve(ctx context.Context, tallies []tally, now time.Time) (stored bool, _ error) {
+func (l *Limiter) reserve(ctx context.Context, counts []failureCount, now time.Time) (stored bool, _ error) {
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
-	// A client that hangs up must not be able to choose the fallback.
+	// Otherwise a client could hang up to keep its guess out of the store.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	for {
-		rows, err := l.readAttempts(ctx, tallies)
-		if refusal := l.judge(tallies, rows, now); refusal != nil {
-			return false, refusal
+	var refusal error
+	err := store.Retry(ctx, func() error {
+		rows, err := l.readAttempts(ctx, counts)
+		refusal = l.refusalFor(counts, rows, now)
+		if refusal != nil || err != nil {
+			return err
 		}
-		if err == nil {
-			var change store.Change
-			for i, row := range rows {
-				failures := append(tallies[i].recent(row.Value.Failures, now), now.UnixMilli())
-				slices.Sort(failures)
-				row.Value.Failures = failures
-				row.Expires = time.UnixMilli(slices.Max(failures)).Add(tallies[i].window)
-				change.Records = append(change.Records, attemptTable.Put(row))
-			}
-			err = l.store.Commit(ctx, change)
+		var change store.Change
+		for i, row := range rows {
+			failures := append(counts[i].recent(row.Value.Failures, now), now.UnixMilli())
+			slices.Sort(failures)
+			row.Value.Failures = failures
+			row.Expires = time.UnixMilli(slices.Max(failures)).Add(counts[i].window)
+			change.Records = append(change.Records, attemptTable.Put(row))
 		}
-		if store.IsConflict(err) {
-			continue
-		}
-		if err != nil {
-			l.log.Warn("counting a sign-in attempt in memory only", "error", err)
-		}
-		return err == nil, nil
+		return l.store.Commit(ctx, change)
+	})
+	if refusal != nil {
+		return false, refusal
 	}
+	if err != nil {
+		l.log.Warn("counting a sign-in attempt in memory only", "error", err)
+	}
+	return err == nil, nil
 }
 
-func (t tally) recent(failures []int64, now time.Time) []int64 {
+func (t failureCount) recent(failures []int64, now time.Time) []int64 {
 	first, _ := slices.BinarySearch(failures, now.Add(-t.window).UnixMilli()+1)
 	return failures[first:]
 }
 
-// judge returns the refusal with the longest wait, if any. Rows is nil if the
+// refusalFor returns the refusal with the longest wait, if any. Rows is nil if the
 // store could not be read.
-func (l *Limiter) judge(tallies []tally, rows []store.Row[attempts], now time.Time) (refusal error) {
+func (l *Limiter) refusalFor(counts []failureCount, rows []store.Row[attempts], now time.Time) (refusal error) {
 	l.failures.mu.Lock()
 	defer l.failures.mu.Unlock()
 	var longest time.Duration
-	for i, t := range tallies {
+	for i, t := range counts {
 		var stored []int64
 		memory := l.failures.find(t.localKey())
 		if rows != nil {
-			stored, memory = t.recent(rows[i].Value.Failures, now), l.failures.find(t.unsavedKey())
+			stored = t.recent(rows[i].Value.Failures, now)
+			memory = l.failures.find(t.unsavedKey())
 		}
 		excess := int64(len(stored)) + memory.used(now.UnixNano(), t.window) + 1 - t.quota
 		if excess <= 0 {
@@ -184,9 +186,11 @@ func (l *Limiter) judge(tallies []tally, rows []store.Row[attempts], now time.Ti
 		}
 		var wait time.Duration
 		if fromStore := min(excess, int64(len(stored))); fromStore > 0 {
-			wait, excess = time.UnixMilli(stored[fromStore-1]).Add(t.window).Sub(now), excess-fromStore
+			wait = time.UnixMilli(stored[fromStore-1]).Add(t.window).Sub(now)
+			excess -= fromStore
 		}
-		if wait = max(wait, memory.wait(now.UnixNano(), excess, t.window)); wait > longest {
+		wait = max(wait, memory.wait(now.UnixNano(), excess, t.window))
+		if wait > longest {
 			longest, refusal = wait, t.refusal("", wait)
 		}
 	}
@@ -195,11 +199,14 @@ func (l *Limiter) judge(tallies []tally, rows []store.Row[attempts], now time.Ti
 
 // withdraw takes back the failure that reserve stored. If it cannot, one
 // success counts as a failure until the window has passed.
-func (l *Limiter) withdraw(ctx context.Context, tallies []tally, at time.Time) {
+func (l *Limiter) withdraw(ctx context.Context, counts []failureCount, at time.Time) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	for {
-		rows, err := l.readAttempts(ctx, tallies)
+	err := store.Retry(ctx, func() error {
+		rows, err := l.readAttempts(ctx, counts)
+		if err != nil {
+			return err
+		}
 		var change store.Change
 		for _, row := range rows {
 			switch i := slices.Index(row.Value.Failures, at.UnixMilli()); {
@@ -211,28 +218,26 @@ func (l *Limiter) withdraw(ctx context.Context, tallies []tally, at time.Time) {
 				change.Records = append(change.Records, attemptTable.Put(row))
 			}
 		}
-		if len(change.Records) > 0 {
-			err = l.store.Commit(ctx, change)
+		if len(change.Records) == 0 {
+			return nil
 		}
-		if store.IsConflict(err) {
-			continue
-		}
-		if err != nil {
-			l.log.Warn("a successful sign-in stays counted as a failure", "error", err)
-		}
-		return
+		return l.store.Commit(ctx, change)
+	})
+	if err != nil {
+		l.log.Warn("a successful sign-in stays counted as a failure", "error", err)
 	}
 }
 
-func (l *Limiter) readAttempts(ctx context.Context, tallies []tally) ([]store.Row[attempts], error) {
-	rows := make([]store.Row[attempts], len(tallies))
-	for i, t := range tallies {
+func (l *Limiter) readAttempts(ctx context.Context, counts []failureCount) ([]store.Row[attempts], error) {
+	rows := make([]store.Row[attempts], len(counts))
+	for i, t := range counts {
 		key, err := l.derive(ctx, t.name)
 		if err != nil {
 			return nil, err
 		}
-		if rows[i], err = attemptTable.Get(ctx, l.store, hex.EncodeToString(key[:16])); err != nil {
-			return nil, err
+		rows[i], err = attemptTable.Get(ctx, l.store, hex.EncodeToString(key[:16]))
+		if err != nil {
+			return nil, fmt.Errorf("reading the failed attempts: %w", err)
 		}
 	}
 	return rows, nil
@@ -244,7 +249,7 @@ func (l *Limiter) derive(ctx context.Context, text string) ([]byte, error) {
 	if secret == nil {
 		loaded, err := store.Secret(ctx, l.store, "limits")
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("loading the key of the limits: %w", err)
 		}
 		secret = &loaded
 		l.secret.Store(secret)

@@ -89,7 +89,8 @@ func TestGuessesWhileTheStoreFails(t *testing.T) {
 	tried += guesses(t, l, home, "ann", 20)
 	s.full.Store(false)
 	s.down.Store(false)
-	if tried += guesses(t, l, home, "ann", 20); tried != 10 {
+	tried += guesses(t, l, home, "ann", 20)
+	if tried != 10 {
 		t.Errorf("%d guesses were tried", tried)
 	}
 }

@@ -15,9 +15,9 @@ import (
 // Config is what a Limiter needs. Only Store is required.
 type Config struct {
 	Store store.Store
-	// Rules are laid over the defaults.
+	// Rules add to the defaults, and replace those of the same name.
 	Rules []Rule
-	// Proxies are the trusted proxies, whose addresses the miss limit spares.
+	// Proxies are the trusted proxies, to whose addresses the miss limit does not apply.
 	Proxies []netip.Prefix
 	Now     func() time.Time
 	Log     *slog.Logger
@@ -73,7 +73,7 @@ func New(cfg Config) (*Limiter, error) {
 	return l, nil
 }
 
-// SetRules lays other rules over the defaults. A rule that keeps its name and
+// SetRules replaces Config.Rules. A rule that keeps its name and
 // scope keeps its counts. After an error the old rules still hold.
 func (l *Limiter) SetRules(rules []Rule) error {
 	set, err := compile(rules)

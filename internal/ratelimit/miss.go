@@ -78,7 +78,7 @@ func (l *Limiter) missTable(addr netip.Addr) *table {
 	return &l.tables[firstMissTable+hashAddr(0, addr)%missTables]
 }
 
-// isPublic is false for every address that might be a proxy's, and so everyone's.
+// isPublic is false for every address that might be a proxy's, since all visitors may share such an address.
 func (l *Limiter) isPublic(addr netip.Addr) bool {
 	if !addr.IsGlobalUnicast() || addr.IsPrivate() {
 		return false

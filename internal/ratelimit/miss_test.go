@@ -55,7 +55,7 @@ func TestFloodOfAddresses(t *testing.T) {
 	}
 	before := heap()
 	l := limiter(t, nil, new(clock).now, `{name="misses", limit=600, block=true}`)
-	l.join()
+	l.newNode()
 	admitted(func() bool { return l.Miss(home) == 0 })
 	n := 0
 	for ; n < *callers; n++ {

@@ -16,18 +16,18 @@ import (
 	"hop/store"
 )
 
-// Result is the verdict on a request.
+// Result is the decision on a request.
 type Result struct {
 	// Err is nil if the request may go ahead, and otherwise a fault.RateLimited.
 	// Its RetryAfter is zero if waiting would not help.
 	Err error
 
-	standings []standing
-	wait      time.Duration
+	allowances []allowance
+	wait       time.Duration
 }
 
-// standing is where a caller stands under one rule.
-type standing struct {
+// allowance is what a caller has left under one rule.
+type allowance struct {
 	*limit
 	remaining int64
 	// reset is when more becomes available or, after a refusal, enough.
@@ -53,10 +53,10 @@ func (l *Limiter) Create(c access.Caller, links int, hosts []string) Result {
 	return l.take(&l.tables[createTable], charges(l.rules.Load().create, c, int64(links), hosts))
 }
 
-func charges(families []family, c access.Caller, cost int64, hosts []string) []charge {
+func charges(groups []ruleGroup, c access.Caller, cost int64, hosts []string) []charge {
 	s := subject{role: c.Role, token: c.Credential, user: store.Fold(string(c.Name)), addr: plain(c.Addr)}
 	var all []charge
-	for _, f := range families {
+	for _, f := range groups {
 		if f[0].Per != PerHost {
 			if rule := f.pick(&s); rule != nil && cost > 0 {
 				all = append(all, charge{limit: rule, key: rule.key(&s), cost: cost})
@@ -86,21 +86,21 @@ func (l *Limiter) take(t *table, charges []charge) Result {
 	defer t.mu.Unlock()
 	now := l.now().UnixNano()
 
-	var longest, hopeless *charge
+	var longest, oversized *charge
 	for i := range charges {
 		ch := &charges[i]
 		c := t.find(ch.key)
 		if ch.cost > ch.quota {
-			hopeless = ch
+			oversized = ch
 		} else if wait := c.wait(now, c.used(now, ch.window)+ch.cost-ch.quota, ch.window); wait > r.wait {
 			longest, r.wait = ch, wait
 		}
 	}
 	switch {
-	case hopeless != nil:
+	case oversized != nil:
 		r.wait = 0
 		r.Err = fault.New(fault.RateLimited, "a batch of %d links%s can never fit the limit %s; send smaller batches",
-			hopeless.cost, hopeless.destination(), hopeless.limit)
+			oversized.cost, oversized.destination(), oversized.limit)
 	case longest != nil:
 		r.Err = longest.refusal(longest.destination(), r.wait)
 	default:
@@ -115,18 +115,18 @@ func (l *Limiter) take(t *table, charges []charge) Result {
 		if r.wait > 0 {
 			wanted = ch.cost
 		}
-		r.note(standing{ch.limit, max(ch.quota-used, 0), c.wait(now, max(used+wanted-ch.quota, 1), ch.window)})
+		r.note(allowance{ch.limit, max(ch.quota-used, 0), c.wait(now, max(used+wanted-ch.quota, 1), ch.window)})
 	}
 	return r
 }
 
-// note keeps one standing for each rule: that of the host with the least room.
-func (r *Result) note(s standing) {
-	i := slices.IndexFunc(r.standings, func(other standing) bool { return other.Name == s.Name })
+// note keeps one allowance for each rule: that of the host with the least room.
+func (r *Result) note(s allowance) {
+	i := slices.IndexFunc(r.allowances, func(other allowance) bool { return other.Name == s.Name })
 	if i < 0 {
-		r.standings = append(r.standings, s)
-	} else if s.remaining < r.standings[i].remaining {
-		r.standings[i] = s
+		r.allowances = append(r.allowances, s)
+	} else if s.remaining < r.allowances[i].remaining {
+		r.allowances[i] = s
 	}
 }
 
@@ -143,7 +143,7 @@ func (r Result) WriteHeaders(h http.Header) {
 		}
 		h.Set(field, item)
 	}
-	for _, s := range r.standings {
+	for _, s := range r.allowances {
 		add("RateLimit-Policy", fmt.Sprintf("%q;q=%d;w=%d", s.Name, s.quota, seconds(s.window)))
 		add("RateLimit", fmt.Sprintf("%q;r=%[2]d;t=%[3]d;a=%[2]d;w=%[3]d", s.Name, s.remaining, seconds(s.reset)))
 	}

@@ -96,13 +96,13 @@ type limit struct {
 	prefix netip.Prefix // the Key of a rule per address
 }
 
-// family holds the rules of one name, in the order in which they are tried:
+// ruleGroup holds the rules of one name, in the order in which they are tried:
 // those with a key, then the general one. The first that fits is the one that applies.
-type family []*limit
+type ruleGroup []*limit
 
 // ruleSet is never changed once it is built.
 type ruleSet struct {
-	api, create, login, signIn, miss []family
+	api, create, login, signIn, miss []ruleGroup
 	blocks                           bool
 }
 
@@ -112,7 +112,7 @@ func compile(file []Rule) (*ruleSet, error) {
 		return nil, err
 	}
 	set := new(ruleSet)
-	byAction := map[Action]*[]family{
+	byAction := map[Action]*[]ruleGroup{
 		OnAPI: &set.api, OnCreate: &set.create, OnLogin: &set.login, OnSignIn: &set.signIn, OnMiss: &set.miss,
 	}
 	for _, r := range merged {
@@ -121,19 +121,19 @@ func compile(file []Rule) (*ruleSet, error) {
 			return nil, fmt.Errorf("the limit %q %w", r.Name, err)
 		}
 		set.blocks = set.blocks || l.Block && l.quota > 0
-		families := byAction[l.On]
-		i := slices.IndexFunc(*families, func(f family) bool { return f[0].Name == l.Name })
+		groups := byAction[l.On]
+		i := slices.IndexFunc(*groups, func(f ruleGroup) bool { return f[0].Name == l.Name })
 		if i < 0 {
-			*families = append(*families, family{l})
+			*groups = append(*groups, ruleGroup{l})
 			continue
 		}
-		f := (*families)[i]
+		f := (*groups)[i]
 		if slices.ContainsFunc(f, func(other *limit) bool { return other.Key == l.Key }) {
 			return nil, fmt.Errorf("the limit %q is given twice for the key %q; remove one", r.Name, r.Key)
 		}
 		f = append(f, l)
 		slices.SortStableFunc(f, func(a, b *limit) int { return cmp.Compare(b.precedence(), a.precedence()) })
-		(*families)[i] = f
+		(*groups)[i] = f
 	}
 	return set, nil
 }
@@ -147,7 +147,7 @@ func (l *limit) precedence() int {
 	return max(l.prefix.Bits(), 0)
 }
 
-// merge lays the file's rules over the defaults, and fills in what they leave out.
+// merge combines the file's rules with the defaults, and fills in what they leave out.
 func merge(file []Rule) ([]Rule, error) {
 	merged := defaults()
 	named := func(name string) int {
@@ -180,7 +180,8 @@ func merge(file []Rule) ([]Rule, error) {
 		}
 		if i := named(r.Name); i >= 0 {
 			general := merged[i]
-			if r = r.filledFrom(general); r.On != general.On || r.Per != general.Per {
+			r = r.filledFrom(general)
+			if r.On != general.On || r.Per != general.Per {
 				return nil, fmt.Errorf("the limit %q for the key %q must be on %s and per %s, like the rule that it overrides",
 					r.Name, r.Key, general.On, general.Per)
 			}
@@ -241,12 +242,12 @@ func (l *limit) parseKey() error {
 	switch {
 	case l.Key == "":
 	case l.Per == PerAddress:
-		if addr, err := netip.ParseAddr(l.Key); err == nil {
-			l.prefix = network(addr)
-		} else if l.prefix, err = netip.ParsePrefix(l.Key); err != nil {
+		prefix, err := parseAddresses(l.Key)
+		if err != nil {
 			return fmt.Errorf("has key = %q; use an address, or a range such as 203.0.113.0/24", l.Key)
 		}
-		l.Key = l.prefix.Masked().String()
+		l.prefix = prefix
+		l.Key = prefix.Masked().String()
 	case l.Per == PerHost:
 		host := destination.Host("https://" + l.Key)
 		pastIPv6 := l.Key[strings.LastIndexByte(l.Key, ']')+1:]
@@ -258,4 +259,12 @@ func (l *limit) parseKey() error {
 		l.Key = store.Fold(l.Key)
 	}
 	return nil
+}
+
+// parseAddresses reads a range of addresses, or one address.
+func parseAddresses(text string) (netip.Prefix, error) {
+	if addr, err := netip.ParseAddr(text); err == nil {
+		return network(addr), nil
+	}
+	return netip.ParsePrefix(text)
 }

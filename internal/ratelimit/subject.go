@@ -17,8 +17,8 @@ type subject struct {
 	host        string
 }
 
-// pick returns the rule of the family that applies, or nil.
-func (f family) pick(s *subject) (picked *limit) {
+// pick returns the rule of the group that applies, or nil.
+func (f ruleGroup) pick(s *subject) (picked *limit) {
 	for _, l := range f {
 		if (picked == nil || l.Per == PerToken && l.Key != "" && l.Key == s.token) && l.fits(s) {
 			picked = l
@@ -50,7 +50,7 @@ func (l *limit) key(s *subject) uint64 {
 	switch {
 	case l.Per == PerHost:
 		return hashText(l.seed, s.host)
-	case l.Per == PerAddress || !s.role.OfAccount(): // who has no token or name to go by
+	case l.Per == PerAddress || !s.role.OfAccount(): // an anonymous caller has no token or name
 		return hashAddr(l.seed, s.addr)
 	case l.Per == PerToken:
 		return hashText(l.seed, s.user+"/"+s.token)
@@ -65,7 +65,7 @@ func hashText(seed uint64, text string) uint64 {
 	return binary.BigEndian.Uint64(sum[:])
 }
 
-// hashAddr takes an address that is not IPv4-mapped, and ignores what network ignores.
+// hashAddr takes an address that is not IPv4-mapped. It hashes only the first 64 bits of an IPv6 address.
 func hashAddr(seed uint64, addr netip.Addr) uint64 {
 	bytes := addr.As16()
 	half := bytes[:8]

@@ -6,41 +6,46 @@ import (
 	"crypto/cipher"
 	"crypto/rand"
 	"encoding/binary"
+	"fmt"
 	"time"
 
 	"hop/store"
 )
 
-// Nodes share their counts through one record each, a bulletin, which holds
-// the node's latest numbered batches of spending. Every node reads all
-// bulletins each second and adds the batches that it has not seen. Nobody
-// writes another's record, and reading or writing one twice does no harm.
+// Nodes share their counts through one record each, which holds the node's
+// latest increments in numbered batches. Every node reads all the records each
+// second and adds the batches that it has not seen. No node writes another's
+// record, and reading or writing a record twice does no harm.
 const (
-	syncInterval = time.Second
-	bulletinLife = time.Minute
-	// A bulletin keeps the batches that fit both bounds, and always the last.
-	bulletinBatches, bulletinBytes = 30, 256 << 10
-	// A batch names at most one in this many of a table's counters. In a flood
-	// it names the first to spend, which the heavy callers are among.
+	syncInterval     = time.Second
+	nodeCountersLife = time.Minute
+	// A record keeps the batches that fit both bounds, and always the last.
+	maxBatches, maxRecordBytes = 30, 256 << 10
+	// A batch has increments for at most one in this many of a table's counters.
+	// In a flood it has those that came first, and so those of the busiest callers.
 	unsentShare = 32
 )
 
-var bulletinTable = store.Table[bulletin]{Kind: "limit-bulletin"}
+// Nodes of other releases use the same record kind and key name, so neither may change.
+const nodeCountersKind, nodeCountersKeyName = "limit-bulletin", "bulletin"
 
-type bulletin struct {
+var nodeCountersTable = store.Table[nodeCounters]{Kind: nodeCountersKind}
+
+// nodeCounters is the record of one node.
+type nodeCounters struct {
 	Batches []batch `json:"batches"`
 }
 
 type batch struct {
 	Number uint64 `json:"number"`
-	// Sealed is a series of spendings under AES-GCM, because the key of an
+	// Sealed is a series of increments under AES-GCM, because the key of an
 	// address's counter is a hash that anyone could compute.
 	Sealed []byte `json:"sealed"`
 }
 
-// spending is what a node has added to one counter. Its big-endian layout is
+// increment is what a node has added to one counter. Its big-endian layout is
 // read by other nodes, which may run another release.
-type spending struct {
+type increment struct {
 	Table       uint8
 	Key         uint64
 	First, Last int64 // Unix nanoseconds
@@ -53,9 +58,9 @@ func (t *table) noteUnsent(key uint64, now, n int64, window time.Duration) {
 	if !ok && uint64(len(t.unsent)) >= t.size*ways/unsentShare {
 		return
 	}
-	// What waited out a long outage is no longer news.
+	// After a long outage of the store, the unsent events have left their window.
 	if !ok || time.Duration(now-s.First) > window+syncInterval {
-		s = spending{Key: key, First: now}
+		s = increment{Key: key, First: now}
 	}
 	s.Last, s.Count, s.Window = now, s.Count+n, window
 	t.unsent[key] = s
@@ -68,10 +73,11 @@ func (l *Limiter) Run(ctx context.Context) {
 	if !l.store.Shared() {
 		return
 	}
-	n := l.join()
+	n := l.newNode()
 	ticker := time.NewTicker(syncInterval)
 	defer ticker.Stop()
-	for failing := false; ; {
+	failing := false
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -89,17 +95,18 @@ func (l *Limiter) Run(ctx context.Context) {
 type node struct {
 	*Limiter
 	id       string
-	bulletin bulletin
-	number   uint64
-	unsaved  bool
+	counters nodeCounters
+	number   uint64            // of this node's last batch
+	unsaved  bool              // the store lacks that batch
 	seen     map[string]uint64 // the last batch of each other node
 }
 
-func (l *Limiter) join() *node {
+// newNode also makes the tables note their increments from now on.
+func (l *Limiter) newNode() *node {
 	for i := range l.tables {
 		t := &l.tables[i]
 		t.mu.Lock()
-		t.unsent = make(map[uint64]spending, t.size*ways/unsentShare)
+		t.unsent = make(map[uint64]increment, t.size*ways/unsentShare)
 		t.mu.Unlock()
 	}
 	return &node{Limiter: l, id: rand.Text()}
@@ -108,41 +115,48 @@ func (l *Limiter) join() *node {
 func (n *node) sync(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	key, err := n.derive(ctx, "bulletin")
+	key, err := n.derive(ctx, nodeCountersKeyName)
 	if err != nil {
 		return err
 	}
-	block, err := aes.NewCipher(key)
+	aead, err := newCipher(key)
 	if err != nil {
-		return err
-	}
-	aead, err := cipher.NewGCMWithRandomNonce(block)
-	if err != nil {
-		return err
+		return fmt.Errorf("making the cipher for shared counts: %w", err)
 	}
 	if err := n.publish(ctx, aead); err != nil {
-		return err
+		return fmt.Errorf("storing this node's counts: %w", err)
 	}
-	return n.collect(ctx, aead)
+	if err := n.collect(ctx, aead); err != nil {
+		return fmt.Errorf("reading the other nodes' counts: %w", err)
+	}
+	return nil
+}
+
+func newCipher(key []byte) (cipher.AEAD, error) {
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
 }
 
 func (n *node) publish(ctx context.Context, aead cipher.AEAD) error {
 	if !n.unsaved {
-		news, err := binary.Append(nil, binary.BigEndian, n.takeUnsent())
-		if err != nil || len(news) == 0 {
+		plaintext, err := binary.Append(nil, binary.BigEndian, n.takeUnsent())
+		if err != nil || len(plaintext) == 0 {
 			return err
 		}
 		n.number++
-		n.bulletin.add(batch{n.number, aead.Seal(nil, nil, news, nil)})
+		n.counters.add(batch{n.number, aead.Seal(nil, nil, plaintext, nil)})
 		n.unsaved = true
 	}
-	row := store.Row[bulletin]{Key: n.id, Value: n.bulletin, Version: store.AnyVersion, Expires: n.now().Add(bulletinLife)}
-	err := n.store.Commit(ctx, store.Change{Records: []store.RecordWrite{bulletinTable.Put(row)}})
+	row := store.Row[nodeCounters]{Key: n.id, Value: n.counters, Version: store.AnyVersion, Expires: n.now().Add(nodeCountersLife)}
+	err := n.store.Commit(ctx, store.Change{Records: []store.RecordWrite{nodeCountersTable.Put(row)}})
 	n.unsaved = err != nil
 	return err
 }
 
-func (n *node) takeUnsent() (all []spending) {
+func (n *node) takeUnsent() (all []increment) {
 	for i := range n.tables {
 		t := &n.tables[i]
 		t.mu.Lock()
@@ -156,10 +170,11 @@ func (n *node) takeUnsent() (all []spending) {
 	return all
 }
 
-func (b *bulletin) add(latest batch) {
+func (b *nodeCounters) add(latest batch) {
 	first, size := len(b.Batches), len(latest.Sealed)
-	for ; first > 0 && len(b.Batches)-first+1 < bulletinBatches; first-- {
-		if size += len(b.Batches[first-1].Sealed); size > bulletinBytes {
+	for ; first > 0 && len(b.Batches)-first+1 < maxBatches; first-- {
+		size += len(b.Batches[first-1].Sealed)
+		if size > maxRecordBytes {
 			break
 		}
 	}
@@ -167,7 +182,7 @@ func (b *bulletin) add(latest batch) {
 }
 
 func (n *node) collect(ctx context.Context, aead cipher.AEAD) error {
-	rows, err := bulletinTable.List(ctx, n.store, store.RecordRange{})
+	rows, err := nodeCountersTable.List(ctx, n.store, store.RecordRange{})
 	if err != nil {
 		return err
 	}
@@ -188,7 +203,8 @@ func (n *node) collect(ctx context.Context, aead cipher.AEAD) error {
 			}
 		}
 	}
-	// A swept bulletin comes back, old batches and all, when its node is next used.
+	// The record of an idle node expires, but is written again with its old batches
+	// when the node is next used. Those must not be counted a second time.
 	for id, number := range n.seen {
 		if _, ok := seen[id]; !ok && len(seen) < maxRemembered {
 			seen[id] = number
@@ -198,19 +214,19 @@ func (n *node) collect(ctx context.Context, aead cipher.AEAD) error {
 	return nil
 }
 
-// maxRemembered bounds the nodes that are remembered without a bulletin.
+// maxRemembered bounds the nodes that are remembered without a record.
 const maxRemembered = 1000
 
 func (n *node) apply(aead cipher.AEAD, b batch, now int64) error {
-	news, err := aead.Open(nil, nil, b.Sealed, nil)
+	plaintext, err := aead.Open(nil, nil, b.Sealed, nil)
 	if err != nil {
 		return err
 	}
-	spendings := make([]spending, len(news)/binary.Size(spending{}))
-	if _, err := binary.Decode(news, binary.BigEndian, spendings); err != nil {
+	increments := make([]increment, len(plaintext)/binary.Size(increment{}))
+	if _, err := binary.Decode(plaintext, binary.BigEndian, increments); err != nil {
 		return err
 	}
-	for _, s := range spendings {
+	for _, s := range increments {
 		if int(s.Table) >= len(n.tables) || time.Duration(now-s.Last) >= s.Window {
 			continue
 		}

@@ -27,7 +27,7 @@ func TestNodesShareCounts(t *testing.T) {
 			t.Helper()
 			time.Sleep(wait)
 			synctest.Wait()
-			left := func(l *Limiter) int64 { return l.Create(member, 101, nil).standings[0].remaining }
+			left := func(l *Limiter) int64 { return l.Create(member, 101, nil).allowances[0].remaining }
 			if left(a) != wantA || left(b) != wantB {
 				t.Fatalf("%s: %d and %d are left, want %d and %d", when, left(a), left(b), wantA, wantB)
 			}
@@ -54,7 +54,7 @@ func TestNodesShareCounts(t *testing.T) {
 		expect("writing again and again", 5*time.Second, 60, 60)
 		link.loseReply.Store(false)
 
-		expect("idle", 2*bulletinLife, 60, 60)
+		expect("idle", 2*nodeCountersLife, 60, 60)
 		if err := shared.Sweep(ctx, time.Now()); err != nil {
 			t.Fatal(err)
 		}
@@ -64,9 +64,9 @@ func TestNodesShareCounts(t *testing.T) {
 	})
 }
 
-func TestBulletinIsBounded(t *testing.T) {
-	for size, want := range map[int]int{10: bulletinBatches, bulletinBytes / 4: 4, 2 * bulletinBytes: 1} {
-		var b bulletin
+func TestNodeCountersAreBounded(t *testing.T) {
+	for size, want := range map[int]int{10: maxBatches, maxRecordBytes / 4: 4, 2 * maxRecordBytes: 1} {
+		var b nodeCounters
 		for n := range uint64(100) {
 			b.add(batch{n, make([]byte, size)})
 		}
@@ -76,8 +76,8 @@ func TestBulletinIsBounded(t *testing.T) {
 	}
 }
 
-func TestSpendingLayout(t *testing.T) {
-	data, err := binary.Append(nil, binary.BigEndian, spending{Table: 1, Key: 2, First: 3, Last: 4, Count: 5, Window: 6})
+func TestIncrementLayout(t *testing.T) {
+	data, err := binary.Append(nil, binary.BigEndian, increment{Table: 1, Key: 2, First: 3, Last: 4, Count: 5, Window: 6})
 	const want = "01" + "0000000000000002" + "0000000000000003" + "0000000000000004" + "0000000000000005" + "0000000000000006"
 	if got := hex.EncodeToString(data); err != nil || got != want {
 		t.Errorf("got %s, %v", got, err)

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// ways is the number of counters that compete for one place in a table.
+// ways is the number of counters in a set. A key's hash decides its set, as in a set-associative cache.
 const ways = 8
 
 // set keeps a summary of each counter beside the keys, so that most visits
@@ -22,18 +22,18 @@ type set struct {
 	counters [ways]counter
 }
 
-// table holds a bounded number of counters. When a set is full the counter
-// that holds the fewest events goes, so a flood of one-time callers cannot wipe
-// the count of a heavy one. Its methods need mu to be held.
+// table holds a bounded number of counters. When a set is full, the counter
+// with the fewest events is evicted, so a flood of one-time callers cannot wipe
+// the count of a busy one. Its methods need mu to be held.
 type table struct {
 	mu   sync.Mutex
 	size uint64 // in sets
-	// salt is odd and secret, so that callers cannot aim at one set.
+	// salt is odd and secret, so that callers cannot choose keys that share a set.
 	salt uint64
 	sets []set // made on first use
 
 	// unsent holds what other nodes have not been told. It is nil unless Run is syncing.
-	unsent map[uint64]spending
+	unsent map[uint64]increment
 }
 
 func (t *table) init(counters uint64) { t.size, t.salt = counters/ways, rand.Uint64()|1 }
@@ -68,26 +68,27 @@ func (t *table) findHolding(key uint64, n int64) *counter {
 func (t *table) add(key uint64, now, at, n int64, window time.Duration) {
 	s, i := t.locate(key)
 	if i < 0 {
-		i = s.victim(key, now)
+		i = s.placeToEvict(key, now)
 		s.keys[i], s.held[i], s.until[i], s.counters[i] = key, 0, 0, counter{}
 	}
 	s.held[i] += s.counters[i].add(at, n, window)
 	s.until[i] = max(s.until[i], at+int64(window))
 }
 
-// victim starts at a place that varies, to give equal counters equal chances.
-func (s *set) victim(key uint64, now int64) int {
-	victim, fewest := 0, int64(math.MaxInt64)
+// placeToEvict returns the place of an expired counter, or else of the one with the fewest
+// events. The search starts at a place that varies, to give equal counters equal chances.
+func (s *set) placeToEvict(key uint64, now int64) int {
+	place, fewest := 0, int64(math.MaxInt64)
 	for n := range ways {
 		i := (n + int(key%ways)) % ways
 		if s.until[i] <= now {
 			return i
 		}
 		if s.held[i] < fewest {
-			victim, fewest = i, s.held[i]
+			place, fewest = i, s.held[i]
 		}
 	}
-	return victim
+	return place
 }
 
 // spend counts events of this node's own.
