@@ -120,10 +120,10 @@ func (a *API) serve(r *route, w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	problem := fault.From(err)
-	if problem.Code == fault.Internal || c.started && req.Context().Err() == nil {
+	if problem.Code == fault.Internal || c.streamed.Started() && req.Context().Err() == nil {
 		a.config.Log.Error("an API request failed", "route", r.id, "error", err)
 	}
-	if c.started {
+	if c.streamed.Started() {
 		// Only a broken connection can still tell the client that the body is not whole.
 		panic(http.ErrAbortHandler)
 	}

@@ -82,8 +82,8 @@ const maxDepth, maxEntries = 100, 300
 var arrayLimits = map[string]int64{"tags": links.MaxTags, "rules": links.MaxRules, "variants": links.MaxVariants, "links": links.MaxBatch}
 
 // checkShape refuses long arrays and deep nesting before they are decoded,
-// which would take fifty times the memory of the text. It leaves malformed
-// JSON to the decoder, a batch's links to their own turn, and metadata to its limit in bytes.
+// which would take fifty times the memory of the text. Malformed JSON is left
+// to the decoder. Each link of a batch is checked later, and metadata has a limit in bytes.
 func checkShape(text []byte) error {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(text))
 	for _, err := dec.ReadToken(); err == nil; _, err = dec.ReadToken() {

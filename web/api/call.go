@@ -3,13 +3,13 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 
 	"hop/internal/access"
 	"hop/internal/platform/fault"
+	"hop/web/internal/stream"
 )
 
 // call is one authenticated request.
@@ -22,8 +22,8 @@ type call struct {
 	params url.Values
 	// status is what a successful reply is sent with.
 	status int
-	// started is set once part of a streamed reply has been written.
-	started bool
+	// streamed is nil unless the reply is streamed.
+	streamed *stream.Body
 }
 
 // reply sends value as JSON, unless err is set.
@@ -44,20 +44,9 @@ func (c *call) done(err error) error {
 
 // stream returns the writer of a reply that is not JSON. An error that is
 // returned before its first write is still sent as a problem.
-func (c *call) stream(media string) io.Writer { return streamWriter{c, media} }
-
-type streamWriter struct {
-	*call
-	media string
-}
-
-func (s streamWriter) Write(p []byte) (int, error) {
-	if !s.started {
-		s.started = true
-		s.w.Header().Set("Content-Type", s.media)
-		s.w.WriteHeader(s.status)
-	}
-	return s.w.Write(p)
+func (c *call) stream(media string) *stream.Body {
+	c.streamed = stream.New(c.w, media)
+	return c.streamed
 }
 
 func writeJSON[T any](w http.ResponseWriter, status int, media string, value T) {
@@ -68,12 +57,14 @@ func writeJSON[T any](w http.ResponseWriter, status int, media string, value T) 
 	_ = enc.Encode(value)    // it fails only when the client has gone
 }
 
-// parseQuery refuses what URL.Query would drop without a word, which could be
+// parseQuery refuses what URL.Query would drop silently, which could be
 // the domain of a link to delete, or dryRun.
-func (c *call) parseQuery() (err error) {
-	if c.params, err = url.ParseQuery(c.r.URL.RawQuery); err != nil {
+func (c *call) parseQuery() error {
+	params, err := url.ParseQuery(c.r.URL.RawQuery)
+	if err != nil {
 		return fault.New(fault.Invalid, "the query cannot be read (%.100v); write %% as %%25 and ; as %%3B, with & between parameters", err)
 	}
+	c.params = params
 	return nil
 }
 

@@ -194,7 +194,8 @@ func (a *API) createLinks(c *call) error {
 	}
 	created, err := a.links.CreateAll(c.ctx, c.caller, drafts, key)
 	for i, result := range created {
-		if places[i].Link = result.Link; result.Err != nil {
+		places[i].Link = result.Link
+		if result.Err != nil {
 			places[i].Error = problemOf(result.Err)
 		}
 	}

@@ -174,7 +174,8 @@ func TestParallelCreates(t *testing.T) {
 				}
 				return outcome{r.Status, servertest.JSON[links.Link](r).Code}
 			}) {
-				if statuses[o.status] += count; o.code != "" {
+				statuses[o.status] += count
+				if o.code != "" {
 					codes[o.code] = true
 				}
 			}
@@ -268,7 +269,8 @@ func TestPagesCoverEachLinkOnce(t *testing.T) {
 			var got []int
 			for cursor, pages := "", 0; pages == 0 || cursor != ""; pages++ {
 				page := servertest.JSON[links.Page](h.API("GET", "/links?limit=2&sort="+sort+"&cursor="+cursor, "").Want(200))
-				if cursor = page.Next; len(page.Links) != 2 {
+				cursor = page.Next
+				if len(page.Links) != 2 {
 					t.Fatalf("a page has %d links", len(page.Links))
 				}
 				got = append(got, slices.Index(codes, page.Links[0].Code), slices.Index(codes, page.Links[1].Code))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 )
 
 // mergePatch applies an RFC 7396 patch to a value.
@@ -13,19 +14,23 @@ func mergePatch[T any](value *T, patch []byte) error {
 		return err
 	}
 	before, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Errorf("encoding the value to patch: %w", err)
+	}
 	var target, changes map[string]any
-	if err := errors.Join(err, loosely(before, &target), loosely(patch, &changes)); err != nil {
-		return err
+	if err := errors.Join(decodeObject(before, &target), decodeObject(patch, &changes)); err != nil {
+		return fmt.Errorf("decoding a patch and its target: %w", err)
 	}
 	after, err := json.Marshal(merge(target, changes))
-	if err == nil {
-		*value, err = decode[T](after)
+	if err != nil {
+		return fmt.Errorf("encoding the patched value: %w", err)
 	}
+	*value, err = decode[T](after)
 	return err
 }
 
-// loosely decodes an object, and keeps its numbers as they were written.
-func loosely(text []byte, object *map[string]any) error {
+// decodeObject decodes an object, and keeps its numbers as they were written.
+func decodeObject(text []byte, object *map[string]any) error {
 	dec := json.NewDecoder(bytes.NewReader(text))
 	dec.UseNumber()
 	return dec.Decode(object)

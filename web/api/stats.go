@@ -88,7 +88,8 @@ func (a *API) getLanding(c *call) error {
 	}
 	if at := q.Get("at"); at != "" {
 		var err error
-		if who.At, err = time.Parse(time.RFC3339, at); err != nil {
+		who.At, err = time.Parse(time.RFC3339, at)
+		if err != nil {
 			return fault.New(fault.Invalid, "at must be a time in RFC 3339, such as 2027-01-31T00:00:00Z").In("at")
 		}
 	}

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"io"
 	"net/http"
 
 	"hop/store"
@@ -24,8 +23,5 @@ func (a *API) storeRoutes() []route {
 }
 
 func (a *API) getBackup(c *call) error {
-	return a.config.Ops.Backup(c.ctx, c.caller, func(filename string) io.Writer {
-		c.w.Header().Set("Content-Disposition", `attachment; filename="`+filename+`"`)
-		return c.stream("application/octet-stream")
-	})
+	return a.config.Ops.Backup(c.ctx, c.caller, c.stream("application/octet-stream").SaveAs)
 }

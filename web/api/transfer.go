@@ -59,12 +59,8 @@ func (a *API) transferRoutes(s *transfer.Service) []route {
 			if name := c.query("format"); name != "" {
 				format = transfer.Format(name)
 			}
-			c.w.Header().Set("Content-Disposition", `attachment; filename="hop-`+a.config.Now().UTC().Format("20060102-150405")+"."+string(format)+`"`)
-			err := s.Export(c.ctx, c.caller, c.stream(format.ContentType()), format)
-			if !c.started {
-				c.w.Header().Del("Content-Disposition")
-			}
-			return err
+			filename := "hop-" + a.config.Now().UTC().Format("20060102-150405") + "." + string(format)
+			return s.Export(c.ctx, c.caller, c.stream(format.ContentType()).SaveAs(filename), format)
 		},
 	}}
 }
@@ -112,7 +108,7 @@ func serveFile[Report any](a *API, c *call, s *transfer.Service, opts transfer.O
 	switch {
 	case err == nil:
 		return events.Encode(TransferEvent[Report]{Report: &report})
-	case !c.started || c.ctx.Err() != nil:
+	case !c.streamed.Started() || c.ctx.Err() != nil:
 		return err
 	case fault.Is(err, fault.Internal):
 		a.config.Log.Error("an import or a verification failed", "error", err)

@@ -7,6 +7,7 @@
 package dashboard
 
 import (
+	"fmt"
 	"html/template"
 	"log/slog"
 	"net/http"
@@ -89,13 +90,15 @@ func New(cfg Config) (*Dashboard, error) {
 	// A proxy may rewrite Host, which then no longer matches the browser's Origin.
 	err := d.origins.AddTrustedOrigin(base.Scheme + "://" + base.Host)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("accepting forms from the base URL: %w", err)
 	}
-	if d.assets, err = loadAssets(); err != nil {
-		return nil, err
+	d.assets, err = loadAssets()
+	if err != nil {
+		return nil, fmt.Errorf("loading the dashboard's static files: %w", err)
 	}
-	if d.templates, err = d.parseTemplates(); err != nil {
-		return nil, err
+	d.templates, err = d.parseTemplates()
+	if err != nil {
+		return nil, fmt.Errorf("parsing the dashboard's templates: %w", err)
 	}
 	d.table = d.routes()
 	for _, route := range d.table {
@@ -127,10 +130,11 @@ func (d *Dashboard) handler(route endpoint) http.HandlerFunc {
 
 func (d *Dashboard) serve(r *request) error {
 	if d.origins.Check(r.Request) != nil {
-		return fault.New(fault.Forbidden, "this form was sent from another site; if that site is hop's own address, set --base-url to it")
+		return fault.New(fault.Forbidden,
+			"this form was sent from another site; if that site is hop's own address, the operator must make it the base URL")
 	}
 	if err := r.admit(); err != nil {
-		return d.turnAway(r, err)
+		return d.answerRefusal(r, err)
 	}
 	if r.route.takesFile {
 		r.upload.err = r.readUpload() // for the handler to show in its form
@@ -143,8 +147,8 @@ func (d *Dashboard) serve(r *request) error {
 	return r.route.serve(r)
 }
 
-// turnAway answers a request that admit has refused.
-func (d *Dashboard) turnAway(r *request, refusal error) error {
+// answerRefusal answers a request that admit has refused.
+func (d *Dashboard) answerRefusal(r *request, refusal error) error {
 	signedOut := fault.Is(refusal, fault.Unauthorized)
 	if !signedOut && !fault.Is(refusal, fault.Forbidden) {
 		return refusal

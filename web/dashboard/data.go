@@ -1,13 +1,13 @@
 package dashboard
 
 import (
-	"io"
 	"net/http"
 	"strings"
 	"time"
 
 	"hop/internal/platform/fault"
 	"hop/internal/transfer"
+	"hop/web/internal/stream"
 )
 
 type dataPage struct {
@@ -25,7 +25,7 @@ func (d *Dashboard) importFile(r *request) error {
 	report, err := d.runImport(r)
 	page := dataPage{frame: r.frame("Import and export"), Form: r.form}
 	if err != nil {
-		r.reject(blameFile(err))
+		r.reject(inFileField(err))
 	}
 	// A run that broke off still says what it did.
 	if err == nil || report.Created > 0 {
@@ -34,8 +34,8 @@ func (d *Dashboard) importFile(r *request) error {
 	return render(r, "data.html", page)
 }
 
-// blameFile puts a refusal that names no option beside the file.
-func blameFile(err error) error {
+// inFileField puts a refusal that names no option beside the file.
+func inFileField(err error) error {
 	refusal := *fault.From(err)
 	if refusal.Field != "" || refusal.Code != fault.Invalid && refusal.Code != fault.TooLarge {
 		return err
@@ -55,38 +55,23 @@ func (d *Dashboard) runImport(r *request) (transfer.ImportReport, error) {
 
 func (d *Dashboard) export(r *request) error {
 	format := transfer.Format(r.form.Get("format"))
-	file := download{request: r, mediaType: format.ContentType()}
-	w := file.open("hop-links-" + r.now.Format(time.DateOnly) + "." + string(format))
-	return file.finish(d.cfg.Transfer.Export(r.Context(), r.caller, w, format))
+	file := stream.New(r.w, format.ContentType())
+	filename := "hop-links-" + r.now.Format(time.DateOnly) + "." + string(format)
+	err := d.cfg.Transfer.Export(r.Context(), r.caller, file.SaveAs(filename), format)
+	return r.finishDownload(file, err)
 }
 
 func (d *Dashboard) backup(r *request) error {
-	file := download{request: r, mediaType: "application/octet-stream"}
-	return file.finish(d.cfg.Ops.Backup(r.Context(), r.caller, file.open))
+	file := stream.New(r.w, "application/octet-stream")
+	err := d.cfg.Ops.Backup(r.Context(), r.caller, file.SaveAs)
+	return r.finishDownload(file, err)
 }
 
-// download streams a file to the browser.
-type download struct {
-	request   *request
-	mediaType string
-	started   bool
-}
-
-func (d *download) open(filename string) io.Writer {
-	d.request.attachment(filename, d.mediaType)
-	return d
-}
-
-func (d *download) Write(p []byte) (int, error) {
-	d.started = true
-	return d.request.w.Write(p)
-}
-
-// finish returns err if an error page can still be shown. After the file's first
+// finishDownload returns err if an error page can still be shown. After the file's first
 // byte it breaks the connection, so that the browser does not keep half a file.
-func (d *download) finish(err error) error {
-	if err != nil && d.started {
-		_ = d.request.explain(err) // for the log
+func (r *request) finishDownload(file *stream.Body, err error) error {
+	if err != nil && file.Started() {
+		_ = r.explain(err) // for the log
 		panic(http.ErrAbortHandler)
 	}
 	return err

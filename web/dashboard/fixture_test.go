@@ -95,7 +95,8 @@ func (p *person) do(method, path, body string, headers ...string) page {
 	r := p.hop.With("").Do(method, path, body, append([]string{"Cookie: " + strings.Join(cookies, "; ")}, headers...)...)
 	for _, line := range r.Header.Values("Set-Cookie") {
 		c := must(http.ParseSetCookie(line))
-		if p.cookies[c.Name] = c.Value; c.MaxAge < 0 {
+		p.cookies[c.Name] = c.Value
+		if c.MaxAge < 0 {
 			delete(p.cookies, c.Name)
 		}
 	}

@@ -84,7 +84,8 @@ func operationOf(op *huma.Operation) operation {
 	for _, status := range slices.Sorted(maps.Keys(op.Responses)) {
 		response, p := op.Responses[status], property{Name: status}
 		if types := slices.Sorted(maps.Keys(response.Content)); len(types) > 0 {
-			if p = propertyOf(status, response.Content[types[0]].Schema); p.Ref == "" {
+			p = propertyOf(status, response.Content[types[0]].Schema)
+			if p.Ref == "" {
 				p.Type = strings.Join(types, " or ")
 			}
 		}

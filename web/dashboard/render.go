@@ -3,6 +3,7 @@ package dashboard
 import (
 	"bytes"
 	"embed"
+	"fmt"
 	"html/template"
 	"net/http"
 	"net/url"
@@ -85,7 +86,7 @@ func (f frame) When(t time.Time) moment { return momentOf(t, f.Now) }
 func render[T any](r *request, name string, data T) error {
 	var html bytes.Buffer
 	if err := r.d.templates.ExecuteTemplate(&html, name, data); err != nil {
-		return err
+		return fmt.Errorf("drawing %s: %w", name, err)
 	}
 	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	r.w.WriteHeader(r.status)

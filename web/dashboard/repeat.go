@@ -53,7 +53,7 @@ func (d *Dashboard) serveOnce(r *request) error {
 	recorder := &answerRecorder{client: r.w}
 	var earlier *answer
 	run := func() ([]byte, time.Duration) {
-		ctx, cancel := outlast(r.Context(), hangUpGrace)
+		ctx, cancel := withGracePeriod(r.Context(), hangUpGrace)
 		defer cancel()
 		handled := *r
 		handled.Request, handled.w = r.WithContext(ctx), recorder
@@ -117,8 +117,8 @@ func (r *request) answerLife(status int) time.Duration {
 	return pageLife
 }
 
-// outlast returns a context that ends some time after its parent.
-func outlast(parent context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+// withGracePeriod returns a context that ends some time after its parent.
+func withGracePeriod(parent context.Context, by time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	stop := context.AfterFunc(parent, func() { time.AfterFunc(by, cancel) })
 	return ctx, func() { stop(); cancel() }

@@ -56,7 +56,8 @@ func (d *Dashboard) resolveReport(r *request) error {
 	if err != nil {
 		return err
 	}
-	if l, err = d.cfg.Abuse.Resolve(r.Context(), r.caller, l.ID, abuse.Action(r.form.Get("action"))); err != nil {
+	l, err = d.cfg.Abuse.Resolve(r.Context(), r.caller, l.ID, abuse.Action(r.form.Get("action")))
+	if err != nil {
 		return err
 	}
 	return r.done("/-/reports", fmt.Sprintf("Reviewed %s. It is %s.", readable(l.ShortURL), l.Status))

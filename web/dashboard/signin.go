@@ -59,7 +59,7 @@ func (d *Dashboard) login(r *request) error {
 	if err != nil {
 		return d.showLogin(r, r.reject(err))
 	}
-	return r.enter(in, r.form.Get("next"))
+	return r.finishSignIn(in, r.form.Get("next"))
 }
 
 // attempt runs try under the limit on guesses. An error of the code wrong counts as one.
@@ -84,7 +84,7 @@ func (d *Dashboard) device(r *request) string {
 	return known(string(v.Browser), "A browser") + " on " + known(string(v.System), "an unknown system")
 }
 
-func (r *request) enter(in accounts.SignedIn, next string) error {
+func (r *request) finishSignIn(in accounts.SignedIn, next string) error {
 	r.setCookie(sessionCookie, in.Secret, accounts.SessionLife)
 	if r.PostForm.Has(keptField) {
 		return r.resend(next)
@@ -124,7 +124,7 @@ func (d *Dashboard) setup(r *request) error {
 	if err != nil {
 		return render(r, "setup.html", signInPage{frame: r.frame("Set up"), Form: r.reject(err)})
 	}
-	return r.enter(in, "")
+	return r.finishSignIn(in, "")
 }
 
 func (d *Dashboard) beginSSO(r *request) error {
@@ -155,5 +155,5 @@ func (d *Dashboard) finishSSO(r *request) error {
 		r.form = formOf("next", next)
 		return d.showLogin(r, r.reject(err))
 	}
-	return r.enter(in, next)
+	return r.finishSignIn(in, next)
 }

@@ -40,9 +40,10 @@ func initial(name string) string {
 // clip cuts text to at most n characters and an ellipsis.
 func clip(text string, n int) string {
 	for at := range text {
-		if n--; n < 0 {
+		if n == 0 {
 			return text[:at] + "…"
 		}
+		n--
 	}
 	return text
 }
@@ -67,7 +68,8 @@ func country(code string) (name, flag string) {
 	for _, letter := range region.String() {
 		flag += string(letter - 'A' + '🇦')
 	}
-	if name = display.English.Regions().Name(region); name == "" {
+	name = display.English.Regions().Name(region)
+	if name == "" {
 		name = code
 	}
 	return name, flag

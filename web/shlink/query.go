@@ -115,7 +115,8 @@ func (q *query) pagination(usualSize int) pagination {
 
 // span returns where the page starts and the most items that it holds.
 func (p pagination) span() (offset, size int) {
-	if size = p.ItemsPerPage; size == everything {
+	size = p.ItemsPerPage
+	if size == everything {
 		size = math.MaxInt32
 	}
 	return int(min(int64(p.CurrentPage-1)*int64(size), math.MaxInt32)), size

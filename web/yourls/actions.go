@@ -82,10 +82,12 @@ func (h *handler) stats(ctx context.Context, caller access.Caller, p params) (re
 		return reply{}, fault.New(fault.Invalid, "filter must be top, bottom, last or rand, not %.40q", request.Name)
 	}
 	var err error
-	if request.Size, err = p.count("limit"); err != nil {
+	request.Size, err = p.count("limit")
+	if err != nil {
 		return reply{}, err
 	}
-	if request.Offset, err = p.count("start"); err != nil {
+	request.Offset, err = p.count("start")
+	if err != nil {
 		return reply{}, err
 	}
 	page, sums, err := h.list(ctx, caller, request)
@@ -109,9 +111,11 @@ func (h *handler) siteStats(ctx context.Context, caller access.Caller) (reply, e
 }
 
 func (h *handler) list(ctx context.Context, caller access.Caller, r listing.Request) (page []links.Link, sums totals, err error) {
-	if page, sums.Links, err = h.Lister.Page(ctx, caller, r); err == nil {
-		sums.Clicks, _, err = h.Reports.Totals(ctx, caller)
+	page, sums.Links, err = h.Lister.Page(ctx, caller, r)
+	if err != nil {
+		return nil, sums, err
 	}
+	sums.Clicks, _, err = h.Reports.Totals(ctx, caller)
 	return page, sums, err
 }
 
