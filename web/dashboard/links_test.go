@@ -62,7 +62,7 @@ func TestErrorsStandBesideTheirFields(t *testing.T) {
 	for _, c := range []struct{ page, button, field, typed, want string }{
 		{"/-/links", "Shorten", "url", "javascript:alert(1)", "javascript"},
 		{"/-/links", "Shorten", "alias", "TAKEN", "case"},
-		{"/-/new", "Shorten", "tags", "a, " + strings.Repeat("b", 101), "Tags has 101 characters"},
+		{"/-/new", "Shorten", "tags", "a, " + strings.Repeat("b", 101), "Tag 2 has 101"},
 		{"/-/new", "Shorten", "tags", `5" disk`, "quote"},
 		{"/-/new", "Shorten", "expiresAt", "soon", "not a date"},
 		{"/-/new", "Shorten", "maxClicks", "-1", "whole number"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/accounts"
+	"hop/internal/notify"
 	"hop/internal/server/servertest"
 	"hop/store"
 	"hop/web/dashboard"
@@ -65,24 +67,34 @@ func storedAnswers(t *testing.T, hop *servertest.Hop) []store.Record {
 	return must(hop.Store.Records(t.Context(), store.RecordRange{Kind: "request-result"}))
 }
 
+// sendAndCount repeats a form. If it is carried out, it must leave exactly one answer in the store.
+func sendAndCount(t *testing.T, p *person, nodes []*servertest.Hop, path string, form url.Values) page {
+	t.Helper()
+	before := len(storedAnswers(t, nodes[0]))
+	form.Set("_page", p.get("/-/report").value("_page"))
+	got := submitRepeatedly(p, nodes, path, form)
+	want := 1
+	if got.Status >= http.StatusBadRequest || path == "/-/data/backup" {
+		want = 0
+	}
+	if added := len(storedAnswers(t, nodes[0])) - before; added != want {
+		t.Errorf("%s gave %d and left %d answers, want %d", path, got.Status, added, want)
+	}
+	return got
+}
+
+// A new POST route needs a row in routeCalls. If that row is a refusal, it also needs a call here.
 func TestEveryFormTakesEffectOnce(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, kind servertest.Store) {
 		nodes := startNodes(t, kind)
 		hop := nodes[0]
 		addUsersAndDomains(t, hop)
-		// send repeats a form that must be carried out, and so leave exactly one answer in the store.
+		// carriedOut has the routes that were repeated with a form that they accept.
+		carriedOut := map[string]bool{}
 		send := func(t *testing.T, p *person, path string, form url.Values) page {
 			t.Helper()
-			before := len(storedAnswers(t, hop))
-			form.Set("_page", p.get("/").value("_page"))
-			got := submitRepeatedly(p, nodes, path, form)
-			want := 1
-			if got.Status >= http.StatusBadRequest || path == "/-/data/backup" {
-				want = 0
-			}
-			if added := len(storedAnswers(t, hop)) - before; added != want {
-				t.Errorf("%s gave %d and left %d answers, want %d", path, got.Status, added, want)
-			}
+			got := sendAndCount(t, p, nodes, path, form)
+			carriedOut["POST "+path] = carriedOut["POST "+path] || got.Status < http.StatusBadRequest
 			return got
 		}
 
@@ -96,6 +108,19 @@ func TestEveryFormTakesEffectOnce(t *testing.T) {
 		change := values("currentPassword", "long enough", "password", "another one")
 		send(t, root, "/-/account/password", change).follow().says("Your password is changed")
 
+		broken := httptest.NewServer(http.NotFoundHandler())
+		defer broken.Close()
+		channel := must(hop.Notify.AddChannel(t.Context(), access.Local(), notify.Settings{Kind: notify.Webhook, Target: broken.URL}))
+		dead := must(hop.Notify.Test(t.Context(), access.Local(), channel.ID))
+		send(t, root, "/-/deliveries/replay", values("id", dead.ID))
+
+		// The checker runs on a server of its own, whose only link leads to loopback.
+		checking := kind.Start(t, "--check-destinations", "--fetch-allow", "127.0.0.1")
+		owner := signIn(t, checking, "ada", access.Admin)
+		check := pageOf(owner.shorten(draft("", broken.URL))) + "/check"
+		checked := sendAndCount(t, owner, []*servertest.Hop{checking, checking}, check, values())
+		carriedOut["POST /-/links/{id}/check"] = checked.Status == http.StatusSeeOther
+
 		for _, route := range must(dashboard.New(dashboard.Config{Domains: hop.Domains})).Routes() {
 			if !strings.HasPrefix(route.Pattern, "POST ") {
 				continue
@@ -106,8 +131,12 @@ func TestEveryFormTakesEffectOnce(t *testing.T) {
 				if want == toLogin {
 					want = http.StatusSeeOther
 				}
-				if got := send(t, signIn(t, hop, "ada", access.Admin), path, form); got.Status != want {
+				got := send(t, signIn(t, hop, "ada", access.Admin), path, form)
+				if got.Status != want {
 					t.Errorf("got %d, want %d: %.300s", got.Status, want, got.text())
+				}
+				if got.Status >= http.StatusBadRequest && !carriedOut[route.Pattern] {
+					t.Error("the route was repeated only with a form that it refuses")
 				}
 			})
 		}

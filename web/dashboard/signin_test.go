@@ -3,6 +3,7 @@ package dashboard_test
 import (
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -105,6 +106,19 @@ func TestGuessesAreLimited(t *testing.T) {
 
 	member.get("/-/account").press("Change the password", "currentPassword", "long enough", "password", "another one").follow().says("Your password is changed")
 	eve.get("/-/links").follow().says("Sign in")
+}
+
+func TestSignInsWithEverNewNamesAreLimited(t *testing.T) {
+	t.Parallel()
+	hop := servertest.Start(t, servertest.Config(t, "[[limits]]\nname = 'sign-in'\nlimit = 3\nwindow = '1h'\n"))
+	signInAs := func(i int) page {
+		return stranger(t, hop).post("/-/login", values("name", "user"+strconv.Itoa(i), "password", "guess"))
+	}
+	statuses := servertest.Parallel(20, func(i int) int { return signInAs(i).Status })
+	if statuses[http.StatusUnauthorized] != 3 || statuses[http.StatusTooManyRequests] != 17 {
+		t.Errorf("the statuses are %v", statuses)
+	}
+	signInAs(20).says("Too many failed sign-ins; try again in")
 }
 
 func TestSingleSignOn(t *testing.T) {

@@ -3,10 +3,12 @@
 package fault
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -93,6 +95,30 @@ func (e *Error) In(field string) *Error {
 }
 
 func (e *Error) Error() string { return e.Detail }
+
+// maxOthers bounds the bad fields that are reported besides the first.
+const maxOthers = 50
+
+// Join returns the first error that is not nil. If that is an Error, the later
+// Errors of other fields are added to its Others, one for each field.
+func Join(errs ...error) error {
+	err := cmp.Or(errs...)
+	first, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err
+	}
+	for _, other := range errs {
+		next, ok := errors.AsType[*Error](other)
+		if !ok || len(first.Others) >= maxOthers {
+			continue
+		}
+		sameField := func(e *Error) bool { return e.Field == next.Field }
+		if !sameField(first) && !slices.ContainsFunc(first.Others, sameField) {
+			first.Others = append(first.Others, next)
+		}
+	}
+	return err
+}
 
 // From returns the Error that explains err, which must not be nil. What it
 // cannot explain becomes Internal, whose cause belongs in the log alone.

@@ -23,12 +23,7 @@ function isReadable(file) {
 	return file.slice(0, 1).arrayBuffer().then(() => true, () => false);
 }
 
-async function explainFailedUpload(form, request) {
-	const field = form.querySelector("[type=file]");
-	if (!(await isReadable(field.files[0]))) {
-		field.value = "";
-		return "The file has changed; choose it again.";
-	}
+function explainFailedUpload(request) {
 	if (request.responseURL.endsWith("/-/login")) return "Your session has ended. Sign in again in another tab, then try again here.";
 	if (request.status === 413) return "The file is larger than this server, or a proxy before it, accepts.";
 	return "The upload did not go through. Try again; a proxy may have a limit on size or time.";
@@ -36,22 +31,28 @@ async function explainFailedUpload(form, request) {
 
 // A form with data-upload is sent in the background, and the elements that it
 // names are replaced. So its file stays chosen from the dry run to the import.
-on("submit", "form[data-upload]", (form, event) => {
+on("submit", "form[data-upload]", async (form, event) => {
 	event.preventDefault();
 	const progress = form.querySelector("progress");
 	if (!progress.hidden) return;
 	progress.hidden = false;
+	const field = form.querySelector("[type=file]");
+	if (!(await isReadable(field.files[0]))) {
+		progress.hidden = true;
+		field.value = "";
+		return showUploadProblem(form, "The file has changed; choose it again.");
+	}
 	const request = new XMLHttpRequest(); // fetch tells nothing of an upload's progress
 	request.upload.onprogress = ({ loaded, total }) => (progress.value = loaded / total);
 	request.upload.onload = () => progress.removeAttribute("value");
-	request.onloadend = async () => {
+	request.onloadend = () => {
 		progress.hidden = true;
 		const page = parse(request.responseText);
 		const parts = form.dataset.upload.split(" ").map((id) => page.getElementById(id));
-		if (parts.includes(null)) return showUploadProblem(form, await explainFailedUpload(form, request));
+		if (parts.includes(null)) return showUploadProblem(form, explainFailedUpload(request));
 		renewPageID();
 		parts.forEach((part) => document.getElementById(part.id).replaceWith(part));
-		(document.querySelector("[autofocus]") ?? form.querySelector("[type=file]")).focus();
+		(document.querySelector("[autofocus]") ?? field).focus();
 	};
 	request.open("POST", form.action);
 	request.send(new FormData(form, event.submitter));
