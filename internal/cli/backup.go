@@ -2,14 +2,16 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"hop/internal/ops/backup"
 	"hop/internal/platform/fault"
+	"hop/internal/platform/localpath"
 	"hop/internal/server"
+	"hop/internal/transfer/spill"
 )
 
 func (p *program) backupCommand() *cobra.Command {
@@ -23,6 +25,9 @@ With - in place of FILE, the archive goes to standard output.`,
 }
 
 func (p *program) backup(ctx context.Context, args []string) error {
+	if err := localpath.Check(args[0]); err != nil {
+		return err
+	}
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	download := func(w io.Writer) error {
@@ -60,22 +65,41 @@ func (p *program) onThisMachine(command string) error {
 func (p *program) restoreCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "restore FILE", Short: "Load a backup into an empty data directory or database", Args: arguments(1, 1),
-		RunE: p.run(func(ctx context.Context, args []string) error {
-			if err := p.onThisMachine("restore"); err != nil {
-				return err
-			}
-			archive, err := os.Open(args[0])
-			if err != nil {
-				return fault.New(fault.Invalid, "%v", err)
-			}
-			defer archive.Close()
-			ctx, stop := untilSignal(ctx)
-			defer stop()
-			summary, err := server.Restore(ctx, &p.settings, p.host(), archive)
-			if err != nil {
-				return err
-			}
-			return report(p, summary, "Restored %s as of %s", count(summary.Links, "link"), moment(&summary.Time))
-		}),
+		Long: `Load an archive that "hop backup" wrote. It is verified before anything is written.
+With - in place of FILE, the archive comes from standard input, and is first
+saved in the system's temporary directory.`,
+		RunE: p.run(p.restore),
 	}
+}
+
+func (p *program) restore(ctx context.Context, args []string) error {
+	if err := p.onThisMachine("restore"); err != nil {
+		return err
+	}
+	file, err := p.openInput(args[0])
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// An archive is read more than once, so one from a pipe is saved first.
+	archive, seekable := file.ReadCloser.(io.ReadSeeker)
+	if !seekable || file.size < 0 {
+		saved, err := spill.Create("")
+		if err != nil {
+			return err
+		}
+		defer saved.Close()
+		size, err := io.Copy(saved, file)
+		if err != nil {
+			return fmt.Errorf("saving the archive: %w", err)
+		}
+		archive = io.NewSectionReader(saved, 0, size)
+	}
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	summary, err := server.Restore(ctx, &p.settings, p.host(), archive)
+	if err != nil {
+		return err
+	}
+	return report(p, summary, "Restored %s as of %s", count(summary.Links, "link"), moment(&summary.Time))
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -103,7 +102,7 @@ func (p *program) channelFlags(cmd *cobra.Command) *linkFlags {
 	f.field("tz", "tz", "the time `ZONE` of quiet hours and the weekly summary (at first the local one)", textValue)
 	f.field("secret", "secret", "the channel's token or signing `SECRET`, or @FILE to keep it out of your shell's history", func(text string) (json.RawMessage, error) {
 		if path, ok := strings.CutPrefix(text, "@"); ok {
-			content, err := os.ReadFile(path)
+			content, err := readFile(path)
 			if err != nil {
 				return nil, err
 			}

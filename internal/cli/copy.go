@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hop/internal/platform/localpath"
 	"hop/internal/server"
 )
 
@@ -23,6 +24,9 @@ func (p *program) copyCommand() *cobra.Command {
 			to := p.settings
 			to.Database, to.DatabaseReplica = args[0], ""
 			if !strings.Contains(args[0], "://") {
+				if err := localpath.Check(args[0]); err != nil {
+					return err
+				}
 				to.Database = ""
 				if to.Data, err = filepath.Abs(args[0]); err != nil {
 					return err

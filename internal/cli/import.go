@@ -33,7 +33,7 @@ and does not stop the rest; the exit code is then 2.`,
 }
 
 func (p *program) importFile(ctx context.Context, name string, o fileOptions) error {
-	file, err := p.openLinks(name)
+	file, err := p.openInput(name)
 	if err != nil {
 		return err
 	}

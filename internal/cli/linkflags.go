@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -130,7 +129,7 @@ func documentValue(text string) (document json.RawMessage, err error) {
 	}
 	document = json.RawMessage(text)
 	if path, ok := strings.CutPrefix(text, "@"); ok {
-		if document, err = os.ReadFile(path); err != nil {
+		if document, err = readFile(path); err != nil {
 			return nil, err
 		}
 		document = bytes.TrimPrefix(document, []byte("\ufeff"))

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra/doc"
 	"github.com/spf13/pflag"
 
+	"hop/internal/platform/localpath"
 	"hop/internal/platform/version"
 )
 
@@ -21,6 +22,9 @@ func (p *program) manCommand() *cobra.Command {
 		Use: "man DIR", Short: "Write a manual page for each command", Hidden: true, Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			p.parsed = true
+			if err := localpath.Check(args[0]); err != nil {
+				return err
+			}
 			if err := os.MkdirAll(args[0], 0o755); err != nil {
 				return err
 			}

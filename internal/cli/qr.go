@@ -13,6 +13,7 @@ import (
 	"hop/internal/links"
 	"hop/internal/links/qr"
 	"hop/internal/platform/fault"
+	"hop/internal/platform/localpath"
 	"hop/internal/server"
 )
 
@@ -34,6 +35,9 @@ func (p *program) qrCommand() *cobra.Command {
 }
 
 func (o *qrOptions) run(ctx context.Context, p *program, code string) error {
+	if err := localpath.Check(o.output); err != nil {
+		return err
+	}
 	format := strings.ToLower(cmp.Or(o.format, strings.TrimPrefix(filepath.Ext(o.output), "."), "text"))
 	if format != "text" && format != "png" && format != "svg" {
 		return fault.New(fault.Invalid, "the format must be text, png or svg, not %q", format)

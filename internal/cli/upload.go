@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -28,34 +27,9 @@ func (o *fileOptions) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&o.encoding, "encoding", "", "the `NAME` of the text's encoding if it is not UTF-8, such as windows-1252")
 }
 
-// linksFile is a file to send, whose size is negative if it is not known.
-type linksFile struct {
-	io.ReadCloser
-	size int64
-}
-
-func (p *program) openLinks(name string) (linksFile, error) {
-	if name == "-" {
-		return linksFile{io.NopCloser(p.stdin), -1}, nil
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return linksFile{}, fault.New(fault.Invalid, "%v", err)
-	}
-	info, err := file.Stat()
-	switch {
-	case err == nil && info.IsDir():
-		file.Close()
-		return linksFile{}, fault.New(fault.Invalid, "%s is a directory; name a file of links", name)
-	case err == nil && info.Mode().IsRegular():
-		return linksFile{file, info.Size()}, nil
-	}
-	return linksFile{file, -1}, nil
-}
-
 // sendFile uploads a file and follows the run: it shows the progress, prints
 // every problem, and returns the report with the problems that the API would list.
-func sendFile[Report any](c *client, path string, file linksFile, o fileOptions) (report Report, problems []transfer.Problem, err error) {
+func sendFile[Report any](c *client, path string, file inputFile, o fileOptions) (report Report, problems []transfer.Problem, err error) {
 	if c.settings.Server != "" && file.size > transfer.MaxUpload {
 		return report, nil, transfer.TooLarge()
 	}

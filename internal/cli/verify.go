@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -14,12 +15,13 @@ func (p *program) verifyCommand() *cobra.Command {
 	var o fileOptions
 	cmd := &cobra.Command{
 		Use: "verify FILE", Short: "Check that a file's short links reach their destinations", Args: arguments(1, 1),
-		Long: `Look up every code of an imported file as a visitor's request would, and list
-each that does not reach its destination in the file; the exit code is then 1.
+		Long: `Look up every short URL of an imported file as a visitor's request would, and
+list each that does not reach its destination in the file. The exit code is
+then 1, as it is if the file has no short link to check.
 No click is counted, and no destination is contacted.`,
 		RunE: p.run(func(ctx context.Context, args []string) error {
 			// Once it has the store open, root acts as the store's owner, who may not be able to read the file.
-			file, err := p.openLinks(args[0])
+			file, err := p.openInput(args[0])
 			if err != nil {
 				return err
 			}
@@ -31,7 +33,7 @@ No click is counted, and no destination is contacted.`,
 	return cmd
 }
 
-func (c *client) verify(file linksFile, o fileOptions) error {
+func (c *client) verify(file inputFile, o fileOptions) error {
 	result, failures, err := sendFile[transfer.VerifyReport](c, "/verify", file, o)
 	if err != nil {
 		return err
@@ -46,8 +48,13 @@ func (c *client) verify(file linksFile, o fileOptions) error {
 		_, err = fmt.Fprintf(c.stdout, "%s: %s reached, %s closed as before, %s failed\n",
 			safe(result.Format), number(uint64(result.Reached)), number(uint64(result.Closed)), number(uint64(result.Failed)))
 	}
-	if err == nil && result.Failed > 0 {
-		err = fmt.Errorf("%s would not work as before", count(uint64(result.Failed), "short link"))
+	switch {
+	case err != nil:
+		return err
+	case result.Reached+result.Closed+result.Checked == 0: // an older server sends no Checked
+		return errors.New("no short link passed the check")
+	case result.Failed > 0:
+		return fmt.Errorf("%s would not work as before", count(uint64(result.Failed), "short link"))
 	}
-	return err
+	return nil
 }

@@ -28,18 +28,41 @@ type candidate struct {
 	lostRules    bool
 }
 
-// oldCode is a code with the host that it had, which may be empty.
+// oldCode is a code with what the file says of its short URL.
 type oldCode struct {
-	host string
 	store.Code
+	// host and path are empty if the file gives none. The path is decoded, and starts with a slash.
+	host, path string
+	// secret is the last segment of the code, if visitors who left it out were turned away.
+	secret string
 }
 
-func oldCodes(host string, codes []store.Code) []oldCode {
+// oldCodes returns codes that were in a folder such as "/" or "/s/". The folder is empty if it is not known.
+func oldCodes(host, folder string, codes []store.Code) []oldCode {
 	old := make([]oldCode, len(codes))
 	for i, code := range codes {
-		old[i] = oldCode{host, code}
+		old[i] = oldCode{Code: code, host: host}
+		if folder != "" {
+			old[i].path = folder + code.Text
+		}
 	}
 	return old
+}
+
+// visited returns what hop looks up when the old short URL is visited, or false if that is outside the base URL.
+func (c *oldCode) visited(base domains.Base) (string, bool) {
+	if c.path == "" {
+		return c.Text, true
+	}
+	return strings.CutPrefix(c.path, base.Path+"/")
+}
+
+// folder returns the part of the path before the code, or "" if that is not known.
+func (c *oldCode) folder() string {
+	if folder, ok := strings.CutSuffix(c.path, "/"+c.Text); ok {
+		return folder + "/"
+	}
+	return ""
 }
 
 func (c *candidate) firstCode() string {
@@ -62,10 +85,14 @@ func fromRow(row *source.Row, base domains.Base) candidate {
 		},
 	}
 	for _, code := range row.Codes {
-		if below, ok := strings.CutPrefix("/"+code.Text, base.Path+"/"); ok && code.WholePath {
-			code.Text = below
+		old := oldCode{Code: store.Code{Text: code.Text, Alias: true}, host: code.Host, secret: code.Secret}
+		if code.Path != "" {
+			old.path = "/" + code.Path
 		}
-		c.codes = append(c.codes, oldCode{code.Host, store.Code{Text: code.Text, Alias: true}})
+		if below, ok := old.visited(base); ok && code.Text == code.Path && !c.own {
+			old.Text = below
+		}
+		c.codes = append(c.codes, old)
 	}
 	if row.Disabled {
 		c.link.State = store.Disabled
@@ -89,11 +116,12 @@ func since1970(t time.Time) time.Time {
 	return t
 }
 
-// fromEntry reads a line of the type "link".
-func fromEntry(row *source.Row) candidate {
+// fromEntry reads a line of the type "link". The folder is that of the export's short URLs.
+func fromEntry(row *source.Row, folder string) candidate {
 	c := candidate{at: row.At, own: true}
 	entry, err := decode[linkEntry](row.Entry)
-	if c.codes = oldCodes(entry.Domain, entry.Codes); err != nil {
+	c.codes = oldCodes(entry.Domain, folder, entry.Codes)
+	if err != nil {
 		c.err = err
 		return c
 	}

@@ -97,7 +97,7 @@ func restoreCSV(c *candidate, row *source.Row) error {
 		}
 		if len(c.codes) == 1 && c.codes[0].Text == oneLine(saved.Codes[0].Text) {
 			l.ID, l.Version, l.UpdatedAt = saved.ID, saved.Version, saved.UpdatedAt
-			c.codes = oldCodes(cmp.Or(row.Host, saved.Domain), saved.Codes)
+			c.codes = oldCodes(cmp.Or(row.Host, saved.Domain), c.codes[0].folder(), saved.Codes)
 		}
 		if l.Title == oneLine(saved.Title) {
 			l.Title = saved.Title

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
 	"hop/internal/transfer/source"
@@ -39,6 +40,15 @@ type exportEntry struct {
 	// ExportedAt, to the nanosecond, also tells one export from another.
 	ExportedAt time.Time `json:"exportedAt"`
 	BaseURL    string    `json:"baseUrl"`
+}
+
+// folder returns the path before the codes in the export's short URLs, or "" if the base URL cannot be read.
+func (e *exportEntry) folder() string {
+	base, err := domains.ParseBase(e.BaseURL)
+	if err != nil {
+		return ""
+	}
+	return base.Path + "/"
 }
 
 type domainEntry struct {

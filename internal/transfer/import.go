@@ -9,6 +9,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/internal/transfer/source"
 	"hop/store"
 )
@@ -48,6 +49,12 @@ type importer struct {
 	history backfill
 	// rehearsal is set in a dry run.
 	rehearsal *rehearsal
+
+	// exportFolder is the path before the codes in the short URLs of hop's own export.
+	exportFolder string
+	// firstMoved is the first of the movedPaths codes whose old short URL has another path than the new one.
+	firstMoved oldCode
+	movedPaths int
 
 	hosts hosts
 	// domains holds those that the file brings, and moved the hosts that are none.
@@ -94,15 +101,11 @@ func (s *Service) Import(ctx context.Context, caller access.Caller, in Input, op
 		im.rehearsal = newRehearsal(s, file.Len)
 		defer im.rehearsal.codes.Close()
 	}
-	var done int64
-	err = file.Rows(ctx, func(row source.Row) error {
-		if done++; done%batchRows == 0 {
-			opts.progress(Rows, done, int64(file.Len))
-		}
+	err = opts.eachRow(ctx, file, func(row *source.Row) error {
 		if row.Entry != nil {
-			return im.addEntry(ctx, &row)
+			return im.addEntry(ctx, row)
 		}
-		return im.addLink(ctx, fromRow(&row, s.cfg.Domains.Base))
+		return im.addLink(ctx, fromRow(row, s.cfg.Domains.Base))
 	})
 	if im.current = nil; err == nil {
 		err = im.flush(ctx)
@@ -122,6 +125,9 @@ func (im *importer) addLink(ctx context.Context, c candidate) error {
 	if p.err == nil {
 		p.err = im.split(ctx, p)
 	}
+	if p.err == nil {
+		im.countMovedPaths(p.codes)
+	}
 	if im.opts.DryRun {
 		return nil
 	}
@@ -129,6 +135,15 @@ func (im *importer) addLink(ctx context.Context, c candidate) error {
 		p.visits, p.hasHistory = p.visits+1, true
 		return nil
 	})
+}
+
+func (im *importer) countMovedPaths(codes []oldCode) {
+	for _, code := range codes {
+		if visited, ok := code.visited(im.cfg.Domains.Base); !ok || visited != code.Text {
+			im.firstMoved = cmp.Or(im.firstMoved, code)
+			im.movedPaths++
+		}
+	}
 }
 
 func (im *importer) flushIfFull(ctx context.Context) error {
@@ -324,6 +339,11 @@ func (im *importer) addNotes() {
 	notes := append([]string{}, im.file.Notes...)
 	if len(im.moved) > 0 {
 		notes = append(notes, fmt.Sprintf(`links on %s go to the default domain; to keep a host's codes apart, run "hop domain add HOST" before the import`, strings.Join(im.moved, ", ")))
+	}
+	if im.movedPaths > 0 {
+		notes = append(notes, fmt.Sprintf("old short URLs whose path is not the link's here: %d, the first %s, which becomes %s; "+
+			"to keep them, give --base-url the old sub-path",
+			im.movedPaths, fault.Quote(im.firstMoved.path), fault.Quote(im.cfg.Domains.Base.Path+"/"+im.firstMoved.Text)))
 	}
 	if im.newCodes > 0 {
 		notes = append(notes, fmt.Sprintf(`rows without a code, which get a generated one: %d; "hop list" shows them`, im.newCodes))

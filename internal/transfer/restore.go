@@ -28,7 +28,7 @@ func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
 		return im.addDomain(ctx, row)
 	case linkType:
 		im.size += len(row.Entry)
-		return im.addLink(ctx, fromEntry(row))
+		return im.addLink(ctx, fromEntry(row, im.exportFolder))
 	case siteType:
 		im.beginSite()
 		return im.addPiece(ctx, row, kind)
@@ -45,6 +45,7 @@ func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
 // have some of those clicks already, so it gains just those of the links created.
 func (im *importer) beginExport(ctx context.Context) error {
 	header, err := checkFrame(im.file)
+	im.exportFolder = header.folder()
 	if err != nil || im.opts.DryRun {
 		return err
 	}

@@ -116,6 +116,18 @@ func (o *Options) progress(unit Unit, done, total int64) {
 	}
 }
 
+// eachRow calls fn for each row of a file, and reports the progress.
+func (o *Options) eachRow(ctx context.Context, file *source.File, fn func(*source.Row) error) error {
+	var done int64
+	return file.Rows(ctx, func(row source.Row) error {
+		done++
+		if done%batchRows == 0 {
+			o.progress(Rows, done, int64(file.Len))
+		}
+		return fn(&row)
+	})
+}
+
 // Input is a file that can be read more than once. An *io.SectionReader is one.
 type Input interface {
 	io.ReaderAt

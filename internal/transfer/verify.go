@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"hop/internal/access"
 	"hop/internal/domains"
@@ -15,6 +16,7 @@ import (
 // VerifyReport says which of a file's old short links arrive.
 type VerifyReport struct {
 	Format  string `json:"format"`
+	Checked int    `json:"checked" doc:"Short links that were looked up. If there were none, that is a failure"`
 	Reached int    `json:"reached" doc:"Codes that lead to their old destination"`
 	Closed  int    `json:"closed" doc:"Codes that the file gives as disabled, expired or used up, and that lead nowhere here either"`
 	Skipped int    `json:"skipped" doc:"Rows without a code"`
@@ -30,8 +32,8 @@ type verifier struct {
 	report VerifyReport
 }
 
-// Verify replays each code of a file on the host that it had, and reports those
-// that do not reach their destination in the file. It writes and counts nothing.
+// Verify looks up each short URL of a file, with the host and path that it had, and reports
+// those that do not reach their destination in the file. It writes and counts nothing.
 func (s *Service) Verify(ctx context.Context, caller access.Caller, in Input, opts Options) (VerifyReport, error) {
 	if err := caller.Check(access.VerifyLinks); err != nil {
 		return VerifyReport{}, err
@@ -42,60 +44,103 @@ func (s *Service) Verify(ctx context.Context, caller access.Caller, in Input, op
 	}
 	defer file.Close()
 	v := verifier{Service: s, opts: &opts, report: VerifyReport{Format: file.Format, Failures: []Problem{}}}
-	var done int64
-	err = file.Rows(ctx, func(row source.Row) error {
-		if done++; done%batchRows == 0 {
-			opts.progress(Rows, done, int64(file.Len))
+	var exportFolder string
+	if file.Format == source.OwnFormat {
+		header, err := checkFrame(file)
+		if err != nil {
+			return VerifyReport{}, err
 		}
+		exportFolder = header.folder()
+	}
+	err = opts.eachRow(ctx, file, func(row *source.Row) error {
 		if row.Entry == nil {
-			return v.check(ctx, fromRow(&row, s.cfg.Domains.Base))
+			return v.checkRow(ctx, fromRow(row, s.cfg.Domains.Base))
 		}
 		if kind, err := typeOf(row.Entry); err == nil && kind != linkType {
 			return nil
 		}
-		return v.check(ctx, fromEntry(&row))
+		return v.checkRow(ctx, fromEntry(row, exportFolder))
 	})
+	if err == nil && v.report.Checked+v.report.Failed == 0 {
+		err = v.fail(source.Place{Line: 1}, "", "the file has no codes or short URLs, so nothing was checked")
+	}
 	return v.report, err
 }
 
-func (v *verifier) check(ctx context.Context, c candidate) error {
-	fail := func(code, format string, args ...any) error {
-		v.report.Failed++
-		return v.opts.problem(&v.report.Failures, c.at, code, fmt.Sprintf(format, args...))
-	}
+func (v *verifier) fail(at source.Place, code, reason string) error {
+	v.report.Failed++
+	return v.opts.problem(&v.report.Failures, at, code, reason)
+}
+
+func (v *verifier) checkRow(ctx context.Context, c candidate) error {
 	if c.err != nil {
-		return fail(c.firstCode(), "%v", c.err)
+		return v.fail(c.at, c.firstCode(), c.err.Error())
 	}
 	if len(c.codes) == 0 {
 		v.report.Skipped++
 	}
-	want, _ := v.cfg.Schemes.Normalize(c.link.URL) // no link leads to an invalid one
-	want = cmp.Or(want, c.link.URL)
-	closed := v.closed(&c)
 	for _, code := range c.codes {
-		url, obstacle, err := v.cfg.Replay(ctx, v.hosts.normalize(code.host), domains.EscapeCode(code.Text))
+		v.report.Checked++
+		reason, err := v.checkCode(ctx, &c, code)
+		if err != nil {
+			return fmt.Errorf("looking up the code on %v: %w", c.at, err)
+		}
 		switch {
-		case err != nil:
-		case obstacle != "" && closed != "":
+		case reason != "":
+			if err := v.fail(c.at, code.Text, reason); err != nil {
+				return err
+			}
+		case v.closed(&c) != "":
 			v.report.Closed++
-		case obstacle != "" && v.cfg.Now().Before(c.link.StartsAt) && v.waiting(ctx, code, want):
-			v.report.Reached++
-		case obstacle != "":
-			err = fail(code.Text, "does not reach %s: %s", fault.Quote(want), obstacle)
-		case url != want:
-			err = fail(code.Text, "leads to %s, not to %s", fault.Quote(url), fault.Quote(want))
-		case closed != "":
-			err = fail(code.Text, "is open here, but the file gives it as %s", closed)
-		case (c.lostPassword || c.link.Guarded()) && v.unguarded(ctx, code):
-			err = fail(code.Text, "is open to anyone here, but the file gives it a password, a confirmation or a click limit")
 		default:
 			v.report.Reached++
 		}
-		if err != nil {
-			return err
-		}
 	}
 	return nil
+}
+
+// checkCode returns how an old short URL now behaves differently, or "" if it does not.
+func (v *verifier) checkCode(ctx context.Context, c *candidate, code oldCode) (reason string, _ error) {
+	want, _ := v.cfg.Schemes.Normalize(c.link.URL) // no link leads to an invalid one
+	want = cmp.Or(want, c.link.URL)
+	closed := v.closed(c)
+
+	base, host := v.cfg.Domains.Base, v.hosts.normalize(code.host)
+	visited, inside := code.visited(base)
+	url, obstacle := "", "it is outside the base URL "+base.String()
+	if inside {
+		var err error
+		url, obstacle, err = v.cfg.Replay(ctx, host, domains.EscapeCode(visited))
+		if err != nil {
+			return "", err
+		}
+	}
+	var subject string
+	if !inside || visited != code.Text {
+		subject = "its old path " + fault.Quote(code.path) + " "
+	}
+	key := store.Key{Domain: v.cfg.Domains.ForHost([]byte(host)).Host, Code: visited}
+	switch {
+	case obstacle != "" && closed != "":
+		return "", nil
+	case obstacle != "" && inside && v.cfg.Now().Before(c.link.StartsAt) && v.waiting(ctx, key, want):
+		return "", nil
+	case obstacle != "":
+		return fmt.Sprintf("%sdoes not reach %s: %s", subject, fault.Quote(want), obstacle), nil
+	case url != want:
+		return fmt.Sprintf("%sleads to %s, not to %s", subject, fault.Quote(url), fault.Quote(want)), nil
+	case closed != "":
+		return "is open here, but the file gives it as " + closed, nil
+	case (c.lostPassword || c.link.Guarded()) && v.unguarded(ctx, key):
+		return "is open to anyone here, but the file gives it a password, a confirmation or a click limit", nil
+	case code.secret == "":
+		return "", nil
+	}
+	url, _, err := v.cfg.Replay(ctx, host, domains.EscapeCode(strings.TrimSuffix(visited, "/"+code.secret)))
+	if url == want {
+		reason = "is open here without its secret key"
+	}
+	return reason, err
 }
 
 // closed says why the file has the link lead nowhere, or is empty if it does
@@ -114,18 +159,13 @@ func (v *verifier) closed(c *candidate) string {
 	return ""
 }
 
-func (v *verifier) stored(ctx context.Context, code oldCode) (store.Link, error) {
-	domain := v.cfg.Domains.ForHost([]byte(v.hosts.normalize(code.host)))
-	return v.cfg.Store.Link(ctx, store.Key{Domain: domain.Host, Code: code.Text})
-}
-
 // waiting reports whether a code that cannot be visited yet will lead to url.
-func (v *verifier) waiting(ctx context.Context, code oldCode, url string) bool {
-	l, err := v.stored(ctx, code)
+func (v *verifier) waiting(ctx context.Context, key store.Key, url string) bool {
+	l, err := v.cfg.Store.Link(ctx, key)
 	return err == nil && l.URL == url && l.Status() == store.StatusActive
 }
 
-func (v *verifier) unguarded(ctx context.Context, code oldCode) bool {
-	l, err := v.stored(ctx, code)
+func (v *verifier) unguarded(ctx context.Context, key store.Key) bool {
+	l, err := v.cfg.Store.Link(ctx, key)
 	return err == nil && !l.Guarded()
 }

@@ -111,6 +111,49 @@ bad,,,,
 	})
 }
 
+func TestVerifyVisitsTheOldShortURL(t *testing.T) {
+	t.Parallel()
+	const (
+		webCSV = "createdAt,domain,shortCode,shortUrl,longUrl,title,tags,visits\n,go.example.com,s/a,https://go.example.com/s/a,https://example.com/a,,,1\n"
+		below  = `[{"shortCode":"b","shortUrl":"https://go.example.com/s/b","longUrl":"https://example.com/b"}]`
+		atRoot = `[{"shortCode":"c","shortUrl":"https://go.example.com/c","longUrl":"https://example.com/c"}]`
+	)
+	old := servertest.Start(t, "--base-url", "https://go.example.com/s")
+	old.Create(`{"url":"https://example.com/d","alias":"d"}`)
+	lines, sheet := old.API("GET", "/export", "").Body, old.API("GET", "/export?format=csv", "").Body
+	// For each sub-path and file, the failure that is expected, if any.
+	for subPath, files := range map[string]map[string]string{
+		"":   {webCSV: "", below: `"/s/b" does not reach`, atRoot: "", lines: `"/s/d"`, sheet: `"/s/d"`},
+		"/s": {webCSV: "", below: "", atRoot: "outside the base URL", lines: "", sheet: ""},
+	} {
+		h := servertest.Start(t, "--base-url", "https://go.example.com"+subPath)
+		for file, want := range files {
+			warned := strings.Contains(strings.Join(importFile(h.Client, "", file).Notes, ""), "--base-url")
+			r := verifyFile(h.Client, file)
+			if fails := want != ""; warned != fails || r.Checked != 1 || (r.Failed == 1) != fails || fails && !strings.Contains(r.Failures[0].Reason, want) {
+				t.Errorf("under %q, %s\ngave %+v, and the import warned: %t", subPath, file, r, warned)
+			}
+		}
+		h.Visit(strings.TrimPrefix("/s/a", subPath)).Want(302)
+	}
+}
+
+func TestVerifyFailsWithNothingToCheckOrASecretOpen(t *testing.T) {
+	t.Parallel()
+	h := servertest.Start(t)
+	const polr = "short_url,long_url,secret_key\npriv,https://example.com/priv,k3y\n"
+	importFile(h.Client, "", polr)
+	if r := verifyFile(h.Client, polr); r.Reached != 1 || r.Failed > 0 {
+		t.Errorf("got %+v", r)
+	}
+	h.Create(`{"url":"https://example.com/priv","alias":"priv"}`)
+	for file, want := range map[string]string{polr: "without its secret key", "https://example.com/priv\n": "nothing was checked"} {
+		if r := verifyFile(h.Client, file); r.Failed != 1 || !strings.Contains(r.Failures[0].Reason, want) {
+			t.Errorf("%s: got %+v, want %q", file, r, want)
+		}
+	}
+}
+
 // An import changes no link, so a fuller file adds no guard to those of an earlier one.
 func TestVerifyFindsGuardsThatAreMissing(t *testing.T) {
 	t.Parallel()

@@ -9,7 +9,8 @@ import (
 
 // scheme also matches after a directory and with a single slash, because
 // filepath.Join turns s3://bucket into /etc/hop/s3:/bucket. One letter is a Windows drive.
-var scheme = regexp.MustCompile(`(?:^|[/\\])([a-zA-Z][a-zA-Z0-9+.-]+):[/\\]`)
+// Backup tools also write some schemes without a slash, as in s3:bucket.
+var scheme = regexp.MustCompile(`(?i)(?:^\s*|[/\\])([a-z][a-z0-9+.-]+):[/\\]|^\s*(s3|gs|b2|azure|sftp|rclone|file):`)
 
 // Check returns a fault.Invalid if path is a URL, such as s3://bucket/hop.
 // The message shows only the scheme, since a URL can hold a password.
@@ -18,5 +19,5 @@ func Check(path string) error {
 	if match == nil {
 		return nil
 	}
-	return fault.New(fault.Invalid, "%s://… is a URL, but hop needs a path on this machine here", match[1])
+	return fault.New(fault.Invalid, "%s://… is a URL, but hop needs a path on this machine here", match[1]+match[2])
 }

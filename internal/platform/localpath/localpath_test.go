@@ -10,6 +10,7 @@ func TestCheck(t *testing.T) {
 		"s3://bucket/hop": true, "S3://bucket": true, "/etc/hop/s3:/bucket/hop": true, "file:///var/hop": true,
 		"sftp://ann:hunter2@example.com/hop": true,
 		"":                                   false, "-": false, "hop.backup": false, "/var/backups/hop": false, `C:\backups`: false, "C:/backups": false,
+		"s3:bucket/hop": true, " https://example.com/a.csv": true,
 		"backups/2026-01-31T10:00/hop.backup": false,
 	} {
 		err := Check(path)

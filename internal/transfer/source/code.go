@@ -27,8 +27,6 @@ type Code struct {
 	// Secret is the last segment of Text and Path, if the link was closed to
 	// visitors who left that segment out.
 	Secret string
-	// WholePath means that Text equals Path.
-	WholePath bool
 }
 
 // codes returns the row's codes, custom ones first.

@@ -122,9 +122,6 @@ func (r *record) row(dates *dateParser) Row {
 	if secret := r.secret(); secret != "" {
 		row.addSecret(secret)
 	}
-	for i, code := range row.Codes {
-		row.Codes[i].WholePath = row.Own == nil && code.Text == code.Path
-	}
 	closed, err := parseStatus(cells[colStatus])
 	check("status", colStatus, err)
 	row.Disabled = closed || isSet(cells[colDisabled]) || !flag("active flag", colEnabled, true)

@@ -56,9 +56,9 @@ func writeError(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, syscall.ENOSPC):
-		return fault.New(fault.DiskFull, "there is no room for the import's temporary file: %v", err)
+		return fault.New(fault.DiskFull, "there is no room for a temporary file: %v", err)
 	}
-	return fault.New(fault.Unavailable, "the import cannot write its temporary file: %v", err)
+	return fault.New(fault.Unavailable, "a temporary file cannot be written: %v", err)
 }
 
 // Map holds any number of values under each key. It is a hash table whose

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"io"
+	"os"
+
+	"hop/internal/platform/fault"
+	"hop/internal/platform/localpath"
+)
+
+// inputFile is a file that a command reads, whose size is negative if it is not a regular file.
+type inputFile struct {
+	io.ReadCloser
+	size int64
+}
+
+// openInput opens a file that the user named, or standard input for "-".
+func (p *program) openInput(name string) (inputFile, error) {
+	if name == "-" {
+		return inputFile{io.NopCloser(p.stdin), -1}, nil
+	}
+	if err := localpath.Check(name); err != nil {
+		return inputFile{}, err
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return inputFile{}, fault.New(fault.Invalid, "%v", err)
+	}
+	info, err := file.Stat()
+	switch {
+	case err == nil && info.IsDir():
+		file.Close()
+		return inputFile{}, fault.New(fault.Invalid, "%s is a directory; name a file", name)
+	case err == nil && info.Mode().IsRegular():
+		return inputFile{file, info.Size()}, nil
+	}
+	return inputFile{file, -1}, nil
+}
+
+// readFile is os.ReadFile for a name that the user gave.
+func readFile(name string) ([]byte, error) {
+	if err := localpath.Check(name); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(name)
+}
