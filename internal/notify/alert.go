@@ -71,7 +71,7 @@ func (s *Service) watchDisk(ctx context.Context) error {
 
 // raise stores an alert before it returns, or else leaves it to retryAlerts.
 func (s *Service) raise(ctx context.Context, t events.Type, detail string) {
-	a := &alert{row: newDelivery("", t, s.now()), sent: map[string]time.Time{}}
+	a := &alert{row: newDelivery("", newSerial(s.now()), t, s.now()), sent: map[string]time.Time{}}
 	a.row.Value.Detail, a.row.Value.Sealed = detail, true
 	s.alerts.mu.Lock()
 	defer s.alerts.mu.Unlock()
@@ -122,6 +122,7 @@ func (s *Service) storeAlert(ctx context.Context, a *alert) (untold []listener, 
 			continue
 		}
 		row := a.deliveryTo(&l)
+		row.Value.CoveredBy = l.coveredBy(listeners, row.Value.Type)
 		writes = append(writes, once(told.Key, s.now().Add(48*time.Hour)))
 		if at, sent := a.sent[l.id]; sent {
 			status := row.Value.note(nil, at)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"hop/internal/access"
@@ -29,7 +30,15 @@ type Channel struct {
 	TZ        string        `json:"tz"`
 	Quiet     string        `json:"quiet"`
 	CreatedAt time.Time     `json:"createdAt"`
+	// Offered lists the events that the caller may choose for this channel.
+	Offered []events.Type `json:"-"`
 }
+
+// maskedPath stands for all that follows the host, in a URL that is not shown whole.
+const maskedPath = "/…"
+
+// Masked reports whether Target is a URL that is shown only up to its host.
+func (c Channel) Masked() bool { return strings.HasSuffix(c.Target, maskedPath) }
 
 func (l *listener) view(caller access.Caller) Channel {
 	c := Channel{
@@ -37,7 +46,11 @@ func (l *listener) view(caller access.Caller) Channel {
 		Events: permitted(l.Events, l.as.Role), TZ: l.TZ, Quiet: l.Quiet, CreatedAt: l.CreatedAt.Truncate(time.Second),
 	}
 	if u, err := url.Parse(l.Target); err == nil && u.Host != "" && (l.Kind == Slack || u.User != nil || caller.Name != l.Owner) {
-		c.Target = u.Scheme + "://" + u.Host + "/…"
+		c.Target = u.Scheme + "://" + u.Host + maskedPath
+	}
+	c.Offered = EventsFor(l.as.Role)
+	if caller.Name == l.Owner {
+		c.Offered = EventsFor(caller.Role) // the owner's edit gives the channel the owner's present role
 	}
 	return c
 }
@@ -166,7 +179,7 @@ func (s *Service) EditChannel(ctx context.Context, caller access.Caller, ref str
 		if err := edit(&in); err != nil {
 			return row, false, err
 		}
-		if in.Target == shown.Target {
+		if strings.TrimSpace(in.Target) == shown.Target {
 			in.Target = l.Target
 		} else if l.Kind == Email {
 			l.Unconfirmed = !caller.Can(access.ConfirmMailAddresses)

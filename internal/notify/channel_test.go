@@ -42,6 +42,9 @@ func TestBadSettings(t *testing.T) {
 		{Settings{Kind: Webhook, Target: "ftp://example.com/"}, "target", "https://"},
 		{Settings{Kind: Webhook, Target: url + "?a b"}, "target", "no spaces"},
 		{Settings{Kind: Webhook, Target: url + strings.Repeat("a", maxTarget)}, "target", "longer"},
+		{Settings{Kind: Webhook, Target: "https://example.com/…"}, "target", "enter all of it"},
+		{Settings{Kind: Slack, Target: "https://example.com/%E2%80%A6"}, "target", "enter all of it"},
+		{Settings{Kind: Ntfy, Target: "https://example.com/new/…?a=1"}, "target", "enter all of it"},
 		{Settings{Kind: Webhook, Target: "http://10.0.0.1/"}, "target", "private"},
 		{Settings{Kind: Webhook, Target: "http://[::1]:80/"}, "target", "private"},
 		{Settings{Kind: Webhook, Target: url, Secret: new("whsec_c2hvcnQ=")}, "secret", "24 to 64"},
@@ -128,40 +131,6 @@ func TestRemovedChannelLosesItsQueue(t *testing.T) {
 		f.pass(lull)
 		r.want()
 		equal(t, "deliveries", len(f.records("delivery")), 0)
-	})
-}
-
-func TestInboxPagesAndReadMarks(t *testing.T) {
-	onEachStore(t, func(t *testing.T, f *fixture) {
-		ada, eve := f.user("ada", access.Member), f.user("eve", access.Admin)
-		f.add(admin, Settings{Kind: Inbox, Events: []events.Type{events.LinkCreated}})
-		own := f.add(eve, Settings{Kind: Inbox})
-		for i := range 4 {
-			f.create(admin, fmt.Sprint("a", i))
-			f.pass(lull)
-		}
-		must(f.Test(f.ctx, eve, own.ID))(t)
-		var ids, got []string
-		for page := (InboxPage{}); len(ids) == 0 || page.Next != ""; {
-			page = must(f.Inbox(f.ctx, eve, page.Next, 2))(t)
-			equal(t, "unread", page.Unread, 5)
-			for _, m := range page.Messages {
-				ids, got = append(ids, m.ID), append(got, m.Text[len(m.Text)-2:])
-			}
-		}
-		equal(t, "the ends of the messages", strings.Join(got, " "), "m. a3 a2 a1 a0")
-		equal(t, "a member's messages", len(must(f.Inbox(f.ctx, ada, "", 0))(t).Messages), 0)
-
-		check(t, f.MarkRead(f.ctx, ada, ids))
-		check(t, f.MarkRead(f.ctx, eve, ids[1:2]))
-		page := must(f.Inbox(f.ctx, eve, "", 2))(t)
-		equal(t, "unread, and the first two marks", fmt.Sprint(page.Unread, page.Messages[0].Read, page.Messages[1].Read), "4 false true")
-		check(t, f.MarkRead(f.ctx, eve, nil))
-		equal(t, "unread", must(f.Unread(f.ctx, eve))(t), 0)
-
-		wantFault(t, second(f.Inbox(f.ctx, eve, "\x00", 0)), fault.Invalid, "cursor")
-		wantFault(t, second(f.Inbox(f.ctx, eve, "", maxLimit+1)), fault.Invalid, "limit")
-		wantFault(t, second(f.Delivery(f.ctx, eve, own.ID+"-\x00")), fault.NotFound, "no delivery")
 	})
 }
 

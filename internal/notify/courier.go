@@ -266,7 +266,9 @@ func (o outcome) finish() []store.RecordWrite {
 	row.Version, row.Expires = store.AnyVersion, row.Value.LastAttempt.Add(retention)
 	writes := []store.RecordWrite{tableOf(o.status).Put(row)}
 	if o.inbox {
-		writes = append(writes, unreadTable.Put(store.Row[struct{}]{Key: row.Key, Version: store.AnyVersion, Expires: row.Expires}))
+		mark := store.Row[unreadMark]{Key: row.Key, Version: store.AnyVersion, Expires: row.Expires}
+		mark.Value.CoveredBy = row.Value.CoveredBy
+		writes = append(writes, unreadTable.Put(mark))
 	}
 	return writes
 }

@@ -68,6 +68,8 @@ func TestAnswers(t *testing.T) {
 	}{
 		{204, "", Delivered, 0, 0, ""},
 		{410, "", Dead, 0, 0, "410 Gone"},
+		{400, "", Dead, 0, 0, "400 Bad Request"},
+		{413, "Retry-After: 120", Pending, 2 * time.Minute, 2 * time.Minute, "413"},
 		{404, "", Pending, 3 * time.Second, 7 * time.Second, "404 Not Found"},
 		{307, "Location: /elsewhere", Pending, 3 * time.Second, 7 * time.Second, "follows no redirect"},
 		{429, "Retry-After: 120", Pending, 2 * time.Minute, 2 * time.Minute, "429"},

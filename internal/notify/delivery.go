@@ -38,6 +38,7 @@ type Delivery struct {
 	ID            string      `json:"id"`
 	Channel       string      `json:"channel" doc:"The channel's id"`
 	ChannelName   string      `json:"channelName"`
+	Owner         store.Owner `json:"owner" doc:"The channel's owner"`
 	Type          events.Type `json:"type"`
 	Title         string      `json:"title"`
 	Count         uint64      `json:"count" doc:"How many events it stands for"`
@@ -76,7 +77,8 @@ func (f filed) view(now time.Time) Delivery {
 	d := &f.Value
 	count := f.to.count(d)
 	v := Delivery{
-		ID: f.Key, Channel: f.to.id, ChannelName: f.to.Name, Type: d.Type, Title: title(d.Type, count), Count: count,
+		ID: f.Key, Channel: f.to.id, ChannelName: f.to.Name, Owner: f.to.Owner,
+		Type: d.Type, Title: title(d.Type, count), Count: count,
 		Status: f.status, Attempts: d.Attempts, Error: d.Error, CreatedAt: d.CreatedAt.Truncate(time.Second),
 	}
 	if !d.LastAttempt.IsZero() {
@@ -190,7 +192,7 @@ func (s *Service) Replay(ctx context.Context, caller access.Caller, id string) (
 		var writes []store.RecordWrite
 		switch {
 		case f.status == Delivered:
-			return Delivery{}, fault.New(fault.Conflict, "the delivery %s has arrived, so there is nothing to replay", id)
+			return Delivery{}, fault.New(fault.Conflict, "the message has arrived, so it is not sent again")
 		case f.status == Dead:
 			f.Row, writes = s.revive(f.Row)
 		case f.Value.Attempts > 0:
@@ -248,7 +250,8 @@ func (s *Service) Test(ctx context.Context, caller access.Caller, ref string) (D
 	if err != nil {
 		return Delivery{}, err
 	}
-	o := outcome{row: newDelivery(l.id, testType, s.now()), status: Delivered, inbox: l.Kind == Inbox}
+	row := newDelivery(l.id, newSerial(s.now()), testType, s.now())
+	o := outcome{row: row, status: Delivered, inbox: l.Kind == Inbox}
 	o.row.Value.Sealed, o.row.Value.Detail = true, fmt.Sprintf("This channel works. Its messages come from %s.", s.config.Domains.Base)
 	m, err := s.compose(ctx, &l, o.row, 0)
 	if err != nil {

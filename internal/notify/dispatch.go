@@ -46,7 +46,9 @@ func (c *courier) dispatch(ctx context.Context) (more bool, err error) {
 	bursts := map[events.Type]*burst{}
 	for _, row := range pending {
 		if bursts[row.Value.Type] == nil {
-			bursts[row.Value.Type] = &burst{first: row.Value.At, owners: map[store.Owner]events.Group{}}
+			bursts[row.Value.Type] = &burst{
+				first: row.Value.At, serial: newSerial(c.now()), owners: map[store.Owner]events.Group{},
+			}
 		}
 		bursts[row.Value.Type].add(row.Value)
 		writes = append(writes, events.Pending.Delete(row))
@@ -68,7 +70,8 @@ func (c *courier) dispatch(ctx context.Context) (more bool, err error) {
 		}
 		for t, b := range bursts {
 			if own, others := b.shares(&l); l.hears(t) && own.Count+others.Count > 0 {
-				row := c.gathering(queue, lane{l.id, t}, b.first, paced)
+				row := c.gathering(queue, lane{l.id, t}, b, paced)
+				row.Value.CoveredBy = stillCovering(row, l.coveredBy(listeners, t))
 				row.Value.gather(own, others, b.bulk, c.now())
 				writes = append(writes, queueTable.Put(row))
 			}
@@ -83,18 +86,26 @@ func (c *courier) dispatch(ctx context.Context) (more bool, err error) {
 
 // gathering returns the lane's delivery that is not sealed yet, or else a new
 // one, whose cost it enters in paced.
-func (c *courier) gathering(queue []store.Row[delivery], to lane, first time.Time, paced map[lane]time.Time) store.Row[delivery] {
+func (c *courier) gathering(queue []store.Row[delivery], to lane, b *burst, paced map[lane]time.Time) store.Row[delivery] {
 	for _, row := range queue {
 		if row.Value.Type == to.event && !row.Value.Sealed {
 			return row
 		}
 	}
 	now := c.now()
-	row := newDelivery(to.channel, to.event, now)
+	row := newDelivery(to.channel, b.serial, to.event, now)
 	// paced is when the lane will have earned back all that it has sent.
 	paced[to] = later(c.paced[to], now).Add(pace)
-	row.Value.CreatedAt, row.Value.NotBefore = first, later(now, paced[to].Add(-paceBurst*pace))
+	row.Value.CreatedAt, row.Value.NotBefore = b.first, later(now, paced[to].Add(-paceBurst*pace))
 	return row
+}
+
+// stillCovering returns those of some inboxes that also got every event that the row has so far.
+func stillCovering(row store.Row[delivery], inboxes []string) []string {
+	if row.Version == store.Absent {
+		return inboxes
+	}
+	return slices.DeleteFunc(inboxes, func(id string) bool { return !slices.Contains(row.Value.CoveredBy, id) })
 }
 
 func (d *delivery) gather(own, others events.Group, bulk bool, now time.Time) {
@@ -111,6 +122,7 @@ func (d *delivery) gather(own, others events.Group, bulk bool, now time.Time) {
 // burst is the events of one type in a page.
 type burst struct {
 	first  time.Time
+	serial string // for the deliveries that it starts
 	owners map[store.Owner]events.Group
 	bulk   bool
 }

@@ -164,7 +164,7 @@ func (deaf) Watch(func(store.Notice)) func() { return func() {} }
 func TestPurgeLeavesNoDestination(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
 		failing, _ := f.hook(admin, events.Types()...)
-		failing.status.Store(http.StatusBadRequest)
+		failing.status.Store(http.StatusInternalServerError)
 		dead, _ := f.hook(admin, events.Types()...)
 		dead.status.Store(http.StatusGone)
 		f.add(admin, Settings{Kind: Inbox, Events: events.Types()})

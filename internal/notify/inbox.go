@@ -1,15 +1,23 @@
 package notify
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"hop/internal/access"
+	"hop/internal/notify/events"
 	"hop/store"
 )
 
-// maxUnread is where the count of unread messages stops.
-const maxUnread = 100
+const (
+	// maxUnread is where the count of unread messages stops.
+	maxUnread = 100
+	// maxMarks is how many of a channel's newest unread marks Unread reads. It is
+	// more than maxUnread, because some may be of messages that the caller is not shown.
+	maxMarks = 1000
+)
 
 // InboxMessage is a message in an inbox.
 type InboxMessage struct {
@@ -36,54 +44,172 @@ func (s *Service) inboxes(ctx context.Context, caller access.Caller) ([]listener
 	return slices.DeleteFunc(listeners, func(l listener) bool { return !l.openTo(caller) }), err
 }
 
+// HasInbox reports whether any channel fills the caller's inbox.
+func (s *Service) HasInbox(ctx context.Context, caller access.Caller) (bool, error) {
+	inboxes, err := s.inboxes(ctx, caller)
+	return len(inboxes) > 0, err
+}
+
+// coveredBy returns the ids of the other inboxes that get all that l gets of an
+// event type, and take precedence over l. Whoever reads one of those inboxes is
+// not shown l's copy, so that nothing shows twice.
+func (l *listener) coveredBy(others []listener, t events.Type) (ids []string) {
+	for i := range others {
+		if other := &others[i]; l.Kind == Inbox && other.Kind == Inbox && other.hears(t) && other.precedes(l) {
+			ids = append(ids, other.id)
+		}
+	}
+	return ids
+}
+
+// precedes reports whether a reader of both inboxes is shown l's copy of a message.
+func (l *listener) precedes(other *listener) bool {
+	switch {
+	case l.Owner != other.Owner:
+		return other.Owner == access.LocalOwner && l.hearsOthers()
+	case l.hearsOthers() != other.hearsOthers():
+		return l.hearsOthers()
+	case (l.Quiet == "") != (other.Quiet == ""):
+		return l.Quiet == ""
+	}
+	return cmp.Or(l.CreatedAt.Compare(other.CreatedAt), cmp.Compare(l.id, other.id)) < 0
+}
+
+// isCopy reports whether one of a reader's inboxes is among those that cover a message.
+func isCopy(coveredBy []string, inboxes []listener) bool {
+	return slices.ContainsFunc(inboxes, func(l listener) bool { return slices.Contains(coveredBy, l.id) })
+}
+
+// shows reports whether a delivery to l appears to the reader of the inboxes.
+// The list and the count both ask it, so that they agree.
+func (s *Service) shows(ctx context.Context, inboxes []listener, l *listener, row store.Row[delivery]) (bool, error) {
+	d := &row.Value
+	if !row.Live(s.now()) || !l.mayKnow(d) || isCopy(d.CoveredBy, inboxes) {
+		return false, nil
+	}
+	if l.hearsOthers() || d.Summary != nil || len(d.Own.Named) == 0 || len(d.Own.Named) == events.MaxNamed {
+		return true, nil
+	}
+	// All of its links may have gone to other owners.
+	for _, subject := range d.Own.Named {
+		if _, ok, err := s.readableLink(ctx, l, subject.Link); ok || err != nil {
+			return ok, err
+		}
+	}
+	return false, nil
+}
+
 // Inbox returns a page of what the caller's inbox channels have received. The
 // cursor is the Next of the page before; it and the limit may be zero.
 func (s *Service) Inbox(ctx context.Context, caller access.Caller, cursor string, limit int) (InboxPage, error) {
 	page := InboxPage{Messages: []InboxMessage{}}
-	listeners, err := s.inboxes(ctx, caller)
+	inboxes, err := s.inboxes(ctx, caller)
 	if err != nil {
 		return page, err
 	}
-	found, next, err := s.newest(ctx, listeners, []Status{Delivered}, cursor, limit)
+	found, next, err := s.newest(ctx, inboxes, []Status{Delivered}, cursor, limit)
+	if err != nil {
+		return page, err
+	}
+	// The marks are listed after the messages, and never read with Get. A list can show
+	// a commit that is still being synced and Get cannot, so a new message would look read.
+	marks, err := s.unreadMarks(ctx, inboxes, 0)
 	if err != nil {
 		return page, err
 	}
 	for _, f := range found {
+		shown, err := s.shows(ctx, inboxes, f.to, f.Row)
+		if err != nil {
+			return page, err
+		}
+		if !shown {
+			continue
+		}
 		m, err := s.compose(ctx, f.to, f.Row, textLinks)
 		if err != nil {
 			return page, err
 		}
-		unread, err := unreadTable.Get(ctx, s.store, f.Key)
-		if err != nil {
-			return page, err
-		}
-		if !m.empty() {
-			page.Messages = append(page.Messages, InboxMessage{Message: *m, Read: unread.Version == store.Absent})
-		}
+		unread := slices.ContainsFunc(marks[f.to.id], func(mark store.Row[unreadMark]) bool { return mark.Key == f.Key })
+		page.Messages = append(page.Messages, InboxMessage{Message: *m, Read: !unread})
 	}
 	page.Next = next
-	page.Unread, err = s.Unread(ctx, caller)
+	page.Unread, err = s.countUnread(ctx, inboxes, marks)
 	return page, err
 }
 
-// Unread counts the caller's unread messages, up to maxUnread.
+// Unread counts the unread messages that the caller's inbox shows, up to maxUnread.
 func (s *Service) Unread(ctx context.Context, caller access.Caller) (int, error) {
-	listeners, err := s.inboxes(ctx, caller)
-	count := 0
-	for _, l := range listeners {
-		rows, err := unreadTable.List(ctx, s.store, store.RecordRange{Prefix: l.id + "-", Limit: maxUnread})
-		if err != nil {
-			return 0, err
-		}
-		count += len(rows)
+	inboxes, err := s.inboxes(ctx, caller)
+	if err != nil {
+		return 0, err
 	}
-	return min(count, maxUnread), err
+	marks, err := s.unreadMarks(ctx, inboxes, maxMarks)
+	if err != nil {
+		return 0, err
+	}
+	return s.countUnread(ctx, inboxes, marks)
+}
+
+// marksByChannel holds unread marks under the id of their channel, newest first.
+type marksByChannel map[string][]store.Row[unreadMark]
+
+// unreadMarks reads up to limit marks of each inbox, or all if limit is 0.
+func (s *Service) unreadMarks(ctx context.Context, inboxes []listener, limit int) (marksByChannel, error) {
+	marks := marksByChannel{}
+	for _, l := range inboxes {
+		rows, err := unreadTable.List(ctx, s.store, store.RecordRange{Prefix: l.id + "-", Reverse: true, Limit: limit})
+		if err != nil {
+			return nil, fmt.Errorf("listing unread messages: %w", err)
+		}
+		marks[l.id] = rows
+	}
+	return marks, nil
+}
+
+func (s *Service) countUnread(ctx context.Context, inboxes []listener, marks marksByChannel) (int, error) {
+	count := 0
+	for i := range inboxes {
+		l := &inboxes[i]
+		loaded := map[string]store.Row[delivery]{}
+		for _, mark := range marks[l.id] {
+			if count == maxUnread {
+				return count, nil
+			}
+			if isCopy(mark.Value.CoveredBy, inboxes) {
+				continue
+			}
+			if _, ok := loaded[mark.Key]; !ok {
+				// One read gets this delivery and the next older ones. "~" sorts after every character of an id.
+				limit := min(len(marks[l.id]), maxUnread)
+				older := store.RecordRange{Prefix: l.id + "-", After: mark.Key + "~", Reverse: true, Limit: limit}
+				rows, err := deliveredTable.List(ctx, s.store, older)
+				if err != nil {
+					return 0, fmt.Errorf("reading unread messages: %w", err)
+				}
+				for _, row := range rows {
+					loaded[row.Key] = row
+				}
+			}
+			shown, err := s.shows(ctx, inboxes, l, loaded[mark.Key])
+			if err != nil {
+				return 0, err
+			}
+			if shown {
+				count++
+			}
+		}
+	}
+	return count, nil
 }
 
 // MarkRead marks messages of the caller's inbox as read, or all of them if ids
 // is nil. It passes over an id that is not there.
 func (s *Service) MarkRead(ctx context.Context, caller access.Caller, ids []string) error {
-	listeners, err := s.inboxes(ctx, caller)
+	inboxes, err := s.inboxes(ctx, caller)
+	if err != nil {
+		return err
+	}
+	marks, err := s.unreadMarks(ctx, inboxes, 0)
 	if err != nil {
 		return err
 	}
@@ -92,21 +218,24 @@ func (s *Service) MarkRead(ctx context.Context, caller access.Caller, ids []stri
 		chosen[id] = true
 	}
 	var writes []store.RecordWrite
-	for _, l := range listeners {
-		rows, err := unreadTable.List(ctx, s.store, store.RecordRange{Prefix: l.id + "-"})
-		if err != nil {
-			return err
-		}
-		for _, row := range rows {
-			if ids == nil || chosen[row.Key] {
-				row.Version = store.AnyVersion
-				writes = append(writes, unreadTable.Delete(row))
+	for _, l := range inboxes {
+		for _, mark := range marks[l.id] {
+			if l.Owner != caller.Name && isCopy(mark.Value.CoveredBy, inboxes) {
+				continue // the shared inbox's copy is for the other admins
+			}
+			// A copy is read with its original, or it would be unread once the original's channel is removed.
+			copyOfChosen := slices.ContainsFunc(mark.Value.CoveredBy, func(channelID string) bool {
+				return chosen[channelID+"-"+serialOf(mark.Key)]
+			})
+			if ids == nil || chosen[mark.Key] || copyOfChosen {
+				mark.Version = store.AnyVersion
+				writes = append(writes, unreadTable.Delete(mark))
 			}
 		}
 	}
 	for some := range slices.Chunk(writes, page) {
 		if err := s.commit(ctx, some...); err != nil {
-			return err
+			return fmt.Errorf("marking messages as read: %w", err)
 		}
 	}
 	return nil

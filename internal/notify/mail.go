@@ -16,7 +16,7 @@ import (
 	"hop/internal/platform/fault"
 )
 
-var errNoMail = errors.New("this server sends no mail; its operator can set --smtp-host and --smtp-from")
+var errNoMail = errors.New("this server is not set up to send mail; ask its operator")
 
 // Security is how the connection to the mail server is protected.
 type Security string

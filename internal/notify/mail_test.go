@@ -172,7 +172,7 @@ func TestMailFailures(t *testing.T) {
 		{startTLS, "ada", func(m *Mail) { m.roots = x509.NewCertPool() }, Pending, "certificate"},
 		{implicitTLS, "ada", func(m *Mail) { m.roots = x509.NewCertPool() }, Pending, "certificate"},
 		{noTLS, "ada", func(m *Mail) { m.Security = "" }, Pending, "STARTTLS"},
-		{noTLS, "ada", func(m *Mail) { *m = Mail{} }, Pending, "--smtp-host"},
+		{noTLS, "ada", func(m *Mail) { *m = Mail{} }, Pending, "not set up to send mail"},
 	} {
 		f := newFixture(t, pebbletest.New(t))
 		var letters chan letter

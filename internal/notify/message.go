@@ -81,11 +81,11 @@ func (s *Service) compose(ctx context.Context, l *listener, row store.Row[delive
 		named = slices.Concat(named, d.Others.Named)
 	}
 	for _, subject := range named[:min(len(named), limit)] {
-		link, err := s.store.LinkByID(ctx, subject.Link)
+		link, readable, err := s.readableLink(ctx, l, subject.Link)
 		switch {
-		case err != nil && !errors.Is(err, store.ErrNotFound):
+		case err != nil:
 			return nil, err
-		case err == nil && l.as.CanOn(access.ReadLinks, access.Link(&link)):
+		case readable:
 			m.Links = append(m.Links, MessageLink{
 				ID: link.ID.String(), Domain: link.Domain, Code: link.Key().Code, ShortURL: s.config.Domains.ShortURL(link.Key()),
 				URL: link.URL, Title: link.Title, Owner: link.Owner, Status: link.Status(), Clicks: subject.Clicks,
@@ -96,8 +96,23 @@ func (s *Service) compose(ctx context.Context, l *listener, row store.Row[delive
 	}
 	// One link can change many times.
 	distinct := len(named) < events.MaxNamed && len(named) <= limit
-	m.Title, m.Text = title(m.Type, m.Count), m.text(d.Detail, distinct)
+	m.Title, m.Text = title(m.Type, m.Count), m.text(d.Detail, distinct, textLinks)
+	for links := textLinks - 1; l.Kind == Slack && links > 0 && !fitsChat(m.Title, m.Text); links-- {
+		m.Text = m.text(d.Detail, distinct, links)
+	}
 	return m, nil
+}
+
+// readableLink returns a link, and whether it exists and the listener may read it.
+func (s *Service) readableLink(ctx context.Context, l *listener, id store.LinkID) (store.Link, bool, error) {
+	link, err := s.store.LinkByID(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return link, false, nil
+	}
+	if err != nil {
+		return link, false, fmt.Errorf("reading link %s for a message: %w", id, err)
+	}
+	return link, l.as.CanOn(access.ReadLinks, access.Link(&link)), nil
 }
 
 func title(t events.Type, count uint64) string {
@@ -136,8 +151,9 @@ func title(t events.Type, count uint64) string {
 	return fmt.Sprintf(many, number(count))
 }
 
-// text lists the links under the detail. If they are all there are, it says no more.
-func (m *Message) text(detail string, complete bool) string {
+// text lists up to maxLinks links under the detail, and says how many more there
+// are. complete means that m.Links has all the links that the message is about.
+func (m *Message) text(detail string, complete bool, maxLinks int) string {
 	var parts []string
 	if m.Summary != nil {
 		detail = m.Summary.sentence()
@@ -146,7 +162,7 @@ func (m *Message) text(detail string, complete bool) string {
 		parts = append(parts, detail)
 	}
 	size, shown := 0, 0
-	for ; shown < min(len(m.Links), textLinks) && size < textBytes; shown++ {
+	for ; shown < min(len(m.Links), maxLinks) && size < textBytes; shown++ {
 		part := m.Links[shown].text()
 		parts, size = append(parts, part), size+len(part)
 	}

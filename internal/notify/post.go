@@ -21,7 +21,7 @@ import (
 	"hop/internal/platform/outbound"
 )
 
-var errPrivate = errors.New("the target is a private address, which only an admin's channel may reach")
+var errPrivate = errors.New("the URL leads to a private address, which only an admin's channel may reach")
 
 // refusal is an endpoint's answer other than success. It keeps none of the
 // answer's own words, which could repeat a destination that is purged later.
@@ -61,13 +61,30 @@ func (s *Service) post(ctx context.Context, l *listener, m *Message) error {
 	}
 	refused := &refusal{
 		reason: strings.TrimSpace(fmt.Sprintf("the endpoint answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))),
-		final:  resp.StatusCode == http.StatusGone,
 	}
 	if resp.StatusCode/100 == 3 {
 		refused.reason += "; hop follows no redirect, so give the final URL"
 	}
-	refused.retryAfter, _ = outbound.RetryAfter(resp.Header, s.now())
+	wait, askedToWait := outbound.RetryAfter(resp.Header, s.now())
+	refused.retryAfter = wait
+	refused.final = resp.StatusCode == http.StatusGone || !askedToWait && isPermanent(l.Kind, resp.StatusCode)
 	return refused
+}
+
+// isPermanent reports whether an endpoint that answers with a status would
+// refuse the same message again.
+func isPermanent(kind Kind, status int) bool {
+	switch status {
+	case http.StatusRequestTimeout, http.StatusConflict, http.StatusLocked, http.StatusTooEarly, http.StatusTooManyRequests:
+		return false
+	case http.StatusNotFound:
+		// A proxy answers 404 while the server behind it is down. Slack and Discord mean that the hook was deleted.
+		return kind == Slack
+	case http.StatusUnauthorized, http.StatusForbidden:
+		// A webhook's receiver may not have been given its new signing secret yet.
+		return kind != Webhook
+	}
+	return status/100 == 4
 }
 
 // explain words a failure without the URL, which can be a secret, or the
@@ -146,7 +163,7 @@ func newRequest(ctx context.Context, c *channel, m *Message, now time.Time) (*ht
 		header.Set("X-Gotify-Key", c.Secret)
 		body, err = json.Marshal(push)
 	case Slack:
-		body, err = json.Marshal(slackBody{Text: m.Title + "\n" + chatBlock(m.Text)})
+		body, err = json.Marshal(slackBody{Text: chatMessage(m.Title, m.Text)})
 	default:
 		err = fmt.Errorf("this release of hop cannot send to a channel of the kind %s", c.Kind)
 	}
@@ -171,14 +188,4 @@ func sign(header http.Header, secret, id string, now time.Time, body []byte) err
 	header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	header.Set(webhooks.HeaderWebhookSignature, signature)
 	return err
-}
-
-// chatBlock returns a code block, in which chat services read no markup. Slack
-// still reads what is in angle brackets there, and others the names that call everyone.
-func chatBlock(text string) string {
-	const zeroWidth = "\u200b"
-	return "```\n" + strings.NewReplacer(
-		"&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'",
-		"@all", "@"+zeroWidth+"all", "@channel", "@"+zeroWidth+"channel", "@everyone", "@"+zeroWidth+"everyone", "@here", "@"+zeroWidth+"here",
-	).Replace(text) + "\n```"
 }

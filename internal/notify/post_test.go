@@ -3,8 +3,10 @@ package notify
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"unicode/utf16"
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
@@ -71,8 +73,44 @@ func TestLongestTextFitsAPush(t *testing.T) {
 		short := MessageLink{ShortURL: strings.Repeat("a", 300), URL: strings.Repeat("a", 300), Title: strings.Repeat("😀", title)}
 		long := MessageLink{ShortURL: strings.Repeat("😀", 2000), URL: strings.Repeat("a", 16<<10), Title: strings.Repeat("😀", 500), Clicks: 1e18}
 		m := Message{Count: 1e18, Links: []MessageLink{short, short, long, long}}
-		if text := m.text("", false); len(text) >= 4096 {
+		if text := m.text("", false, textLinks); len(text) >= 4096 {
 			t.Fatalf("a text of %d bytes", len(text))
+		}
+	}
+}
+
+func TestPermanentRefusals(t *testing.T) {
+	for kind, want := range map[Kind]string{
+		Slack: "[400 401 403 404 413 422]", Ntfy: "[400 401 403 413 422]", Webhook: "[400 413 422]",
+	} {
+		statuses := []int{301, 400, 401, 403, 404, 408, 409, 413, 422, 429, 500, 503}
+		statuses = slices.DeleteFunc(statuses, func(status int) bool { return !isPermanent(kind, status) })
+		equal(t, string(kind), fmt.Sprint(statuses), want)
+	}
+}
+
+func TestChatMessagesFitDiscord(t *testing.T) {
+	t.Parallel()
+	f, r := newFixture(t, pebbletest.New(t)), newReceiver(t)
+	f.add(admin, Settings{Kind: Slack, Target: r.url, Events: []events.Type{events.LinkCreated}})
+	for i, c := range []struct {
+		links              int
+		title, query, ends string
+	}{
+		{10, "", strings.Repeat("a&", 60), "And 6 more."},
+		{3, strings.Repeat("😀", 100), strings.Repeat("&", 200), "And 2 more."},
+		{1, strings.Repeat("&", 100), strings.Repeat("&", 400), "&amp;…"},
+	} {
+		for n := range c.links {
+			f.create(admin, fmt.Sprintf("a%d-%d%s", i, n, strings.Repeat("x", 20*i)), func(l *links.Fields) {
+				l.Title, l.URL = c.title, "https://example.com/?"+c.query
+			})
+		}
+		f.pass(lull)
+		var body slackBody
+		check(t, json.Unmarshal(r.take()[0].body, &body))
+		if n := len(utf16.Encode([]rune(body.Text))); n > 2000 || !strings.HasSuffix(body.Text, c.ends+"\n```") {
+			t.Errorf("a message of %d units, which should end in %q: %s", n, c.ends, body.Text)
 		}
 	}
 }

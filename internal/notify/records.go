@@ -19,7 +19,7 @@ var (
 	queueTable     = store.Table[delivery]{Kind: "delivery-pending"}
 	deliveredTable = store.Table[delivery]{Kind: "delivery-delivered"}
 	deadTable      = store.Table[delivery]{Kind: "delivery-dead"}
-	unreadTable    = store.Table[struct{}]{Kind: "delivery-unread"} // by the delivery's id
+	unreadTable    = store.Table[unreadMark]{Kind: "delivery-unread"} // by the delivery's id
 
 	// onceTable remembers for a while what must not be told twice.
 	onceTable  = store.Table[struct{}]{Kind: "notify-once"}
@@ -59,6 +59,8 @@ type delivery struct {
 	// Detail is the text of an alert about the installation.
 	Detail  string   `json:"detail,omitempty"`
 	Summary *Summary `json:"summary,omitempty"`
+	// CoveredBy lists the other inbox channels that got the same events. See listener.coveredBy.
+	CoveredBy []string `json:"coveredBy,omitempty"`
 
 	// Sealed is stored before the first attempt. No event joins afterwards, or a
 	// receiver that knows the id would drop it.
@@ -73,6 +75,12 @@ type delivery struct {
 	Error       string    `json:"error,omitempty"`
 }
 
+// unreadMark is stored for a message of an inbox until it is read.
+type unreadMark struct {
+	// CoveredBy repeats the delivery's, so that a count can skip a copy without reading it.
+	CoveredBy []string `json:"coveredBy,omitempty"`
+}
+
 // indexing is how far the links from before a subscription have been entered in events.Expiries.
 type indexing struct {
 	Since time.Time    `json:"since"`
@@ -84,11 +92,13 @@ func randomText(length int) string { return strings.ToLower(rand.Text()[:length]
 
 func newChannelID() string { return randomText(10) }
 
-// newDelivery returns a row that is due at once. Its id is the channel's, a
-// hyphen and a serial that sorts by time.
-func newDelivery(channelID string, t events.Type, now time.Time) store.Row[delivery] {
-	id := fmt.Sprintf("%s-%012x%s", channelID, now.UnixMilli(), randomText(8))
-	return store.Row[delivery]{Key: id, Value: delivery{Type: t, CreatedAt: now, Due: now}}
+// newSerial returns the second part of a delivery's id, which sorts by time.
+// Deliveries that are made together, for different channels, share one.
+func newSerial(now time.Time) string { return fmt.Sprintf("%012x%s", now.UnixMilli(), randomText(8)) }
+
+// newDelivery returns a row that is due at once. Its id is the channel's, a hyphen and the serial.
+func newDelivery(channelID, serial string, t events.Type, now time.Time) store.Row[delivery] {
+	return store.Row[delivery]{Key: channelID + "-" + serial, Value: delivery{Type: t, CreatedAt: now, Due: now}}
 }
 
 func channelOf(deliveryID string) string {

@@ -84,7 +84,7 @@ func (s *Service) apply(c *channel, in Settings, role access.Role) (made string,
 	case c.Kind != "" && c.Kind != in.Kind:
 		return "", invalid("kind", "a channel keeps its kind; add another channel instead")
 	case c.Kind == "" && in.Kind == Email && s.config.Mail.Host == "":
-		return "", invalid("kind", "%v", errNoMail)
+		return "", invalid("kind", "this server sends no mail; its operator can set --smtp-host and --smtp-from")
 	}
 	c.Kind, c.Name = in.Kind, cmp.Or(strings.TrimSpace(in.Name), string(in.Kind))
 	if utf8.RuneCountInString(c.Name) > maxName || c.Name != plain(c.Name) {
@@ -121,7 +121,7 @@ func (s *Service) apply(c *channel, in Settings, role access.Role) (made string,
 func checkTarget(kind Kind, target string, role access.Role) (string, error) {
 	switch {
 	case len(target) > maxTarget:
-		return "", invalid("target", "the target is longer than %d bytes", maxTarget)
+		return "", invalid("target", "the address is longer than %d bytes", maxTarget)
 	case kind == Inbox && target != "":
 		return "", invalid("target", "an inbox has no target; leave it out")
 	case kind == Inbox:
@@ -137,7 +137,10 @@ func checkTarget(kind Kind, target string, role access.Role) (string, error) {
 	}
 	u, err := url.Parse(target)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || target != plain(target) || strings.Contains(target, " ") {
-		return "", invalid("target", "a %s channel needs a URL that starts with https:// or http:// and has no spaces", kind)
+		return "", invalid("target", "enter a URL that starts with https:// or http:// and has no spaces")
+	}
+	if strings.Contains(target, "…") || strings.HasPrefix(u.Path, maskedPath) {
+		return "", invalid("target", "“…” stands for a hidden part of the URL; to change the URL, enter all of it")
 	}
 	if kind == Ntfy && strings.Trim(u.Path, "/") == "" {
 		return "", invalid("target", "the URL must end in a topic, as in https://ntfy.example.com/my-topic")
@@ -170,13 +173,13 @@ func checkEvents(chosen []events.Type, role access.Role) ([]events.Type, error) 
 func checkSecret(kind Kind, secret string) error {
 	switch {
 	case len(secret) > maxSecret || strings.ContainsFunc(secret, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }):
-		return invalid("secret", "the secret must be at most %d ASCII characters, without spaces", maxSecret)
+		return invalid("secret", "a token or secret must be at most %d ASCII characters, without spaces", maxSecret)
 	case kind == Webhook:
 		if key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, signingPrefix)); err != nil || len(key) < 24 || len(key) > 64 {
 			return invalid("secret", "a signing secret is %s and 24 to 64 bytes in base64; leave it out to have one made", signingPrefix)
 		}
 	case kind == Gotify && secret == "":
-		return invalid("secret", "a gotify channel needs the token of a Gotify application as its secret")
+		return invalid("secret", "the token of a Gotify application is needed")
 	case kind != Gotify && kind != Ntfy && secret != "":
 		return invalid("secret", "a channel of the kind %s has no secret; leave it out", kind)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"hop/analytics"
@@ -48,17 +49,21 @@ func (s *Service) summarize(ctx context.Context) error {
 		return nil
 	}
 	listeners, err := s.subscribers(ctx, events.WeeklySummary)
+	listeners = slices.DeleteFunc(listeners, func(l listener) bool {
+		return lastSummary(s.now().In(l.zone())).Before(l.CreatedAt)
+	})
+	serial := newSerial(s.now())
 	for _, l := range listeners {
-		err = errors.Join(err, s.summarizeFor(ctx, &l))
+		row := newDelivery(l.id, serial, events.WeeklySummary, s.now())
+		row.Value.CoveredBy = l.coveredBy(listeners, events.WeeklySummary)
+		err = errors.Join(err, s.summarizeFor(ctx, &l, row))
 	}
 	return err
 }
 
-func (s *Service) summarizeFor(ctx context.Context, l *listener) error {
+// summarizeFor fills in the row and queues it, unless the channel has had last week's summary.
+func (s *Service) summarizeFor(ctx context.Context, l *listener, row store.Row[delivery]) error {
 	due := lastSummary(s.now().In(l.zone()))
-	if due.Before(l.CreatedAt) {
-		return nil
-	}
 	key := fmt.Sprintf("%s/%s/%s", events.WeeklySummary, l.id, day(due))
 	if told, err := onceTable.Get(ctx, s.store, key); err != nil || told.Version != store.Absent {
 		return err
@@ -72,7 +77,6 @@ func (s *Service) summarizeFor(ctx context.Context, l *listener) error {
 	if err != nil {
 		return err
 	}
-	row := newDelivery(l.id, events.WeeklySummary, s.now())
 	d := &row.Value
 	d.Sealed, d.Summary = true, &Summary{From: week.From, To: week.To, Clicks: report.Clicks, Visitors: *report.Visitors}
 	// Totals that take in everyone's links are hidden from an owner who is demoted.

@@ -154,7 +154,7 @@ func TestTheCheckerRefuses(t *testing.T) {
 	}
 
 	hop.Restart("--check-destinations")
-	if link := awaitHealth(t, hop, "a", health.Unknown); !strings.Contains(link.Health.Reason, "--fetch-allow") || site.agent.Load() != nil {
+	if link := awaitHealth(t, hop, "a", health.Unknown); !strings.Contains(link.Health.Reason, "is private") || site.agent.Load() != nil {
 		t.Errorf("a site on loopback got the health %+v", link.Health)
 	}
 }

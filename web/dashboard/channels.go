@@ -60,7 +60,7 @@ func (d *Dashboard) channelsPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	kinds := slices.DeleteFunc(channelKinds(), func(k channelKind) bool { return k.Kind == notify.Email && !d.cfg.Notify.MailReady() })
+	kinds := slices.DeleteFunc(channelKinds(), func(k channelKind) bool { return !d.offers(k.Kind) })
 	return render(r, "channels.html", channelsPage{r.frame("Notifications"), channels, kinds})
 }
 
@@ -87,12 +87,31 @@ func showChannel(r *request, c notify.Channel, f *form) error {
 			f.Add("events", string(t))
 		}
 	}
-	page := channelPage{r.frame(cmp.Or(c.Name, "New channel")), c, kind, f, optionsOf(notify.EventsFor(r.caller.Role), eventLabel), c.Unconfirmed && r.caller.Can(access.ConfirmMailAddresses)}
+	offered := c.Offered
+	if c.ID == "" {
+		offered = notify.EventsFor(r.caller.Role)
+	}
+	page := channelPage{
+		frame: r.frame(cmp.Or(c.Name, "New channel")), Channel: c, Kind: kind, Form: f,
+		Events:   optionsOf(offered, eventLabel),
+		Confirms: c.Unconfirmed && r.caller.Can(access.ConfirmMailAddresses),
+	}
 	return render(r, "channel.html", page)
 }
 
+// offers reports whether a channel of the kind can be added.
+func (d *Dashboard) offers(kind notify.Kind) bool {
+	return kind != notify.Email || d.cfg.Notify.MailReady()
+}
+
+const noMailWarning = "This server is not set up to send mail. Ask its operator."
+
 func (d *Dashboard) newChannelPage(r *request) error {
-	c := notify.Channel{Kind: notify.Kind(r.form.Get("kind")), Events: notify.DefaultEvents(r.caller.Role), TZ: r.now.Location().String()}
+	kind := notify.Kind(r.form.Get("kind"))
+	if !d.offers(kind) {
+		return r.warn("/-/channels", noMailWarning)
+	}
+	c := notify.Channel{Kind: kind, Events: notify.DefaultEvents(r.caller.Role), TZ: r.now.Location().String()}
 	return showChannel(r, c, nil)
 }
 
@@ -110,6 +129,9 @@ func channelSettings(kind notify.Kind, f *form) notify.Settings {
 
 func (d *Dashboard) addChannel(r *request) error {
 	kind := notify.Kind(r.form.Get("kind"))
+	if !d.offers(kind) {
+		return r.warn("/-/channels", noMailWarning)
+	}
 	c, err := d.cfg.Notify.AddChannel(r.Context(), r.caller, channelSettings(kind, r.form))
 	if err != nil {
 		return showChannel(r, notify.Channel{Kind: kind}, r.reject(err))
@@ -153,6 +175,8 @@ func (d *Dashboard) editChannel(r *request) error {
 func (d *Dashboard) testChannel(r *request) error {
 	sent, err := d.cfg.Notify.Test(r.Context(), r.caller, r.PathValue("channel"))
 	switch {
+	case fault.Is(err, fault.RateLimited):
+		return r.warn("/-/channels", sentence(fault.From(err).Detail))
 	case err != nil:
 		return err
 	case sent.Status != notify.Delivered:

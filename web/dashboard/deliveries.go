@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"hop/internal/notify"
+	"hop/internal/platform/fault"
 )
 
 type deliveriesPage struct {
@@ -42,10 +43,15 @@ func (d *Dashboard) deliveriesPage(r *request) error {
 }
 
 func (d *Dashboard) replayDelivery(r *request) error {
-	if _, err := d.cfg.Notify.Replay(r.Context(), r.caller, r.form.Get("id")); err != nil {
+	back := ownPage(r.form.Get("back"))
+	_, err := d.cfg.Notify.Replay(r.Context(), r.caller, r.form.Get("id"))
+	switch {
+	case fault.Is(err, fault.Conflict):
+		return r.warn(back, sentence(fault.From(err).Detail))
+	case err != nil:
 		return err
 	}
-	return r.done(ownPage(r.form.Get("back")), "It is back in the queue.")
+	return r.done(back, "It is back in the queue.")
 }
 
 func (d *Dashboard) replayChannel(r *request) error {
@@ -53,6 +59,10 @@ func (d *Dashboard) replayChannel(r *request) error {
 	n, err := d.cfg.Notify.ReplayDead(r.Context(), r.caller, id)
 	if err != nil {
 		return err
+	}
+	if n == 0 {
+		return r.warn(address("/-/deliveries", "channel", id, "status", string(notify.Dead)),
+			"Nothing was sent again: no message is given up, apart from tests. To repeat a test, use its “Send again”.")
 	}
 	return r.done(address("/-/deliveries", "channel", id), fmt.Sprintf("Put %s back in the queue.", count(uint64(n), "message")))
 }

@@ -25,12 +25,12 @@ func (d *Dashboard) inboxPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	channels, err := d.cfg.Notify.Channels(r.Context(), r.caller)
+	listening, err := d.cfg.Notify.HasInbox(r.Context(), r.caller)
 	if err != nil {
 		return err
 	}
-	page := inboxPage{frame: r.frame("Inbox"), Next: found.Next}
-	page.Listening = slices.ContainsFunc(channels, func(c notify.Channel) bool { return c.Kind == notify.Inbox && c.Owner == r.caller.Name })
+	page := inboxPage{frame: r.frame("Inbox"), Next: found.Next, Listening: listening}
+	page.Unread = found.Unread // from the same reading as the messages, so that the bell agrees with them
 	for _, m := range found.Messages {
 		shown := inboxMessage{InboxMessage: m}
 		for _, l := range m.Links {

@@ -85,12 +85,38 @@ func TestWebhookChannelAndItsDeadLetters(t *testing.T) {
 
 	renewed.press("Save changes", "quiet", "").follow().press("Send a test to webhook").follow().says("The test did not arrive", "502")
 	dead := ada.get("/-/deliveries").click("Given up").click("webhook").says("A test from hop", "502")
-	dead.press("Send all again").follow().says("Put 0 messages back")
+	dead.press("Send all again").follow().says("Nothing was sent again", "apart from tests")
 	up.Store(true)
 	dead.press("Send again").follow()
 	ada.awaitText("/-/deliveries?status="+string(notify.Delivered), "A test from hop", time.Second)
+	dead.press("Send again").follow().says("has arrived")
 
 	ada.post("/-/channels/"+c.ID, values("target", c.Target)).follow().says("0 events")
+}
+
+func TestAnotherAccountsChannel(t *testing.T) {
+	t.Parallel()
+	// With no event, nothing is sent to the webhook.
+	hop := servertest.Start(t)
+	kim, ada := signIn(t, hop, "kim", access.Member), signIn(t, hop, "ada", access.Admin)
+	const target = "https://example.com/hooks/private"
+	hook := notify.Settings{Kind: notify.Webhook, Target: target, Events: []events.Type{}}
+	id := must(hop.Notify.AddChannel(t.Context(), kim.caller, hook)).ID
+
+	form := ada.get("/-/channels/"+id).says("Owned by kim", "The rest of the URL is hidden")
+	if strings.Contains(form.text(), "Backup failed") {
+		t.Error("a member's channel is offered an admin's event")
+	}
+	form.press("Save changes", "target", "https://example.org/…").want(http.StatusBadRequest).says("enter all of it")
+	form.press("Save changes", "target", form.value("target")+" ").follow().says("Saved")
+	if got := must(hop.Notify.Channel(t.Context(), kim.caller, id)).Target; got != target {
+		t.Errorf("the URL is now %q", got)
+	}
+
+	inbox := must(hop.Notify.AddChannel(t.Context(), kim.caller, notify.Settings{Kind: notify.Inbox}))
+	must(hop.Notify.Test(t.Context(), kim.caller, inbox.ID))
+	ada.get("/-/deliveries").says("owned by kim").click("inbox").says("Channel: inbox (kim)")
+	kim.get("/-/channels/new?kind=mail").follow().says("not set up to send mail")
 }
 
 func TestAnAdminConfirmsAMailAddress(t *testing.T) {

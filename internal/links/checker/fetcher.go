@@ -1,7 +1,6 @@
 package checker
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -132,12 +131,20 @@ func (a *answer) pause(now time.Time) time.Duration {
 func (f *fetcher) check(ctx context.Context, at address, known *health.Checkup, urgent bool) (finding, error) {
 	var movedTo string
 	permanent, cookies := true, false
-	for range maxRedirects + 1 {
+	for hop := range maxRedirects + 1 {
 		if stop, ok := f.offLimits(at); ok {
 			return stop, nil
 		}
-		if stop, err := f.consultRobots(ctx, at, urgent); stop != nil || err != nil {
-			return *cmp.Or(stop, &finding{}), err
+		stop, err := f.consultRobots(ctx, at, urgent)
+		if err != nil {
+			return finding{}, err
+		}
+		// A restart forgets robots.txt. While the file is unreachable, the last check
+		// then stands in for the old copy, so that a site that is down is still found broken.
+		visited := hop == 0 || known.Validators.Of == health.URLDigest(at.String())
+		excused := stop != nil && stop.sign == passing && visited && robotsAllowed(known)
+		if stop != nil && !excused {
+			return *stop, nil
 		}
 
 		header := http.Header{"Accept": {"text/html,application/xhtml+xml,*/*;q=0.8"}}
@@ -177,6 +184,14 @@ func (f *fetcher) check(ctx context.Context, at address, known *health.Checkup, 
 		return finding{sign: closed, reason: "it redirects without end, perhaps for want of its cookies"}, nil
 	}
 	return finding{sign: failing, reason: fmt.Sprintf("it redirects more than %d times", maxRedirects)}, nil
+}
+
+// robotsAllowed reports whether a destination has been fetched, and robots.txt has not kept the checker out since.
+func robotsAllowed(c *health.Checkup) bool {
+	if c.Health == nil || c.Validators.Of == "" {
+		return false
+	}
+	return c.Health.Status != health.Unknown || c.Failures > 0 && !c.Alerted
 }
 
 // offLimits gives the finding for a redirect that must not be followed.
@@ -220,7 +235,7 @@ func (a *answer) trouble() finding {
 	case err == nil:
 		return finding{sign: closed, reason: a.describe()}
 	case errors.Is(err, outbound.ErrPrivate):
-		return finding{sign: closed, reason: "the address is private, and outside --fetch-allow"}
+		return finding{sign: closed, reason: "the address is private, and hop is not allowed to fetch it"}
 	case errors.As(err, &dns) && dns.IsNotFound:
 		return finding{sign: failing, reason: "the host name does not exist"}
 	// These two are what hop meets everywhere when its own network is down.

@@ -53,12 +53,12 @@ func TestFirstVerdicts(t *testing.T) {
 		{name: "no such host", url: "nowhere/", status: unknown, reason: "does not exist", fails: true},
 		{name: "no resolver", url: "unsure/", status: unknown, reason: "looked up"},
 
-		{name: "a private host", url: "private/", status: unknown, reason: "--fetch-allow"},
+		{name: "a private host", url: "private/", status: unknown, reason: "is private"},
 		{name: "an allowed host", url: "allowed/", pages: pages{"allowed": titled("A")}, status: ok},
-		{name: "private at the third hop", pages: pages{"a": redirect(302, "allowed/"), "allowed": redirect(302, "private/")}, status: unknown, reason: "--fetch-allow"},
-		{name: "on to loopback", pages: pages{"a": redirect(302, "http://0x7f.1/")}, status: unknown, reason: "--fetch-allow"},
-		{name: "on to link-local", pages: pages{"a": redirect(302, "http://[fe80::1]/")}, status: unknown, reason: "--fetch-allow"},
-		{name: "robots.txt on to a private host", pages: pages{"a/robots.txt": redirect(302, "private/")}, status: unknown, reason: "--fetch-allow"},
+		{name: "private at the third hop", pages: pages{"a": redirect(302, "allowed/"), "allowed": redirect(302, "private/")}, status: unknown, reason: "is private"},
+		{name: "on to loopback", pages: pages{"a": redirect(302, "http://0x7f.1/")}, status: unknown, reason: "is private"},
+		{name: "on to link-local", pages: pages{"a": redirect(302, "http://[fe80::1]/")}, status: unknown, reason: "is private"},
+		{name: "robots.txt on to a private host", pages: pages{"a/robots.txt": redirect(302, "private/")}, status: unknown, reason: "is private"},
 
 		{name: "robots.txt refuses", pages: pages{"a/robots.txt": text("User-agent: *\nDisallow: /")}, status: unknown, reason: "robots.txt"},
 		{name: "robots.txt refuses a later hop", pages: pages{"a": redirect(302, "b/x"), "b/robots.txt": text("User-agent: *\nDisallow: /x")}, status: unknown, reason: "robots.txt"},
@@ -66,9 +66,10 @@ func TestFirstVerdicts(t *testing.T) {
 		{name: "robots.txt loops", pages: pages{"a/robots.txt": redirect(301, "a/robots.txt"), "a": titled("A")}, status: ok},
 		{name: "robots.txt leads to hop", pages: pages{"a/robots.txt": redirect(301, "https://hop.example.com/x"), "a": titled("A")}, status: ok},
 		{name: "robots.txt is forbidden", pages: pages{"a/robots.txt": status(403), "a": titled("A")}, status: ok},
-		{name: "robots.txt alone fails", pages: pages{"a/robots.txt": status(500), "a": titled("A")}, status: unknown, reason: "for robots.txt", fails: true},
-		{name: "robots.txt fails where it has moved", pages: pages{"a/robots.txt": redirect(301, "b/r"), "b/r": status(500)}, status: unknown, reason: "for robots.txt", fails: true},
-		{name: "only the proxy is left", pages: pages{"a/robots.txt": status(502), "a": titled("A")}, status: unknown, reason: "for robots.txt", fails: true},
+		{name: "robots.txt alone fails", pages: pages{"a/robots.txt": status(500), "a": titled("A")}, status: unknown, reason: "for robots.txt"},
+		{name: "robots.txt fails where it has moved", pages: pages{"a/robots.txt": redirect(301, "b/r"), "b/r": status(500)}, status: unknown, reason: "for robots.txt"},
+		{name: "robots.txt has moved to no host", pages: pages{"a/robots.txt": redirect(301, "nowhere/r")}, status: unknown, reason: "for robots.txt"},
+		{name: "only the proxy is left", pages: pages{"a/robots.txt": status(502), "a": titled("A")}, status: unknown, reason: "for robots.txt"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			inWorld(t, func(t *testing.T, w *world) {

@@ -98,8 +98,8 @@ func (e *robotsEntry) obstacle(page address) *finding {
 }
 
 // fetchRobots returns no rules where RFC 9309 calls the file unavailable, and
-// trouble where it calls it unreachable. No page may be fetched then, so the
-// file's failure has to stand for the site's.
+// trouble where it calls it unreachable. That trouble counts against the page
+// only if its server gave no answer at all.
 func (f *fetcher) fetchRobots(ctx context.Context, at address, urgent bool) (robotsEntry, error) {
 	at.path = robotsPath
 	for hop := range maxRobotsRedirects + 1 {
@@ -123,7 +123,11 @@ func (f *fetcher) fetchRobots(ctx context.Context, at address, urgent bool) (rob
 		if a.failure != nil || a.status/100 == 5 || a.status == http.StatusTooManyRequests {
 			e.trouble = new(a.trouble())
 			if a.status != 0 || hop > 0 {
+				// The page's own server was reached, so this failure says nothing about the page.
 				e.trouble.reason += " for robots.txt"
+				if e.trouble.sign == failing {
+					e.trouble.sign = passing
+				}
 			}
 		}
 		next, web := at.resolve(a.location())

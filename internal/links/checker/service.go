@@ -113,7 +113,7 @@ func (s *Service) CheckNow(ctx context.Context, caller access.Caller, ref links.
 			return links.Link{}, false, err
 		}
 		if wait := after.Value.Due.Sub(s.cfg.Now()); after.Value.Checks == before.Value.Checks && wait > 0 {
-			busy := fault.New(fault.RateLimited, "the site has asked hop to wait; the link will be checked at %s", after.Value.Due.Format(time.RFC3339))
+			busy := fault.New(fault.RateLimited, "the site has asked hop to wait; the link will be checked at %s", after.Value.Due.UTC().Format("2006-01-02 15:04 UTC"))
 			busy.RetryAfter = wait
 			return links.Link{}, false, busy
 		}
@@ -144,7 +144,7 @@ func (c *Config) exemption(l *store.Link) string {
 	case l.State != store.Active:
 		return "it is " + string(l.Status())
 	case l.NoCheck:
-		return `its "check" is false`
+		return "checking is turned off for it"
 	case !l.Checked():
 		return "it has a password or a click limit"
 	case !l.ExpiresAt.IsZero() && !c.Now().Before(l.ExpiresAt):

@@ -163,20 +163,30 @@ func TestASiteThatDiesGivesOneAlertAndItsRecoveryAnother(t *testing.T) {
 
 func TestASiteThatAnswers500ToEverything(t *testing.T) {
 	inEachWorld(t, func(_ *testing.T, w *world) {
+		w.handle("a", titled("A"))
+		w.handle("a/robots.txt", text("User-agent: *\nDisallow: /no"))
+		known, refused := w.create("a/known"), w.create("a/no")
+		w.skip(0)
+		w.stop() // which forgets robots.txt
 		w.handle("a", status(500))
 		w.handle("a/robots.txt", status(500))
-		link := w.create("a/")
+		w.start()
+		fresh := w.create("a/fresh")
 		for range 5 {
-			w.skip(time.Hour)
+			w.skip(duration.Day)
 		}
-		w.wantHealth(link, health.Broken, "500 Internal Server Error for robots.txt")
+		w.wantHealth(known, health.Broken, "500 Internal Server Error")
+		w.wantHealth(refused, health.Unknown, "for robots.txt")
+		w.wantHealth(fresh, health.Unknown, "for robots.txt")
 		w.wantEvents(events.DestinationBroken)
-		w.wantAsked("a", "/", 0)
+		w.wantAsked("a", "/no", 0)
+		w.wantAsked("a", "/fresh", 0)
 
+		// The pages work again, and robots.txt alone fails.
 		w.handle("a", titled("A"))
-		w.handle("a/robots.txt", nil)
-		w.skip(duration.Day)
-		w.wantHealth(link, health.OK, "")
+		w.skip(2 * duration.Day)
+		w.wantHealth(known, health.OK, "")
+		w.wantHealth(fresh, health.Unknown, "for robots.txt")
 		w.wantEvents(events.DestinationBroken, events.DestinationRecovered)
 	})
 }
