@@ -124,17 +124,16 @@ func (s *Service) chosen(ctx context.Context, caller access.Caller, ref string) 
 // newest returns a page of the listeners' deliveries. It can be short, and
 // still have a next, where a listener may no longer know of some.
 func (s *Service) newest(ctx context.Context, listeners []listener, wanted []Status, cursor string, limit int) (found []filed, next string, err error) {
-	if limit = cmp.Or(limit, defaultLimit); limit < 1 || limit > maxLimit {
+	limit = cmp.Or(limit, defaultLimit)
+	if limit < 1 || limit > maxLimit {
 		return nil, "", invalid("limit", "limit must be from 1 to %d", maxLimit)
 	}
 	if cursor != "" && !wellFormed(cursor) {
 		return nil, "", invalid("cursor", "the cursor is not the next of an earlier page")
 	}
 	for i := range listeners {
-		r := store.RecordRange{Prefix: listeners[i].id + "-", Reverse: true, Limit: limit + 1}
-		if cursor != "" {
-			r.After = r.Prefix + cursor
-		}
+		r := olderThan(cursor, listeners[i].id)
+		r.Limit = limit + 1
 		for _, status := range wanted {
 			rows, err := tableOf(status).List(ctx, s.store, r)
 			if err != nil {
@@ -144,15 +143,36 @@ func (s *Service) newest(ctx context.Context, listeners []listener, wanted []Sta
 				found = append(found, filed{row, status, &listeners[i]})
 			}
 		}
-		slices.SortStableFunc(found, func(a, b filed) int { return strings.Compare(serialOf(b.Key), serialOf(a.Key)) })
+		slices.SortStableFunc(found, func(a, b filed) int {
+			return cmp.Or(strings.Compare(serialOf(b.Key), serialOf(a.Key)), strings.Compare(a.to.id, b.to.id))
+		})
 		// A delivery that moved on between two reads was seen twice.
 		found = slices.CompactFunc(found, func(a, b filed) bool { return a.Key == b.Key })
 		found = found[:min(len(found), limit+1)]
 	}
 	if len(found) > limit {
-		found, next = found[:limit], serialOf(found[limit-1].Key)
+		found, next = found[:limit], found[limit-1].Key
 	}
 	return slices.DeleteFunc(found, func(f filed) bool { return !f.Live(s.now()) || !f.to.mayKnow(&f.Value) }), next, nil
+}
+
+// olderThan selects a channel's deliveries that follow a cursor, which is the id of
+// the last delivery of a page. Deliveries that share a serial go in the order of their channels.
+func olderThan(cursor, channelID string) store.RecordRange {
+	r := store.RecordRange{Prefix: channelID + "-", Reverse: true}
+	if cursor == "" {
+		return r
+	}
+	serial := serialOf(cursor)
+	if serial == "" {
+		r.After = r.Prefix + cursor // the first release's cursor is a serial alone
+		return r
+	}
+	r.After = r.Prefix + serial
+	if channelID > channelOf(cursor) {
+		r.After += afterID
+	}
+	return r
 }
 
 // Delivery returns one delivery.

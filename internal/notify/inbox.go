@@ -179,9 +179,9 @@ func (s *Service) countUnread(ctx context.Context, inboxes []listener, marks mar
 				continue
 			}
 			if _, ok := loaded[mark.Key]; !ok {
-				// One read gets this delivery and the next older ones. "~" sorts after every character of an id.
+				// One read gets this delivery and the next older ones.
 				limit := min(len(marks[l.id]), maxUnread)
-				older := store.RecordRange{Prefix: l.id + "-", After: mark.Key + "~", Reverse: true, Limit: limit}
+				older := store.RecordRange{Prefix: l.id + "-", After: mark.Key + afterID, Reverse: true, Limit: limit}
 				rows, err := deliveredTable.List(ctx, s.store, older)
 				if err != nil {
 					return 0, fmt.Errorf("reading unread messages: %w", err)

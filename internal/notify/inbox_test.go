@@ -154,3 +154,27 @@ func TestOwnInboxHidesTheSharedCopyFromItsOwnerOnly(t *testing.T) {
 		f.wantInbox(ida, "backup.failed* link.created")
 	})
 }
+
+func TestPagesKeepDeliveriesThatWereMadeTogether(t *testing.T) {
+	onEachStore(t, func(t *testing.T, f *fixture) {
+		for range 3 {
+			f.add(admin, Settings{Kind: Inbox, Events: []events.Type{events.LinkCreated}})
+		}
+		for _, code := range []string{"a", "b"} {
+			f.create(admin, code)
+			f.pass(lull)
+		}
+		all := f.deliveries("")
+		equal(t, "deliveries", len(all), 6)
+		filter := DeliveryFilter{Limit: 1}
+		for _, want := range all {
+			page := must(f.Deliveries(f.ctx, admin, filter))(t)
+			equal(t, "the page's delivery", page.Deliveries[0].ID, want.ID)
+			filter.Cursor = page.Next
+		}
+		equal(t, "the last cursor", filter.Cursor, "")
+
+		older := must(f.Deliveries(f.ctx, admin, DeliveryFilter{Cursor: serialOf(all[0].ID)}))(t)
+		equal(t, "deliveries after a cursor of the first release", len(older.Deliveries), 3)
+	})
+}

@@ -18,6 +18,8 @@ import (
 
 var errNoMail = errors.New("this server is not set up to send mail; ask its operator")
 
+const notAMailAddress = "%.100q is not one mail address, such as ada@example.com"
+
 // Security is how the connection to the mail server is protected.
 type Security string
 
@@ -80,7 +82,38 @@ func (c Mail) server() (host string, port int, security Security, err error) {
 	return host, int(number), startTLS, nil
 }
 
-// send needs no guard, since the operator chose the server.
+// SendMail sends a plain-text mail to one address, through the operator's mail
+// server. It makes one attempt, of up to 15 seconds, and stores nothing. It fails
+// unless MailReady. The caller decides who may send mail, and how often.
+func (s *Service) SendMail(ctx context.Context, to, subject, body string) error {
+	if !s.MailReady() {
+		return errNoMail
+	}
+	address, ok := parseMailAddress(to)
+	if !ok {
+		return fault.New(fault.Invalid, notAMailAddress, to)
+	}
+	msg, err := s.config.Mail.newMsg(randomText(26), address, subject, body)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	return s.config.Mail.submit(ctx, msg)
+}
+
+// parseMailAddress returns the one address in a text, without any name that stands before it.
+func parseMailAddress(text string) (string, bool) {
+	if address, err := mail.ParseAddress(text); err == nil && text == plain(text) {
+		// The bare address must parse too, which one with a quoted part does not.
+		if _, err := mail.ParseAddress(address.Address); err == nil {
+			return address.Address, true
+		}
+	}
+	return "", false
+}
+
+// send mails a notification to a channel's address.
 func (c Mail) send(ctx context.Context, l *listener, m *Message) error {
 	if c.Host == "" {
 		return errNoMail
@@ -88,18 +121,28 @@ func (c Mail) send(ctx context.Context, l *listener, m *Message) error {
 	if l.Unconfirmed {
 		return &refusal{reason: "hop sends no mail to the address until an admin has confirmed it", final: true}
 	}
-	letter, err := c.letter(l, m)
+	subject := "[hop] " + m.Title
+	if len(m.Links) == 1 && m.Summary == nil {
+		subject += ": " + clip(m.Links[0].ShortURL, 100)
+	}
+	body := fmt.Sprintf("%s\n\n%s\n\nSent by hop, because the account %s asked for it.\n", m.Title, m.Text, l.Owner)
+	msg, err := c.newMsg(m.ID, l.Target, subject, body)
 	if err != nil {
 		return err
 	}
+	return c.submit(ctx, msg)
+}
+
+// submit hands a mail to the server. The server may have a private address, since the operator chose it.
+func (c Mail) submit(ctx context.Context, msg *gomail.Msg) error {
 	client, err := c.client(ctx)
 	if err != nil {
 		return err
 	}
-	err = client.DialAndSendWithContext(ctx, letter)
+	err = client.DialAndSendWithContext(ctx, msg)
 	var refused *gomail.SendError
 	switch {
-	case err == nil || letter.IsDelivered():
+	case err == nil || msg.IsDelivered():
 		return nil
 	case errors.As(err, &refused) && refused.ErrorCode() > 0:
 		return &refusal{
@@ -112,21 +155,18 @@ func (c Mail) send(ctx context.Context, l *listener, m *Message) error {
 	return fmt.Errorf("the mail server: %w", explain(err))
 }
 
-func (c Mail) letter(l *listener, m *Message) (*gomail.Msg, error) {
-	letter := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
-	if err := errors.Join(letter.From(c.From), letter.To(l.Target)); err != nil {
-		return nil, err
+// newMsg builds a plain-text mail. The id is the part of its Message-ID before the "@".
+func (c Mail) newMsg(id, to, subject, body string) (*gomail.Msg, error) {
+	msg := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
+	if err := errors.Join(msg.From(c.From), msg.To(to)); err != nil {
+		return nil, fmt.Errorf("addressing the mail: %w", err)
 	}
-	subject := "[hop] " + m.Title
-	if len(m.Links) == 1 && m.Summary == nil {
-		subject += ": " + clip(m.Links[0].ShortURL, 100)
-	}
-	letter.Subject(subject)
-	sender := letter.GetFrom()[0].Address
-	letter.SetMessageIDWithValue(m.ID + sender[strings.LastIndex(sender, "@"):])
-	letter.SetGenHeader("Auto-Submitted", "auto-generated")
-	letter.SetBodyString(gomail.TypeTextPlain, fmt.Sprintf("%s\n\n%s\n\nSent by hop, because the account %s asked for it.\n", m.Title, m.Text, l.Owner))
-	return letter, nil
+	msg.Subject(plain(subject))
+	sender := msg.GetFrom()[0].Address
+	msg.SetMessageIDWithValue(id + sender[strings.LastIndex(sender, "@"):])
+	msg.SetGenHeader("Auto-Submitted", "auto-generated")
+	msg.SetBodyString(gomail.TypeTextPlain, body)
+	return msg, nil
 }
 
 // client returns one whose connection closes when ctx ends. By itself the

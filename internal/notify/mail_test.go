@@ -122,6 +122,29 @@ func TestMail(t *testing.T) {
 	})
 }
 
+func TestSendMail(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, pebbletest.New(t))
+	f.config.Mail = Mail{}
+	equal(t, "the error without a server", f.SendMail(f.ctx, "ada@example.com", "Hello", "Hello"), errNoMail)
+
+	var letters chan letter
+	f.config.Mail, letters = listenForMail(t, startTLS)
+	for _, to := range []string{"", "ada", "ada@example.com, bob@example.com", "ada@example.com\r\nBcc: bob@example.com"} {
+		wantFault(t, f.SendMail(f.ctx, to, "Hello", "Hello"), fault.Invalid, "not one mail address")
+	}
+	equal(t, "the refusal", f.SendMail(f.ctx, "unknown@example.com", "Hello", "Hello").Error(), "the mail server answered 550 5.0.0")
+	equal(t, "mails sent so far", len(letters), 0)
+
+	check(t, f.SendMail(f.ctx, "Ada <ada@example.com>", "Grüße\nBcc: bob@example.com", "Join <us>.\n.\nGrüße\n"))
+	got := <-letters
+	m := must(mail.ReadMessage(bytes.NewReader(got.text)))(t)
+	equal(t, "the recipients", strings.Join(got.to, " ")+m.Header.Get("Bcc"), "ada@example.com")
+	equal(t, "the subject", must(new(mime.WordDecoder).DecodeHeader(m.Header.Get("Subject")))(t), "Grüße Bcc: bob@example.com")
+	equal(t, "the type", m.Header.Get("Content-Type"), "text/plain; charset=UTF-8")
+	equal(t, "the body", string(must(io.ReadAll(quotedprintable.NewReader(m.Body)))(t)), "Join <us>.\r\n.\r\nGrüße\r\n")
+}
+
 func TestMailGoesOnlyWhereAnAdminHasSaid(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, pebbletest.New(t))

@@ -101,6 +101,9 @@ func newDelivery(channelID, serial string, t events.Type, now time.Time) store.R
 	return store.Row[delivery]{Key: channelID + "-" + serial, Value: delivery{Type: t, CreatedAt: now, Due: now}}
 }
 
+// afterID sorts after every character of an id. A reverse range that is After id+afterID starts at that id.
+const afterID = "~"
+
 func channelOf(deliveryID string) string {
 	id, _, _ := strings.Cut(deliveryID, "-")
 	return id

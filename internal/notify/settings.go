@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/base64"
-	"net/mail"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -127,13 +126,11 @@ func checkTarget(kind Kind, target string, role access.Role) (string, error) {
 	case kind == Inbox:
 		return "", nil
 	case kind == Email:
-		// The bare address must parse too, which one with a quoted part does not.
-		if address, err := mail.ParseAddress(target); err == nil && target == plain(target) {
-			if _, err := mail.ParseAddress(address.Address); err == nil {
-				return address.Address, nil
-			}
+		address, ok := parseMailAddress(target)
+		if !ok {
+			return "", invalid("target", notAMailAddress, target)
 		}
-		return "", invalid("target", "%.100q is not one mail address, such as ada@example.com", target)
+		return address, nil
 	}
 	u, err := url.Parse(target)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || target != plain(target) || strings.Contains(target, " ") {
