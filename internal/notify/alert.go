@@ -17,24 +17,24 @@ import (
 // lowDisk is the free space below which a disk is low, if that is also less than a quarter of it.
 const lowDisk = 1 << 30
 
-// alerts holds the troubles of the installation itself until they are stored.
-// They have no commit of their own to join, and the trouble may be that the
-// store takes none.
+// alerts holds warnings about the installation itself, such as a full disk, until
+// they are stored. Other events are stored in the commit that causes them. An alert
+// has no such commit, and may be about a store that takes no writes.
 type alerts struct {
 	mu      sync.Mutex
 	waiting []*alert
 }
 
 type alert struct {
-	// row is its delivery to any channel, whose id goes before the key.
+	// row is the alert's delivery without a channel: its key lacks the channel's id.
 	row store.Row[delivery]
-	// sent has the channels that were told without the store, and when. retry is
-	// the next time for the others. Only retryAlerts uses them.
+	// sent has the channels that got the alert before it could be stored, and when.
+	// retry is when to try the other channels again. Only retryAlerts uses these two.
 	sent  map[string]time.Time
 	retry time.Time
 }
 
-// key is what a channel is told at most once.
+// key is the same for all alerts of one type to one channel on one day.
 func (a *alert) key(channel string) string {
 	return fmt.Sprintf("%s/%s/%s", a.row.Value.Type, channel, day(a.row.Value.CreatedAt))
 }
@@ -47,7 +47,7 @@ func day(t time.Time) string { return t.Format(time.DateOnly) }
 
 // BackupFailed tells admins that a backup failed, at most once a day.
 func (s *Service) BackupFailed(ctx context.Context, cause error) {
-	s.raise(ctx, events.BackupFailed, clip(cause.Error(), 500))
+	s.raise(ctx, events.BackupFailed, shortLine(cause.Error(), 500))
 }
 
 func (s *Service) watchDisk(ctx context.Context) error {
@@ -55,18 +55,21 @@ func (s *Service) watchDisk(ctx context.Context) error {
 		return nil
 	}
 	if err := s.store.Ready(ctx); errors.Is(err, store.ErrDiskFull) {
-		s.raise(ctx, events.DiskLow, fmt.Sprintf("Nothing can be stored, though redirects go on: %s.", clip(err.Error(), 500)))
+		s.raise(ctx, events.DiskLow, fmt.Sprintf("Nothing can be stored, though redirects go on: %s.", shortLine(err.Error(), 500)))
 		return nil
 	}
 	if s.config.Disk == nil {
 		return nil
 	}
 	free, total, err := s.config.Disk()
-	if err == nil && free < min(total/4, lowDisk) {
+	if err != nil {
+		return fmt.Errorf("reading the free space: %w", err)
+	}
+	if free < min(total/4, lowDisk) {
 		s.raise(ctx, events.DiskLow, fmt.Sprintf("%s of %s is free. When the disk is full, redirects go on but nothing can be stored.",
 			humanize.IBytes(free), humanize.IBytes(total)))
 	}
-	return err
+	return nil
 }
 
 // raise stores an alert before it returns, or else leaves it to retryAlerts.
@@ -89,22 +92,23 @@ func (s *Service) retryAlerts(ctx context.Context) (errs error) {
 	waiting := slices.Clone(s.alerts.waiting)
 	s.alerts.mu.Unlock()
 	for _, a := range waiting {
-		untold, err := s.storeAlert(ctx, a)
-		if errs = errors.Join(errs, err); err == nil {
+		unsent, err := s.storeAlert(ctx, a)
+		errs = errors.Join(errs, err)
+		if err == nil {
 			s.alerts.mu.Lock()
 			s.alerts.waiting = slices.DeleteFunc(s.alerts.waiting, func(other *alert) bool { return other == a })
 			s.alerts.mu.Unlock()
 		} else if !store.IsConflict(err) && !s.now().Before(a.retry) {
 			a.retry = s.now().Add(time.Minute)
-			s.sendAlert(ctx, a, untold)
+			s.sendAlert(ctx, a, unsent)
 		}
 	}
 	return errs
 }
 
 // storeAlert stores a delivery for each channel that has had no such alert that
-// day, in one commit. It returns those of them that have not been sent it either.
-func (s *Service) storeAlert(ctx context.Context, a *alert) (untold []listener, err error) {
+// day, in one commit. It returns the channels that have yet to be sent the alert.
+func (s *Service) storeAlert(ctx context.Context, a *alert) (unsent []listener, err error) {
 	// An alert is stored even while hop stops.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
 	defer cancel()
@@ -114,34 +118,35 @@ func (s *Service) storeAlert(ctx context.Context, a *alert) (untold []listener, 
 	}
 	var writes []store.RecordWrite
 	for _, l := range listeners {
-		told, err := onceTable.Get(ctx, s.store, a.key(l.id))
+		marker, err := onceTable.Get(ctx, s.store, a.key(l.id))
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("checking whether an alert was sent: %w", err)
 		}
-		if told.Version != store.Absent {
+		if marker.Version != store.Absent {
 			continue
 		}
 		row := a.deliveryTo(&l)
 		row.Value.CoveredBy = l.coveredBy(listeners, row.Value.Type)
-		writes = append(writes, once(told.Key, s.now().Add(48*time.Hour)))
+		writes = append(writes, markOnce(marker.Key, s.now().Add(48*time.Hour)))
 		if at, sent := a.sent[l.id]; sent {
-			status := row.Value.note(nil, at)
+			status := row.Value.recordAttempt(nil, at)
 			writes = append(writes, outcome{row: row, status: status}.finish()...)
 		} else {
-			writes, untold = append(writes, queueTable.Put(row)), append(untold, l)
+			writes = append(writes, queueTable.Put(row))
+			unsent = append(unsent, l)
 		}
 	}
-	return untold, s.commit(ctx, writes...)
+	return unsent, s.commit(ctx, writes...)
 }
 
-// sendAlert tells the channels that can be told without the store.
+// sendAlert sends an alert that could not be stored. It skips inboxes, and channels in their quiet hours.
 func (s *Service) sendAlert(ctx context.Context, a *alert, listeners []listener) {
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	var mu sync.Mutex
 	now := s.now()
 	for _, l := range listeners {
-		if l.Kind == Inbox || l.awake(now).After(now) {
+		if l.Kind == Inbox || l.afterQuietHours(now).After(now) {
 			continue
 		}
 		sending.Go(func() {

@@ -36,7 +36,7 @@ func BenchmarkDurableCreate(b *testing.B) {
 				case <-done:
 					return
 				case <-time.After(250 * time.Millisecond):
-					_ = f.courier.step(f.ctx)
+					_ = f.worker.step(f.ctx)
 				}
 			}
 		}()

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -55,10 +56,10 @@ func (l *listener) view(caller access.Caller) Channel {
 	return c
 }
 
-// openTo reports whether a caller may see and change the channel. A token of a
-// lesser role may not, since it could send what an admin hears to itself.
+// openTo reports whether a caller may see and change the channel. A token with a lesser
+// role than the channel's may not, or it could redirect an admin's messages to itself.
 func (l *listener) openTo(caller access.Caller) bool {
-	return !l.gone() && caller.Role.Covers(l.as.Role) && caller.CanOn(access.ManageChannels, access.OwnedBy(l.Owner))
+	return !l.ownerRemoved() && caller.Role.Covers(l.as.Role) && caller.CanOn(access.ManageChannels, access.OwnedBy(l.Owner))
 }
 
 // MailReady reports whether the operator has set up mail.
@@ -71,7 +72,7 @@ func (s *Service) AddChannel(ctx context.Context, caller access.Caller, in Setti
 	}
 	account, _, err := s.config.Accounts.Standing(ctx, caller.Name, caller.Role)
 	if err != nil {
-		return Channel{}, err
+		return Channel{}, fmt.Errorf("reading the account %q: %w", caller.Name, err)
 	}
 	if account == "" {
 		return Channel{}, fault.New(fault.Unauthorized, "the account %q has been removed", caller.Name)
@@ -140,7 +141,8 @@ func (s *Service) find(ctx context.Context, caller access.Caller, ref string) (l
 		if row.Key != ref && (row.Value.Name != ref || row.Value.Owner != caller.Name) {
 			continue
 		}
-		switch l, err := s.listener(ctx, row); {
+		l, err := s.listener(ctx, row)
+		switch {
 		case err != nil:
 			return listener{}, err
 		case !l.openTo(caller):
@@ -162,8 +164,9 @@ func (s *Service) find(ctx context.Context, caller access.Caller, ref string) (l
 // EditChannel lets edit change a channel's settings, which it is handed
 // without the secret. It is called again if another change comes between.
 //
-// An admin is not handed an unconfirmed address either, and confirms one by
-// entering it. So none is confirmed in passing, or swapped just beforehand.
+// An admin is not handed an unconfirmed mail address either, and confirms it by
+// entering it. So an edit of another setting confirms nothing, and the owner
+// cannot swap the address just before the admin saves.
 func (s *Service) EditChannel(ctx context.Context, caller access.Caller, ref string, edit func(*Settings) error) (Channel, error) {
 	var edited Channel
 	err := s.changeChannel(ctx, func([]store.Row[channel]) (row store.Row[channel], _ bool, _ error) {

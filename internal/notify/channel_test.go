@@ -128,7 +128,7 @@ func TestRemovedChannelLosesItsQueue(t *testing.T) {
 		f.create(admin, "a")
 		f.work()
 		check(t, f.RemoveChannel(f.ctx, admin, c.ID))
-		f.pass(lull)
+		f.pass(gatherPause)
 		r.want()
 		equal(t, "deliveries", len(f.records("delivery")), 0)
 	})
@@ -159,7 +159,7 @@ func TestStoredFormat(t *testing.T) {
 		check(t, f.commit(f.ctx, store.RecordWrite{Record: stored}))
 	}
 	must(f.Replay(f.ctx, admin, "c-2"))(t)
-	f.pass(lull)
+	f.pass(gatherPause)
 	messages := r.want("backup.failed 1", "link.deleted 3 a", "link.created 7 a", "link.expired 1 a", "link.milestone 1 a")
 	equal(t, "the detail", messages[0].Text, "why")
 	equal(t, "attempts", must(f.Delivery(f.ctx, admin, "c-1"))(t).Attempts, 4)

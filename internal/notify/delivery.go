@@ -66,14 +66,14 @@ type DeliveryPage struct {
 	Next       string     `json:"next,omitempty"`
 }
 
-// filed is a stored delivery with its channel.
-type filed struct {
+// storedDelivery is a stored delivery with its channel.
+type storedDelivery struct {
 	store.Row[delivery]
 	status Status
 	to     *listener
 }
 
-func (f filed) view(now time.Time) Delivery {
+func (f storedDelivery) view(now time.Time) Delivery {
 	d := &f.Value
 	count := f.to.count(d)
 	v := Delivery{
@@ -85,7 +85,7 @@ func (f filed) view(now time.Time) Delivery {
 		v.LastAttemptAt = new(d.LastAttempt.Truncate(time.Second))
 	}
 	if f.status == Pending {
-		v.NextAttemptAt = new(f.to.awake(later(d.Due, now)).Truncate(time.Second))
+		v.NextAttemptAt = new(f.to.afterQuietHours(later(d.Due, now)).Truncate(time.Second))
 	}
 	return v
 }
@@ -121,9 +121,9 @@ func (s *Service) chosen(ctx context.Context, caller access.Caller, ref string) 
 	return []listener{l}, err
 }
 
-// newest returns a page of the listeners' deliveries. It can be short, and
-// still have a next, where a listener may no longer know of some.
-func (s *Service) newest(ctx context.Context, listeners []listener, wanted []Status, cursor string, limit int) (found []filed, next string, err error) {
+// newest returns a page of the listeners' deliveries. It leaves out those that a
+// listener may no longer know of, so a page can be short and still have a next.
+func (s *Service) newest(ctx context.Context, listeners []listener, wanted []Status, cursor string, limit int) (found []storedDelivery, next string, err error) {
 	limit = cmp.Or(limit, defaultLimit)
 	if limit < 1 || limit > maxLimit {
 		return nil, "", invalid("limit", "limit must be from 1 to %d", maxLimit)
@@ -137,23 +137,23 @@ func (s *Service) newest(ctx context.Context, listeners []listener, wanted []Sta
 		for _, status := range wanted {
 			rows, err := tableOf(status).List(ctx, s.store, r)
 			if err != nil {
-				return nil, "", err
+				return nil, "", fmt.Errorf("listing %s deliveries: %w", status, err)
 			}
 			for _, row := range rows {
-				found = append(found, filed{row, status, &listeners[i]})
+				found = append(found, storedDelivery{row, status, &listeners[i]})
 			}
 		}
-		slices.SortStableFunc(found, func(a, b filed) int {
+		slices.SortStableFunc(found, func(a, b storedDelivery) int {
 			return cmp.Or(strings.Compare(serialOf(b.Key), serialOf(a.Key)), strings.Compare(a.to.id, b.to.id))
 		})
 		// A delivery that moved on between two reads was seen twice.
-		found = slices.CompactFunc(found, func(a, b filed) bool { return a.Key == b.Key })
+		found = slices.CompactFunc(found, func(a, b storedDelivery) bool { return a.Key == b.Key })
 		found = found[:min(len(found), limit+1)]
 	}
 	if len(found) > limit {
 		found, next = found[:limit], found[limit-1].Key
 	}
-	return slices.DeleteFunc(found, func(f filed) bool { return !f.Live(s.now()) || !f.to.mayKnow(&f.Value) }), next, nil
+	return slices.DeleteFunc(found, func(f storedDelivery) bool { return !f.Live(s.now()) || !f.to.mayKnow(&f.Value) }), next, nil
 }
 
 // olderThan selects a channel's deliveries that follow a cursor, which is the id of
@@ -184,49 +184,60 @@ func (s *Service) Delivery(ctx context.Context, caller access.Caller, id string)
 	return f.view(s.now()), nil
 }
 
-func (s *Service) findDelivery(ctx context.Context, caller access.Caller, id string) (filed, error) {
+func (s *Service) findDelivery(ctx context.Context, caller access.Caller, id string) (storedDelivery, error) {
 	missing := fault.New(fault.NotFound, "there is no delivery %.100q", id)
 	l, err := s.find(ctx, caller, channelOf(id))
-	if fault.Is(err, fault.NotFound) || err == nil && (!wellFormed(id) || l.id != channelOf(id)) {
-		return filed{}, missing
-	} else if err != nil {
-		return filed{}, err
+	switch {
+	case fault.Is(err, fault.NotFound):
+		return storedDelivery{}, missing
+	case err != nil:
+		return storedDelivery{}, err
+	case !wellFormed(id) || l.id != channelOf(id):
+		return storedDelivery{}, missing
 	}
 	for _, status := range statuses() {
 		row, err := tableOf(status).Get(ctx, s.store, id)
-		if err != nil || row.Live(s.now()) && l.mayKnow(&row.Value) {
-			return filed{row, status, &l}, err
+		if err != nil {
+			return storedDelivery{}, fmt.Errorf("reading delivery %s: %w", id, err)
+		}
+		if row.Live(s.now()) && l.mayKnow(&row.Value) {
+			return storedDelivery{row, status, &l}, nil
 		}
 	}
-	return filed{}, missing
+	return storedDelivery{}, missing
 }
 
 // Replay puts a dead delivery back in its queue, under the same id, or ends
 // the wait of a pending one that has failed.
 func (s *Service) Replay(ctx context.Context, caller access.Caller, id string) (Delivery, error) {
-	for {
+	var replayed Delivery
+	err := store.Retry(ctx, func() error {
 		f, err := s.findDelivery(ctx, caller, id)
 		if err != nil {
-			return Delivery{}, err
+			return err
 		}
 		var writes []store.RecordWrite
 		switch {
 		case f.status == Delivered:
-			return Delivery{}, fault.New(fault.Conflict, "the message has arrived, so it is not sent again")
+			return fault.New(fault.Conflict, "the message has arrived, so it is not sent again")
 		case f.status == Dead:
-			f.Row, writes = s.revive(f.Row)
+			f.Row, writes = s.requeue(f.Row)
 		case f.Value.Attempts > 0:
 			f.Value.Due = s.now()
 			writes = append(writes, queueTable.Put(f.Row))
 		}
-		f.status = Pending
-		if err := s.commit(ctx, writes...); !store.IsConflict(err) {
-			return f.view(s.now()), err
+		if err := s.commit(ctx, writes...); err != nil {
+			return fmt.Errorf("queueing delivery %s again: %w", id, err)
 		}
-	}
+		f.status = Pending
+		replayed = f.view(s.now())
+		return nil
+	})
+	return replayed, err
 }
 
-func (s *Service) revive(dead store.Row[delivery]) (store.Row[delivery], []store.RecordWrite) {
+// requeue returns a dead delivery as a pending one, and the writes that move it into the queue.
+func (s *Service) requeue(dead store.Row[delivery]) (store.Row[delivery], []store.RecordWrite) {
 	row := store.Row[delivery]{Key: dead.Key, Value: dead.Value}
 	row.Value.Attempts, row.Value.Due = 0, s.now()
 	return row, []store.RecordWrite{deadTable.Delete(dead), queueTable.Put(row)}
@@ -239,48 +250,66 @@ func (s *Service) ReplayDead(ctx context.Context, caller access.Caller, ref stri
 		return 0, err
 	}
 	replayed := 0
-	for r := (store.RecordRange{Prefix: l.id + "-", Limit: page}); ; {
-		rows, err := deadTable.List(ctx, s.store, r)
-		if err != nil || len(rows) == 0 {
-			return replayed, err
-		}
-		var writes []store.RecordWrite
-		count := 0
-		for _, row := range rows {
-			if row.Live(s.now()) && row.Value.Type != testType && l.mayKnow(&row.Value) {
-				_, more := s.revive(row)
-				writes, count = append(writes, more...), count+1
+	rest := store.RecordRange{Prefix: l.id + "-", Limit: batchSize}
+	for more := true; more; {
+		err := store.Retry(ctx, func() error {
+			rows, err := deadTable.List(ctx, s.store, rest)
+			if err != nil {
+				return err
 			}
-		}
-		if err := s.commit(ctx, writes...); err == nil {
-			replayed, r.After = replayed+count, rows[len(rows)-1].Key
-		} else if !store.IsConflict(err) {
-			return replayed, err
+			var writes []store.RecordWrite
+			count := 0
+			for _, row := range rows {
+				if row.Live(s.now()) && row.Value.Type != testType && l.mayKnow(&row.Value) {
+					_, move := s.requeue(row)
+					writes = append(writes, move...)
+					count++
+				}
+			}
+			if err := s.commit(ctx, writes...); err != nil {
+				return err
+			}
+			replayed += count
+			more = len(rows) == batchSize
+			if more {
+				rest.After = rows[len(rows)-1].Key
+			}
+			return nil
+		})
+		if err != nil {
+			return replayed, fmt.Errorf("queueing the dead deliveries of channel %s again: %w", l.id, err)
 		}
 	}
+	return replayed, nil
 }
 
 // Test sends a message through a channel at once, even in its quiet hours, and
 // returns what became of it. A test that fails is dead after its one attempt.
 func (s *Service) Test(ctx context.Context, caller access.Caller, ref string) (Delivery, error) {
 	l, err := s.find(ctx, caller, ref)
-	if err == nil && !caller.Can(access.SkipLimits) {
-		err = s.countTest(ctx, l.Owner)
-	}
 	if err != nil {
 		return Delivery{}, err
 	}
+	if !caller.Can(access.SkipLimits) {
+		if err := s.countTest(ctx, l.Owner); err != nil {
+			return Delivery{}, err
+		}
+	}
 	row := newDelivery(l.id, newSerial(s.now()), testType, s.now())
 	o := outcome{row: row, status: Delivered, inbox: l.Kind == Inbox}
-	o.row.Value.Sealed, o.row.Value.Detail = true, fmt.Sprintf("This channel works. Its messages come from %s.", s.config.Domains.Base)
+	o.row.Value.Sealed = true
+	o.row.Value.Detail = fmt.Sprintf("This channel works. Its messages come from %s.", s.config.Domains.Base)
 	m, err := s.compose(ctx, &l, o.row, 0)
 	if err != nil {
 		return Delivery{}, err
 	}
-	if o.row.Value.note(s.send(ctx, &l, m), s.now()) != Delivered {
+	if o.row.Value.recordAttempt(s.send(ctx, &l, m), s.now()) != Delivered {
 		o.status = Dead
 	}
-	return filed{o.row, o.status, &l}.view(s.now()), s.commit(ctx, o.finish()...)
+	if err := s.commit(ctx, o.finish()...); err != nil {
+		return Delivery{}, fmt.Errorf("saving the result of the test: %w", err)
+	}
+	return storedDelivery{o.row, o.status, &l}.view(s.now()), nil
 }
 
 func (s *Service) countTest(ctx context.Context, owner store.Owner) error {

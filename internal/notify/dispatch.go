@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -12,49 +13,52 @@ import (
 )
 
 const (
-	// page is how many records one step of background work reads.
-	page = 1000
+	// batchSize is how many records one step of background work reads.
+	batchSize = 1000
 
-	// A delivery gathers events until they pause for lull, or for maxGather in all.
-	lull      = 2 * time.Second
-	maxGather = time.Minute
+	// A delivery gathers events until they pause for gatherPause, or for maxGather in all.
+	gatherPause = 2 * time.Second
+	maxGather   = time.Minute
 	// An event about bulkLinks links or more may be part of an import, which can
 	// stall between commits and run long.
-	bulkLinks     = 100
-	bulkLull      = 15 * time.Second
-	maxBulkGather = time.Hour
+	bulkLinks       = 100
+	bulkGatherPause = 15 * time.Second
+	maxBulkGather   = time.Hour
 
-	// A channel gets paceBurst messages of one type at will, and then one for each pace.
-	paceBurst = 10
-	pace      = time.Minute
+	// A channel gets messageAllowance messages of one type without waiting, and then one in each messageInterval.
+	messageAllowance = 10
+	messageInterval  = time.Minute
 )
 
-// lane is the messages of one type to one channel.
-type lane struct {
+// rateKey names the messages of one type to one channel, which share one rate limit.
+type rateKey struct {
 	channel string
 	event   events.Type
 }
 
-// dispatch moves a page of events into the channels' queues, in one commit.
+// dispatch moves a batch of events into the channels' queues, in one commit.
 // It reports whether more may be waiting.
-func (c *courier) dispatch(ctx context.Context) (more bool, err error) {
-	pending, err := events.Pending.List(ctx, c.store, store.RecordRange{Limit: page})
-	if err != nil || len(pending) == 0 {
-		return false, err
+func (w *deliveryWorker) dispatch(ctx context.Context) (more bool, err error) {
+	pending, err := events.Pending.List(ctx, w.store, store.RecordRange{Limit: batchSize})
+	if err != nil {
+		return false, fmt.Errorf("listing pending events: %w", err)
+	}
+	if len(pending) == 0 {
+		return false, nil
 	}
 	var writes []store.RecordWrite
 	bursts := map[events.Type]*burst{}
 	for _, row := range pending {
 		if bursts[row.Value.Type] == nil {
 			bursts[row.Value.Type] = &burst{
-				first: row.Value.At, serial: newSerial(c.now()), owners: map[store.Owner]events.Group{},
+				first: row.Value.At, serial: newSerial(w.now()), owners: map[store.Owner]events.Group{},
 			}
 		}
 		bursts[row.Value.Type].add(row.Value)
 		writes = append(writes, events.Pending.Delete(row))
 	}
 	// The channels are read after the events, so none that is older than an event is missed.
-	listeners, err := c.listeners(ctx, func(ch *channel) bool {
+	listeners, err := w.listeners(ctx, func(ch *channel) bool {
 		return slices.ContainsFunc(ch.Events, func(t events.Type) bool {
 			return bursts[t] != nil && (ch.Role.CanOnAll(access.ReadLinks) || bursts[t].owners[ch.Owner].Count > 0)
 		})
@@ -62,41 +66,42 @@ func (c *courier) dispatch(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	paced := map[lane]time.Time{}
+	allowanceFull := map[rateKey]time.Time{}
 	for _, l := range listeners {
-		queue, err := queueTable.List(ctx, c.store, store.RecordRange{Prefix: l.id + "-"})
+		queue, err := queueTable.List(ctx, w.store, store.RecordRange{Prefix: l.id + "-"})
 		if err != nil {
-			return false, err
+			return false, fmt.Errorf("listing the queue of channel %s: %w", l.id, err)
 		}
 		for t, b := range bursts {
-			if own, others := b.shares(&l); l.hears(t) && own.Count+others.Count > 0 {
-				row := c.gathering(queue, lane{l.id, t}, b, paced)
+			own, others := b.visibleTo(&l)
+			if l.hears(t) && own.Count+others.Count > 0 {
+				row := w.openDelivery(queue, rateKey{l.id, t}, b, allowanceFull)
 				row.Value.CoveredBy = stillCovering(row, l.coveredBy(listeners, t))
-				row.Value.gather(own, others, b.bulk, c.now())
+				row.Value.gather(own, others, b.bulk, w.now())
 				writes = append(writes, queueTable.Put(row))
 			}
 		}
 	}
-	if err := c.commit(ctx, writes...); err != nil {
-		return false, err
+	if err := w.commit(ctx, writes...); err != nil {
+		return false, fmt.Errorf("queueing deliveries: %w", err)
 	}
-	maps.Copy(c.paced, paced)
-	return len(pending) == page, nil
+	maps.Copy(w.allowanceFull, allowanceFull)
+	return len(pending) == batchSize, nil
 }
 
-// gathering returns the lane's delivery that is not sealed yet, or else a new
-// one, whose cost it enters in paced.
-func (c *courier) gathering(queue []store.Row[delivery], to lane, b *burst, paced map[lane]time.Time) store.Row[delivery] {
+// openDelivery returns the channel's delivery of that type that is not sealed yet.
+// Failing that it returns a new one, and counts it against the rate limit in allowanceFull.
+func (w *deliveryWorker) openDelivery(queue []store.Row[delivery], to rateKey, b *burst, allowanceFull map[rateKey]time.Time) store.Row[delivery] {
 	for _, row := range queue {
 		if row.Value.Type == to.event && !row.Value.Sealed {
 			return row
 		}
 	}
-	now := c.now()
+	now := w.now()
 	row := newDelivery(to.channel, b.serial, to.event, now)
-	// paced is when the lane will have earned back all that it has sent.
-	paced[to] = later(c.paced[to], now).Add(pace)
-	row.Value.CreatedAt, row.Value.NotBefore = b.first, later(now, paced[to].Add(-paceBurst*pace))
+	allowanceFull[to] = later(w.allowanceFull[to], now).Add(messageInterval)
+	row.Value.CreatedAt = b.first
+	row.Value.NotBefore = later(now, allowanceFull[to].Add(-messageAllowance*messageInterval))
 	return row
 }
 
@@ -108,18 +113,20 @@ func stillCovering(row store.Row[delivery], inboxes []string) []string {
 	return slices.DeleteFunc(inboxes, func(id string) bool { return !slices.Contains(row.Value.CoveredBy, id) })
 }
 
+// gather adds events to a delivery, and puts it off in case more follow.
 func (d *delivery) gather(own, others events.Group, bulk bool, now time.Time) {
 	d.Own.Add(own)
 	d.Others.Add(others)
-	if d.Bulk = d.Bulk || bulk; d.Bulk {
-		d.Due = earlier(now.Add(bulkLull), d.CreatedAt.Add(maxBulkGather))
+	d.Bulk = d.Bulk || bulk
+	if d.Bulk {
+		d.Due = earlier(now.Add(bulkGatherPause), d.CreatedAt.Add(maxBulkGather))
 	} else {
-		d.Due = earlier(now.Add(lull), d.CreatedAt.Add(maxGather))
+		d.Due = earlier(now.Add(gatherPause), d.CreatedAt.Add(maxGather))
 	}
 	d.Due = later(d.Due, d.NotBefore)
 }
 
-// burst is the events of one type in a page.
+// burst is the events of one type in a batch.
 type burst struct {
 	first  time.Time
 	serial string // for the deliveries that it starts
@@ -132,13 +139,14 @@ func (b *burst) add(e events.Event) {
 	for owner, more := range e.Owners {
 		g := b.owners[owner]
 		g.Add(more)
-		b.owners[owner], count = g, count+more.Count
+		b.owners[owner] = g
+		count += more.Count
 	}
 	b.bulk = b.bulk || e.Type == events.LinkCreated && count >= bulkLinks
 }
 
-// shares returns what a listener may hear of the burst.
-func (b *burst) shares(l *listener) (own, others events.Group) {
+// visibleTo returns what a listener may hear of the burst.
+func (b *burst) visibleTo(l *listener) (own, others events.Group) {
 	if l.hearsOthers() {
 		for owner, g := range b.owners {
 			if owner != l.Owner {

@@ -24,20 +24,20 @@ func TestLifeOfALink(t *testing.T) {
 		all, _ := f.hook(admin, events.LinkCreated, events.LinkChanged, events.LinkDeleted, events.LinkReported)
 		few, _ := f.hook(admin, events.LinkDeleted)
 		link := f.create(admin, "a")
-		f.pass(lull)
+		f.pass(gatherPause)
 		m := all.want("link.created 1 a")[0]
 		equal(t, "the text", m.Title+"\n"+m.Text, "A link was created\nhttps://hop.example.com/a\nLeads to: https://example.com/to/a")
 
 		f.edit("a", func(e *links.Edit) { e.Title = "One" })
 		f.edit("a", func(e *links.Edit) { e.Title = "Two" })
 		f.happen(events.LinkReported, link)
-		f.pass(lull)
+		f.pass(gatherPause)
 		m = all.want("link.reported 1 a", "link.changed 2 a")[1]
 		equal(t, "the text", m.Text, "https://hop.example.com/a\nTitle: Two\nLeads to: https://example.com/to/a")
 
 		f.edit("a", func(e *links.Edit) { e.Status = store.StatusDeleted })
 		check(t, f.links.Purge(f.ctx, admin, links.Ref{Code: "a"}, links.AnyVersion))
-		f.pass(lull)
+		f.pass(gatherPause)
 		all.want("link.deleted 1 a")
 		few.want("link.deleted 1 a")
 		equal(t, "events left", len(f.records("event")), 1) // the subscriptions
@@ -54,7 +54,7 @@ func TestRefusedCreateLeavesNoEvent(t *testing.T) {
 		must(f.links.CreateAll(f.ctx, admin, []links.Draft{draft("a"), draft("b"), draft("c")}, links.Idempotency{}))(t)
 		must(f.links.CreateAll(f.ctx, admin, []links.Draft{draft("a")}, links.Idempotency{}))(t)
 		equal(t, "stored events", len(must(events.Pending.List(f.ctx, f.store, store.RecordRange{}))(t)), 1)
-		f.pass(lull)
+		f.pass(gatherPause)
 		r.want("link.created 2 b c")
 	})
 }
@@ -90,7 +90,7 @@ func TestImportSendsOneMessage(t *testing.T) {
 			}
 			must(f.links.Import(f.ctx, admin, rows, false))(t)
 			equal(t, "stored events", len(must(events.Pending.List(f.ctx, f.store, store.RecordRange{}))(t)), 1)
-			f.pass(bulkLull - time.Second)
+			f.pass(bulkGatherPause - time.Second)
 		}
 		r.want()
 		f.pass(time.Second)
@@ -109,7 +109,7 @@ func TestSteadyEventsAreNeitherHeldNorAFlood(t *testing.T) {
 	for _, c := range []struct {
 		gap         time.Duration
 		least, most int
-	}{{time.Second, 4, 5}, {3 * time.Second, paceBurst + 4, paceBurst + 5}} {
+	}{{time.Second, 4, 5}, {3 * time.Second, messageAllowance + 4, messageAllowance + 5}} {
 		f := newFixture(t, pebbletest.New(t))
 		r, _ := f.hook(admin, events.DestinationBroken)
 		link, sent := f.create(admin, "a"), uint64(5*time.Minute/c.gap)
@@ -121,7 +121,7 @@ func TestSteadyEventsAreNeitherHeldNorAFlood(t *testing.T) {
 		if len(messages) < c.least || len(messages) > c.most {
 			t.Errorf("an event every %v for five minutes gave %d messages", c.gap, len(messages))
 		}
-		f.pass(pace)
+		f.pass(messageInterval)
 		for _, m := range append(messages, r.messages()...) {
 			sent -= m.Count
 		}
@@ -137,9 +137,9 @@ func TestEventThatBecomesVisibleLateIsDelivered(t *testing.T) {
 		f.events.Add(f.ctx, &slow, events.LinkCreated, &store.Link{ID: early.ID, Owner: early.Owner})
 		f.advance(time.Second)
 		f.create(admin, "late")
-		f.pass(lull)
+		f.pass(gatherPause)
 		check(t, f.store.Commit(f.ctx, slow))
-		f.pass(lull)
+		f.pass(gatherPause)
 		r.want("link.created 1 late", "link.created 1 early")
 	})
 }
@@ -148,18 +148,18 @@ func TestSubscriptionOnAnotherNodeCountsAtOnce(t *testing.T) {
 	t.Parallel()
 	url := pgtest.URL(t)
 	// Its watcher hears nothing of the other node, like one that lags.
-	one, other := newFixture(t, openPostgres(t, url)), newFixture(t, deaf{openPostgres(t, url)})
+	one, other := newFixture(t, openPostgres(t, url)), newFixture(t, unwatched{openPostgres(t, url)})
 	other.create(admin, "before")
 	other.work()
 	r, _ := one.hook(admin, events.LinkCreated)
 	other.create(admin, "after")
-	other.pass(lull)
+	other.pass(gatherPause)
 	r.want("link.created 1 after")
 }
 
-type deaf struct{ store.Store }
+type unwatched struct{ store.Store }
 
-func (deaf) Watch(func(store.Notice)) func() { return func() {} }
+func (unwatched) Watch(func(store.Notice)) func() { return func() {} }
 
 func TestPurgeLeavesNoDestination(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
@@ -169,7 +169,7 @@ func TestPurgeLeavesNoDestination(t *testing.T) {
 		dead.status.Store(http.StatusGone)
 		f.add(admin, Settings{Kind: Inbox, Events: events.Types()})
 		link := f.create(admin, "a", func(l *links.Fields) { l.URL, l.Title = "https://example.com/hush", "hush" })
-		f.pass(lull)
+		f.pass(gatherPause)
 		if got := failing.take(); !bytes.Contains(got[0].body, []byte("hush")) {
 			t.Fatalf("the destination was not sent: %s", got[0].body)
 		}
@@ -203,7 +203,7 @@ func TestWhoHearsOfWhat(t *testing.T) {
 		bobs, _ := f.hook(bob, events.LinkCreated)
 		vis, _ := f.hook(vi, events.LinkCreated)
 		f.create(ada, "a")
-		f.pass(lull)
+		f.pass(gatherPause)
 		adas.want("link.created 1 a")
 		vis.want("link.created 1 a")
 		bobs.want()
@@ -213,7 +213,7 @@ func TestWhoHearsOfWhat(t *testing.T) {
 		f.create(bob, "b")
 		f.work()
 		f.edit("given", func(e *links.Edit) { e.Owner = "bob" })
-		f.pass(lull)
+		f.pass(gatherPause)
 		adas.want("link.created 1 kept")
 		bobs.want("link.created 1 b")
 		equal(t, "what a viewer hears of", vis.messages()[0].Count, 3)
@@ -226,7 +226,7 @@ func TestChannelsFollowTheirOwner(t *testing.T) {
 		r, c := f.hook(eve, events.LinkCreated, events.BackupFailed)
 		f.add(eve, Settings{Kind: Inbox, Events: []events.Type{events.LinkCreated}})
 		f.create(admin, "seen")
-		f.pass(lull)
+		f.pass(gatherPause)
 		r.want("link.created 1 seen")
 
 		// What was queued for an admin is cut down before it goes to a member.
@@ -236,7 +236,7 @@ func TestChannelsFollowTheirOwner(t *testing.T) {
 		f.BackupFailed(f.ctx, store.ErrDiskFull)
 		must(f.config.Accounts.SetRole(f.ctx, admin, "eve", access.Member))(t)
 		eve.Role = access.Member
-		f.pass(lull)
+		f.pass(gatherPause)
 		r.want("link.created 1 hers")
 		inbox := must(f.Inbox(f.ctx, eve, "", 0))(t).Messages
 		if len(inbox) != 1 || len(inbox[0].Links) != 1 || inbox[0].Links[0].Code != "hers" {
@@ -250,10 +250,10 @@ func TestChannelsFollowTheirOwner(t *testing.T) {
 		check(t, f.config.Accounts.RemoveUser(f.ctx, admin, "eve"))
 		must(f.config.Accounts.AddUser(f.ctx, admin, accounts.NewUser{Name: "eve", AdoptLinks: true}))(t)
 		f.create(eve, "new")
-		f.pass(lull)
+		f.pass(gatherPause)
 		r.want()
 		equal(t, "her channels", len(must(f.Channels(f.ctx, eve))(t)), 0)
-		check(t, f.prune(f.ctx))
+		check(t, f.removeOrphans(f.ctx))
 		equal(t, "stored channels", len(f.records("channel")), 0)
 		equal(t, "still subscribed", f.events.Wants(f.ctx, events.LinkCreated), false)
 	})

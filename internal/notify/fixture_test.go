@@ -82,7 +82,7 @@ type fixture struct {
 	t       testing.TB
 	ctx     context.Context
 	faulty  *faulty
-	courier *courier
+	worker  *deliveryWorker
 	elapsed atomic.Int64
 	dials   atomic.Int64
 }
@@ -138,8 +138,8 @@ func (f *fixture) restart() {
 		Store: s, Accounts: c.Accounts, Domains: c.Domains, Reports: reports.New(f.links, c.Clicks), Events: c.Events,
 		Now: now, Network: network, Log: log,
 	})
-	f.courier = newCourier(f.Service)
-	t.Cleanup(f.courier.close)
+	f.worker = newDeliveryWorker(f.Service)
+	t.Cleanup(f.worker.close)
 }
 
 func check(t testing.TB, err error) {
@@ -179,11 +179,11 @@ func (f *fixture) work() {
 	for _, step := range []func(context.Context) error{f.findExpired, f.findMilestones, f.summarize, f.retryAlerts} {
 		check(f.t, step(f.ctx))
 	}
-	// Another node's commit marks a courier only after a moment.
-	f.courier.dirty.Store(true)
-	for f.courier.dirty.Load() {
-		check(f.t, f.courier.step(f.ctx))
-		f.courier.sends.Wait()
+	// Another node's commit wakes the worker only after a moment.
+	f.worker.dirty.Store(true)
+	for f.worker.dirty.Load() {
+		check(f.t, f.worker.step(f.ctx))
+		f.worker.sends.Wait()
 	}
 }
 

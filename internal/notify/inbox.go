@@ -233,7 +233,7 @@ func (s *Service) MarkRead(ctx context.Context, caller access.Caller, ids []stri
 			}
 		}
 	}
-	for some := range slices.Chunk(writes, page) {
+	for some := range slices.Chunk(writes, batchSize) {
 		if err := s.commit(ctx, some...); err != nil {
 			return fmt.Errorf("marking messages as read: %w", err)
 		}

@@ -22,7 +22,7 @@ func TestInboxPagesAndReadMarks(t *testing.T) {
 		own := f.add(eve, Settings{Kind: Inbox})
 		for i := range 4 {
 			f.create(admin, fmt.Sprint("a", i))
-			f.pass(lull)
+			f.pass(gatherPause)
 		}
 		must(f.Test(f.ctx, eve, own.ID))(t)
 		var ids, got []string
@@ -87,11 +87,11 @@ func TestBellCountsOnlyWhatTheInboxShows(t *testing.T) {
 		f.user("bob", access.Member)
 		f.add(eve, Settings{Kind: Inbox, Events: []events.Type{events.LinkCreated, events.BackupFailed}})
 		f.create(admin, "theirs")
-		f.pass(lull)
+		f.pass(gatherPause)
 		f.create(eve, "given")
-		f.pass(lull)
+		f.pass(gatherPause)
 		f.create(eve, "kept")
-		f.pass(lull)
+		f.pass(gatherPause)
 		f.BackupFailed(f.ctx, store.ErrDiskFull)
 		f.work()
 		f.wantInbox(eve, "backup.failed* link.created* link.created* link.created*")
@@ -126,9 +126,9 @@ func TestSecondInboxShowsNothingTwice(t *testing.T) {
 		f.advance(time.Second)
 		f.add(ada, Settings{Kind: Inbox, Events: EventsFor(access.Member)})
 		f.create(ada, "a")
-		f.pass(lull)
+		f.pass(gatherPause)
 		f.edit("a", func(e *links.Edit) { e.Title = "A" })
-		f.pass(lull)
+		f.pass(gatherPause)
 		f.pass(7 * 24 * time.Hour)
 		messages := f.wantInbox(ada, "summary.weekly* link.changed* link.created*")
 
@@ -145,7 +145,7 @@ func TestOwnInboxHidesTheSharedCopyFromItsOwnerOnly(t *testing.T) {
 		f.create(admin, "before")
 		f.work()
 		f.add(eve, Settings{Kind: Inbox, Events: []events.Type{events.BackupFailed}})
-		f.pass(lull)
+		f.pass(gatherPause)
 		f.BackupFailed(f.ctx, store.ErrDiskFull)
 		f.work()
 		f.wantInbox(eve, "backup.failed* link.created*")
@@ -162,7 +162,7 @@ func TestPagesKeepDeliveriesThatWereMadeTogether(t *testing.T) {
 		}
 		for _, code := range []string{"a", "b"} {
 			f.create(admin, code)
-			f.pass(lull)
+			f.pass(gatherPause)
 		}
 		all := f.deliveries("")
 		equal(t, "deliveries", len(all), 6)

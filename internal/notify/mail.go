@@ -123,7 +123,7 @@ func (c Mail) send(ctx context.Context, l *listener, m *Message) error {
 	}
 	subject := "[hop] " + m.Title
 	if len(m.Links) == 1 && m.Summary == nil {
-		subject += ": " + clip(m.Links[0].ShortURL, 100)
+		subject += ": " + shortLine(m.Links[0].ShortURL, 100)
 	}
 	body := fmt.Sprintf("%s\n\n%s\n\nSent by hop, because the account %s asked for it.\n", m.Title, m.Text, l.Owner)
 	msg, err := c.newMsg(m.ID, l.Target, subject, body)
@@ -169,8 +169,8 @@ func (c Mail) newMsg(id, to, subject, body string) (*gomail.Msg, error) {
 	return msg, nil
 }
 
-// client returns one whose connection closes when ctx ends. By itself the
-// library heeds a context only while it dials, and leaves a failed connection open.
+// client returns a client whose connection closes when ctx ends. By itself the
+// library uses a context only while it dials, and leaves a failed connection open.
 func (c Mail) client(ctx context.Context) (*gomail.Client, error) {
 	host, port, security, err := c.server()
 	if err != nil {

@@ -28,12 +28,12 @@ import (
 
 // mailbox is a session of an SMTP server that wants a password.
 type mailbox struct {
-	letters  chan<- letter
+	mails    chan<- receivedMail
 	signedIn bool
 	to       []string
 }
 
-type letter struct {
+type receivedMail struct {
 	to   []string
 	text []byte
 }
@@ -44,7 +44,8 @@ func (*mailbox) AuthMechanisms() []string { return []string{sasl.Plain} }
 
 func (m *mailbox) Auth(string) (sasl.Server, error) {
 	return sasl.NewPlainServer(func(_, user, password string) error {
-		if m.signedIn = user == "hop" && password == "right"; !m.signedIn {
+		m.signedIn = user == "hop" && password == "right"
+		if !m.signedIn {
 			return smtp.ErrAuthFailed
 		}
 		return nil
@@ -68,20 +69,20 @@ func (m *mailbox) Rcpt(to string, _ *smtp.RcptOptions) error {
 
 func (m *mailbox) Data(r io.Reader) error {
 	text, err := io.ReadAll(r)
-	m.letters <- letter{m.to, text}
+	m.mails <- receivedMail{m.to, text}
 	return err
 }
 
 // listenForMail starts a server, and returns the settings that suit it.
-func listenForMail(t *testing.T, security Security) (Mail, chan letter) {
+func listenForMail(t *testing.T, security Security) (Mail, chan receivedMail) {
 	// httptest has a certificate for loopback.
-	lender := httptest.NewTLSServer(nil)
-	lender.Close()
-	config, roots := &tls.Config{Certificates: lender.TLS.Certificates}, x509.NewCertPool()
-	roots.AddCert(lender.Certificate())
+	https := httptest.NewTLSServer(nil)
+	https.Close()
+	config, roots := &tls.Config{Certificates: https.TLS.Certificates}, x509.NewCertPool()
+	roots.AddCert(https.Certificate())
 
-	letters := make(chan letter, 10)
-	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &mailbox{letters: letters}, nil }))
+	mails := make(chan receivedMail, 10)
+	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &mailbox{mails: mails}, nil }))
 	server.AllowInsecureAuth, server.ErrorLog = security == noTLS, log.New(io.Discard, "", 0)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	switch security {
@@ -92,7 +93,7 @@ func listenForMail(t *testing.T, security Security) (Mail, chan letter) {
 	}
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { _ = listener.Close() })
-	return Mail{Host: listener.Addr().String(), From: "Hop <hop@example.com>", User: "hop", Password: "right", Security: security, roots: roots}, letters
+	return Mail{Host: listener.Addr().String(), From: "Hop <hop@example.com>", User: "hop", Password: "right", Security: security, roots: roots}, mails
 }
 
 func TestMail(t *testing.T) {
@@ -102,14 +103,14 @@ func TestMail(t *testing.T) {
 		c := f.add(ada, Settings{Kind: Email, Target: "Ada <ada@example.com>", Events: []events.Type{events.LinkCreated}})
 		must(f.EditChannel(f.ctx, admin, c.ID, func(s *Settings) error { s.Target = c.Target; return nil }))(t)
 		for _, security := range []Security{startTLS, implicitTLS, noTLS} {
-			var letters chan letter
-			f.config.Mail, letters = listenForMail(t, security)
+			var mails chan receivedMail
+			f.config.Mail, mails = listenForMail(t, security)
 			link := f.create(ada, string(security), func(l *links.Fields) { l.Title = "Grüße " + markup })
-			f.pass(lull)
+			f.pass(gatherPause)
 			d := f.deliveries("")[0]
 			equal(t, "the delivery", string(d.Status)+d.Error, "delivered")
 
-			got := <-letters
+			got := <-mails
 			m := must(mail.ReadMessage(bytes.NewReader(got.text)))(t)
 			equal(t, "the recipients", strings.Join(got.to, " ")+m.Header.Get("Bcc"), "ada@example.com")
 			equal(t, "the subject", must(new(mime.WordDecoder).DecodeHeader(m.Header.Get("Subject")))(t), "[hop] A link was created: "+link.ShortURL)
@@ -128,16 +129,16 @@ func TestSendMail(t *testing.T) {
 	f.config.Mail = Mail{}
 	equal(t, "the error without a server", f.SendMail(f.ctx, "ada@example.com", "Hello", "Hello"), errNoMail)
 
-	var letters chan letter
-	f.config.Mail, letters = listenForMail(t, startTLS)
+	var mails chan receivedMail
+	f.config.Mail, mails = listenForMail(t, startTLS)
 	for _, to := range []string{"", "ada", "ada@example.com, bob@example.com", "ada@example.com\r\nBcc: bob@example.com"} {
 		wantFault(t, f.SendMail(f.ctx, to, "Hello", "Hello"), fault.Invalid, "not one mail address")
 	}
 	equal(t, "the refusal", f.SendMail(f.ctx, "unknown@example.com", "Hello", "Hello").Error(), "the mail server answered 550 5.0.0")
-	equal(t, "mails sent so far", len(letters), 0)
+	equal(t, "mails sent so far", len(mails), 0)
 
 	check(t, f.SendMail(f.ctx, "Ada <ada@example.com>", "Grüße\nBcc: bob@example.com", "Join <us>.\n.\nGrüße\n"))
-	got := <-letters
+	got := <-mails
 	m := must(mail.ReadMessage(bytes.NewReader(got.text)))(t)
 	equal(t, "the recipients", strings.Join(got.to, " ")+m.Header.Get("Bcc"), "ada@example.com")
 	equal(t, "the subject", must(new(mime.WordDecoder).DecodeHeader(m.Header.Get("Subject")))(t), "Grüße Bcc: bob@example.com")
@@ -148,12 +149,12 @@ func TestSendMail(t *testing.T) {
 func TestMailGoesOnlyWhereAnAdminHasSaid(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, pebbletest.New(t))
-	var letters chan letter
-	f.config.Mail, letters = listenForMail(t, noTLS)
+	var mails chan receivedMail
+	f.config.Mail, mails = listenForMail(t, noTLS)
 	ada := f.user("ada", access.Member)
 	c := f.add(ada, Settings{Kind: Email, Target: "ada@example.com", Events: []events.Type{events.LinkCreated}})
 	f.create(ada, "a")
-	f.pass(lull)
+	f.pass(gatherPause)
 	for i, step := range []struct {
 		as access.Caller
 		// target is left alone if it is empty.
@@ -168,8 +169,8 @@ func TestMailGoesOnlyWhereAnAdminHasSaid(t *testing.T) {
 	} {
 		edited := must(f.EditChannel(f.ctx, step.as, c.ID, func(s *Settings) error { s.Target = cmp.Or(step.target, s.Target); return nil }))(t)
 		d, reached := must(f.Test(f.ctx, admin, c.ID))(t), ""
-		if len(letters) > 0 {
-			reached = (<-letters).to[0]
+		if len(mails) > 0 {
+			reached = (<-mails).to[0]
 		}
 		if held := step.reached == ""; reached != step.reached || edited.Unconfirmed != held || strings.Contains(d.Error, "confirmed") != held {
 			t.Fatalf("step %d reached %q, with %+v and %+v", i, reached, edited, d)
@@ -177,7 +178,7 @@ func TestMailGoesOnlyWhereAnAdminHasSaid(t *testing.T) {
 	}
 	equal(t, "replayed", must(f.ReplayDead(f.ctx, ada, c.ID))(t), 1)
 	f.work()
-	equal(t, "letters", len(letters), 1)
+	equal(t, "letters", len(mails), 1)
 }
 
 func TestMailFailures(t *testing.T) {
@@ -198,14 +199,14 @@ func TestMailFailures(t *testing.T) {
 		{noTLS, "ada", func(m *Mail) { *m = Mail{} }, Pending, "not set up to send mail"},
 	} {
 		f := newFixture(t, pebbletest.New(t))
-		var letters chan letter
-		f.config.Mail, letters = listenForMail(t, c.server)
+		var mails chan receivedMail
+		f.config.Mail, mails = listenForMail(t, c.server)
 		f.add(admin, Settings{Kind: Email, Target: c.to + "@example.com", Events: []events.Type{events.LinkCreated}})
 		c.edit(&f.config.Mail)
 		f.create(admin, "a")
-		f.pass(lull)
-		if d := f.deliveries("")[0]; d.Status != c.want || !strings.Contains(d.Error, c.cause) || strings.Contains(d.Error, "words") || len(letters) > 0 {
-			t.Errorf("want %s with %q: got %s with %q, and %d letters", c.want, c.cause, d.Status, d.Error, len(letters))
+		f.pass(gatherPause)
+		if d := f.deliveries("")[0]; d.Status != c.want || !strings.Contains(d.Error, c.cause) || strings.Contains(d.Error, "words") || len(mails) > 0 {
+			t.Errorf("want %s with %q: got %s with %q, and %d letters", c.want, c.cause, d.Status, d.Error, len(mails))
 		}
 	}
 }

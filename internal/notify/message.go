@@ -14,6 +14,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/notify/events"
+	"hop/internal/platform/text"
 	"hop/store"
 )
 
@@ -58,7 +59,7 @@ func (m *Message) empty() bool { return m.Count == 0 }
 
 // mayKnow reports whether the listener may still know anything of a delivery.
 func (l *listener) mayKnow(d *delivery) bool {
-	return !l.gone() && l.count(d) > 0 && (!d.Type.AdminOnly() || l.as.Can(access.HearSystemEvents))
+	return !l.ownerRemoved() && l.count(d) > 0 && (!d.Type.AdminOnly() || l.as.Can(access.HearSystemEvents))
 }
 
 // count returns how many of a delivery's events the listener may know of.
@@ -94,7 +95,8 @@ func (s *Service) compose(ctx context.Context, l *listener, row store.Row[delive
 			m.Count-- // the link has gone to another owner
 		}
 	}
-	// One link can change many times.
+	// The count is of events, and one link can change many times. So if every link
+	// is named, "And N more" goes by the links.
 	distinct := len(named) < events.MaxNamed && len(named) <= limit
 	m.Title, m.Text = title(m.Type, m.Count), m.text(d.Detail, distinct, textLinks)
 	for links := textLinks - 1; l.Kind == Slack && links > 0 && !fitsChat(m.Title, m.Text); links-- {
@@ -164,7 +166,8 @@ func (m *Message) text(detail string, complete bool, maxLinks int) string {
 	size, shown := 0, 0
 	for ; shown < min(len(m.Links), maxLinks) && size < textBytes; shown++ {
 		part := m.Links[shown].text()
-		parts, size = append(parts, part), size+len(part)
+		parts = append(parts, part)
+		size += len(part)
 	}
 	total := m.Count
 	if complete {
@@ -177,17 +180,17 @@ func (m *Message) text(detail string, complete bool, maxLinks int) string {
 }
 
 func (l *MessageLink) text() string {
-	lines := []string{clip(l.ShortURL, 300)}
+	lines := []string{shortLine(l.ShortURL, 300)}
 	if l.Clicks > 0 {
 		lines[0] += " (" + counted(l.Clicks, "click") + ")"
 	}
 	if l.Title != "" {
-		lines = append(lines, "Title: "+clip(l.Title, 100))
+		lines = append(lines, "Title: "+shortLine(l.Title, 100))
 	}
 	if l.Status == store.StatusPurged {
 		return lines[0] + "\nIt has been purged."
 	}
-	return strings.Join(append(lines, "Leads to: "+clip(l.URL, 300)), "\n")
+	return strings.Join(append(lines, "Leads to: "+shortLine(l.URL, 300)), "\n")
 }
 
 func number(n uint64) string { return humanize.Comma(int64(min(n, math.MaxInt64))) }
@@ -199,22 +202,15 @@ func counted(n uint64, noun string) string {
 	return number(n) + " " + noun
 }
 
-// plain returns a text as one line that cannot steer a terminal or turn its surroundings around.
-func plain(text string) string {
+// plain returns a text as one line, without control characters or marks that change the direction of writing.
+func plain(s string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			return ' '
 		}
 		return r
-	}, text)
+	}, s)
 }
 
-// clip returns the plain text, cut after so many characters.
-func clip(text string, characters int) string {
-	for at := range text {
-		if characters--; characters < 0 {
-			return plain(text[:at]) + "…"
-		}
-	}
-	return plain(text)
-}
+// shortLine returns a user's text as one plain line, cut after so many characters.
+func shortLine(s string, characters int) string { return plain(text.Ellipsize(s, characters)) }

@@ -36,16 +36,17 @@ func (s *Service) findMilestones(ctx context.Context) error {
 		return err
 	}
 	var popular []store.Tally
-	for ids := range slices.Chunk(slices.Sorted(maps.Keys(gains)), page) {
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(gains)), batchSize) {
 		tallies, err := s.store.Tallies(ctx, ids)
 		if err != nil {
-			return err
+			return fmt.Errorf("reading click totals: %w", err)
 		}
 		popular = append(popular, slices.DeleteFunc(tallies, func(t store.Tally) bool { return t.Clicks < firstMilestone })...)
 	}
-	// The tallies may hold later flushes too. Reading the gains again errs
-	// towards finding a milestone twice, which its record then stops.
-	if _, gains, err = s.flushed(ctx); err != nil {
+	// The totals may include flushes that came since, so the gains are read again. At worst
+	// a milestone is then found twice, and its record in onceTable stops the second event.
+	_, gains, err = s.flushed(ctx)
+	if err != nil {
 		return err
 	}
 	var change store.Change
@@ -56,32 +57,38 @@ func (s *Service) findMilestones(ctx context.Context) error {
 			continue
 		}
 		key := fmt.Sprintf("%s/%s/%d", e.Type, t.Link, reached)
-		told, err := onceTable.Get(ctx, s.store, key)
+		marker, err := onceTable.Get(ctx, s.store, key)
 		if err != nil {
-			return err
+			return fmt.Errorf("checking whether a milestone was sent: %w", err)
 		}
 		l, err := s.store.LinkByID(ctx, t.Link)
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
+			return fmt.Errorf("reading link %s for its milestone: %w", t.Link, err)
 		}
-		if err == nil && told.Version == store.Absent {
+		if err == nil && marker.Version == store.Absent {
 			e.Include(l.Owner, events.Subject{Link: l.ID, Clicks: reached})
-			change.Records = append(change.Records, once(key, s.now().Add(24*time.Hour)))
+			change.Records = append(change.Records, markOnce(key, s.now().Add(24*time.Hour)))
 		}
 	}
 	for _, row := range flushes {
 		change.Records = append(change.Records, events.Flushes.Delete(row))
 	}
 	s.events.Put(&change, e)
-	return s.store.Commit(ctx, change)
+	if err := s.store.Commit(ctx, change); err != nil {
+		return fmt.Errorf("storing the event of milestones: %w", err)
+	}
+	return nil
 }
 
 // flushed returns the flushes that have not been searched, and each link's clicks in them.
 func (s *Service) flushed(ctx context.Context) ([]store.Row[events.Gains], map[store.LinkID]uint64, error) {
 	rows, err := events.Flushes.List(ctx, s.store, store.RecordRange{})
+	if err != nil {
+		return nil, nil, fmt.Errorf("listing flushes of clicks: %w", err)
+	}
 	gains := map[store.LinkID]uint64{}
 	for _, row := range rows {
 		row.Value.AddTo(gains)
 	}
-	return rows, gains, err
+	return rows, gains, nil
 }

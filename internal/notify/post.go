@@ -36,8 +36,8 @@ func (r *refusal) Error() string { return r.reason }
 
 func newClient(guard outbound.Guard) *http.Client {
 	// A redirect would drop the body, or carry a token to another host.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &http.Client{Transport: guard.Transport(), CheckRedirect: stay}
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &http.Client{Transport: guard.Transport(), CheckRedirect: noRedirects}
 }
 
 // post sends a message to a channel of any kind that speaks HTTP.
@@ -87,8 +87,8 @@ func isPermanent(kind Kind, status int) bool {
 	return status/100 == 4
 }
 
-// explain words a failure without the URL, which can be a secret, or the
-// addresses of hop's own network.
+// explain returns an error that names neither the URL, which can be a secret,
+// nor the addresses of hop's own network.
 func explain(err error) error {
 	var request *url.Error
 	var lookup *net.DNSError
@@ -138,7 +138,8 @@ func newRequest(ctx context.Context, c *channel, m *Message, now time.Time) (*ht
 	var body []byte
 	switch c.Kind {
 	case Webhook:
-		if body, err = json.Marshal(webhookBody{Type: m.Type, Timestamp: m.Time, Data: m}); err == nil {
+		body, err = json.Marshal(webhookBody{Type: m.Type, Timestamp: m.Time, Data: m})
+		if err == nil {
 			err = sign(header, c.Secret, m.ID, now, body)
 		}
 	case Ntfy:

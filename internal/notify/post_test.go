@@ -55,7 +55,7 @@ func TestPushAndChatKeepTextAsText(t *testing.T) {
 		f, r := newFixture(t, pebbletest.New(t)), newReceiver(t)
 		f.add(admin, Settings{Kind: c.kind, Target: r.url, Secret: &c.secret})
 		f.happen(events.DestinationBroken, f.create(admin, "a", func(l *links.Fields) { l.Title = markup }))
-		f.pass(lull)
+		f.pass(gatherPause)
 		got := r.take()[0]
 		var object map[string]any
 		if json.Unmarshal(got.body, &object) == nil {
@@ -106,7 +106,7 @@ func TestChatMessagesFitDiscord(t *testing.T) {
 				l.Title, l.URL = c.title, "https://example.com/?"+c.query
 			})
 		}
-		f.pass(lull)
+		f.pass(gatherPause)
 		var body slackBody
 		check(t, json.Unmarshal(r.take()[0].body, &body))
 		if n := len(utf16.Encode([]rune(body.Text))); n > 2000 || !strings.HasSuffix(body.Text, c.ends+"\n```") {

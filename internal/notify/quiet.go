@@ -35,17 +35,18 @@ func (q quietHours) String() string {
 	return fmt.Sprintf("%02d:%02d-%02d:%02d", q.from/60, q.from%60, q.to/60, q.to%60)
 }
 
-func (q quietHours) hold(t time.Time) bool {
-	if m := minuteOf(t); q.from <= q.to {
+func (q quietHours) contains(t time.Time) bool {
+	m := minuteOf(t)
+	if q.from <= q.to {
 		return q.from <= m && m < q.to
 	}
-	return minuteOf(t) >= q.from || minuteOf(t) < q.to
+	return m >= q.from || m < q.to
 }
 
-// after returns the first moment from t on that is not quiet in t's zone. It
-// goes by minutes, since the clocks may skip or repeat the time at which they end.
+// after returns the first moment from t on that is not quiet in t's zone. It steps
+// by minutes, because daylight saving may skip or repeat the end of the quiet hours.
 func (q quietHours) after(t time.Time) time.Time {
-	for q.hold(t) {
+	for q.contains(t) {
 		t = t.Truncate(time.Minute).Add(time.Minute)
 	}
 	return t
@@ -54,8 +55,8 @@ func (q quietHours) after(t time.Time) time.Time {
 // zone returns the channel's time zone, or UTC if this machine does not know it.
 func (c *channel) zone() *time.Location { return cmp.Or(zone.Parse(c.TZ), time.UTC) }
 
-// awake returns the first moment from t on that is outside the channel's quiet hours.
-func (c *channel) awake(t time.Time) time.Time {
+// afterQuietHours returns the first moment from t on that is outside the channel's quiet hours.
+func (c *channel) afterQuietHours(t time.Time) time.Time {
 	if c.Quiet == "" {
 		return t
 	}

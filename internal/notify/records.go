@@ -67,7 +67,7 @@ type delivery struct {
 	Sealed bool `json:"sealed,omitempty"`
 	// Bulk marks the digest of an import or of large batches.
 	Bulk bool `json:"bulk,omitempty"`
-	// NotBefore is when the channel's pace allows it.
+	// NotBefore is when the channel's rate limit allows it.
 	NotBefore   time.Time `json:"notBefore,omitzero"`
 	Due         time.Time `json:"due,omitzero"`
 	Attempts    int       `json:"attempts,omitempty"`
@@ -129,7 +129,7 @@ func tableOf(status Status) store.Table[delivery] {
 	return queueTable
 }
 
-// once returns the write that fails if the same key was written within its life.
-func once(key string, expires time.Time) store.RecordWrite {
+// markOnce returns the write that fails if the same key was written within its life.
+func markOnce(key string, expires time.Time) store.RecordWrite {
 	return onceTable.Put(store.Row[struct{}]{Key: key, Expires: expires})
 }

@@ -2,7 +2,7 @@
 //
 // An event is stored with its cause (package events). dispatch.go moves it into
 // the queue of each channel that wants it, where a burst gathers into one
-// delivery. courier.go sends deliveries, and message.go words them.
+// delivery. worker.go sends deliveries, and message.go words them.
 package notify
 
 import (
@@ -47,8 +47,8 @@ type Service struct {
 	// The clients share no connections, so a member's channel cannot use one that an admin's opened.
 	public, anywhere *http.Client
 
-	roster roster
-	alerts alerts
+	channelCache channelCache
+	alerts       alerts
 }
 
 // New returns a Service. It touches neither the store nor the network.
@@ -68,28 +68,29 @@ func (s *Service) Run(ctx context.Context) {
 	defer s.anywhere.CloseIdleConnections()
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
-	// These need no lease, which cannot be held while the store takes no writes.
+	// Every node runs these two, because no node can hold the lease while the store takes no writes.
 	jobs.Go(func() { s.repeat(ctx, time.Second, "store an alert", s.retryAlerts) })
 	jobs.Go(func() { s.repeat(ctx, 10*time.Second, "watch the disk", s.watchDisk) })
-	lease.Run(ctx, s.store, "notify", s.lead)
+	lease.Run(ctx, s.store, "notify", s.runWithLease)
 }
 
-// lead does the work that falls to one node.
-func (s *Service) lead(ctx context.Context) {
-	c := newCourier(s)
-	defer c.close()
+// runWithLease does the work that only the node with the lease may do.
+func (s *Service) runWithLease(ctx context.Context) {
+	worker := newDeliveryWorker(s)
+	defer worker.close()
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
-	jobs.Go(func() { s.repeat(ctx, 250*time.Millisecond, "deliver notifications", c.step) })
+	jobs.Go(func() { s.repeat(ctx, 250*time.Millisecond, "deliver notifications", worker.step) })
 	jobs.Go(func() { s.repeat(ctx, time.Second, "find expired links", s.findExpired) })
 	jobs.Go(func() { s.repeat(ctx, time.Second, "find milestones", s.findMilestones) })
 	jobs.Go(func() { s.repeat(ctx, time.Minute, "write summaries", s.summarize) })
-	jobs.Go(func() { s.repeat(ctx, time.Minute, "remove the channels of removed accounts", s.prune) })
+	jobs.Go(func() { s.repeat(ctx, time.Minute, "remove the channels of removed accounts", s.removeOrphans) })
 }
 
 // repeat calls step now and after each pause. It logs the first of a run of failures.
 func (s *Service) repeat(ctx context.Context, pause time.Duration, job string, step func(context.Context) error) {
-	for failing := false; ; {
+	failing := false
+	for {
 		err := step(ctx)
 		if ctx.Err() != nil {
 			return

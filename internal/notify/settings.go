@@ -105,7 +105,8 @@ func (s *Service) apply(c *channel, in Settings, role access.Role) (made string,
 	if err != nil {
 		return "", err
 	}
-	if c.Quiet = hours.String(); in.Secret != nil {
+	c.Quiet = hours.String()
+	if in.Secret != nil {
 		c.Secret = strings.TrimSpace(*in.Secret)
 	}
 	if c.Kind == Webhook && c.Secret == "" {

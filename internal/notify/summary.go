@@ -65,28 +65,33 @@ func (s *Service) summarize(ctx context.Context) error {
 func (s *Service) summarizeFor(ctx context.Context, l *listener, row store.Row[delivery]) error {
 	due := lastSummary(s.now().In(l.zone()))
 	key := fmt.Sprintf("%s/%s/%s", events.WeeklySummary, l.id, day(due))
-	if told, err := onceTable.Get(ctx, s.store, key); err != nil || told.Version != store.Absent {
-		return err
+	marker, err := onceTable.Get(ctx, s.store, key)
+	if err != nil {
+		return fmt.Errorf("checking whether a summary was sent: %w", err)
+	}
+	if marker.Version != store.Absent {
+		return nil
 	}
 	week := analytics.Params{From: day(due.AddDate(0, 0, -7)), To: day(due.AddDate(0, 0, -1)), TZ: l.zone().String()}
 	report, err := s.config.Reports.Overview(ctx, l.as, week)
 	if err != nil {
-		return err
+		return fmt.Errorf("counting last week's clicks for %s: %w", l.Owner, err)
 	}
 	top, err := s.config.Reports.TopLinks(ctx, l.as, week, summaryLinks)
 	if err != nil {
-		return err
+		return fmt.Errorf("finding last week's top links for %s: %w", l.Owner, err)
 	}
 	d := &row.Value
-	d.Sealed, d.Summary = true, &Summary{From: week.From, To: week.To, Clicks: report.Clicks, Visitors: *report.Visitors}
+	d.Sealed = true
+	d.Summary = &Summary{From: week.From, To: week.To, Clicks: report.Clicks, Visitors: *report.Visitors}
 	// Totals that take in everyone's links are hidden from an owner who is demoted.
 	group := &d.Own
 	if l.hearsOthers() {
 		group = &d.Others
 	}
 	group.Count = 1
-	for _, leader := range top {
-		group.Named = append(group.Named, events.Subject{Link: leader.Link.ID, Clicks: leader.Clicks})
+	for _, entry := range top {
+		group.Named = append(group.Named, events.Subject{Link: entry.Link.ID, Clicks: entry.Clicks})
 	}
-	return s.commit(ctx, once(key, due.AddDate(0, 0, 9)), queueTable.Put(row))
+	return s.commit(ctx, markOnce(key, due.AddDate(0, 0, 9)), queueTable.Put(row))
 }

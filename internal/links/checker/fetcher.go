@@ -16,6 +16,7 @@ import (
 	"hop/internal/links/health"
 	"hop/internal/platform/duration"
 	"hop/internal/platform/outbound"
+	"hop/internal/platform/pace"
 	"hop/internal/platform/version"
 	"hop/store"
 )
@@ -40,17 +41,17 @@ func (e *pausedError) Error() string { return "the host is paused until " + e.un
 // fetcher asks sites for pages, politely. Its methods return an error only for
 // a pause, a failed store or an ended context: whatever a site does is a finding.
 type fetcher struct {
-	cfg       Config
-	desk      lock
-	transport *http.Transport
-	userAgent string
-	hosts     *hosts
-	robots    *robotsCache
+	cfg        Config
+	storeSlots semaphore
+	transport  *http.Transport
+	userAgent  string
+	hosts      *hosts
+	robots     *robotsCache
 }
 
-func newFetcher(c Config, desk lock, p *pace) *fetcher {
+func newFetcher(c Config, storeSlots semaphore, load *pace.Meter) *fetcher {
 	f := &fetcher{
-		cfg: c, desk: desk, transport: c.Guard.Transport(), hosts: newHosts(p), robots: newRobotsCache(),
+		cfg: c, storeSlots: storeSlots, transport: c.Guard.Transport(), hosts: newHosts(load), robots: newRobotsCache(),
 		userAgent: fmt.Sprintf("%s/%s (link-checking bot; +%s)", productToken, strings.TrimPrefix(version.String(), "v"), c.Domains.Base),
 	}
 	// On a connection that was kept, the transport may repeat a request at once.
@@ -70,25 +71,31 @@ type answer struct {
 func (f *fetcher) get(ctx context.Context, to address, urgent bool, header http.Header, read func(*http.Response)) (a answer, err error) {
 	pause := store.Row[time.Time]{Key: health.URLDigest(to.host)}
 	err = f.hosts.visit(ctx, to.host, urgent, func() (err error) {
-		if err := f.desk.take(ctx); err != nil {
+		if err := f.storeSlots.acquire(ctx); err != nil {
 			return err
 		}
-		defer f.desk.release()
-		if pause, err = pauses.Get(ctx, f.cfg.Store, pause.Key); err == nil && f.cfg.Now().Before(pause.Value) {
+		defer f.storeSlots.release()
+		pause, err = pauses.Get(ctx, f.cfg.Store, pause.Key)
+		if err != nil {
+			return fmt.Errorf("reading a host's pause: %w", err)
+		}
+		if f.cfg.Now().Before(pause.Value) {
 			return &pausedError{pause.Value}
 		}
-		return err
+		return nil
 	}, func() error {
 		limited, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		header.Set("User-Agent", f.userAgent)
 		request := &http.Request{Method: http.MethodGet, URL: to.url(), Header: header}
 		response, err := f.transport.RoundTrip(request.WithContext(limited))
-		if a.failure = err; err != nil {
+		if err != nil {
+			a.failure = err
 			return ctx.Err()
 		}
 		defer response.Body.Close()
-		if a.status, a.header = response.StatusCode, response.Header; a.succeeded() {
+		a.status, a.header = response.StatusCode, response.Header
+		if a.succeeded() {
 			read(response)
 		}
 		wait := a.pause(f.cfg.Now())
@@ -131,7 +138,7 @@ func (a *answer) pause(now time.Time) time.Duration {
 func (f *fetcher) check(ctx context.Context, at address, known *health.Checkup, urgent bool) (finding, error) {
 	var movedTo string
 	permanent, cookies := true, false
-	for hop := range maxRedirects + 1 {
+	for redirects := range maxRedirects + 1 {
 		if stop, ok := f.offLimits(at); ok {
 			return stop, nil
 		}
@@ -139,11 +146,11 @@ func (f *fetcher) check(ctx context.Context, at address, known *health.Checkup, 
 		if err != nil {
 			return finding{}, err
 		}
-		// A restart forgets robots.txt. While the file is unreachable, the last check
-		// then stands in for the old copy, so that a site that is down is still found broken.
-		visited := hop == 0 || known.Validators.Of == health.URLDigest(at.String())
-		excused := stop != nil && stop.sign == passing && visited && robotsAllowed(known)
-		if stop != nil && !excused {
+		// A restart forgets robots.txt. If the file is then unreachable, a page that it
+		// allowed at the last check is fetched anyway, so a site that is down is still found broken.
+		visited := redirects == 0 || known.Validators.Of == health.URLDigest(at.String())
+		allowedBefore := stop != nil && stop.outcome == inconclusive && visited && robotsAllowed(known)
+		if stop != nil && !allowedBefore {
 			return *stop, nil
 		}
 
@@ -168,22 +175,24 @@ func (f *fetcher) check(ctx context.Context, at address, known *health.Checkup, 
 			found.reason = a.describe()
 			return found, nil
 		case a.location() == "":
-			return a.trouble(), nil
+			return a.problem(), nil
 		}
 
 		next, web := at.resolve(a.location())
 		if !web {
-			return finding{sign: closed, reason: "it redirects to something that is not a web page"}, nil
+			return finding{outcome: refused, reason: "it redirects to something that is not a web page"}, nil
 		}
-		if permanent = permanent && (a.status == http.StatusMovedPermanently || a.status == http.StatusPermanentRedirect); permanent {
+		permanent = permanent && (a.status == http.StatusMovedPermanently || a.status == http.StatusPermanentRedirect)
+		if permanent {
 			movedTo = next.String()
 		}
-		at, cookies = next, cookies || a.header.Get("Set-Cookie") != ""
+		at = next
+		cookies = cookies || a.header.Get("Set-Cookie") != ""
 	}
 	if cookies {
-		return finding{sign: closed, reason: "it redirects without end, perhaps for want of its cookies"}, nil
+		return finding{outcome: refused, reason: "it redirects without end, perhaps for want of its cookies"}, nil
 	}
-	return finding{sign: failing, reason: fmt.Sprintf("it redirects more than %d times", maxRedirects)}, nil
+	return finding{outcome: failing, reason: fmt.Sprintf("it redirects more than %d times", maxRedirects)}, nil
 }
 
 // robotsAllowed reports whether a destination has been fetched, and robots.txt has not kept the checker out since.
@@ -197,10 +206,10 @@ func robotsAllowed(c *health.Checkup) bool {
 // offLimits gives the finding for a redirect that must not be followed.
 func (f *fetcher) offLimits(to address) (finding, bool) {
 	if f.cfg.Blocklist.Blocks(to.String()) {
-		return finding{sign: closed, blocked: to.host, reason: fmt.Sprintf("it redirects to %.253s, which is on the blocklist", to.host)}, true
+		return finding{outcome: refused, blocked: to.host, reason: fmt.Sprintf("it redirects to %.253s, which is on the blocklist", to.host)}, true
 	}
 	_, _, own := f.cfg.Domains.Own(to.String())
-	return finding{sign: closed, reason: "it redirects to hop itself, where a check would count as a visit"}, own
+	return finding{outcome: refused, reason: "it redirects to hop itself, where a check would count as a visit"}, own
 }
 
 func setUnlessEmpty(header http.Header, name, value string) {
@@ -209,7 +218,7 @@ func setUnlessEmpty(header http.Header, name, value string) {
 	}
 }
 
-// validator drops one that is too long to keep, or would not come back the same from JSON.
+// validator returns the value of a header, unless it is too long to keep, or would not come back the same from JSON.
 func validator(header http.Header, name string) string {
 	value := header.Get(name)
 	if len(value) > maxValidatorBytes || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) {
@@ -222,36 +231,36 @@ func (a *answer) describe() string {
 	return strings.TrimSpace(fmt.Sprintf("the site answered %d %s", a.status, http.StatusText(a.status)))
 }
 
-// trouble judges an answer that is neither a page nor a redirect. Its reasons
+// problem judges an answer that is neither a page nor a redirect. Its reasons
 // are hop's own words, since an error's text can name the operator's network.
-func (a *answer) trouble() finding {
+func (a *answer) problem() finding {
 	var dns *net.DNSError
 	var timeout net.Error
 	switch err := a.failure; {
 	case a.status == http.StatusNotFound, a.status == http.StatusGone, a.status/100 == 5:
-		return finding{sign: failing, reason: a.describe()}
+		return finding{outcome: failing, reason: a.describe()}
 	case a.status == http.StatusTooManyRequests, a.status == http.StatusRequestTimeout:
-		return finding{sign: passing, reason: a.describe()}
+		return finding{outcome: inconclusive, reason: a.describe()}
 	case err == nil:
-		return finding{sign: closed, reason: a.describe()}
+		return finding{outcome: refused, reason: a.describe()}
 	case errors.Is(err, outbound.ErrPrivate):
-		return finding{sign: closed, reason: "the address is private, and hop is not allowed to fetch it"}
+		return finding{outcome: refused, reason: "the address is private, and hop is not allowed to fetch it"}
 	case errors.As(err, &dns) && dns.IsNotFound:
-		return finding{sign: failing, reason: "the host name does not exist"}
+		return finding{outcome: failing, reason: "the host name does not exist"}
 	// These two are what hop meets everywhere when its own network is down.
 	case dns != nil:
-		return finding{sign: passing, reason: "the host name could not be looked up"}
+		return finding{outcome: inconclusive, reason: "the host name could not be looked up"}
 	case errors.Is(err, syscall.ENETUNREACH):
-		return finding{sign: passing, reason: "hop has no route to the site"}
+		return finding{outcome: inconclusive, reason: "hop has no route to the site"}
 	case errors.As(err, new(x509.UnknownAuthorityError)):
 		// Browsers fetch a missing intermediate certificate, and may trust a company's own.
-		return finding{sign: closed, reason: "hop does not know the issuer of the site's certificate"}
+		return finding{outcome: refused, reason: "hop does not know the issuer of the site's certificate"}
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return finding{sign: failing, reason: "the site's certificate is not valid"}
+		return finding{outcome: failing, reason: "the site's certificate is not valid"}
 	case errors.As(err, &timeout) && timeout.Timeout():
-		return finding{sign: failing, reason: "the site did not answer in time"}
+		return finding{outcome: failing, reason: "the site did not answer in time"}
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return finding{sign: failing, reason: "the site closed the connection without an answer"}
+		return finding{outcome: failing, reason: "the site closed the connection without an answer"}
 	}
-	return finding{sign: failing, reason: "the connection failed"}
+	return finding{outcome: failing, reason: "the connection failed"}
 }

@@ -217,7 +217,8 @@ func TestARedirectOntoTheBlocklistQuarantines(t *testing.T) {
 		second := w.create("a/")
 		w.skip(0)
 		for _, l := range []links.Link{link, second} {
-			if l = w.wantHealth(l, health.Unknown, "bad.example.com"); l.Status != store.StatusQuarantined {
+			l = w.wantHealth(l, health.Unknown, "bad.example.com")
+			if l.Status != store.StatusQuarantined {
 				t.Fatalf("the link is %s", l.Status)
 			}
 		}

@@ -24,20 +24,20 @@ import (
 func populate(tb testing.TB, cfg Config, n int, verdict func(i int) health.Status) {
 	now := cfg.Now().Truncate(time.Second)
 	for first := 0; first < n; first += 1000 {
-		l := ledger{cfg: cfg}
+		l := resultBatch{cfg: cfg}
 		for i := first; i < min(first+1000, n); i++ {
-			sub := subject{link: store.Link{
+			lc := linkCheckup{link: store.Link{
 				ID: store.NewLinkID(now, uint64(i+1)), Version: 1, Codes: []store.Code{{Text: fmt.Sprint("c", i)}}, Title: "T",
 				Owner: store.Owner(fmt.Sprint("owner", i%7%3)), URL: fmt.Sprintf("https://h%d.example.com/%d", i%1000, i),
 				State: store.State(i % 13 / 11), CreatedAt: now, UpdatedAt: now,
 			}}
-			sub.row.Key = sub.link.ID.String()
-			l.change.Creates = append(l.change.Creates, sub.link)
+			lc.row.Key = lc.link.ID.String()
+			l.change.Creates = append(l.change.Creates, lc.link)
 			if i%10 < 3 {
-				l.change.Tallies = append(l.change.Tallies, store.Tally{Link: sub.link.ID, Clicks: uint64(1 + i%4)})
+				l.change.Tallies = append(l.change.Tallies, store.Tally{Link: lc.link.ID, Clicks: uint64(1 + i%4)})
 			}
 			if status := verdict(i); status != "" {
-				l.put(&sub, &health.Checkup{Due: now.Add(time.Hour), Health: &health.Health{Status: status, CheckedAt: now, Since: now}})
+				l.put(&lc, &health.Checkup{Due: now.Add(time.Hour), Health: &health.Health{Status: status, CheckedAt: now, Since: now}})
 			}
 		}
 		if err := l.commit(tb.Context()); err != nil {
@@ -69,7 +69,8 @@ func TestTheHealthFilterAgreesWithTheWholeList(t *testing.T) {
 							codes = append(codes, l.Code)
 						}
 					}
-					if f.Cursor = page.Next; f.Cursor == "" {
+					f.Cursor = page.Next
+					if f.Cursor == "" {
 						return codes
 					}
 				}
@@ -114,11 +115,11 @@ func BenchmarkManyLinks(b *testing.B) {
 			}
 		})
 	}
-	b.Run("survey", func(b *testing.B) {
+	b.Run("scan", func(b *testing.B) {
 		for b.Loop() {
-			shift := newShift(cfg)
-			for must(shift.reviewAll(b.Context())) {
-				if shift.queue.room() != maxJobs {
+			s := newScheduler(cfg)
+			for must(s.reviewAll(b.Context())) {
+				if s.queue.room() != maxJobs {
 					b.Fatal("a link that is not due was queued")
 				}
 			}

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"hop/internal/platform/pace"
 )
 
 const (
@@ -12,14 +14,17 @@ const (
 	hostGap = time.Second
 	// maxRequests is how many are open at once.
 	maxRequests = 128
+	// requestGap passes between the starts of any two scheduled requests.
+	requestGap = time.Second / 25
 )
 
-// lock is a semaphore whose waiters go in turn, and can give up.
-type lock chan struct{}
+// semaphore serves its waiters in order, and lets them give up.
+type semaphore chan struct{}
 
-func newLock() lock { return make(lock, 1) }
+// newMutex returns a semaphore with one slot.
+func newMutex() semaphore { return make(semaphore, 1) }
 
-func (l lock) take(ctx context.Context) error {
+func (l semaphore) acquire(ctx context.Context) error {
 	select {
 	case l <- struct{}{}:
 		return nil
@@ -28,7 +33,7 @@ func (l lock) take(ctx context.Context) error {
 	}
 }
 
-func (l lock) release() { <-l }
+func (l semaphore) release() { <-l }
 
 func sleep(ctx context.Context, d time.Duration) error {
 	select {
@@ -41,44 +46,46 @@ func sleep(ctx context.Context, d time.Duration) error {
 // hosts spaces requests out. It goes by the monotonic clock, and knows only
 // the hosts that are in use or have just been.
 type hosts struct {
-	pace *pace
-	open lock
+	load *pace.Meter
+	open semaphore
 	// opening lets one request at a time wait for requestGap.
-	opening lock
-	// quietUntil covers what the last shift, perhaps on another node, asked just before it ended.
+	opening semaphore
+	// quietUntil delays the first requests. The previous scheduler, perhaps on another
+	// node, may have sent a request just before it ended.
 	quietUntil time.Time
 
 	mu    sync.Mutex
 	known map[string]*host
-	// crowd is the size of known at which the idle hosts are dropped.
-	crowd int
+	// pruneAt is the size of known at which the idle hosts are dropped.
+	pruneAt int
 }
 
 type host struct {
-	// turn is held for a request. Only one scheduled check at a time waits for
-	// it, and the others for line, so a check that a person waits for passes them.
-	turn, line lock
+	// inFlight is held during a request. A scheduled check must hold scheduled before it
+	// waits for inFlight, so a check that a person waits for goes ahead of all but one.
+	inFlight, scheduled semaphore
 	// robots is held while a robots.txt is fetched for everyone.
-	robots lock
-	// next is guarded by turn, and users by hosts.mu.
+	robots semaphore
+	// next is guarded by inFlight, and users by hosts.mu.
 	next  time.Time
 	users int
 }
 
-func newHosts(p *pace) *hosts {
-	return &hosts{pace: p, open: make(lock, maxRequests), opening: newLock(), quietUntil: time.Now().Add(hostGap), known: map[string]*host{}}
+func newHosts(load *pace.Meter) *hosts {
+	return &hosts{load: load, open: make(semaphore, maxRequests), opening: newMutex(), quietUntil: time.Now().Add(hostGap), known: map[string]*host{}}
 }
 
 // use returns a host, which stays the same one until done is called.
 func (hs *hosts) use(name string) (h *host, done func()) {
 	hs.mu.Lock()
 	defer hs.mu.Unlock()
-	if len(hs.known) >= hs.crowd {
+	if len(hs.known) >= hs.pruneAt {
 		maps.DeleteFunc(hs.known, func(_ string, h *host) bool { return h.users == 0 && time.Now().After(h.next) })
-		hs.crowd = 2*len(hs.known) + 64
+		hs.pruneAt = 2*len(hs.known) + 64
 	}
-	if h = hs.known[name]; h == nil {
-		h = &host{turn: newLock(), line: newLock(), robots: newLock(), next: hs.quietUntil}
+	h = hs.known[name]
+	if h == nil {
+		h = &host{inFlight: newMutex(), scheduled: newMutex(), robots: newMutex(), next: hs.quietUntil}
 		hs.known[name] = h
 	}
 	h.users++
@@ -89,32 +96,32 @@ func (hs *hosts) use(name string) (h *host, done func()) {
 	}
 }
 
-// visit calls request when it is the caller's turn at a host, unless refuse then gives an error.
-func (hs *hosts) visit(ctx context.Context, name string, urgent bool, refuse, request func() error) error {
+// visit calls request when it is the caller's turn at a host, unless precheck then gives an error.
+func (hs *hosts) visit(ctx context.Context, name string, urgent bool, precheck, request func() error) error {
 	h, done := hs.use(name)
 	defer done()
 	if !urgent {
-		if err := h.line.take(ctx); err != nil {
+		if err := h.scheduled.acquire(ctx); err != nil {
 			return err
 		}
-		defer h.line.release()
+		defer h.scheduled.release()
 	}
-	if err := h.turn.take(ctx); err != nil {
+	if err := h.inFlight.acquire(ctx); err != nil {
 		return err
 	}
-	defer h.turn.release()
-	if err := refuse(); err != nil {
+	defer h.inFlight.release()
+	if err := precheck(); err != nil {
 		return err
 	}
 	if err := sleep(ctx, time.Until(h.next)); err != nil {
 		return err
 	}
 	if !urgent {
-		if err := hs.opening.take(ctx); err != nil {
+		if err := hs.opening.acquire(ctx); err != nil {
 			return err
 		}
-		time.AfterFunc(hs.pace.stretch(requestGap), hs.opening.release)
-		if err := hs.open.take(ctx); err != nil {
+		time.AfterFunc(slowedIf(hs.load.Busy(), requestGap), hs.opening.release)
+		if err := hs.open.acquire(ctx); err != nil {
 			return err
 		}
 		defer hs.open.release()

@@ -3,6 +3,7 @@ package checker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"hop/internal/links/health"
@@ -10,116 +11,108 @@ import (
 )
 
 const (
-	// maxElders is how many of the oldest links to a destination are asked for a recent result.
-	maxElders = 8
-	// trustTrouble is how long one link's bad result also stands for a new link.
-	trustTrouble = time.Minute
+	// maxOldest is how many of the oldest links to a destination are asked for a recent result.
+	maxOldest = 8
+	// badResultLifetime is how long one link's bad result also stands for a new link.
+	badResultLifetime = time.Minute
 )
 
 // work does a job. If it fails, its links stay due.
-func (s *shift) work(ctx context.Context, j *job) {
+func (s *scheduler) work(ctx context.Context, j *job) {
 	err := s.check(ctx, j)
 	var paused *pausedError
 	if errors.As(err, &paused) {
-		err = s.update(ctx, j, s.queue.waiting(j), func(l *ledger, sub *subject, _ uint64) {
-			checkup := sub.current()
+		err = s.update(ctx, j, s.queue.waiting(j), func(results *resultBatch, lc *linkCheckup, _ uint64) {
+			checkup := lc.current()
 			checkup.Due = paused.until.Truncate(time.Second).Add(time.Second)
-			l.put(sub, &checkup)
+			results.put(lc, &checkup)
 		})
 	}
-	if err == nil && j.wish != 0 {
-		// A wish that was made again meanwhile stays, for another check.
-		if err = s.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{wishes.Delete(j.wished)}}); store.IsConflict(err) {
-			err = nil
+	if err == nil && j.requested != 0 {
+		err = s.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{checkRequests.Delete(j.request)}})
+		if store.IsConflict(err) {
+			err = nil // the check was requested again meanwhile, and that request stays
 		}
 	}
 	if err != nil && ctx.Err() == nil {
 		s.log.Debug("a check was not stored", "error", err)
-		_ = sleep(ctx, troublePause) // the job keeps its place, so that it is not begun again at once
+		_ = sleep(ctx, pauseAfterError) // the job keeps its place, so that it is not begun again at once
 	}
 	s.queue.remove(j)
 	if err == nil {
-		s.notice(j.links) // for those that joined too late to be seen to
+		s.markChanged(j.links) // some may have joined the job too late to get its result
 	}
 }
 
 // check fetches a destination once for all the links that have it.
-func (s *shift) check(ctx context.Context, j *job) error {
+func (s *scheduler) check(ctx context.Context, j *job) error {
 	latest, err := s.latest(ctx, j)
 	if err != nil {
 		return err
 	}
-	if j.wish == 0 && latest.Health != nil {
-		if needed, err := s.share(ctx, j, latest); !needed || err != nil {
+	if j.requested == 0 && latest.Health != nil {
+		if needed, err := s.reuseResult(ctx, j, latest); !needed || err != nil {
 			return err
 		}
 	}
-	found, err := s.fetcher.check(ctx, j.to, &latest, j.wish != 0)
+	found, err := s.fetcher.check(ctx, j.to, &latest, j.requested != 0)
 	if err != nil {
 		return err
 	}
 	now := s.now()
-	for q := sharing(j, batch); ; {
-		page, err := s.cfg.Store.Links(ctx, q)
+	for links, err := range store.Pages(ctx, s.cfg.Store, sameDestination(j, batchSize)) {
+		if err != nil {
+			return fmt.Errorf("listing the links to a destination: %w", err)
+		}
+		err = s.update(ctx, j, store.IDs(links), func(results *resultBatch, lc *linkCheckup, clicks uint64) {
+			results.record(lc, found.after(lc.current(), now), clicks)
+		})
 		if err != nil {
 			return err
 		}
-		err = s.update(ctx, j, idsOf(page.Links), func(l *ledger, sub *subject, clicks uint64) {
-			l.record(sub, found.after(sub.current(), now), clicks)
-		})
-		if q.After = page.Next; err != nil || page.Next == (store.Cursor{}) {
-			return err
-		}
 	}
+	return nil
 }
 
-// sharing asks for the links that have a job's destination, oldest first.
-func sharing(j *job, limit int) store.Query {
+// sameDestination asks for the links that have a job's destination, oldest first.
+func sameDestination(j *job, limit int) store.Query {
 	return store.Query{URL: j.url, Statuses: []store.Status{store.StatusActive, store.StatusQuarantined}, Order: store.Oldest, Limit: limit}
 }
 
-func idsOf(stored []store.Link) []store.LinkID {
-	ids := make([]store.LinkID, len(stored))
-	for i := range stored {
-		ids[i] = stored[i].ID
-	}
-	return ids
-}
-
 // latest returns the most recent check of a job's destination, or an empty one.
-func (s *shift) latest(ctx context.Context, j *job) (latest health.Checkup, err error) {
-	if err := s.desk.take(ctx); err != nil {
+func (s *scheduler) latest(ctx context.Context, j *job) (latest health.Checkup, err error) {
+	if err := s.storeSlots.acquire(ctx); err != nil {
 		return latest, err
 	}
-	defer s.desk.release()
-	elders, err := s.cfg.Store.Links(ctx, sharing(j, maxElders))
+	defer s.storeSlots.release()
+	oldest, err := s.cfg.Store.Links(ctx, sameDestination(j, maxOldest))
 	if err != nil {
-		return latest, err
+		return latest, fmt.Errorf("listing the oldest links to a destination: %w", err)
 	}
-	subjects, err := readSubjects(ctx, s.cfg.Store, append(idsOf(elders.Links), s.queue.waiting(j)[0]))
-	for i := range subjects {
-		c := subjects[i].current()
-		if c.Health != nil && subjects[i].link.URL == j.url && (latest.Health == nil || c.Health.CheckedAt.After(latest.Health.CheckedAt)) {
+	checkups, err := readLinkCheckups(ctx, s.cfg.Store, append(store.IDs(oldest.Links), s.queue.waiting(j)[0]))
+	for i := range checkups {
+		c := checkups[i].current()
+		if c.Health != nil && checkups[i].link.URL == j.url && (latest.Health == nil || c.Health.CheckedAt.After(latest.Health.CheckedAt)) {
 			latest = c
 		}
 	}
 	return latest, err
 }
 
-// share gives a job's links another link's result, if that is news to them and
-// still holds. It reports whether any of them needs a fetch all the same.
-func (s *shift) share(ctx context.Context, j *job, latest health.Checkup) (needed bool, err error) {
+// reuseResult gives a job's links another link's result, if that is newer than their
+// own and still valid. It reports whether any of them needs a fetch all the same.
+func (s *scheduler) reuseResult(ctx context.Context, j *job, latest health.Checkup) (needed bool, err error) {
 	now, verdict := s.now(), latest.Health
 	good := verdict.Status == health.OK || verdict.Status == health.Moved
-	if !latest.Due.After(now) || !good && now.Sub(verdict.CheckedAt) > trustTrouble {
+	if !latest.Due.After(now) || !good && now.Sub(verdict.CheckedAt) > badResultLifetime {
 		return true, nil
 	}
-	err = s.update(ctx, j, s.queue.waiting(j), func(l *ledger, sub *subject, clicks uint64) {
-		own := sub.current()
+	err = s.update(ctx, j, s.queue.waiting(j), func(results *resultBatch, lc *linkCheckup, clicks uint64) {
+		own := lc.current()
 		if own.Health == nil || own.Health.CheckedAt.Before(verdict.CheckedAt) {
 			next := latest
 			next.Alerted = latest.Alerted && (own.Alerted || verdict.Status == health.Broken)
-			l.record(sub, next, clicks)
+			results.record(lc, next, clicks)
 		} else if !own.Due.After(now) {
 			needed = true
 		}
@@ -127,35 +120,34 @@ func (s *shift) share(ctx context.Context, j *job, latest health.Checkup) (neede
 	return needed, err
 }
 
-// update commits what edit does for those of some links that still have the
-// job's destination, starting again if one of them changes meanwhile. It passes
-// over a link without a checkup, which a review will come to.
-func (s *shift) update(ctx context.Context, j *job, ids []store.LinkID, edit func(l *ledger, sub *subject, clicks uint64)) error {
-	if err := s.desk.take(ctx); err != nil {
+// update calls edit for each of the links that still has the job's destination,
+// and commits the result. It starts again if a link changes meanwhile. It skips a
+// link without a checkup, which a review will give one.
+func (s *scheduler) update(ctx context.Context, j *job, ids []store.LinkID, edit func(results *resultBatch, lc *linkCheckup, clicks uint64)) error {
+	if err := s.storeSlots.acquire(ctx); err != nil {
 		return err
 	}
-	defer s.desk.release()
+	defer s.storeSlots.release()
 	tallies, err := s.cfg.Clicks.Tallies(ctx, ids)
 	if err != nil {
-		return err
+		return fmt.Errorf("reading click totals: %w", err)
 	}
 	clicks := map[store.LinkID]uint64{}
 	for i, id := range ids {
 		clicks[id] = tallies[i].Clicks
 	}
-	for {
-		subjects, err := readSubjects(ctx, s.cfg.Store, ids)
+	return store.Retry(ctx, func() error {
+		checkups, err := readLinkCheckups(ctx, s.cfg.Store, ids)
 		if err != nil {
 			return err
 		}
-		l := ledger{cfg: s.cfg}
-		for i := range subjects {
-			if sub := &subjects[i]; sub.row.Version != store.Absent && sub.link.URL == j.url && s.cfg.exemption(&sub.link) == "" {
-				edit(&l, sub, clicks[sub.link.ID])
+		results := resultBatch{cfg: s.cfg}
+		for i := range checkups {
+			lc := &checkups[i]
+			if lc.row.Version != store.Absent && lc.link.URL == j.url && s.cfg.exemption(&lc.link) == "" {
+				edit(&results, lc, clicks[lc.link.ID])
 			}
 		}
-		if err := l.commit(ctx); !store.IsConflict(err) {
-			return err
-		}
-	}
+		return results.commit(ctx)
+	})
 }

@@ -35,8 +35,8 @@ func readPage(body io.Reader, contentType string, at address) store.Preview {
 	}
 	h := readHead(text)
 	page := store.Preview{
-		Title:       cmp.Or(tidy(h.title, links.MaxTitle), tidy(h.meta["og:title"], links.MaxTitle)),
-		Description: cmp.Or(tidy(h.meta["og:description"], maxDescription), tidy(h.meta["description"], maxDescription)),
+		Title:       cmp.Or(oneLine(h.title, links.MaxTitle), oneLine(h.meta["og:title"], links.MaxTitle)),
+		Description: cmp.Or(oneLine(h.meta["og:description"], maxDescription), oneLine(h.meta["description"], maxDescription)),
 	}
 	if ref := strings.TrimSpace(h.meta["og:image"]); ref != "" {
 		if image, web := at.resolve(ref); web && len(image.String()) <= maxImageBytes {
@@ -96,15 +96,16 @@ func attribute(tag html.Token, name string) string {
 	return ""
 }
 
-// tidy puts text on one line and clips it. Text that was garbled in decoding is worse than none.
-func tidy(text string, characters int) string {
+// oneLine puts text on one line and clips it. Text that was garbled in decoding is worse than none.
+func oneLine(text string, characters int) string {
 	var out []rune
 	for word := range strings.FieldsSeq(text) {
 		for _, r := range word + " " {
 			if r == utf8.RuneError || unicode.IsControl(r) {
 				return ""
 			}
-			if out = append(out, r); len(out) == characters {
+			out = append(out, r)
+			if len(out) == characters {
 				return strings.TrimSpace(string(out))
 			}
 		}

@@ -15,24 +15,24 @@ const (
 	maxJobs, maxHostJobs = 2048, 16
 	maxUrgentJobs        = 32
 	maxJobLinks          = 500
-	maxHorizons          = 4096
+	maxPostponedHosts    = 4096
 )
 
 // job is one check of a destination.
 type job struct {
 	jobKey
 	to address
-	// wished is the record of the wish, if the job is for one.
-	wished store.Row[struct{}]
+	// request is the stored request, if someone asked for this check.
+	request store.Row[struct{}]
 	// links are those that wait for it. They are guarded by queue.mu.
 	links []store.LinkID
 }
 
 type jobKey struct {
 	url string
-	// wish is set for a check that someone asked for. It never joins another,
-	// whose request may have been sent before they asked.
-	wish store.LinkID
+	// requested is the link that someone asked to have checked, if any. Such a check
+	// never joins another job, which may have fetched the page before they asked.
+	requested store.LinkID
 }
 
 // queue holds the jobs that have begun. No host gets more than a few of its
@@ -42,13 +42,13 @@ type queue struct {
 	jobs   map[jobKey]*job
 	atHost map[string]int
 	urgent int
-	// horizons holds the last time to which each crowded host's links were put off.
-	horizons *simplelru.LRU[string, time.Time]
+	// postponedTo holds the last time to which each crowded host's links were put off.
+	postponedTo *simplelru.LRU[string, time.Time]
 }
 
 func newQueue() *queue {
-	horizons, _ := simplelru.NewLRU[string, time.Time](maxHorizons, nil) // the size is positive
-	return &queue{jobs: map[jobKey]*job{}, atHost: map[string]int{}, horizons: horizons}
+	postponedTo, _ := simplelru.NewLRU[string, time.Time](maxPostponedHosts, nil) // the size is positive
+	return &queue{jobs: map[jobKey]*job{}, atHost: map[string]int{}, postponedTo: postponedTo}
 }
 
 // admit finds a place for a link that is due, and returns its job if that is
@@ -66,15 +66,15 @@ func (q *queue) admit(l *store.Link, now time.Time) (started *job, later time.Ti
 		j.links = append(j.links, l.ID)
 		return nil, time.Time{}
 	case j != nil:
-		return nil, now.Add(rewindInterval) // by when that job will have seen to this link too
+		return nil, now.Add(rewindInterval) // by then that job will have stored its result for this link too
 	case q.atHost[to.host] >= maxHostJobs:
 		// A little slower than the host is served, so that its new links find a place at once.
-		later, _ = q.horizons.Get(to.host)
+		later, _ = q.postponedTo.Get(to.host)
 		if soonest := now.Add(maxHostJobs / 2 * hostGap); later.Before(soonest) {
 			later = soonest
 		}
 		later = later.Add(hostGap * 5 / 4)
-		q.horizons.Add(to.host, later)
+		q.postponedTo.Add(to.host, later)
 		return nil, later.Truncate(time.Second)
 	case len(q.jobs) >= maxJobs:
 		return nil, now
@@ -82,10 +82,10 @@ func (q *queue) admit(l *store.Link, now time.Time) (started *job, later time.Ti
 	return q.add(&job{jobKey: jobKey{url: l.URL}, to: to, links: []store.LinkID{l.ID}}), time.Time{}
 }
 
-// admitWish returns nil if the link is being seen to, or must wait.
-func (q *queue) admitWish(l *store.Link) *job {
+// admitRequested returns nil if the link is being checked already, or must wait.
+func (q *queue) admitRequested(l *store.Link) *job {
 	to, _ := parseAddress(l.URL)
-	key := jobKey{url: l.URL, wish: l.ID}
+	key := jobKey{url: l.URL, requested: l.ID}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.jobs[key] != nil || q.urgent >= maxUrgentJobs || q.atHost[to.host] >= maxHostJobs+maxUrgentJobs/8 {
@@ -112,10 +112,11 @@ func (q *queue) remove(j *job) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	delete(q.jobs, j.jobKey)
-	if q.atHost[j.to.host]--; q.atHost[j.to.host] == 0 {
+	q.atHost[j.to.host]--
+	if q.atHost[j.to.host] == 0 {
 		delete(q.atHost, j.to.host)
 	}
-	if j.wish != 0 {
+	if j.requested != 0 {
 		q.urgent--
 	}
 }

@@ -42,7 +42,8 @@ func parseRobots(text string) robots {
 			forOwn, forAll = forOwn || strings.EqualFold(token, productToken), forAll || value == "*"
 			named = named || forOwn
 		case ok && (key == "allow" || key == "disallow"):
-			if inRules = true; value == "" {
+			inRules = true
+			if value == "" {
 				continue
 			}
 			rule := robotsRule{pattern: canonicalPattern(value), allow: key == "allow"}
@@ -89,13 +90,14 @@ func (r robots) size() int {
 	return size
 }
 
-// matches takes each piece between wildcards at its first place, which never has to be undone.
+// matches finds each piece between wildcards at its first occurrence, so it never has to backtrack.
 func matches(pattern, path string) bool {
 	pattern, anchored := strings.CutSuffix(pattern, "$")
 	piece, pattern, wild := strings.Cut(pattern, "*")
 	path, ok := strings.CutPrefix(path, piece)
 	for ok && wild {
-		if piece, pattern, wild = strings.Cut(pattern, "*"); !wild && anchored {
+		piece, pattern, wild = strings.Cut(pattern, "*")
+		if !wild && anchored {
 			return strings.HasSuffix(path, piece)
 		}
 		_, path, ok = strings.Cut(path, piece)
@@ -109,7 +111,8 @@ func canonicalPattern(pattern string) string {
 	for i := range pieces {
 		pieces[i] = canonical(pieces[i])
 	}
-	if pattern = strings.Join(pieces, "*"); anchored {
+	pattern = strings.Join(pieces, "*")
+	if anchored {
 		return pattern + "$"
 	}
 	return pattern

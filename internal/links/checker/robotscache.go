@@ -24,8 +24,8 @@ const (
 // robotsEntry is what is known of one origin's robots.txt.
 type robotsEntry struct {
 	rules robots
-	// trouble is set if there is no file to go by, which forbids everything.
-	trouble *finding
+	// problem is set if there is no file to go by, which forbids everything.
+	problem *finding
 	expires time.Time
 }
 
@@ -55,59 +55,60 @@ func (c *robotsCache) put(origin string, e robotsEntry) {
 	defer c.mu.Unlock()
 	c.lru.Remove(origin)
 	c.lru.Add(origin, e)
-	for c.bytes += entrySize(origin, e); c.bytes > robotsCacheBytes; {
+	c.bytes += entrySize(origin, e)
+	for c.bytes > robotsCacheBytes {
 		c.lru.RemoveOldest()
 	}
 }
 
-// consultRobots returns nil if a page may be fetched, and else what to make of that.
+// consultRobots returns nil if a page may be fetched, and otherwise the finding that says why not.
 func (f *fetcher) consultRobots(ctx context.Context, page address, urgent bool) (*finding, error) {
 	h, done := f.hosts.use(page.host)
 	defer done()
-	if err := h.robots.take(ctx); err != nil {
+	if err := h.robots.acquire(ctx); err != nil {
 		return nil, err
 	}
 	defer h.robots.release()
 
 	e, cached := f.robots.get(page.origin())
-	// Whoever asks for a check has perhaps just mended what stood in its way.
-	if !f.cfg.Now().Before(e.expires) || urgent && e.obstacle(page) != nil {
+	// Whoever asks for a check may have just corrected robots.txt, so a refusal is not taken from the cache.
+	if !f.cfg.Now().Before(e.expires) || urgent && e.refusal(page) != nil {
 		fresh, err := f.fetchRobots(ctx, page, urgent)
 		if err != nil {
 			return nil, err
 		}
 		fresh.expires = f.cfg.Now().Add(robotsLifetime)
-		if fresh.trouble != nil {
+		if fresh.problem != nil {
 			fresh.expires = f.cfg.Now().Add(robotsRetry)
-			if cached && e.trouble == nil {
+			if cached && e.problem == nil {
 				// RFC 9309 lets an old copy stand in while the file is unreachable.
-				fresh.rules, fresh.trouble = e.rules, nil
+				fresh.rules, fresh.problem = e.rules, nil
 			}
 		}
 		e = fresh
 		f.robots.put(page.origin(), e)
 	}
-	return e.obstacle(page), nil
+	return e.refusal(page), nil
 }
 
-func (e *robotsEntry) obstacle(page address) *finding {
-	if e.trouble == nil && !e.rules.allows(page.path) {
-		return &finding{sign: closed, reason: "robots.txt keeps hop's checker out"}
+func (e *robotsEntry) refusal(page address) *finding {
+	if e.problem == nil && !e.rules.allows(page.path) {
+		return &finding{outcome: refused, reason: "robots.txt keeps hop's checker out"}
 	}
-	return e.trouble
+	return e.problem
 }
 
 // fetchRobots returns no rules where RFC 9309 calls the file unavailable, and
-// trouble where it calls it unreachable. That trouble counts against the page
+// a problem where it calls it unreachable. That problem counts against the page
 // only if its server gave no answer at all.
 func (f *fetcher) fetchRobots(ctx context.Context, at address, urgent bool) (robotsEntry, error) {
 	at.path = robotsPath
-	for hop := range maxRobotsRedirects + 1 {
+	for redirects := range maxRobotsRedirects + 1 {
 		var e robotsEntry
 		a, err := f.get(ctx, at, urgent, http.Header{}, func(r *http.Response) {
 			text, err := io.ReadAll(io.LimitReader(r.Body, maxRobotsBytes+1))
 			if err != nil {
-				e.trouble = &finding{sign: passing, reason: "robots.txt broke off"}
+				e.problem = &finding{outcome: inconclusive, reason: "robots.txt broke off"}
 				return
 			}
 			whole := string(text)
@@ -121,12 +122,12 @@ func (f *fetcher) fetchRobots(ctx context.Context, at address, urgent bool) (rob
 			return e, err
 		}
 		if a.failure != nil || a.status/100 == 5 || a.status == http.StatusTooManyRequests {
-			e.trouble = new(a.trouble())
-			if a.status != 0 || hop > 0 {
+			e.problem = new(a.problem())
+			if a.status != 0 || redirects > 0 {
 				// The page's own server was reached, so this failure says nothing about the page.
-				e.trouble.reason += " for robots.txt"
-				if e.trouble.sign == failing {
-					e.trouble.sign = passing
+				e.problem.reason += " for robots.txt"
+				if e.problem.outcome == failing {
+					e.problem.outcome = inconclusive
 				}
 			}
 		}

@@ -2,12 +2,13 @@
 // their titles and whether they still work.
 //
 // Only one of the nodes that share a store fetches at a time, which is what
-// keeps hop to one request a second for each host. The others leave their
-// wishes for it in records.
+// keeps hop to one request a second for each host. The other nodes store
+// their requests for a check as records.
 package checker
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -28,8 +29,10 @@ import (
 
 const (
 	leaseName = "checker"
-	// patience is how long CheckNow waits, and how long a check that was asked for stays wanted.
-	patience, wishLifetime = 20 * time.Second, time.Hour
+	// checkNowTimeout is how long CheckNow waits for the result.
+	checkNowTimeout = 20 * time.Second
+	// requestLifetime is how long a request for a check is kept.
+	requestLifetime = time.Hour
 )
 
 // Config is what a Service needs.
@@ -51,12 +54,12 @@ type Config struct {
 // Service checks destinations.
 type Service struct {
 	cfg Config
-	// turn is held by whoever in this process runs the checker, or waits for its lease.
-	turn lock
+	// running is held by whoever in this process runs the checker, or waits for its lease.
+	running semaphore
 }
 
 // New returns a Service. It touches neither the store nor the network.
-func New(c Config) *Service { return &Service{cfg: c, turn: newLock()} }
+func New(c Config) *Service { return &Service{cfg: c, running: newMutex()} }
 
 // Enabled reports whether the operator has allowed destinations to be fetched.
 func (s *Service) Enabled() bool { return s.cfg.Enabled }
@@ -70,16 +73,16 @@ func (s *Service) Run(ctx context.Context) {
 
 // run does only the checks that were asked for, unless scheduled is set.
 func (s *Service) run(ctx context.Context, scheduled bool) {
-	if s.turn.take(ctx) != nil {
+	if s.running.acquire(ctx) != nil {
 		return
 	}
-	defer s.turn.release()
-	lease.Run(ctx, s.cfg.Store, leaseName, func(ctx context.Context) { newShift(s.cfg).run(ctx, scheduled) })
+	defer s.running.release()
+	lease.Run(ctx, s.cfg.Store, leaseName, func(ctx context.Context) { newScheduler(s.cfg).run(ctx, scheduled) })
 }
 
-// wishes holds the ids of the links that someone wants checked now. The checker
+// checkRequests holds the ids of the links that someone wants checked now. The checker
 // removes one once it has stored the result.
-var wishes = store.Table[struct{}]{Kind: "checkup-wish"}
+var checkRequests = store.Table[struct{}]{Kind: "checkup-wish"}
 
 // CheckNow puts a link ahead of the schedule and returns it with its new
 // health. If that takes too long, done is false and the check stays wanted.
@@ -101,16 +104,17 @@ func (s *Service) CheckNow(ctx context.Context, caller access.Caller, ref links.
 	key := stored.ID.String()
 	before, err := health.Checkups.Get(ctx, s.cfg.Store, key)
 	if err != nil {
-		return links.Link{}, false, err
+		return links.Link{}, false, fmt.Errorf("reading the checkup of link %s: %w", key, err)
 	}
-	wish := wishes.Put(store.Row[struct{}]{Key: key, Version: store.AnyVersion, Expires: s.cfg.Now().Add(wishLifetime)})
-	if err := s.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{wish}}); err != nil {
-		return links.Link{}, false, err
+	request := checkRequests.Put(store.Row[struct{}]{Key: key, Version: store.AnyVersion, Expires: s.cfg.Now().Add(requestLifetime)})
+	if err := s.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{request}}); err != nil {
+		return links.Link{}, false, fmt.Errorf("requesting a check of link %s: %w", key, err)
 	}
-	if done = s.await(ctx, key); done {
+	done = s.await(ctx, key)
+	if done {
 		after, err := health.Checkups.Get(ctx, s.cfg.Store, key)
 		if err != nil {
-			return links.Link{}, false, err
+			return links.Link{}, false, fmt.Errorf("reading the checkup of link %s: %w", key, err)
 		}
 		if wait := after.Value.Due.Sub(s.cfg.Now()); after.Value.Checks == before.Value.Checks && wait > 0 {
 			busy := fault.New(fault.RateLimited, "the site has asked hop to wait; the link will be checked at %s", after.Value.Due.UTC().Format("2006-01-02 15:04 UTC"))
@@ -122,16 +126,16 @@ func (s *Service) CheckNow(ctx context.Context, caller access.Caller, ref links.
 	return link, done, err
 }
 
-// await reports whether a wish was granted in time. A command that runs without
-// a server finds the checker's place free, and takes it meanwhile.
+// await reports whether a requested check was done in time. If no checker is running,
+// as for a command without a server, it runs one while it waits.
 func (s *Service) await(ctx context.Context, key string) bool {
-	var standIn sync.WaitGroup
-	defer standIn.Wait()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	var ownChecker sync.WaitGroup
+	defer ownChecker.Wait()
+	ctx, cancel := context.WithTimeout(ctx, checkNowTimeout)
 	defer cancel()
-	standIn.Go(func() { s.run(ctx, false) })
+	ownChecker.Go(func() { s.run(ctx, false) })
 	for sleep(ctx, 100*time.Millisecond) == nil {
-		if row, err := wishes.Get(ctx, s.cfg.Store, key); err == nil && row.Version == store.Absent {
+		if row, err := checkRequests.Get(ctx, s.cfg.Store, key); err == nil && row.Version == store.Absent {
 			return true
 		}
 	}

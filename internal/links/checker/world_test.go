@@ -294,7 +294,9 @@ func (w *world) wantHealth(l links.Link, status health.Status, reason string) li
 func (w *world) count(status health.Status) (n int) {
 	for f := (links.Filter{Health: status, Limit: links.MaxPage}); ; {
 		page := must(w.links.List(w.t.Context(), access.Local(), f))
-		if n, f.Cursor = n+len(page.Links), page.Next; page.Next == "" {
+		n += len(page.Links)
+		f.Cursor = page.Next
+		if page.Next == "" {
 			return n
 		}
 	}

@@ -43,3 +43,6 @@ func (c flushStore) Commit(ctx context.Context, change store.Change) error {
 	}
 	return c.Store.Commit(ctx, change)
 }
+
+// Unwrap lets reports reach the snapshots of the store inside.
+func (c flushStore) Unwrap() store.Store { return c.Store }

@@ -11,10 +11,10 @@ import (
 	"hop/store"
 )
 
-// lag is how long a node of a shared store goes by the subscriptions it has
-// read. Whoever subscribes waits as long before saying that it is done, so no
-// node can miss a subscription, however late its watcher hears.
-const lag = 250 * time.Millisecond
+// cacheTime is how long a node of a shared store caches the subscriptions. A call that
+// subscribes waits as long before it returns. So no node misses a subscription,
+// however late the store tells it of the change.
+const cacheTime = 250 * time.Millisecond
 
 // Outbox adds events to changes. Its records have no conditions, so they never
 // cause a conflict. A nil Outbox adds nothing.
@@ -22,11 +22,11 @@ type Outbox struct {
 	store  store.Store
 	now    func() time.Time
 	shared bool
-	known  atomic.Pointer[reading]
+	cached atomic.Pointer[cachedSubscriptions]
 }
 
-// reading is what was read of the subscriptions. One without a time is void.
-type reading struct {
+// cachedSubscriptions is the subscriptions, and when the read of them began. The zero value is an empty cache.
+type cachedSubscriptions struct {
 	subscriptions Subscriptions
 	began         time.Time
 }
@@ -34,46 +34,46 @@ type reading struct {
 // New returns an Outbox that watches the store for as long as that is open. It neither reads nor writes it.
 func New(s store.Store, now func() time.Time) *Outbox {
 	o := &Outbox{store: s, now: now, shared: s.Shared()}
-	o.known.Store(new(reading))
+	o.cached.Store(new(cachedSubscriptions))
 	s.Watch(func(n store.Notice) {
 		if n.Reset || slices.Contains(n.Kinds, Subscribed.Kind) {
-			o.known.Store(new(reading))
+			o.cached.Store(new(cachedSubscriptions))
 		}
 	})
 	return o
 }
 
-// Wants reports whether anyone subscribes to a type. If the store does not
-// tell, it says yes: a spare event is dropped later, and a missing one is lost.
+// Wants reports whether anyone subscribes to a type. If the store cannot be read it
+// says yes, because a needless event is dropped later, while a missing one is lost.
 func (o *Outbox) Wants(ctx context.Context, t Type) bool { return o.wanted(ctx)(t) }
 
 func (o *Outbox) wanted(ctx context.Context) func(Type) bool {
 	if o == nil {
 		return func(Type) bool { return false }
 	}
-	known := o.known.Load()
-	if known.began.IsZero() || o.shared && time.Since(known.began) >= lag {
-		fresh := &reading{began: time.Now()}
+	cached := o.cached.Load()
+	if cached.began.IsZero() || o.shared && time.Since(cached.began) >= cacheTime {
+		fresh := &cachedSubscriptions{began: time.Now()}
 		row, err := Subscribed.Get(ctx, o.store, SubscribedKey)
 		if err != nil {
 			return func(Type) bool { return true }
 		}
 		fresh.subscriptions = row.Value
-		o.known.CompareAndSwap(known, fresh) // unless it was voided meanwhile
-		known = fresh
+		o.cached.CompareAndSwap(cached, fresh) // unless the cache was emptied meanwhile
+		cached = fresh
 	}
 	return func(t Type) bool {
-		_, ok := known.subscriptions[t]
+		_, ok := cached.subscriptions[t]
 		return ok
 	}
 }
 
-// Settle returns once every node goes by the subscriptions that were committed before the call.
-func (o *Outbox) Settle(ctx context.Context) {
+// WaitForNodes returns once every node uses the subscriptions that were committed before the call.
+func (o *Outbox) WaitForNodes(ctx context.Context) {
 	if o.shared {
 		select {
 		case <-ctx.Done():
-		case <-time.After(lag):
+		case <-time.After(cacheTime):
 		}
 	}
 }
@@ -113,14 +113,15 @@ func (o *Outbox) Created(ctx context.Context, change *store.Change) {
 		return
 	}
 	e, now := Event{Type: LinkCreated}, o.now()
-	// An id that is there twice must fail as a conflict of links, not of records.
+	// A change that creates one id twice must fail as a conflict of links, not of their records.
 	seen := map[store.LinkID]bool{}
 	for i := range change.Creates {
 		l := &change.Creates[i]
 		if seen[l.ID] || l.State == store.Purged {
 			continue
 		}
-		if seen[l.ID] = true; created {
+		seen[l.ID] = true
+		if created {
 			e.Include(l.Owner, Subject{Link: l.ID})
 		}
 		if expired && l.ExpiresAt.After(now) {
@@ -134,7 +135,7 @@ func (o *Outbox) Created(ctx context.Context, change *store.Change) {
 func (o *Outbox) Updated(ctx context.Context, change *store.Change, before *store.Link) {
 	after := &change.Updates[0]
 	switch {
-	case gone(after) && !gone(before):
+	case isDeleted(after) && !isDeleted(before):
 		o.Add(ctx, change, LinkDeleted, after)
 	case after.State != store.Purged:
 		o.Add(ctx, change, LinkChanged, after)
@@ -149,4 +150,4 @@ func (o *Outbox) Updated(ctx context.Context, change *store.Change, before *stor
 	}
 }
 
-func gone(l *store.Link) bool { return l.State == store.Deleted || l.State == store.Purged }
+func isDeleted(l *store.Link) bool { return l.State == store.Deleted || l.State == store.Purged }

@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -22,24 +23,25 @@ const (
 	firstWait   = 5 * time.Second
 	maxWait     = time.Hour
 	maxAttempts = 34
-	// maxBehind is how long a delivery waits, still gathering, behind a failing
-	// one of its type. It bounds both the queue of a dead endpoint and the harm
-	// of one message that an endpoint refuses.
+	// maxBehind is how long a delivery waits, still gathering events, behind a failing
+	// delivery of its type. The wait keeps the queue of a dead endpoint short. The limit
+	// keeps one refused message from holding up the later ones.
 	maxBehind = 15 * time.Minute
 
-	// maxPages is how much is dispatched before deliveries get their turn.
-	maxPages = 20
+	// maxBatches is how many batches of events a round dispatches before it sends.
+	maxBatches = 20
 )
 
-// courier works through the queues, with one send at a time for each channel.
-type courier struct {
+// deliveryWorker works through the queues, with one send at a time for each channel.
+type deliveryWorker struct {
 	*Service
 	stopWatch func()
 	sends     sync.WaitGroup
 	// A round is needed when dirty is set, and at next.
 	dirty atomic.Bool
 	next  time.Time
-	paced map[lane]time.Time
+	// allowanceFull is when each channel and event type will have its whole allowance of messages again.
+	allowanceFull map[rateKey]time.Time
 
 	mu   sync.Mutex
 	busy map[string]bool // by channel
@@ -55,59 +57,63 @@ type outcome struct {
 	inbox  bool
 }
 
-func newCourier(s *Service) *courier {
-	c := &courier{Service: s, paced: map[lane]time.Time{}, busy: map[string]bool{}, unsaved: map[string]outcome{}}
-	c.stopWatch = s.store.Watch(func(n store.Notice) {
+func newDeliveryWorker(s *Service) *deliveryWorker {
+	w := &deliveryWorker{Service: s, allowanceFull: map[rateKey]time.Time{}, busy: map[string]bool{}, unsaved: map[string]outcome{}}
+	w.stopWatch = s.store.Watch(func(n store.Notice) {
 		if n.Reset || slices.ContainsFunc(n.Kinds, func(k store.Kind) bool {
 			return k == events.Pending.Kind || k == queueTable.Kind || k == channelTable.Kind
 		}) {
-			c.dirty.Store(true)
+			w.dirty.Store(true)
 		}
 	})
-	return c
+	return w
 }
 
-func (c *courier) close() {
-	c.stopWatch()
-	c.sends.Wait()
+func (w *deliveryWorker) close() {
+	w.stopWatch()
+	w.sends.Wait()
 }
 
-// step makes a round if one is needed. An idle courier reads the store once a minute.
-func (c *courier) step(ctx context.Context) error {
-	if !c.dirty.Swap(false) && c.now().Before(c.next) {
+// step makes a round if one is needed. An idle worker reads the store once a minute.
+func (w *deliveryWorker) step(ctx context.Context) error {
+	if !w.dirty.Swap(false) && w.now().Before(w.next) {
 		return nil
 	}
-	err := c.round(ctx)
+	err := w.round(ctx)
 	if err != nil {
-		c.dirty.Store(true)
+		w.dirty.Store(true)
 	}
 	return err
 }
 
-// round goes on after a failed write, since what is sealed can still be sent.
-func (c *courier) round(ctx context.Context) error {
-	now := c.now()
-	c.next = now.Add(time.Minute)
-	maps.DeleteFunc(c.paced, func(_ lane, until time.Time) bool { return until.Before(now) })
+// round dispatches new events and starts the sends that are due. It goes on after
+// a failed write, because a sealed delivery can be sent without one.
+func (w *deliveryWorker) round(ctx context.Context) error {
+	now := w.now()
+	w.next = now.Add(time.Minute)
+	maps.DeleteFunc(w.allowanceFull, func(_ rateKey, until time.Time) bool { return until.Before(now) })
 	var err error
-	for n, more := 0, true; more && n < maxPages; n++ {
-		more, err = c.dispatch(ctx)
+	for n, more := 0, true; more && n < maxBatches; n++ {
+		more, err = w.dispatch(ctx)
 	}
-	return errors.Join(err, c.startSends(ctx, now))
+	return errors.Join(err, w.startSends(ctx, now))
 }
 
 // startSends starts what was due when the round began. A delivery that fell due
 // since may have more events waiting for it.
-func (c *courier) startSends(ctx context.Context, now time.Time) error {
+func (w *deliveryWorker) startSends(ctx context.Context, now time.Time) error {
 	// Taken before the queues are read, or a send that ends in between would be repeated.
-	c.mu.Lock()
-	busy, unsaved := maps.Clone(c.busy), maps.Clone(c.unsaved)
-	c.mu.Unlock()
-	rows, err := queueTable.List(ctx, c.store, store.RecordRange{})
-	if err != nil || len(rows)+len(unsaved) == 0 {
-		return err
+	w.mu.Lock()
+	busy, unsaved := maps.Clone(w.busy), maps.Clone(w.unsaved)
+	w.mu.Unlock()
+	rows, err := queueTable.List(ctx, w.store, store.RecordRange{})
+	if err != nil {
+		return fmt.Errorf("listing pending deliveries: %w", err)
 	}
-	channels, err := c.channels(ctx)
+	if len(rows)+len(unsaved) == 0 {
+		return nil
+	}
+	channels, err := w.channels(ctx)
 	if err != nil {
 		return err
 	}
@@ -121,15 +127,16 @@ func (c *courier) startSends(ctx context.Context, now time.Time) error {
 		if busy[channelOf(id)] {
 			continue
 		}
-		if failed := c.save(ctx, o); failed != nil {
-			if err = failed; o.status == Pending {
+		if failed := w.save(ctx, o); failed != nil {
+			err = failed
+			if o.status == Pending {
 				queues[channelOf(id)] = append(queues[channelOf(id)], o.row)
 			}
 		}
 	}
 	for _, ch := range channels {
 		if queue := queues[ch.Key]; len(queue) > 0 && !busy[ch.Key] {
-			c.startSend(ctx, ch, queue, now)
+			w.startSend(ctx, ch, queue, now)
 		}
 		delete(queues, ch.Key)
 	}
@@ -139,10 +146,11 @@ func (c *courier) startSends(ctx context.Context, now time.Time) error {
 			orphans = append(orphans, queueTable.Delete(row))
 		}
 	}
-	return errors.Join(err, c.commit(ctx, orphans...))
+	return errors.Join(err, w.commit(ctx, orphans...))
 }
 
-func (c *courier) startSend(ctx context.Context, ch store.Row[channel], queue []store.Row[delivery], now time.Time) {
+// startSend starts the most urgent of a channel's deliveries that are due, if there is one.
+func (w *deliveryWorker) startSend(ctx context.Context, ch store.Row[channel], queue []store.Row[delivery], now time.Time) {
 	var ready []store.Row[delivery]
 	failing := map[events.Type]bool{}
 	for _, row := range queue {
@@ -152,8 +160,9 @@ func (c *courier) startSend(ctx context.Context, ch store.Row[channel], queue []
 			due = later(due, d.CreatedAt.Add(maxBehind))
 		}
 		failing[d.Type] = failing[d.Type] || d.Attempts > 0
-		if due = ch.Value.awake(due); due.After(now) {
-			c.next = earlier(c.next, due)
+		due = ch.Value.afterQuietHours(due)
+		if due.After(now) {
+			w.next = earlier(w.next, due)
 		} else {
 			ready = append(ready, row)
 		}
@@ -162,18 +171,18 @@ func (c *courier) startSend(ctx context.Context, ch store.Row[channel], queue []
 		return
 	}
 	row := slices.MinFunc(ready, func(a, b store.Row[delivery]) int { return urgency(a.Value.Type) - urgency(b.Value.Type) })
-	c.mu.Lock()
-	c.busy[ch.Key] = true
-	c.mu.Unlock()
-	c.sends.Go(func() {
-		err := c.attempt(ctx, ch, row)
+	w.mu.Lock()
+	w.busy[ch.Key] = true
+	w.mu.Unlock()
+	w.sends.Go(func() {
+		err := w.attempt(ctx, ch, row)
 		if err != nil && !store.IsConflict(err) && ctx.Err() == nil {
-			c.log.Debug("a delivery waits for the store", "delivery", row.Key, "error", err)
+			w.log.Debug("a delivery waits for the store", "delivery", row.Key, "error", err)
 		}
-		c.mu.Lock()
-		delete(c.busy, ch.Key)
-		c.mu.Unlock()
-		c.dirty.Store(true)
+		w.mu.Lock()
+		delete(w.busy, ch.Key)
+		w.mu.Unlock()
+		w.dirty.Store(true)
 	})
 }
 
@@ -181,55 +190,58 @@ func (c *courier) startSend(ctx context.Context, ch store.Row[channel], queue []
 func urgency(t events.Type) int { return slices.Index(events.Types(), t) }
 
 // attempt sends a delivery once. Its error is the store's; the endpoint's goes into the delivery.
-func (c *courier) attempt(ctx context.Context, ch store.Row[channel], row store.Row[delivery]) error {
-	l, err := c.listener(ctx, ch)
+func (w *deliveryWorker) attempt(ctx context.Context, ch store.Row[channel], row store.Row[delivery]) error {
+	l, err := w.listener(ctx, ch)
 	if err != nil {
 		return err
 	}
 	if !l.mayKnow(&row.Value) {
-		return c.commit(ctx, queueTable.Delete(row))
+		return w.commit(ctx, queueTable.Delete(row))
 	}
 	if !row.Value.Sealed {
 		row.Value.Sealed = true
 		write := queueTable.Put(row)
-		if err := c.commit(ctx, write); err != nil {
-			return err
+		if err := w.commit(ctx, write); err != nil {
+			return fmt.Errorf("sealing delivery %s: %w", row.Key, err)
 		}
 		row.Version = write.Version
 	}
-	m, err := c.compose(ctx, &l, row, events.MaxNamed)
+	m, err := w.compose(ctx, &l, row, events.MaxNamed)
 	if err != nil {
 		return err
 	}
 	if m.empty() {
-		return c.commit(ctx, queueTable.Delete(row))
+		return w.commit(ctx, queueTable.Delete(row))
 	}
-	err = c.send(ctx, &l, m)
+	err = w.send(ctx, &l, m)
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err() // hop is stopping, which is not the endpoint's fault
 	}
-	status := row.Value.note(err, c.now())
+	status := row.Value.recordAttempt(err, w.now())
 	if status == Dead {
-		c.log.Warn("gave up on a notification", "delivery", row.Key, "channel", l.Name, "owner", l.Owner, "error", err)
+		w.log.Warn("gave up on a notification", "delivery", row.Key, "channel", l.Name, "owner", l.Owner, "error", err)
 	}
-	return c.save(ctx, outcome{row: row, status: status, inbox: l.Kind == Inbox})
+	return w.save(ctx, outcome{row: row, status: status, inbox: l.Kind == Inbox})
 }
 
-// note enters the result of an attempt, and returns the status that follows.
-func (d *delivery) note(err error, now time.Time) Status {
-	d.Attempts, d.LastAttempt, d.Error = d.Attempts+1, now, ""
+// recordAttempt records the result of an attempt, and returns the status that follows.
+func (d *delivery) recordAttempt(err error, now time.Time) Status {
+	d.Attempts++
+	d.LastAttempt, d.Error = now, ""
 	if err == nil {
 		return Delivered
 	}
-	d.Error = clip(err.Error(), 300)
+	d.Error = shortLine(err.Error(), 300)
 	wait := backoff(d.Attempts)
 	var refused *refusal
 	if errors.As(err, &refused) {
-		if wait = max(wait, min(refused.retryAfter, maxWait)); refused.final {
+		if refused.final {
 			return Dead
 		}
+		wait = max(wait, min(refused.retryAfter, maxWait))
 	}
-	if d.Due = now.Add(wait); d.Attempts >= maxAttempts {
+	d.Due = now.Add(wait)
+	if d.Attempts >= maxAttempts {
 		return Dead
 	}
 	return Pending
@@ -241,23 +253,24 @@ func backoff(failures int) time.Duration {
 	return wait*3/4 + rand.N(wait/2)
 }
 
-func (c *courier) save(ctx context.Context, o outcome) error {
-	// A message that has gone out is noted even while hop stops.
+// save stores an outcome, or keeps it in memory if the store refuses.
+func (w *deliveryWorker) save(ctx context.Context, o outcome) error {
+	// A message that has gone out is recorded even while hop stops.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
 	defer cancel()
 	writes := []store.RecordWrite{queueTable.Put(o.row)}
 	if o.status != Pending {
 		writes = append(o.finish(), queueTable.Delete(o.row))
 	}
-	err := c.commit(ctx, writes...)
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	err := w.commit(ctx, writes...)
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if err == nil || store.IsConflict(err) {
-		delete(c.unsaved, o.row.Key)
+		delete(w.unsaved, o.row.Key)
 		return nil
 	}
-	c.unsaved[o.row.Key] = o
-	return err
+	w.unsaved[o.row.Key] = o
+	return fmt.Errorf("saving the result of delivery %s: %w", o.row.Key, err)
 }
 
 // finish returns the writes that keep a delivered or dead delivery.

@@ -25,7 +25,7 @@ func TestFailingDeliveryIsRetriedThenDeadThenReplayed(t *testing.T) {
 		r, c := f.hook(admin, events.LinkCreated)
 		r.status.Store(http.StatusInternalServerError)
 		f.create(admin, "a")
-		f.pass(lull)
+		f.pass(gatherPause)
 		id := r.want("link.created 1 a")[0].ID
 		f.pass(firstWait/2 + time.Second)
 		r.want()
@@ -86,7 +86,7 @@ func TestAnswers(t *testing.T) {
 			}
 		}
 		f.create(admin, "a")
-		f.pass(lull)
+		f.pass(gatherPause)
 		r.want("link.created 1 a")
 		d, wait := f.deliveries("")[0], time.Duration(0)
 		if d.NextAttemptAt != nil {
@@ -127,10 +127,10 @@ func TestHangingEndpointDelaysNoOther(t *testing.T) {
 		for i := range 3 {
 			f.create(admin, fmt.Sprint("a", i))
 			for len(arrived) == i {
-				if err := f.courier.round(ctx); !store.IsConflict(err) {
+				if err := f.worker.round(ctx); !store.IsConflict(err) {
 					check(t, err)
 				}
-				f.advance(lull)
+				f.advance(gatherPause)
 			}
 			<-reached
 		}
@@ -138,19 +138,19 @@ func TestHangingEndpointDelaysNoOther(t *testing.T) {
 		first := hanging.want("link.created 1 a0")[0]
 		// The good endpoint's last answer must be in, or the stop would have that message sent again.
 		for sending := 2; sending > 1; runtime.Gosched() {
-			f.courier.mu.Lock()
-			sending = len(f.courier.busy)
-			f.courier.mu.Unlock()
+			f.worker.mu.Lock()
+			sending = len(f.worker.busy)
+			f.worker.mu.Unlock()
 		}
 
 		// A stop in the middle of a send is no failure, and its message keeps its id and content.
 		stop()
-		f.courier.sends.Wait()
+		f.worker.sends.Wait()
 		equal(t, "attempts", must(f.Delivery(f.ctx, admin, first.ID))(t).Attempts, 0)
 		other := newReceiver(t)
 		must(f.EditChannel(f.ctx, admin, channelOf(first.ID), func(s *Settings) error { s.Target = other.url; return nil }))(t)
 		f.restart()
-		f.pass(lull)
+		f.pass(gatherPause)
 		equal(t, "the id", other.want("link.created 1 a0", "link.created 2 a1 a2")[0].ID, first.ID)
 	})
 }
@@ -170,11 +170,11 @@ func TestDeadEndpointHasABoundedQueue(t *testing.T) {
 	r.take()
 	r.status.Store(0)
 	f.pass(2 * maxWait)
-	var told uint64
+	var marker uint64
 	for _, m := range r.messages() {
-		told += m.Count
+		marker += m.Count
 	}
-	equal(t, "links told of", told, 60)
+	equal(t, "links told of", marker, 60)
 }
 
 func TestQuietHoursHoldMessagesAndAlertsGoFirst(t *testing.T) {
@@ -266,9 +266,9 @@ func TestNoEventIsLostOrToldUnderTwoIDs(t *testing.T) {
 			case 4:
 				f.restart()
 			default:
-				f.advance(rapid.SampledFrom([]time.Duration{time.Second, lull, time.Hour}).Draw(rt, "wait"))
-				_ = f.courier.round(f.ctx) // it fails while the disk is full
-				f.courier.sends.Wait()
+				f.advance(rapid.SampledFrom([]time.Duration{time.Second, gatherPause, time.Hour}).Draw(rt, "wait"))
+				_ = f.worker.round(f.ctx) // it fails while the disk is full
+				f.worker.sends.Wait()
 			}
 		}
 		f.faulty.full.Store(false)

@@ -51,21 +51,22 @@ func TestAThousandLinksOverTwentyHosts(t *testing.T) {
 	})
 }
 
-func TestTheCheckerGivesWayToARushOfVisits(t *testing.T) {
+func TestTheCheckerSlowsDownWhileTheServerIsBusy(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		const hosts, seconds = 100, 6
+		const visitsPerCore = 1250 // a second, which counts as busy
 		visited := w.create("mailto:a@example.com")
 		for i := range seconds * 10 {
 			if i == 10 {
 				w.createMany(hosts, func(i int) string { return fmt.Sprintf("http://nowhere.h%d.example.com/", i) })
 			}
-			for range rushVisits * runtime.GOMAXPROCS(0) / 8 {
+			for range visitsPerCore * runtime.GOMAXPROCS(0) / 10 {
 				w.cfg.Clicks.Record(&analytics.Visit{Link: visited.ID})
 			}
 			time.Sleep(time.Second / 10)
 		}
 		if got := w.count(health.Unknown); got < 10 || got > 13 {
-			t.Errorf("%d links were checked in the rush", got)
+			t.Errorf("%d links were checked while the server was busy", got)
 		}
 		time.Sleep(seconds * time.Second)
 		if got := w.count(health.Unknown); got != hosts {

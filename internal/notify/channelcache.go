@@ -1,0 +1,87 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"hop/internal/notify/events"
+	"hop/store"
+)
+
+// channelCache holds all channels. Every change to a channel also rewrites the record of
+// subscriptions, so the version of that record tells any node whether its cache is current.
+type channelCache struct {
+	mu       sync.Mutex
+	version  store.RecordVersion
+	channels []store.Row[channel]
+}
+
+// channels returns every channel that was stored before the call, by id. The
+// result must not be changed.
+func (s *Service) channels(ctx context.Context) ([]store.Row[channel], error) {
+	_, rows, err := s.loadChannels(ctx)
+	return rows, err
+}
+
+// loadChannels returns the record of subscriptions, and the channels that it was made from.
+func (s *Service) loadChannels(ctx context.Context) (store.Row[events.Subscriptions], []store.Row[channel], error) {
+	subscribed, err := events.Subscribed.Get(ctx, s.store, events.SubscribedKey)
+	if err != nil {
+		return subscribed, nil, fmt.Errorf("reading the subscriptions: %w", err)
+	}
+	cache := &s.channelCache
+	cache.mu.Lock()
+	version, rows := cache.version, cache.channels
+	cache.mu.Unlock()
+	if version == subscribed.Version {
+		return subscribed, rows, nil
+	}
+	rows, err = channelTable.List(ctx, s.store, store.RecordRange{})
+	if err != nil {
+		return subscribed, nil, fmt.Errorf("listing channels: %w", err)
+	}
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	cache.version, cache.channels = subscribed.Version, rows
+	return subscribed, rows, nil
+}
+
+// channelPlan is given all channels, and returns the one to store or remove.
+type channelPlan func(all []store.Row[channel]) (row store.Row[channel], remove bool, err error)
+
+// changeChannel stores or removes the channel that plan returns, together with
+// the subscriptions that result. It plans again if another change came between.
+func (s *Service) changeChannel(ctx context.Context, plan channelPlan) error {
+	return store.Retry(ctx, func() error {
+		subscribed, all, err := s.loadChannels(ctx)
+		if err != nil {
+			return err
+		}
+		row, remove, err := plan(all)
+		if err != nil {
+			return err
+		}
+		all = slices.DeleteFunc(slices.Clone(all), func(other store.Row[channel]) bool { return other.Key == row.Key })
+		write := channelTable.Delete(row)
+		if !remove {
+			all, write = append(all, row), channelTable.Put(row)
+		}
+		wanted := events.Subscriptions{}
+		for _, c := range all {
+			for _, t := range c.Value.Events {
+				wanted[t] = cmp.Or(subscribed.Value[t], s.now())
+			}
+		}
+		subscribed.Value = wanted
+		if err := s.commit(ctx, write, events.Subscribed.Put(subscribed)); err != nil {
+			return fmt.Errorf("saving channel %s: %w", row.Key, err)
+		}
+		if !remove {
+			s.events.WaitForNodes(ctx)
+		}
+		return nil
+	})
+}
