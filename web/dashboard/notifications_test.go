@@ -86,10 +86,11 @@ func TestWebhookChannelAndItsDeadLetters(t *testing.T) {
 	renewed.press("Save changes", "quiet", "").follow().press("Send a test to webhook").follow().says("The test did not arrive", "502")
 	dead := ada.get("/-/deliveries").click("Given up").click("webhook").says("A test from hop", "502")
 	dead.press("Send all again").follow().says("Nothing was sent again", "apart from tests")
+	otherTab := ada.get("/-/deliveries").click("Given up")
 	up.Store(true)
 	dead.press("Send again").follow()
 	ada.awaitText("/-/deliveries?status="+string(notify.Delivered), "A test from hop", time.Second)
-	dead.press("Send again").follow().says("has arrived")
+	otherTab.press("Send again").follow().says("has arrived")
 
 	ada.post("/-/channels/"+c.ID, values("target", c.Target)).follow().says("0 events")
 }
