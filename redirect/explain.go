@@ -8,10 +8,12 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+	"golang.org/x/text/language"
 
 	"hop/analytics"
 	"hop/internal/access"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 )
 
 // Visitor describes someone who might open a link. What is empty is unknown.
@@ -131,8 +133,21 @@ func (who *Visitor) traits(at time.Time) (traits, error) {
 	if err != nil {
 		return traits{}, err
 	}
-	t := traits{at: at, acceptLanguage: who.Language, query: new(fasthttp.Args), Visitor: spelled}
+	t := traits{at: at, query: new(fasthttp.Args), Visitor: spelled}
+	if who.Language != "" {
+		// Parse also reads de_DE, which is how operating systems write it.
+		tag, err := language.Raw.Parse(preferredLanguage(who.Language))
+		if err != nil {
+			return traits{}, fault.New(fault.Invalid, "language %s is not a language tag, such as de or pt-BR",
+				fault.Quote(who.Language)).In("language")
+		}
+		t.acceptLanguage = tag.String()
+	}
 	t.Referrer = analytics.ReferrerHost(who.Referrer)
+	if t.Referrer == "unknown" {
+		return traits{}, fault.New(fault.Invalid, "referrer %s is not a URL or a host, such as example.org",
+			fault.Quote(who.Referrer)).In("referrer")
+	}
 	t.query.Parse(strings.TrimPrefix(who.Query, "?"))
 	return t, nil
 }

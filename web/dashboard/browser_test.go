@@ -23,6 +23,7 @@ func TestInChromium(t *testing.T) {
 	for name, test := range map[string]func(context.Context, *testing.T){
 		"first run": firstRun, "edit and revert": editAndRevert, "filters": filters, "upload": upload,
 		"without script": withoutScript, "every page": everyPage,
+		"unsaved changes": unsavedChanges, "list by keyboard": listByKeyboard, "on a phone": onAPhone,
 	} {
 		t.Run(name, func(t *testing.T) { test(browser, t) })
 	}

@@ -3,10 +3,12 @@ package dashboard_test
 import (
 	"context"
 	"fmt"
+	"iter"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
+	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"hop/internal/server/servertest"
@@ -54,6 +57,9 @@ type tab struct {
 	t    *testing.T
 	ctx  context.Context
 	base string
+	// questions counts the dialogs that were shown. Each is accepted, unless decline is set.
+	questions atomic.Int64
+	decline   atomic.Bool
 }
 
 func newTab(browser context.Context, t *testing.T, hop *servertest.Hop) *tab {
@@ -71,11 +77,23 @@ func newTab(browser context.Context, t *testing.T, hop *servertest.Hop) *tab {
 		}
 	}()
 	t.Cleanup(func() { stop(); cancel(); <-drained })
-	b := &tab{t, ctx, hop.Domains.Base.String()}
+	b := &tab{t: t, ctx: ctx, base: hop.Domains.Base.String()}
+	go b.answerDialogs(chromedp.Events(ctx, cdppage.JavascriptDialogOpening))
 	call(b, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	call(b, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Europe/Berlin"})
 	b.do(chromedp.EmulateViewport(1280, 800))
 	return b
+}
+
+func (b *tab) answerDialogs(dialogs iter.Seq2[cdppage.EventJavascriptDialogOpening, error]) {
+	for _, err := range dialogs {
+		if err != nil {
+			return
+		}
+		b.questions.Add(1)
+		answer := cdppage.HandleJavaScriptDialogParams{Accept: !b.decline.Load()}
+		_, _ = chromedp.Call(b.ctx, cdppage.HandleJavaScriptDialog, answer) // a failure makes the waiting step time out
+	}
 }
 
 func call[P, R any](b *tab, command cdp.Command[P, R], params P) {

@@ -77,6 +77,9 @@ func (d *Dashboard) create(r *request) error {
 	}
 	e := editor{submitted: f.Values, zone: r.formZone()}
 	e.fields(&draft.Fields)
+	if draft.ExpiresAt != nil && !draft.ExpiresAt.After(r.now) {
+		e.refuse("expiresAt", "this time has passed, so the link would never work; choose a later one")
+	}
 	draft.URL = withUTM(draft.URL, f.Values)
 	var l links.Link
 	err := e.err

@@ -16,7 +16,7 @@ func (d *Dashboard) linkStatsCSV(r *request) error {
 	if err != nil {
 		return err
 	}
-	report, err := d.cfg.Reports.Link(r.Context(), r.caller, l.Ref(), r.statsParams(l.CreatedAt))
+	_, report, err := d.linkReport(r, l)
 	if err != nil {
 		return err
 	}

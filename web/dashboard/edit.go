@@ -2,7 +2,10 @@ package dashboard
 
 import (
 	"fmt"
+	"reflect"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"hop/analytics"
@@ -109,7 +112,39 @@ func (d *Dashboard) edit(r *request) error {
 	case saved.Version == l.Version:
 		return r.done(linkPath(l.ID)+"/edit", "Nothing has changed.")
 	}
+	if warnings := editWarnings(r.view(l), r.view(saved), r.now); len(warnings) > 0 {
+		return r.warn(linkPath(l.ID)+"/edit", "Saved. "+strings.Join(warnings, " "))
+	}
 	return r.done(linkPath(l.ID)+"/edit", "Saved.")
+}
+
+// editWarnings returns the effects of an edit that its author may not expect.
+func editWarnings(before, after linkView, now time.Time) []string {
+	var warnings []string
+	isVariant := slices.ContainsFunc(after.Variants, func(v store.Variant) bool { return v.URL == after.URL })
+	if after.URL != before.URL && len(after.Variants) > 0 && !isVariant {
+		warnings = append(warnings, "No visitor goes to the new destination while the A/B test has variants.")
+	}
+	switch {
+	case after.UsedUp() && !before.UsedUp():
+		warnings = append(warnings, "The click limit has been reached already, so the link is used up.")
+	case after.Expired(now) && !before.Expired(now):
+		warnings = append(warnings, "The expiry is in the past, so the link has expired.")
+	}
+	if hasUnusedFallback(after) && !hasUnusedFallback(before) {
+		warnings = append(warnings, "The fallback is not used until the link has an expiry or a click limit.")
+	}
+	for i, rule := range after.Rules {
+		isNew := !slices.ContainsFunc(before.Rules, func(old store.Rule) bool { return reflect.DeepEqual(old, rule) })
+		if isNew && rule.If.Before != nil && !rule.If.Before.After(now) {
+			warnings = append(warnings, fmt.Sprintf("Rule %d ends in the past, so it never holds.", i+1))
+		}
+	}
+	return warnings
+}
+
+func hasUnusedFallback(l linkView) bool {
+	return l.FallbackURL != nil && l.ExpiresAt == nil && l.MaxClicks == nil && !l.FallbackWhenBroken
 }
 
 func applyEdit(edit *links.Edit, f *form, zone *time.Location) error {
@@ -119,6 +154,9 @@ func applyEdit(edit *links.Edit, f *form, zone *time.Location) error {
 	e.text("alias", &edit.Alias)
 	if f.Has("owner") {
 		edit.Owner = store.Owner(f.Get("owner"))
+	}
+	if f.Get("password") != "" && f.Has("removePassword") {
+		e.refuse("removePassword", "either type a new password or remove the password, not both")
 	}
 	if password := f.Get("password"); password != "" || f.Has("removePassword") {
 		edit.Password = &password

@@ -25,6 +25,9 @@ type linkView struct {
 	Color uint32
 	// State is nil for a link that is simply working.
 	State *badge
+	// NotWorking says why visitors do not reach the destination, in words that
+	// follow "the link is". It is empty when State is nil.
+	NotWorking string
 	// HealthBadge is nil until the destination has been checked.
 	HealthBadge *badge
 	Features    []string
@@ -43,20 +46,7 @@ func (r *request) view(l links.Link) linkView {
 	v.Site = cmp.Or(strings.TrimPrefix(destination.Host(l.URL), "www."), l.URL)
 	v.HealthBadge = healthBadge(l.Health)
 	v.Color = crc32.ChecksumIEEE([]byte(v.Site)) % 6
-	switch {
-	case l.Status == store.StatusDisabled:
-		v.State = &badge{"Disabled", "warn"}
-	case l.Status != store.StatusActive:
-		v.State = &badge{capital(string(l.Status)), "bad"}
-	case slices.ContainsFunc(v.Destinations(), r.d.cfg.Blocklist.Blocks):
-		v.State = &badge{blockedLabel, "bad"}
-	case l.ClicksLeft != nil && *l.ClicksLeft == 0:
-		v.State = &badge{"Used up", "warn"}
-	case l.Expired(r.now):
-		v.State = &badge{"Expired", "warn"}
-	case l.StartsAt != nil && r.now.Before(*l.StartsAt):
-		v.State = &badge{"Starts " + l.StartsAt.In(r.now.Location()).Format("2 Jan"), "warn"}
-	}
+	v.State, v.NotWorking = r.stateOf(v)
 	add := func(has bool, feature string) {
 		if has {
 			v.Features = append(v.Features, feature)
@@ -73,6 +63,35 @@ func (r *request) view(l links.Link) linkView {
 	}
 	return v
 }
+
+func (r *request) stateOf(v linkView) (state *badge, notWorking string) {
+	switch {
+	case v.Status == store.StatusDisabled:
+		return &badge{"Disabled", "warn"}, "disabled"
+	case v.Status == store.StatusQuarantined:
+		return &badge{"Quarantined", "bad"}, "in quarantine"
+	case v.Status != store.StatusActive:
+		return &badge{capital(string(v.Status)), "bad"}, string(v.Status)
+	case slices.ContainsFunc(v.Destinations(), r.d.cfg.Blocklist.Blocks):
+		return &badge{blockedLabel, "bad"}, "blocked"
+	case v.UsedUp():
+		return &badge{"Used up", "warn"}, "used up"
+	case v.Expired(r.now):
+		return &badge{"Expired", "warn"}, "expired"
+	case v.StartsAt != nil && r.now.Before(*v.StartsAt):
+		return &badge{"Starts " + v.StartsAt.In(r.now.Location()).Format("2 Jan"), "warn"}, "scheduled for later"
+	}
+	return nil, ""
+}
+
+// UsedUp reports whether the link has reached its click limit.
+func (v linkView) UsedUp() bool { return v.ClicksLeft != nil && *v.ClicksLeft == 0 }
+
+// Prefix is the part of Name before the slash and the code.
+func (v linkView) Prefix() string { return strings.TrimSuffix(v.Name, "/"+v.Code) }
+
+// Path is the rest of Name.
+func (v linkView) Path() string { return v.Name[len(v.Prefix()):] }
 
 // Destinations returns every URL to which the link can send a visitor.
 func (v linkView) Destinations() []string {

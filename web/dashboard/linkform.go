@@ -89,6 +89,11 @@ func joinTags(tags []string) string {
 	return strings.Join(cells, ", ")
 }
 
+// misplacedQuote explains an error of splitTags.
+const misplacedQuote = `a quote is out of place; write a tag that holds a comma like "red, green", ` +
+	`and double any quote inside it`
+
+// splitTags undoes joinTags.
 func splitTags(text string) ([]string, error) {
 	if text = strings.TrimSpace(oneLine(text)); text == "" {
 		return nil, nil
@@ -96,7 +101,10 @@ func splitTags(text string) ([]string, error) {
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.TrimLeadingSpace = true
 	tags, err := reader.Read()
-	return slices.DeleteFunc(tags, func(tag string) bool { return strings.TrimSpace(tag) == "" }), err
+	for i, tag := range tags {
+		tags[i] = strings.TrimSpace(tag)
+	}
+	return slices.DeleteFunc(tags, func(tag string) bool { return tag == "" }), err
 }
 
 // oneLine removes line breaks, as a browser does to the value of an input.
@@ -146,7 +154,7 @@ func (e *editor) fields(f *links.Fields) {
 	if text, ok := e.changed("tags"); ok {
 		var err error
 		if f.Tags, err = splitTags(text); err != nil {
-			e.refuse("tags", `a quote is out of place; write a tag that holds a comma like "red, green", and double any quote inside it`)
+			e.refuse("tags", misplacedQuote)
 		}
 	}
 	if text, ok := e.changed("fallbackUrl"); ok {

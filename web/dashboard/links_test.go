@@ -65,6 +65,7 @@ func TestErrorsStandBesideTheirFields(t *testing.T) {
 		{"/-/new", "Shorten", "tags", "a, " + strings.Repeat("b", 101), "Tag 2 has 101"},
 		{"/-/new", "Shorten", "tags", `5" disk`, "quote"},
 		{"/-/new", "Shorten", "expiresAt", "soon", "not a date"},
+		{"/-/new", "Shorten", "expiresAt", "2001-01-01T00:00", "has passed"},
 		{"/-/new", "Shorten", "maxClicks", "-1", "whole number"},
 		{edit, "Save changes", "alias", "taken", "taken"},
 		{edit, "Save changes", "owner", "nobody", "no user"},
@@ -77,6 +78,8 @@ func TestErrorsStandBesideTheirFields(t *testing.T) {
 		{"/-/users", "Add the user", "name", "ADA", "already"},
 		{"/-/analytics", "Show", "from", "2999-01-01", "after"},
 		{strings.Replace(edit, "edit", "routing", 1), "Show where", "country", "Germany", "two-letter"},
+		{strings.Replace(edit, "edit", "routing", 1), "Show where", "language", "German", "not a language tag"},
+		{strings.Replace(edit, "edit", "routing", 1), "Show where", "referrer", "my blog", "not a URL or a host"},
 	} {
 		typed := []string{c.field, c.typed}
 		if c.field != "url" {
@@ -206,7 +209,7 @@ func TestStaleFormIsRefused(t *testing.T) {
 // listed returns the codes of a page of the list.
 func listed(p page) (codes []string) {
 	for _, a := range elements(p.root, "a") {
-		if attrOf(a, "class") == "name cut" {
+		if attrOf(a, "class") == "name" {
 			_, code, _ := strings.Cut(textOf(a), "/")
 			codes = append(codes, code)
 		}
@@ -251,7 +254,7 @@ func TestListFiltersPagesAndActsInBulk(t *testing.T) {
 	expect(tagged.press("Remove tag", "id", ids[1], "tag", "a&b").follow(), "n00")
 
 	quarantined := ada.get("/-/links/" + ids[2] + "/edit").press("Quarantine").follow()
-	list.press("Enable", "id", ids[2]).follow().says("stays there until an admin lifts it")
+	list.press("Enable", "id", ids[2]).follow().says("Nothing has changed. 1 link is in quarantine")
 	expect(list.press("Filter", "status", "quarantined"), "n02")
 	quarantined.press("Lift the quarantine").follow()
 	hop.Visit("/n02").Want(http.StatusFound)

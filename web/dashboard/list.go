@@ -26,13 +26,22 @@ type listPage struct {
 	Tags     []string
 	Rows     []listRow
 	Filtered bool
-	// First and Next are the URLs of other pages, if there are any.
-	First, Next string
+	Pager    pager
 }
 
 type listRow struct {
 	linkView
 	Sparkline chart.Sparkline
+}
+
+// HasDeleted reports whether any link on the page is deleted.
+func (p listPage) HasDeleted() bool {
+	return slices.ContainsFunc(p.Rows, func(row listRow) bool { return row.Status == store.StatusDeleted })
+}
+
+// HasUndeleted reports whether any link on the page is not deleted.
+func (p listPage) HasUndeleted() bool {
+	return slices.ContainsFunc(p.Rows, func(row listRow) bool { return row.Status != store.StatusDeleted })
 }
 
 func (d *Dashboard) listPage(r *request) error {
@@ -52,20 +61,20 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 	if err != nil {
 		return err
 	}
-	page := listPage{frame: r.frame("Links"), Filter: query, Filtered: query.Uses("q", "tag", "owner", "status", "health", "domain", "cursor")}
-	page.Here = amended("/-/links", query.Values, "created", "")
+	page := listPage{
+		frame: r.frame("Links"), Filter: query, Pager: d.newPager(query.Values, found.Next),
+		Filtered: query.Uses("q", "tag", "owner", "status", "health", "domain", "cursor"),
+	}
+	page.Here = amended("/-/links", query.Values, "created", "", "count", "")
+	if page.Pager.Total, err = d.total(r, filter, found, query.Has("count")); err != nil {
+		return err
+	}
 	if page.Create, err = d.createForm(r, draft); err != nil {
 		return err
 	}
 	page.Create.Focus = len(query.Values) == 0
 	if l, err := r.linkByID(query.Get("created")); err == nil {
 		page.Created = new(r.view(l))
-	}
-	if filter.Cursor != "" {
-		page.First = d.base + amended("/-/links", query.Values, "created", "", "cursor", "")
-	}
-	if found.Next != "" {
-		page.Next = d.base + amended("/-/links", query.Values, "created", "", "cursor", found.Next)
 	}
 	if filter.Tag != "" {
 		page.Tags = []string{filter.Tag}

@@ -2,9 +2,9 @@ package dashboard
 
 import (
 	"slices"
+	"time"
 
 	"hop/analytics"
-	"hop/internal/links"
 )
 
 const topLinks = 10
@@ -15,17 +15,10 @@ type overviewPage struct {
 }
 
 func (d *Dashboard) overview(r *request) (analytics.Params, analytics.Report, error) {
-	since := r.now
-	if r.period() == "all" {
-		oldest, err := d.cfg.Links.List(r.Context(), r.caller, links.Filter{Status: "all", Sort: "oldest", Limit: 1})
-		if err != nil {
-			return analytics.Params{}, analytics.Report{}, err
-		}
-		if len(oldest.Links) > 0 {
-			since = oldest.Links[0].CreatedAt
-		}
+	p, err := r.statsParams(func() (time.Time, error) { return d.cfg.Reports.FirstVisit(r.Context(), r.caller) })
+	if err != nil {
+		return p, analytics.Report{}, err
 	}
-	p := r.statsParams(since)
 	report, err := d.cfg.Reports.Overview(r.Context(), r.caller, p)
 	return p, report, err
 }

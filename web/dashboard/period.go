@@ -33,8 +33,8 @@ func (r *request) period() string {
 	return cmp.Or(r.form.Get("period"), "30d")
 }
 
-// statsParams reads a query. All time starts at since.
-func (r *request) statsParams(since time.Time) analytics.Params {
+// statsParams reads a query. start tells when the period "All" begins, or gives the zero time for today.
+func (r *request) statsParams(start func() (time.Time, error)) (analytics.Params, error) {
 	q := r.form
 	p := analytics.Params{
 		From: q.Get("from"), To: q.Get("to"), TZ: r.now.Location().String(),
@@ -49,9 +49,15 @@ func (r *request) statsParams(since time.Time) analytics.Params {
 		if preset.name != r.period() {
 			continue
 		}
-		from := date(since.In(r.now.Location()))
+		var from time.Time
 		if preset.from != nil {
 			from = preset.from(today)
+		} else {
+			since, err := start()
+			if err != nil {
+				return p, err
+			}
+			from = date(cmp.Or(since, r.now).In(r.now.Location()))
 		}
 		p.From = min(max(from.Format(time.DateOnly), "1970-01-01"), p.To)
 	}
@@ -67,5 +73,5 @@ func (r *request) statsParams(since time.Time) analytics.Params {
 	case days > 120:
 		p.Interval = "week"
 	}
-	return p
+	return p, nil
 }

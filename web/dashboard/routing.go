@@ -1,12 +1,16 @@
 package dashboard
 
 import (
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"hop/analytics"
 	"hop/internal/links"
 	"hop/redirect"
+	"hop/store"
 )
 
 type routingPage struct {
@@ -18,6 +22,8 @@ type routingPage struct {
 	// Landing is nil if the form was refused.
 	Landing *redirect.Landing
 	Verdict string
+	// Unset names the fields that were left empty, though a rule that did not hold asks for them.
+	Unset string
 }
 
 // routingPage shows where a visitor, as the query describes one, would land.
@@ -33,7 +39,9 @@ func (d *Dashboard) routingPage(r *request) error {
 	if landing, err := d.landing(r, l); err != nil {
 		r.reject(err)
 	} else {
-		page.Landing, page.Verdict = &landing, verdict(landing.Outcome)
+		page.Landing = &landing
+		page.Verdict = verdict(landing.Outcome, page.Link.UsedUp())
+		page.Unset = english.OxfordWordSeries(unsetFields(l.Rules, landing, r.form), "or")
 	}
 	return render(r, "routing.html", page)
 }
@@ -56,7 +64,36 @@ func (d *Dashboard) landing(r *request, l links.Link) (redirect.Landing, error) 
 	return d.cfg.Redirects.Explain(r.Context(), r.caller, l.Ref(), who)
 }
 
-func verdict(outcome redirect.Outcome) string {
+// unsetFields returns the empty fields of the form that the rules before the deciding one ask for.
+func unsetFields(rules []store.Rule, landing redirect.Landing, f *form) []string {
+	if landing.Outcome != redirect.Redirected && landing.Outcome != redirect.Asked {
+		return nil
+	}
+	if landing.Rule > 0 {
+		rules = rules[:landing.Rule-1]
+	}
+	var unset []string
+	check := func(name string, values int) {
+		if values > 0 && strings.TrimSpace(f.Get(name)) == "" && !slices.Contains(unset, name) {
+			unset = append(unset, name)
+		}
+	}
+	for _, rule := range rules {
+		check("country", len(rule.If.Countries))
+		check("language", len(rule.If.Languages))
+		check("device", len(rule.If.Devices))
+		check("system", len(rule.If.Systems))
+		check("referrer", len(rule.If.Referrers))
+		check("query", len(rule.If.Query))
+	}
+	return unset
+}
+
+func verdict(outcome redirect.Outcome, usedUp bool) string {
+	ended := "has expired"
+	if usedUp {
+		ended = "is used up"
+	}
 	switch outcome {
 	case redirect.Redirected:
 		return "This visitor is redirected"
@@ -69,7 +106,7 @@ func verdict(outcome redirect.Outcome) string {
 	case redirect.Gone:
 		return "The link is disabled, deleted or blocked, so this visitor sees “gone”"
 	case redirect.Expired:
-		return "The link has run out, and this visitor is told so"
+		return "The link " + ended + ", and this visitor is told so"
 	case redirect.Warned:
 		return "The link is in quarantine, so this visitor sees a warning"
 	}

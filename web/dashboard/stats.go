@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"hop/analytics"
+	"hop/internal/links"
 	"hop/web/dashboard/internal/chart"
 )
 
@@ -154,6 +155,8 @@ func (s *stats) plot(interval string, now time.Time) {
 type linkStatsPage struct {
 	linkFrame
 	Stats stats
+	// Undated counts the clicks that are in the link's total but in no period.
+	Undated uint64
 }
 
 func (d *Dashboard) linkStatsPage(r *request) error {
@@ -161,7 +164,21 @@ func (d *Dashboard) linkStatsPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	p := r.statsParams(l.CreatedAt)
+	p, report, reportErr := d.linkReport(r, l)
+	page := linkStatsPage{linkFrame: r.linkFrame(l, "Analytics"), Stats: r.stats(p, report, reportErr)}
+	if reportErr == nil && l.Clicks > report.Clicks {
+		if page.Undated, err = d.cfg.Reports.UndatedClicks(r.Context(), &l); err != nil {
+			return err
+		}
+	}
+	return render(r, "link.html", page)
+}
+
+func (d *Dashboard) linkReport(r *request, l links.Link) (analytics.Params, analytics.Report, error) {
+	p, err := r.statsParams(func() (time.Time, error) { return d.cfg.Reports.LinkStart(r.Context(), &l) })
+	if err != nil {
+		return p, analytics.Report{}, err
+	}
 	report, err := d.cfg.Reports.Link(r.Context(), r.caller, l.Ref(), p)
-	return render(r, "link.html", linkStatsPage{r.linkFrame(l, "Analytics"), r.stats(p, report, err)})
+	return p, report, err
 }

@@ -74,8 +74,8 @@ function liveURL(form) {
 	return url.href;
 }
 
-// The server finishes a search even if it is aborted, and a rare word makes it
-// read every link. So one runs at a time, and what is typed meanwhile waits.
+// A rare word makes the server read every link. So one search runs at a time,
+// and what is typed meanwhile waits.
 async function refresh(form) {
 	clearTimeout(liveTimer);
 	if (liveBusy) return;
@@ -90,7 +90,26 @@ async function refresh(form) {
 	shown.replaceWith(fresh);
 	history.replaceState(null, "", url);
 	announce(fresh.dataset.summary);
+	countSoon();
 }
+
+// Among many links the list comes without its total. It is fetched once the
+// user has stayed for a moment, so that paging and typing start no count.
+let countTimer, countRequest;
+
+function countSoon() {
+	clearTimeout(countTimer);
+	countRequest?.abort();
+	const link = document.querySelector("a[data-count]");
+	if (!link) return;
+	countTimer = setTimeout(async () => {
+		countRequest = new AbortController();
+		const html = await fetch(link.href, { signal: countRequest.signal }).then((response) => response.text()).catch(() => "");
+		const total = parse(html).getElementById("total");
+		if (total) link.replaceWith(total.textContent);
+	}, 1000);
+}
+countSoon();
 
 on("input", "form[data-live]", (form, event) => {
 	clearTimeout(liveTimer);
@@ -117,8 +136,65 @@ on("change", "form:has([data-tick-all]) [type=checkbox]", (box) => {
 	const ticked = boxes.filter((other) => other.checked).length;
 	all.checked = ticked === boxes.length;
 	all.indeterminate = ticked > 0 && !all.checked;
-	box.form.querySelector("[data-ticked]").textContent = ticked ? `${ticked} selected` : "Select all";
+	box.form.querySelector("[data-ticked]").textContent = `${ticked} selected`;
 });
+
+// Enter on a checkbox of the list moves to the actions, and Escape moves back.
+let lastCheckbox;
+
+function focusActions(checkbox, event) {
+	event.preventDefault();
+	lastCheckbox = checkbox;
+	document.getElementById("bulk").focus();
+}
+on("keydown", ".tick input", (box, event) => event.key === "Enter" && focusActions(box, event));
+on("click", "[href='#bulk']", (link, event) => focusActions(link.closest("li").querySelector("input"), event));
+on("keydown", "#bulk", (bar, event) => {
+	if (event.key === "Escape") lastCheckbox?.focus();
+	if (event.key === "Enter" && event.target.name === "tag") bar.querySelector("[value=tag]").click();
+});
+
+// Leaving a page asks first if a form holds changes that were not saved.
+// data-unsaved marks a form that came from the server with such changes, as a
+// refused form does. data-discard marks a form, or a link away from one, that
+// needs no question.
+function wasEdited(field) {
+	if (field.options) return field.selectedIndex !== Math.max([...field.options].findIndex((o) => o.defaultSelected), 0);
+	if (field.type === "checkbox" || field.type === "radio") return field.checked !== field.defaultChecked;
+	// A field drops line breaks and the like from its value, so compare with a copy that has done the same.
+	const original = field.cloneNode(true);
+	original.value = field.defaultValue;
+	return field.value !== original.value;
+}
+
+function hasUnsavedChanges(form) {
+	if (!form.matches("[method=post]:not([data-discard], [data-upload])") || !form.checkVisibility()) return false;
+	// Browsers fill in names and passwords by themselves.
+	const fields = [...form.querySelectorAll("input:not([type=hidden], [type=password], [autocomplete=username]), select, textarea")];
+	const cameUnsaved = form.matches("[data-unsaved], :has([aria-invalid], .problem)");
+	return fields.some((field) => cameUnsaved || wasEdited(field));
+}
+
+let leavingAgreed = false;
+
+// Safari on a phone ignores beforeunload, so links and forms ask by themselves.
+function confirmLeaving(event, submitted) {
+	if (event.defaultPrevented) return;
+	const losing = [...document.forms].some((form) => form !== submitted && hasUnsavedChanges(form));
+	leavingAgreed = !losing || confirm("What you typed on this page is not saved. Go on and lose it?");
+	if (!leavingAgreed) event.preventDefault();
+}
+addEventListener("submit", (event) => confirmLeaving(event, event.target));
+addEventListener("click", (event) => {
+	const link = event.target.closest?.("a[href]:not([href^='#'], [target], [download])");
+	if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+	confirmLeaving(event, link.matches("[data-discard]") ? link.closest("form") : null);
+});
+addEventListener("beforeunload", (event) => {
+	if (!leavingAgreed && [...document.forms].some(hasUnsavedChanges)) event.preventDefault();
+	leavingAgreed = false;
+});
+addEventListener("input", () => (leavingAgreed = false));
 
 // A second press of Enter must not make a second link or token.
 on("submit", "form[data-once]", (form, event) => {
