@@ -149,16 +149,3 @@ func comparableFields(l *store.Link) (fields map[string]json.RawMessage) {
 	_ = json.Unmarshal(text, &fields)
 	return fields
 }
-
-// Revert makes a new version of a link that is like an old one. The link keeps
-// all its codes, its owner and any quarantine.
-func (s *Service) Revert(ctx context.Context, caller access.Caller, ref Ref, to uint64) (Link, error) {
-	return s.change(ctx, caller, ref, AnyVersion, func(l *store.Link) error {
-		old, err := s.asOf(ctx, *l, to)
-		if err != nil {
-			return err
-		}
-		l.State, l.PasswordHash = old.State, old.PasswordHash
-		return s.apply(ctx, caller, l, Edit{Fields: fieldsOf(&old), Alias: old.Codes[0].Text, Status: l.Status(), Owner: l.Owner})
-	})
-}

@@ -33,7 +33,7 @@ func (a *API) historyRoutes() []route {
 			if err != nil {
 				return err
 			}
-			return c.replyLink(a.links.Revert(c.ctx, c.caller, c.ref(), to.Version))
+			return c.replyLink(a.links.Revert(c.ctx, c.caller, c.ref(), links.AnyVersion, to.Version))
 		},
 	}}
 }

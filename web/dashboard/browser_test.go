@@ -81,6 +81,8 @@ func editAndRevert(browser context.Context, t *testing.T) {
 		t.Errorf("two visits made %d clicks", got)
 	}
 	b.open(link + "/history")
+	b.leave(click("[href$='revert?to=1']"))
+	b.shows(".changes", "/first")
 	b.leave(click("[name=to]"))
 	b.open("/moved")
 	b.shows("p", "first")

@@ -34,7 +34,10 @@ func (r *request) bulkAction() (bulkAction, error) {
 	case "enable":
 		return bulkAction{verb: "Enabled", skip: skipEnable, apply: setStatus(store.StatusActive), switchesOn: true}, nil
 	case "restore":
-		return bulkAction{verb: "Restored", skip: skipRestore, apply: setStatus(store.StatusActive), switchesOn: true}, nil
+		restore := func(ctx context.Context, l links.Link) (links.Link, error) {
+			return r.d.cfg.Links.Restore(ctx, r.caller, l.Ref(), l.Version)
+		}
+		return bulkAction{verb: "Restored", skip: skipRestore, apply: restore, switchesOn: true}, nil
 	case "disable":
 		return bulkAction{verb: "Disabled", skip: skipDisable, apply: setStatus(store.StatusDisabled)}, nil
 	case "delete":
@@ -165,7 +168,8 @@ func (r *request) applyBulk(action bulkAction, id string, result *bulkResult) er
 		result.remarks[reason]++
 		return nil
 	}
-	if l, err = action.apply(r.Context(), l); err != nil {
+	l, err = action.apply(r.Context(), l)
+	if err != nil {
 		return err
 	}
 	result.changed++
@@ -181,7 +185,7 @@ func (r *request) reportBulk(back, verb string, result bulkResult) error {
 		sentences[0] = fmt.Sprintf("%s %s.", verb, count(result.changed, "link"))
 	}
 	if result.failed > 0 {
-		sentences = append(sentences, fmt.Sprintf("%d failed: %s.", result.failed, r.explain(result.lastError).Detail))
+		sentences = append(sentences, fmt.Sprintf("%d failed. %s", result.failed, sentence(r.explain(result.lastError).Detail)))
 	}
 	for _, remark := range slices.Sorted(maps.Keys(result.remarks)) {
 		n, be := result.remarks[remark], "are"

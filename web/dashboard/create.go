@@ -82,7 +82,7 @@ func (d *Dashboard) create(r *request) error {
 	}
 	draft.URL = withUTM(draft.URL, f.Values)
 	var l links.Link
-	err := e.err
+	err := e.problems(func() error { return d.cfg.Links.CheckDraft(r.Context(), r.caller, draft) })
 	if err == nil {
 		l, _, err = d.cfg.Links.Create(r.Context(), r.caller, draft, links.Idempotency{})
 	}

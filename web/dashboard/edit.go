@@ -104,7 +104,9 @@ func (d *Dashboard) edit(r *request) error {
 		if l.Version != version && f.Get("title") == "" {
 			f.Set("title", e.Title)
 		}
-		return applyEdit(e, f, r.formZone())
+		return applyEdit(e, f, r.formZone()).problems(func() error {
+			return d.cfg.Links.CheckEdit(r.Context(), r.caller, l.Ref(), *e)
+		})
 	})
 	switch {
 	case err != nil:
@@ -147,8 +149,9 @@ func hasUnusedFallback(l linkView) bool {
 	return l.FallbackURL != nil && l.ExpiresAt == nil && l.MaxClicks == nil && !l.FallbackWhenBroken
 }
 
-func applyEdit(edit *links.Edit, f *form, zone *time.Location) error {
-	e := editor{original: fieldValues(edit.Fields, zone), submitted: f.Values, zone: zone}
+// applyEdit puts a form into edit, and returns the editor with any problems.
+func applyEdit(edit *links.Edit, f *form, zone *time.Location) *editor {
+	e := &editor{original: fieldValues(edit.Fields, zone), submitted: f.Values, zone: zone}
 	e.original.Set("alias", edit.Alias)
 	e.fields(&edit.Fields)
 	e.text("alias", &edit.Alias)
@@ -161,7 +164,7 @@ func applyEdit(edit *links.Edit, f *form, zone *time.Location) error {
 	if password := f.Get("password"); password != "" || f.Has("removePassword") {
 		edit.Password = &password
 	}
-	return e.err
+	return e
 }
 
 // quarantine puts a link in quarantine, or lifts it.

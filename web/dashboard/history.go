@@ -38,36 +38,33 @@ func (d *Dashboard) historyPage(r *request) error {
 	}
 	page := historyPage{linkFrame: r.linkFrame(l, "History")}
 	for _, entry := range entries {
-		shown := historyEntry{HistoryEntry: entry}
-		for _, c := range entry.Changes {
-			line := changeLine{fieldLabel(c.Field), describeValue(c.Field, c.From, r.now.Location()), describeValue(c.Field, c.To, r.now.Location())}
-			if c.Field == "password" && line.From == line.To {
-				line.From, line.To = "", "changed"
-			}
-			shown.Lines = append(shown.Lines, line)
-		}
-		page.Entries = append(page.Entries, shown)
+		page.Entries = append(page.Entries, historyEntry{entry, describeChanges(entry.Changes, r.now.Location())})
 		page.Older = entry.Older
 	}
 	return render(r, "history.html", page)
 }
 
-func (d *Dashboard) revert(r *request) error {
-	l, to, err := r.linkAndVersion("to")
-	if err != nil {
-		return err
+func describeChanges(changes []links.FieldChange, zone *time.Location) []changeLine {
+	var lines []changeLine
+	for _, c := range changes {
+		line := changeLine{fieldLabel(c.Field), describeValue(c.Field, c.From, zone), describeValue(c.Field, c.To, zone)}
+		switch {
+		case c.Field == "password" && line.From == line.To:
+			line.From, line.To = "", "changed"
+		case string(c.To) == "false":
+			line.To = "off"
+		}
+		lines = append(lines, line)
 	}
-	if _, err := d.cfg.Links.Revert(r.Context(), r.caller, l.Ref(), to); err != nil {
-		return err
-	}
-	return r.done(linkPath(l.ID)+"/history", fmt.Sprintf("Reverted to version %d.", to))
+	return lines
 }
 
 func fieldLabel(name string) string {
 	label, ok := map[string]string{
-		"url": "Destination", "startsAt": "Starts", "expiresAt": "Expires", "fallbackUrl": "Fallback", "maxClicks": "Click limit",
-		"forwardQuery": "Forward query", "forwardPath": "Forward path", "redirectStatus": "Redirect", "preview": "Social card",
-		"check": "Checking", "fallingBack": "Falling back", "fallbackWhenBroken": "Fallback if broken",
+		"url": "Destination", "startsAt": "Starts", "expiresAt": "Expires", "maxClicks": "Click limit",
+		"fallbackUrl": "Fallback", "fallbackWhenBroken": "Fall back while it is broken", "fallingBack": "Falling back",
+		"forwardQuery": "Forward the query", "forwardPath": "Forward the path", "redirectStatus": "Redirect",
+		"preview": "Social card", "check": "Check the destination", "confirm": "Ask visitors first", "variants": "A/B test",
 	}[name]
 	if !ok {
 		return capital(name)

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"hop/internal/links"
@@ -66,10 +67,12 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 		Filtered: query.Uses("q", "tag", "owner", "status", "health", "domain", "cursor"),
 	}
 	page.Here = amended("/-/links", query.Values, "created", "", "count", "")
-	if page.Pager.Total, err = d.total(r, filter, found, query.Has("count")); err != nil {
+	page.Pager.Total, err = d.total(r, filter, found, query.Has("count"))
+	if err != nil {
 		return err
 	}
-	if page.Create, err = d.createForm(r, draft); err != nil {
+	page.Create, err = d.createForm(r, draft)
+	if err != nil {
 		return err
 	}
 	page.Create.Focus = len(query.Values) == 0
@@ -82,8 +85,9 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 	for _, l := range found.Links {
 		var days []uint64
 		if l.Clicks > 0 {
-			if days, err = d.cfg.Reports.Sparkline(r.Context(), &l, sparklineDays, r.now.Location()); err != nil {
-				return err
+			days, err = d.cfg.Reports.Sparkline(r.Context(), &l, sparklineDays, r.now.Location())
+			if err != nil {
+				return fmt.Errorf("reading the recent clicks of %q: %w", l.Code, err)
 			}
 		}
 		page.Rows = append(page.Rows, listRow{r.view(l), chart.NewSparkline(days)})

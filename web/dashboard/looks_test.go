@@ -54,7 +54,8 @@ func everyPage(browser context.Context, t *testing.T) {
 	visit("empty", "/-/links")
 	sale := pageOf(furnish(t, hop, ada))
 	visit("list", "/-/links?created="+strings.TrimPrefix(sale, "/-/links/"), "analytics", "/-/analytics", "link", sale+"?device=mobile",
-		"edit", sale+"/edit", "routing", sale+"/routing?country=DE", "history", sale+"/history", "missed", "/-/missed", "reports", "/-/reports",
+		"edit", sale+"/edit", "routing", sale+"/routing?country=DE", "history", sale+"/history", "revert", sale+"/revert?to=1",
+		"missed", "/-/missed", "reports", "/-/reports",
 		"account", "/-/account", "users", "/-/users", "user", "/-/users/edit?name=kim", "domains", "/-/domains",
 		"domain", "/-/domains/edit?host=go.example.com", "bookmarklet", "/-/bookmarklet", "error", "/-/nothing",
 		"inbox", "/-/inbox", "channels", "/-/channels", "channel", "/-/channels/new?kind=ntfy", "deliveries", "/-/deliveries",
@@ -153,7 +154,7 @@ func furnish(t *testing.T, hop *servertest.Hop, ada *person) links.Link {
 	must(hop.Links.SetStatus(ctx, ada.caller, made[1].Ref(), links.AnyVersion, store.StatusDisabled))
 	must(0, hop.Abuse.Submit(ctx, member.caller, abuse.Report{Link: "free-prize", Reason: abuse.Phishing, Text: "It asks for my bank password."}))
 	must(hop.Notify.Test(ctx, ada.caller, must(hop.Notify.AddChannel(ctx, ada.caller, notify.Settings{Kind: notify.Inbox})).ID))
-	for _, path := range []string{"/spring-sael", "/spring-sael", "/pricing"} {
+	for _, path := range []string{"/spring-sael", "/spring-sael", "/pricing.", "/spring%20sale"} {
 		hop.Visit(path)
 	}
 	return must(hop.Links.Update(ctx, ada.caller, made[2].Ref(), links.AnyVersion, func(e *links.Edit) error {

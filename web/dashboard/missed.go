@@ -3,6 +3,7 @@ package dashboard
 import (
 	"fmt"
 	"strings"
+	"unicode"
 
 	"hop/internal/links"
 	"hop/internal/links/missed"
@@ -18,12 +19,15 @@ type missedPage struct {
 type missedRow struct {
 	missed.Code
 	Name string
-	// Form is the row's refused "add as a code of", if any.
+	// Alias is the custom code that would serve these visitors. If there is none, Refusal says why.
+	Alias, Refusal string
+	// Form is the row's "Add as a code of" form.
 	Form *form
 }
 
 func (d *Dashboard) missedPage(r *request) error { return d.showMissed(r, newForm(nil)) }
 
+// showMissed draws the list, with a refused form in the row of its code.
 func (d *Dashboard) showMissed(r *request, refused *form) error {
 	codes, err := d.cfg.Missed.List(r.Context(), r.caller)
 	if err != nil {
@@ -32,9 +36,10 @@ func (d *Dashboard) showMissed(r *request, refused *form) error {
 	var rows []missedRow
 	placed := !refused.Failed()
 	for _, code := range codes {
-		row := missedRow{code, readable(d.cfg.Domains.ShortURL(store.Key{Domain: code.Domain, Code: code.Code})), newForm(nil)}
-		if refused.Failed() && refused.Get("domain") == code.Domain && refused.Get("code") == code.Code {
-			row.Form, placed = refused, true
+		row := d.missedRow(code)
+		if !placed && row.Alias != "" && refused.Get("domain") == code.Domain && refused.Get("code") == code.Code {
+			row.Form = refused
+			placed = true
 		}
 		rows = append(rows, row)
 	}
@@ -44,27 +49,68 @@ func (d *Dashboard) showMissed(r *request, refused *form) error {
 	return render(r, "missed.html", missedPage{r.frame("Missed codes"), rows})
 }
 
-// attachMissed makes a missed code lead to a link, named by a code or a short URL.
-func (d *Dashboard) attachMissed(r *request) error {
-	ref := links.Ref{Domain: r.form.Get("domain"), Code: strings.TrimSpace(r.form.Get("link"))}
-	for _, shortURL := range []string{ref.Code, d.cfg.Domains.Base.Scheme + "://" + ref.Code} {
-		if domain, path, own := d.cfg.Domains.Own(shortURL); own && path != "" {
-			if domain.Host != ref.Domain {
-				return d.showMissed(r, r.reject(fault.New(fault.Invalid, "that link is on another domain; create a link for this code instead")))
-			}
-			ref.Code = links.DecodePath(path)
-			break
-		}
+func (d *Dashboard) missedRow(code missed.Code) missedRow {
+	shortURL := d.cfg.Domains.ShortURL(store.Key{Domain: code.Domain, Code: code.Code})
+	row := missedRow{Code: code, Name: readable(shortURL), Form: newForm(nil)}
+	alias, err := d.cfg.Links.AliasFor(code.Code)
+	if err != nil {
+		row.Refusal = fault.From(err).Detail
+	} else {
+		row.Alias = alias
 	}
-	l, err := d.cfg.Links.AddCode(r.Context(), r.caller, ref, r.form.Get("code"))
+	if row.Alias != code.Code && strings.ContainsFunc(code.Code, isInvisible) {
+		row.Name = bare(shortURL) // percent-encoded, so that what is invisible shows
+	}
+	return row
+}
+
+func isInvisible(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }
+
+// attachMissed makes a missed code lead to a link.
+func (d *Dashboard) attachMissed(r *request) error {
+	alias, err := d.cfg.Links.AliasFor(r.form.Get("code"))
+	if err != nil {
+		return err
+	}
+	l, err := d.linkToAttach(r)
+	if err == nil {
+		l, err = d.cfg.Links.AddCode(r.Context(), r.caller, l.Ref(), alias)
+	}
 	if err != nil {
 		return d.showMissed(r, r.reject(err))
 	}
-	return r.done("/-/missed", fmt.Sprintf("/%s is now a code of %s.", r.form.Get("code"), readable(l.ShortURL)))
+	notice := fmt.Sprintf("/%s is now a code of %s.", alias, readable(l.ShortURL))
+	if reason := r.view(l).NotWorking; reason != "" {
+		return r.warn("/-/missed", fmt.Sprintf("%s But that link is %s.", notice, reason))
+	}
+	return r.done("/-/missed", notice)
+}
+
+// linkToAttach returns the link that the form names by a code or a short URL.
+func (d *Dashboard) linkToAttach(r *request) (links.Link, error) {
+	typed := strings.TrimSpace(r.form.Get("link"))
+	ref := links.Ref{Domain: r.form.Get("domain"), Code: strings.TrimPrefix(typed, "/")}
+	for _, shortURL := range []string{typed, d.cfg.Domains.Base.Scheme + "://" + typed} {
+		domain, path, own := d.cfg.Domains.Own(shortURL)
+		if !own || path == "" {
+			continue
+		}
+		if domain.Host != ref.Domain {
+			return links.Link{}, fault.New(fault.Invalid, "that link is on another domain; create a link for this code instead")
+		}
+		ref.Code = links.DecodePath(path)
+		break
+	}
+	l, err := d.cfg.Links.Get(r.Context(), r.caller, ref)
+	if err == nil && l.Status == store.StatusDeleted {
+		err = fault.New(fault.Invalid, "that link is deleted; restore it first, or choose another")
+	}
+	return l, err
 }
 
 func (d *Dashboard) dismissMissed(r *request) error {
-	if err := d.cfg.Missed.Dismiss(r.Context(), r.caller, links.Ref{Domain: r.form.Get("domain"), Code: r.form.Get("code")}); err != nil {
+	ref := links.Ref{Domain: r.form.Get("domain"), Code: r.form.Get("code")}
+	if err := d.cfg.Missed.Dismiss(r.Context(), r.caller, ref); err != nil {
 		return err
 	}
 	return r.done("/-/missed", "Dismissed.")

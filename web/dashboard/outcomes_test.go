@@ -36,6 +36,9 @@ func TestBulkSaysWhatItDid(t *testing.T) {
 		{steps: []string{"delete", "disable"}, says: "1 link is deleted already.", status: store.StatusDeleted},
 		{steps: []string{"delete", "enable"}, says: "must be restored first", status: store.StatusDeleted},
 		{steps: []string{"delete", "restore"}, says: "Restored 1 link."},
+		{steps: []string{"disable", "delete", "tag one", "restore"}, says: "Restored 1 link. 1 link is still disabled.",
+			status: store.StatusDisabled, tags: []string{"one"}},
+		{steps: []string{"disable", "enable", "delete", "restore"}, says: "Restored 1 link."},
 		{steps: []string{`tag one , two,"a, b"`}, says: "Tagged 1 link.", tags: []string{"one", "two", "a, b"}},
 		{steps: []string{"tag one, two, three", "untag three , one"}, says: "Untagged 1 link.", tags: []string{"two"}},
 		{steps: []string{"tag one", "tag one"}, says: "1 link is tagged that way already.", tags: []string{"one"}},
@@ -173,5 +176,24 @@ func TestListHasATotalAndAWayBack(t *testing.T) {
 	}
 	if got := ada.get("/-/links?q=n0007").id("total"); got != "1 link" {
 		t.Errorf("a single page counts %q", got)
+	}
+}
+
+func TestLinkFormsShowEveryMistake(t *testing.T) {
+	t.Parallel()
+	mia := signIn(t, servertest.Start(t), "mia", access.Member)
+	edit := pageOf(mia.shorten(draft("sale", "https://example.com/"))) + "/edit"
+	// The dashboard cannot read the first two. The link service refuses the others.
+	typed := []string{"maxClicks", "many", "expiresAt", "soon", "url", "javascript:x", "alias", "two words"}
+	for path, button := range map[string]string{"/-/new": "Shorten", edit: "Save changes"} {
+		got := mia.get(path).press(button, typed...).want(http.StatusBadRequest)
+		for name := range values(typed...) {
+			if !strings.Contains(got.Body, `aria-invalid="true" aria-describedby="f-`+name+`-note"`) {
+				t.Errorf("%s does not mark %s", path, name)
+			}
+		}
+		if note := got.id("f-maxClicks-note"); !strings.HasSuffix(note, "use digits only.") {
+			t.Errorf("%s says of the click limit: %s", path, note)
+		}
 	}
 }

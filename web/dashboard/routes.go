@@ -58,6 +58,7 @@ func (d *Dashboard) routes() []endpoint {
 		on("POST /-/links/{id}/quarantine", may(access.Quarantine), d.quarantine),
 		on("POST /-/links/{id}/purge", may(access.PurgeLinks), d.purge),
 		on("GET /-/links/{id}/history", may(access.ReadLinks), d.historyPage),
+		on("GET /-/links/{id}/revert", may(access.ChangeLinks), d.revertPage),
 		on("POST /-/links/{id}/revert", may(access.ChangeLinks), d.revert),
 		on("POST /-/links/{id}/check", may(access.CheckDestinations), d.checkNow),
 		on("GET /-/links/{id}/routing", may(access.ReadLinks), d.routingPage),

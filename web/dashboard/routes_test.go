@@ -56,7 +56,8 @@ var routeCalls = map[string]struct {
 	"POST /-/links/{id}/quarantine": {"version=1", answers{toLogin, 403, 403, 303}},
 	"POST /-/links/{id}/purge":      {"version=1", answers{toLogin, 403, 404, 303}},
 	"GET /-/links/{id}/history":     {"", answers{toLogin, 200, 404, 200}},
-	"POST /-/links/{id}/revert":     {"to=1", answers{toLogin, 403, 404, 303}},
+	"GET /-/links/{id}/revert":      {"to=1", answers{toLogin, 403, 404, 303}}, // nothing would change
+	"POST /-/links/{id}/revert":     {"version=1&to=1", answers{toLogin, 403, 404, 303}},
 	"GET /-/links/{id}/routing":     {"", answers{toLogin, 200, 404, 200}},
 	"POST /-/links/{id}/check":      {"", answers{toLogin, 403, 404, 409}}, // the checker is off
 	"GET /-/analytics":              {"", answers{toLogin, 200, 200, 200}},

@@ -9,6 +9,7 @@ import (
 
 	"hop/analytics"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/redirect"
 	"hop/store"
 )
@@ -36,7 +37,8 @@ func (d *Dashboard) routingPage(r *request) error {
 	for _, rule := range l.Rules {
 		page.Conditions = append(page.Conditions, describeCondition(rule.If, r.now.Location()))
 	}
-	if landing, err := d.landing(r, l); err != nil {
+	landing, err := d.landing(r, l)
+	if err != nil {
 		r.reject(err)
 	} else {
 		page.Landing = &landing
@@ -55,13 +57,11 @@ func (d *Dashboard) landing(r *request, l links.Link) (redirect.Landing, error) 
 	var at *time.Time
 	e := editor{submitted: r.form.Values, zone: r.now.Location()}
 	e.time("at", &at)
-	if e.err != nil {
-		return redirect.Landing{}, e.err
-	}
 	if at != nil {
 		who.At = *at
 	}
-	return d.cfg.Redirects.Explain(r.Context(), r.caller, l.Ref(), who)
+	landing, err := d.cfg.Redirects.Explain(r.Context(), r.caller, l.Ref(), who)
+	return landing, fault.Join(e.err, err)
 }
 
 // unsetFields returns the empty fields of the form that the rules before the deciding one ask for.

@@ -167,7 +167,8 @@ func (d *Dashboard) linkStatsPage(r *request) error {
 	p, report, reportErr := d.linkReport(r, l)
 	page := linkStatsPage{linkFrame: r.linkFrame(l, "Analytics"), Stats: r.stats(p, report, reportErr)}
 	if reportErr == nil && l.Clicks > report.Clicks {
-		if page.Undated, err = d.cfg.Reports.UndatedClicks(r.Context(), &l); err != nil {
+		page.Undated, err = d.cfg.Reports.UndatedClicks(r.Context(), &l)
+		if err != nil {
 			return err
 		}
 	}

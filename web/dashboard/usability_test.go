@@ -102,6 +102,7 @@ func onAPhone(browser context.Context, t *testing.T) {
 	for name, path := range map[string]string{
 		"list": "/-/links", "analytics": "/-/analytics", "missed": "/-/missed", "new": "/-/new",
 		"link": sale, "edit": sale + "/edit", "routing": sale + "/routing", "history": sale + "/history",
+		"revert": sale + "/revert?to=1", "preview": "/spring-sale+",
 	} {
 		b.open(path)
 		run(b, chromedp.Evaluate[chromedp.Void]("document.documentElement.style.fontSize = '200%'"))
