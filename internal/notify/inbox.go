@@ -107,7 +107,7 @@ func (s *Service) Inbox(ctx context.Context, caller access.Caller, cursor string
 	if err != nil {
 		return page, err
 	}
-	found, next, err := s.newest(ctx, inboxes, []Status{Delivered}, cursor, limit)
+	found, next, err := s.newestShown(ctx, inboxes, cursor, limit)
 	if err != nil {
 		return page, err
 	}
@@ -118,13 +118,6 @@ func (s *Service) Inbox(ctx context.Context, caller access.Caller, cursor string
 		return page, err
 	}
 	for _, f := range found {
-		shown, err := s.shows(ctx, inboxes, f.to, f.Row)
-		if err != nil {
-			return page, err
-		}
-		if !shown {
-			continue
-		}
 		m, err := s.compose(ctx, f.to, f.Row, textLinks)
 		if err != nil {
 			return page, err
@@ -135,6 +128,35 @@ func (s *Service) Inbox(ctx context.Context, caller access.Caller, cursor string
 	page.Next = next
 	page.Unread, err = s.countUnread(ctx, inboxes, marks)
 	return page, err
+}
+
+// newestShown returns a page of the deliveries that the inboxes show. It reads past
+// hidden ones, so that the inbox never looks empty while the bell counts a message.
+func (s *Service) newestShown(ctx context.Context, inboxes []listener, cursor string, limit int) ([]storedDelivery, string, error) {
+	var page []storedDelivery
+	for {
+		found, next, err := s.newest(ctx, inboxes, []Status{Delivered}, cursor, limit)
+		if err != nil {
+			return nil, "", err
+		}
+		for _, f := range found {
+			shown, err := s.shows(ctx, inboxes, f.to, f.Row)
+			if err != nil {
+				return nil, "", err
+			}
+			if !shown {
+				continue
+			}
+			if len(page) == cmp.Or(limit, defaultLimit) {
+				return page, page[len(page)-1].Key, nil
+			}
+			page = append(page, f)
+		}
+		if next == "" {
+			return page, "", nil
+		}
+		cursor = next
+	}
 }
 
 // Unread counts the unread messages that the caller's inbox shows, up to maxUnread.

@@ -178,3 +178,26 @@ func TestPagesKeepDeliveriesThatWereMadeTogether(t *testing.T) {
 		equal(t, "deliveries after a cursor of the first release", len(older.Deliveries), 3)
 	})
 }
+
+func TestInboxPagesAreFullDespiteHiddenCopies(t *testing.T) {
+	onEachStore(t, func(t *testing.T, f *fixture) {
+		for range 3 {
+			f.add(admin, Settings{Kind: Inbox, Events: []events.Type{events.LinkCreated}})
+		}
+		for _, code := range []string{"a", "b", "c", "d"} {
+			f.create(admin, code)
+			f.pass(gatherPause)
+		}
+		cursor := ""
+		for _, want := range []string{"dc", "ba"} {
+			page := must(f.Inbox(f.ctx, admin, cursor, 2))(t)
+			got := ""
+			for _, m := range page.Messages {
+				got += m.Links[0].Code
+			}
+			equal(t, "the page's links", got, want)
+			cursor = page.Next
+		}
+		equal(t, "the last cursor", cursor, "")
+	})
+}
