@@ -34,7 +34,7 @@ func (a *Aggregator) read(ctx context.Context, kind readKind, fn func(unflushed)
 			return err
 		}
 	}
-	if snapshots, ok := store.AsSnapshotter(a.store); ok {
+	if snapshots, ok := store.As[store.Snapshotter](a.store); ok {
 		return a.readSnapshot(ctx, snapshots, fn)
 	}
 	// In a store without snapshots, the flush has to wait.

@@ -20,6 +20,9 @@ type Link struct {
 	// Codes is never empty. The first is the current code; all of them lead here.
 	Codes []Code
 	Owner Owner
+	// Workspace is empty for a personal link. A link in a workspace belongs to
+	// the workspace, and Owner only says who made it.
+	Workspace Workspace
 
 	State State
 	// Quarantined is separate from State so that it survives a disable or a delete.

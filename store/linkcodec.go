@@ -14,12 +14,21 @@ import (
 // from then to the last update, the domain, the owner, the codes, the URL, the
 // title, the tags, and the options as JSON, or nothing if there are none.
 // Numbers are varints; texts and lists start with their length.
-const linkFormat = 1
+//
+// A link in a workspace has the second format, with the workspace after the owner.
+const (
+	personalLinkFormat  = 1
+	workspaceLinkFormat = 2
+)
 
 // AppendLink appends the packed form of a link to dst. It fails only if the
 // metadata is not JSON or a time is outside the years 0 to 9999.
 func AppendLink(dst []byte, l *Link) ([]byte, error) {
-	dst = append(dst, linkFormat)
+	format := byte(personalLinkFormat)
+	if l.Workspace != "" {
+		format = workspaceLinkFormat
+	}
+	dst = append(dst, format)
 	dst = binary.BigEndian.AppendUint64(dst, uint64(l.ID))
 	dst = append(dst, byte(l.State), boolByte(l.Quarantined))
 	dst = binary.AppendUvarint(dst, l.Version)
@@ -27,6 +36,9 @@ func AppendLink(dst []byte, l *Link) ([]byte, error) {
 	dst = binary.AppendVarint(dst, l.UpdatedAt.Unix()-l.CreatedAt.Unix())
 	dst = appendText(dst, l.Domain)
 	dst = appendText(dst, string(l.Owner))
+	if format == workspaceLinkFormat {
+		dst = appendText(dst, string(l.Workspace))
+	}
 	dst = binary.AppendUvarint(dst, uint64(len(l.Codes)))
 	for _, c := range l.Codes {
 		dst = append(appendText(dst, c.Text), boolByte(c.Alias))
@@ -53,7 +65,7 @@ func AppendLink(dst []byte, l *Link) ([]byte, error) {
 // UnpackLink decodes what AppendLink wrote. The link shares no memory with data.
 func UnpackLink(data []byte) (Link, error) {
 	const head = 11
-	if len(data) < head || data[0] != linkFormat || State(data[9]) > Purged {
+	if len(data) < head || data[0] != personalLinkFormat && data[0] != workspaceLinkFormat || State(data[9]) > Purged {
 		return Link{}, fmt.Errorf("%w: not a packed link", ErrCorrupt)
 	}
 	l := Link{ID: LinkID(binary.BigEndian.Uint64(data[1:])), State: State(data[9]), Quarantined: data[10] != 0}
@@ -64,6 +76,9 @@ func UnpackLink(data []byte) (Link, error) {
 	l.UpdatedAt = time.Unix(created+r.varint(), 0).UTC()
 	l.Domain = r.string()
 	l.Owner = Owner(r.string())
+	if data[0] == workspaceLinkFormat {
+		l.Workspace = Workspace(r.string())
+	}
 	for range r.length() {
 		l.Codes = append(l.Codes, Code{Text: r.string(), Alias: r.uvarint() != 0})
 	}

@@ -22,6 +22,10 @@ func packedLinks() map[string]store.Link {
 			ID: 0x0102030405060708, Version: 1, CreatedAt: at, UpdatedAt: at,
 			Codes: []store.Code{{Text: "aB3xY9z"}}, URL: "https://example.com/",
 		},
+		"\x02" + head[1:] + "\x00\x00\x01\x80\xa9\xa1\x9a\x0d\x00\x00\x03ada\x04acme\x01\x01x\x00\x01u\x00\x00": {
+			ID: 0x0102030405060708, Version: 1, CreatedAt: at, UpdatedAt: at,
+			Owner: "ada", Workspace: "acme", Codes: []store.Code{{Text: "x"}}, URL: "u",
+		},
 		head + "\x02\x01\xac\x02\x80\xa9\xa1\x9a\x0d\x78\x0bexample.com\x03ada\x02\x02é\x01\x01x\x00\x01u\x01T\x02\x01b\x01a" +
 			`{"metadata":{"z":"<","a":1.0},"startsAt":"2026-03-01T12:00:00Z","expiresAt":"2026-03-01T12:00:00Z","fallbackUrl":"f",` +
 			`"maxClicks":3,"passwordHash":"h","confirm":true,"forwardQuery":true,"forwardPath":true,"redirectStatus":308,` +

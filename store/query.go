@@ -14,6 +14,8 @@ type Query struct {
 	Owner  Owner
 	URL    string
 	Domain *string
+	// Scope is nil for everyone's links.
+	Scope *Scope
 	// Statuses lists the statuses wanted. Empty means all but deleted and purged.
 	Statuses []Status
 
@@ -74,6 +76,7 @@ func (q *Query) Matches(l *Link) bool {
 		(q.Owner == "" || l.Owner == q.Owner) &&
 		(q.URL == "" || l.URL == q.URL) &&
 		(q.Domain == nil || l.Domain == *q.Domain) &&
+		q.Scope.Holds(l) &&
 		(q.Text == "" || strings.Contains(l.SearchText(), Fold(q.Text)))
 }
 

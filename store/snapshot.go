@@ -17,15 +17,3 @@ type Snapshotter interface {
 	// The reader is valid until fn returns, and is not safe for concurrent use.
 	Snapshot(ctx context.Context, fn func(StatsReader) error) error
 }
-
-// AsSnapshotter returns the Snapshotter that s is or wraps, if any. A wrapper
-// gives the store inside it with the method Unwrap() Store.
-func AsSnapshotter(s Store) (Snapshotter, bool) {
-	switch s := s.(type) {
-	case Snapshotter:
-		return s, true
-	case interface{ Unwrap() Store }:
-		return AsSnapshotter(s.Unwrap())
-	}
-	return nil, false
-}

@@ -26,8 +26,8 @@ type Store interface {
 	// CountLinks returns how many links match the query, whatever its order,
 	// cursor and limit. It may read every link.
 	CountLinks(ctx context.Context, q Query) (uint64, error)
-	// Tags returns the tags of one owner's links, or of all links when owner is
-	// empty, in byte order. Deleted links are left out.
+	// Tags returns the tags of one owner's personal links, or of all links when
+	// owner is empty, in byte order. Deleted links are left out.
 	Tags(ctx context.Context, owner Owner) ([]TagCount, error)
 	// EachCode calls fn for every code that was committed before the call,
 	// tombstones included, until fn returns an error.
@@ -112,3 +112,15 @@ type CheckReport struct {
 
 // MaxProblems bounds CheckReport.Problems.
 const MaxProblems = 100
+
+// As returns the store that s is or wraps as an Ability, such as Snapshotter, if it has it.
+// A wrapper gives the store inside it with the method Unwrap() Store.
+func As[Ability any](s Store) (ability Ability, ok bool) {
+	if ability, ok = s.(Ability); ok {
+		return ability, true
+	}
+	if wrapper, ok := s.(interface{ Unwrap() Store }); ok {
+		return As[Ability](wrapper.Unwrap())
+	}
+	return ability, false
+}

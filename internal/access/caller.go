@@ -7,6 +7,7 @@ package access
 import (
 	"context"
 	"net/netip"
+	"time"
 
 	"hop/store"
 )
@@ -23,6 +24,14 @@ const (
 type Caller struct {
 	Name store.Owner
 	Role Role
+	// Workspaces holds the caller's role in each workspace. It must not be changed.
+	Workspaces Memberships
+	// Confined, if set, is the workspace outside which the caller may do nothing.
+	Confined store.Workspace
+	// Scope is empty for ScopeAll.
+	Scope TokenScope
+	// Expires is when the caller's token ends, or zero. A token that it makes may not outlive it.
+	Expires time.Time
 	// Credential is the id of the token or session that was presented, if any.
 	Credential string
 	// Addr is the client's address. It is used for limits and never stored.
@@ -31,6 +40,9 @@ type Caller struct {
 
 // Local is the caller who can reach the data directory, and so may do anything.
 func Local() Caller { return Caller{Name: LocalOwner, Role: Admin} }
+
+// IsLocal reports whether this is the caller that Local returns.
+func (c Caller) IsLocal() bool { return c.Name == LocalOwner && c.Role == Admin }
 
 // Nobody is a caller without credentials.
 func Nobody(addr netip.Addr) Caller {

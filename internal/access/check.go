@@ -5,16 +5,27 @@ import (
 	"hop/store"
 )
 
-// Target says to whom the object of an action belongs.
+// Target says to whom the object of an action belongs: to its workspace if it
+// has one, and otherwise to its owner.
 type Target struct {
-	Owner store.Owner
+	Owner     store.Owner
+	Workspace store.Workspace
 }
 
 // Link returns the target that a link is.
-func Link(l *store.Link) Target { return Target{Owner: l.Owner} }
+func Link(l *store.Link) Target { return Target{Owner: l.Owner, Workspace: l.Workspace} }
 
 // OwnedBy returns the target for what belongs to an account.
 func OwnedBy(name store.Owner) Target { return Target{Owner: name} }
+
+// In returns the target for what belongs to a workspace. With no workspace, it
+// belongs to the installation, and only a caller who CanOnAll reaches it.
+func In(workspace store.Workspace) Target { return Target{Workspace: workspace} }
+
+// SameHolder reports whether two targets belong to the same workspace, or else to the same owner.
+func (t Target) SameHolder(other Target) bool {
+	return t.Workspace == other.Workspace && (t.Workspace != "" || t.Owner == other.Owner)
+}
 
 // Can reports whether the role allows the action on anything.
 func (r Role) Can(a Action) bool { return r.reach(a) != none }
@@ -22,15 +33,41 @@ func (r Role) Can(a Action) bool { return r.reach(a) != none }
 // CanOnAll reports whether the role allows the action on everything, whoever owns it.
 func (r Role) CanOnAll(a Action) bool { return r.reach(a) == all }
 
-// Can reports whether the caller may take the action on anything.
-func (c Caller) Can(a Action) bool { return c.Role.Can(a) }
+// reach is how far the caller's account role goes. It leaves out workspace roles.
+func (c Caller) reach(a Action) reach {
+	if c.Confined != "" || !c.Scope.allows(a) {
+		return none
+	}
+	return c.Role.reach(a)
+}
+
+// Can reports whether the caller's account role allows the action on anything.
+// A role in a workspace does not count: ask CanOn or CanSomewhere about those.
+func (c Caller) Can(a Action) bool { return c.reach(a) != none }
 
 // CanOnAll reports whether the caller may take the action on everything, whoever owns it.
-func (c Caller) CanOnAll(a Action) bool { return c.Role.CanOnAll(a) }
+func (c Caller) CanOnAll(a Action) bool { return c.reach(a) == all }
+
+// CanSomewhere is Can, or the same in one of the caller's workspaces. It tells
+// whether to offer an action, whose target must still be checked.
+func (c Caller) CanSomewhere(a Action) bool {
+	for name := range c.Workspaces {
+		if c.canInWorkspace(a, name) {
+			return true
+		}
+	}
+	return c.Can(a)
+}
 
 // CanOn reports whether the caller may take the action on the target.
 func (c Caller) CanOn(a Action, t Target) bool {
-	return c.CanOnAll(a) || c.Can(a) && t.Owner == c.Name
+	switch {
+	case c.CanOnAll(a):
+		return true
+	case t.Workspace != "":
+		return c.canInWorkspace(a, t.Workspace)
+	}
+	return c.Can(a) && t.Owner == c.Name
 }
 
 // Check is Can, with an error that explains a refusal.
@@ -38,49 +75,113 @@ func (c Caller) Check(a Action) error {
 	if c.Can(a) {
 		return nil
 	}
-	return c.refusal(a)
+	return c.refusal(a, "")
 }
 
-// CheckOn is CanOn, with an error that explains a refusal.
+// CheckSomewhere is CanSomewhere, with an error that explains a refusal.
+func (c Caller) CheckSomewhere(a Action) error {
+	if c.CanSomewhere(a) {
+		return nil
+	}
+	return c.refusal(a, c.Confined)
+}
+
+// CheckListing lets a caller list what the action reaches, even if that is
+// nothing for now, as it is for a guest without a workspace.
+func (c Caller) CheckListing(a Action) error {
+	if c.SignedIn() && c.Scope.allows(a) {
+		return nil
+	}
+	return c.refusal(a, "")
+}
+
+// CheckOn is CanOn, with an error that explains a refusal. A workspace that the
+// caller may not see is refused as NoWorkspace.
 func (c Caller) CheckOn(a Action, t Target) error {
 	if c.CanOn(a, t) {
 		return nil
 	}
-	return c.refusal(a)
+	return c.refusal(a, t.Workspace)
 }
 
-func (c Caller) refusal(a Action) error {
+// NoWorkspace is the answer for a workspace that does not exist, or that the caller may not see.
+func NoWorkspace(name store.Workspace) *fault.Error {
+	return fault.New(fault.NotFound, "there is no workspace named %s", fault.Quote(string(name))).In("workspace")
+}
+
+// SeesWorkspace reports whether the caller may know that a workspace exists.
+// What belongs to no workspace, such as a shared domain, is hidden from nobody.
+func (c Caller) SeesWorkspace(name store.Workspace) bool {
+	return name == "" || c.Workspaces[name] != "" || c.Confined == "" && c.Role.CanOnAll(ReadWorkspaces)
+}
+
+func (c Caller) refusal(a Action, workspace store.Workspace) error {
 	rule := policy[a]
+	forbid := func(format string, args ...any) error { return fault.New(fault.Forbidden, format, args...) }
 	switch {
 	case !c.SignedIn():
 		return fault.New(fault.Unauthorized, "sign in or send a token first")
+	case !c.Scope.allows(a):
+		return forbid("a token with the scope %s may not %s", c.Scope, rule.verb)
+	case !c.SeesWorkspace(workspace):
+		return NoWorkspace(workspace)
+	case workspace != "" && rule.workspace != "":
+		return forbid("it takes the role %s in the workspace %s to %s", rule.workspace, workspace, rule.verb)
+	case c.Confined != "":
+		return forbid("a token that is confined to a workspace may not %s outside it", rule.verb)
 	case c.Can(a):
-		return fault.New(fault.Forbidden, "only an admin may %s that are not their own", rule.verb)
+		return forbid("only an admin may %s that are not their own", rule.verb)
+	case c.CanSomewhere(a):
+		return fault.New(fault.Forbidden, "you may %s only in a workspace; name one", rule.verb).In("workspace")
 	case rule.member != none:
-		return fault.New(fault.Forbidden, "a %s may not %s", c.Role, rule.verb)
+		return forbid("a %s may not %s", c.Role, rule.verb)
 	case rule.viewer != none:
-		return fault.New(fault.Forbidden, "only an admin or a viewer may %s", rule.verb)
+		return forbid("only an admin or a viewer may %s", rule.verb)
 	}
-	return fault.New(fault.Forbidden, "only an admin may %s", rule.verb)
+	return forbid("only an admin may %s", rule.verb)
 }
 
-// CheckCreate is Check for CreateLinks. On a public installation, callers
-// without credentials may create links too.
+// CheckCreate is CheckSomewhere for CreateLinks. On a public installation,
+// callers without credentials may create links too.
 func (c Caller) CheckCreate(public bool) error {
 	if public && c.Role == Anonymous {
 		return nil
 	}
-	return c.Check(CreateLinks)
+	return c.CheckSomewhere(CreateLinks)
 }
 
-// Narrow limits a query to the links that the caller may see.
+// ScopeOf returns the links on which the caller may take an action. It is nil for every link.
+func (c Caller) ScopeOf(a Action) *store.Scope {
+	if c.CanOnAll(a) {
+		return nil
+	}
+	scope := &store.Scope{Workspaces: c.workspacesFor(a)}
+	if c.Can(a) {
+		scope.Owner = c.Name
+	}
+	return scope
+}
+
+// Narrow limits a query to the links that the caller may see. If the query has
+// a scope already, it refuses one that the caller may not see all of.
 func (c Caller) Narrow(q *store.Query) error {
-	if err := c.Check(ReadLinks); err != nil || c.CanOnAll(ReadLinks) {
+	if err := c.CheckListing(ReadLinks); err != nil {
 		return err
 	}
-	if q.Owner != "" && q.Owner != c.Name {
-		return fault.New(fault.Forbidden, "a member sees only their own links").In("owner")
+	if q.Owner != "" && q.Owner != c.Name && !c.CanOnAll(ReadLinks) && len(c.Workspaces) == 0 {
+		return fault.New(fault.Forbidden, "a %s sees only their own links", c.Role).In("owner")
 	}
-	q.Owner = c.Name
-	return nil
+	if q.Scope == nil {
+		q.Scope = c.ScopeOf(ReadLinks)
+		return nil
+	}
+	for _, name := range q.Scope.Workspaces {
+		if err := c.CheckOn(ReadLinks, In(name)); err != nil {
+			return err
+		}
+	}
+	if q.Scope.Owner == "" {
+		return nil
+	}
+	return c.CheckOn(ReadLinks, OwnedBy(q.Scope.Owner))
 }

@@ -10,6 +10,7 @@ const (
 	SetLinkOptions
 	ChangeLinks
 	PurgeLinks
+	MoveLinks
 	CheckDestinations
 	Quarantine
 	LiftQuarantine
@@ -19,17 +20,26 @@ const (
 	ImportLinks
 	VerifyLinks
 	ExportLinks
+	ExportSecrets
 
 	ReadMissed
 	DismissMissed
 	ReadReports
 	ResolveReports
 	ChangeDomains
+	EditDomains
 
 	ManageAccount
+	ManageTokens
 	ManageUsers
 	CreateServiceTokens
 	RegisterSignatures
+
+	ReadWorkspaces
+	ManageWorkspaces
+	ManageMembers
+	FindAccounts
+	ReadAudit
 
 	ManageChannels
 	HearSystemEvents
@@ -45,12 +55,12 @@ const (
 	actionCount
 )
 
-// reach is how far a role's permission goes.
+// reach is how far an account role's permission goes.
 type reach uint8
 
 const (
 	none reach = iota
-	// own covers what belongs to the caller.
+	// own covers what belongs to the caller, and to no workspace.
 	own
 	all
 )
@@ -59,46 +69,65 @@ const (
 // action on everything, and a caller without credentials none.
 type rule struct {
 	// verb completes the sentence "only an admin may ...".
-	verb           string
-	member, viewer reach
+	verb                  string
+	member, viewer, guest reach
+	// workspace is the lowest role that allows the action on what belongs to a workspace, if any does.
+	workspace WorkspaceRole
+	// scope is the scope of token, besides ScopeAll, that allows the action, if any does.
+	scope TokenScope
 }
 
 var policy = [actionCount]rule{
-	ReadLinks:   {verb: "read links", member: own, viewer: all},
-	CreateLinks: {verb: "create links", member: own},
+	ReadLinks:   {verb: "read links", member: own, viewer: all, workspace: WorkspaceViewer, scope: ScopeRead},
+	CreateLinks: {verb: "create links", member: own, workspace: WorkspaceEditor, scope: ScopeCreate},
 	// Without it, a new link can have only a destination, a code, a title and an expiry.
-	SetLinkOptions:    {verb: "set a link's options", member: own},
-	ChangeLinks:       {verb: "change links", member: own},
-	PurgeLinks:        {verb: "purge links", member: own},
-	CheckDestinations: {verb: "start a check", member: own},
+	SetLinkOptions: {verb: "set a link's options", member: own, workspace: WorkspaceEditor, scope: ScopeCreate},
+	ChangeLinks:    {verb: "change links", member: own, workspace: WorkspaceEditor},
+	PurgeLinks:     {verb: "purge links", member: own, workspace: WorkspaceManager},
+	// Its target is where the link is now. Where the link goes, it takes CreateLinks.
+	MoveLinks:         {verb: "move links out", member: own, workspace: WorkspaceManager},
+	CheckDestinations: {verb: "start a check", member: own, workspace: WorkspaceEditor},
 	Quarantine:        {verb: "quarantine a link"},
 	LiftQuarantine:    {verb: "lift a quarantine"},
 	PurgeQuarantined:  {verb: "purge a quarantined link"},
 	ChangeOwners:      {verb: "change a link's owner"},
-	ShadowLinks:       {verb: "give a link a code that takes another owner's visitors"},
-	ImportLinks:       {verb: "import links"},
-	VerifyLinks:       {verb: "verify links"},
-	ExportLinks:       {verb: "export links"},
+	ShadowLinks:       {verb: "give a link a code that takes another owner's visitors", scope: ScopeCreate},
+	ImportLinks:       {verb: "import links", workspace: WorkspaceEditor},
+	VerifyLinks:       {verb: "verify links", workspace: WorkspaceEditor, scope: ScopeRead},
+	ExportLinks:       {verb: "export links", workspace: WorkspaceEditor, scope: ScopeRead},
+	ExportSecrets:     {verb: "export the password hashes of other people's links"},
 
-	ReadMissed:    {verb: "see missed codes", viewer: all},
-	DismissMissed: {verb: "dismiss missed codes"},
+	// The target of a missed code is the workspace of its domain.
+	ReadMissed:    {verb: "see missed codes", viewer: all, workspace: WorkspaceViewer, scope: ScopeRead},
+	DismissMissed: {verb: "dismiss missed codes", workspace: WorkspaceEditor},
 	// Members may not read even the reports of their own links: the owner is who a report accuses.
-	ReadReports:    {verb: "read reports", viewer: all},
+	ReadReports:    {verb: "read reports", viewer: all, scope: ScopeRead},
 	ResolveReports: {verb: "resolve reports"},
-	ChangeDomains:  {verb: "change domains"},
+	// Adding a domain, removing it, and giving it to a workspace.
+	ChangeDomains: {verb: "change domains"},
+	EditDomains:   {verb: "change a domain's settings", workspace: WorkspaceManager},
 
 	// An account's password, sessions and tokens.
-	ManageAccount:       {verb: "manage accounts", member: own, viewer: own},
+	ManageAccount: {verb: "manage accounts", member: own, viewer: own, guest: own},
+	// Listing and revoking the tokens that are confined to a workspace, whoever made them.
+	ManageTokens:        {verb: "manage tokens", workspace: WorkspaceManager},
 	ManageUsers:         {verb: "manage users"},
 	CreateServiceTokens: {verb: "create a token without a user; name yourself as its user"},
 	RegisterSignatures:  {verb: "register a YOURLS signature"},
 
-	ManageChannels:         {verb: "manage channels", member: own, viewer: own},
+	ReadWorkspaces:   {verb: "see workspaces", viewer: all, workspace: WorkspaceViewer, scope: ScopeRead},
+	ManageWorkspaces: {verb: "manage workspaces"},
+	ManageMembers:    {verb: "manage members and invitations", workspace: WorkspaceManager},
+	// A manager without it cannot add an account by name, which would show who else has one.
+	FindAccounts: {verb: "add an account to a workspace", member: all, viewer: all},
+	ReadAudit:    {verb: "read the audit log", workspace: WorkspaceManager, scope: ScopeRead},
+
+	ManageChannels:         {verb: "manage channels", member: own, viewer: own, workspace: WorkspaceManager},
 	HearSystemEvents:       {verb: "hear of reports, backups and the disk"},
 	ConfirmMailAddresses:   {verb: "confirm a mail address"},
 	NotifyPrivateAddresses: {verb: "send notifications to a private address"},
 
-	ReadMetrics: {verb: "read metrics", viewer: all},
+	ReadMetrics: {verb: "read metrics", viewer: all, scope: ScopeRead},
 	MakeBackups: {verb: "download a backup"},
 	CheckStore:  {verb: "check the store"},
 	RunDoctor:   {verb: "examine the installation"},
@@ -114,6 +143,8 @@ func (r Role) reach(a Action) reach {
 		return policy[a].member
 	case Viewer:
 		return policy[a].viewer
+	case Guest:
+		return policy[a].guest
 	}
 	return none
 }

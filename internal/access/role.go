@@ -9,16 +9,17 @@ import (
 // Role is the rank of an account or a token. The values are stored.
 type Role string
 
-// The roles. Anonymous is that of a request without credentials.
+// The roles. A guest has nothing outside its workspaces. Anonymous is that of a request without credentials.
 const (
 	Admin     Role = "admin"
 	Member    Role = "member"
 	Viewer    Role = "viewer"
+	Guest     Role = "guest"
 	Anonymous Role = "anonymous"
 )
 
 // OfAccount reports whether an account or a token can have the role.
-func (r Role) OfAccount() bool { return r == Admin || r == Member || r == Viewer }
+func (r Role) OfAccount() bool { return r == Admin || r == Member || r == Viewer || r == Guest }
 
 // Known reports whether any caller can have the role.
 func (r Role) Known() bool { return r.OfAccount() || r == Anonymous }
@@ -28,18 +29,20 @@ func ParseRole(name string) (Role, error) {
 	if r := Role(name); r.OfAccount() {
 		return r, nil
 	}
-	return "", fault.New(fault.Invalid, "%.40q is not a role; use admin, member or viewer", name).In("role")
+	return "", fault.New(fault.Invalid, "%.40q is not a role; use admin, member, viewer or guest", name).In("role")
 }
 
 // Covers reports whether r may do all that other may. Neither of member and
 // viewer covers the other: one writes, and the other reads everyone's links.
-func (r Role) Covers(other Role) bool { return r == Admin || r == other }
+func (r Role) Covers(other Role) bool {
+	return r == Admin || r == other || r == Member && other == Guest
+}
 
 // CappedBy returns the role in which a token of role r acts for a user who now
 // has the given role. A viewer token of a member has none: as a viewer it
 // would read more than its user, and as a member it would write.
 func (r Role) CappedBy(user Role) (capped Role, ok bool) {
-	if user.Covers(r) {
+	if user.Covers(r) || r == Guest {
 		return r, true
 	}
 	return user, r != Viewer
@@ -52,7 +55,7 @@ func (r Role) CheckGrant(token Role) error {
 	}
 	why := "it could do more than they can"
 	if token == Viewer {
-		why = "it would read everyone's links"
+		why = "it would read everyone's links; for a token that only reads, give it the scope read"
 	}
 	return fault.New(fault.Forbidden, "a %s's token cannot have the role %s: %s", r, token, why).In("role")
 }
@@ -67,10 +70,11 @@ func (r Role) SyncedWith(granted Role) Role {
 }
 
 // LimitedBy reports whether a rate limit for these roles applies to r. A limit
-// that names no role applies to everyone who cannot SkipLimits.
+// that names no role applies to everyone who cannot SkipLimits. A limit for
+// members is one for guests too.
 func (r Role) LimitedBy(roles []Role) bool {
 	if len(roles) == 0 {
 		return !r.Can(SkipLimits)
 	}
-	return slices.Contains(roles, r)
+	return slices.Contains(roles, r) || r == Guest && slices.Contains(roles, Member)
 }

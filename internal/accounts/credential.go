@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"hop/internal/access"
 	"hop/internal/platform/fault"
@@ -18,25 +19,43 @@ import (
 // A secret is a prefix, the credential's id and at least 128 random bits. The
 // prefix lets people and secret scanners see what they have found.
 const (
-	tokenPrefix   = "hop_"
-	sessionPrefix = "hops_"
-	idLength      = 12
-	idAlphabet    = "abcdefghijklmnopqrstuvwxyz234567"
+	tokenPrefix      = "hop_"
+	sessionPrefix    = "hops_"
+	invitationPrefix = "hopi_"
+	idLength         = 12
+	idAlphabet       = "abcdefghijklmnopqrstuvwxyz234567"
 )
 
 func randomText() string { return strings.ToLower(rand.Text()) }
 
 func isID(s string) bool { return len(s) == idLength && strings.Trim(s, idAlphabet) == "" }
 
-// issue returns a new credential of an account, and its secret.
-func (s *Service) issue(prefix string, a account) (store.Row[credential], string) {
-	id := randomText()[:idLength]
-	secret := prefix + id + randomText()
-	hash := sha256.Sum256([]byte(secret))
-	return store.Row[credential]{
-		Key:   id,
-		Value: credential{Owner: a.Name, AccountID: a.ID, Hash: hash[:], CreatedAt: s.stamp()},
-	}, secret
+// newSecret returns a secret, with the id and the hash under which it is stored.
+func newSecret(prefix string) (id, secret string, hash []byte) {
+	id = randomText()[:idLength]
+	secret = prefix + id + randomText()
+	sum := sha256.Sum256([]byte(secret))
+	return id, secret, sum[:]
+}
+
+// idOf returns the id in a secret, or "" if the secret is not of that kind.
+func idOf(prefix, secret string) string {
+	rest, ok := strings.CutPrefix(secret, prefix)
+	if !ok || len(rest) <= idLength {
+		return ""
+	}
+	return rest[:idLength]
+}
+
+func matches(secret string, hash []byte) bool {
+	sum := sha256.Sum256([]byte(secret))
+	return subtle.ConstantTimeCompare(sum[:], hash) == 1
+}
+
+// newCredential returns a new token or session of an account, and its secret.
+func (s *Service) newCredential(prefix string, a account) (store.Row[credential], string) {
+	id, secret, hash := newSecret(prefix)
+	return store.Row[credential]{Key: id, Value: credential{Owner: a.Name, AccountID: a.ID, Hash: hash, CreatedAt: s.stamp()}}, secret
 }
 
 // heldBy returns an account's tokens or sessions.
@@ -46,31 +65,34 @@ func (s *Service) heldBy(ctx context.Context, table store.Table[credential], a a
 }
 
 // cache holds the credentials that have been looked up. A change to any of
-// them, or to an account, replaces the whole cache. A reader takes the cache
+// them, to an account or to a workspace replaces the whole cache. A reader takes the cache
 // before it reads the store, so what it read before a revocation can only land
 // in a cache that has been thrown away.
 type cache struct {
-	grants sync.Map // store.RecordKey → *grant, for stored credentials only
-	yourls atomic.Pointer[[]store.Row[credential]]
+	holders    sync.Map // store.RecordKey → *holder, for stored credentials only
+	workspaces atomic.Pointer[[]store.Row[workspace]]
+	yourls     atomic.Pointer[[]store.Row[credential]]
 }
 
 func isCached(kind store.Kind) bool {
-	return kind == accountKind || kind == tokenKind || kind == sessionKind
+	return kind == accountKind || kind == tokenKind || kind == sessionKind || kind == workspaceKind
 }
 
-// grant is a credential with the account that it acts for.
-type grant struct {
+// holder is a credential with the account that it acts for.
+type holder struct {
 	store.Row[credential]
 	account account
+	// caller is zero if the account's role leaves the credential none to act in.
+	caller access.Caller
 }
 
-// grant returns nil if the credential or its account is gone.
-func (s *Service) grant(ctx context.Context, table store.Table[credential], id string) (*grant, error) {
+// holder returns nil if the credential or its account is gone.
+func (s *Service) holder(ctx context.Context, table store.Table[credential], id string) (*holder, error) {
 	cache, key := s.cache.Load(), store.RecordKey{Kind: table.Kind, Key: id}
-	if g, ok := cache.grants.Load(key); ok {
-		return g.(*grant), nil
+	if h, ok := cache.holders.Load(key); ok {
+		return h.(*holder), nil
 	}
-	row, err := table.Get(ctx, s.store, strings.Clone(id)) // id is part of a secret, which is not to be kept
+	row, err := getByID(ctx, s.store, table, id)
 	if err != nil || row.Version == store.Absent {
 		return nil, err
 	}
@@ -78,36 +100,69 @@ func (s *Service) grant(ctx context.Context, table store.Table[credential], id s
 	if err != nil || !owner.Value.exists() || owner.Value.ID != row.Value.AccountID {
 		return nil, err
 	}
-	g := &grant{row, owner.Value}
-	cache.grants.Store(store.RecordKey{Kind: table.Kind, Key: row.Key}, g)
-	return g, nil
-}
-
-// verify returns the grant that a secret opens, or nil.
-func (s *Service) verify(ctx context.Context, table store.Table[credential], prefix, secret string) (*grant, error) {
-	rest, ok := strings.CutPrefix(secret, prefix)
-	if !ok || len(rest) <= idLength || !isID(rest[:idLength]) {
-		return nil, nil
+	grant := row.Value.grant()
+	if table.Kind == sessionKind {
+		grant.Role = owner.Value.Role
 	}
-	g, err := s.grant(ctx, table, rest[:idLength])
-	if g == nil {
+	h := &holder{Row: row, account: owner.Value}
+	if h.caller, err = s.acting(ctx, cache, owner.Value, grant); err != nil {
 		return nil, err
 	}
-	hash := sha256.Sum256([]byte(secret))
-	if subtle.ConstantTimeCompare(hash[:], g.Value.Hash) != 1 {
-		return nil, nil
+	h.caller.Credential, h.caller.Expires = row.Key, row.Value.ExpiresAt
+	cache.holders.Store(store.RecordKey{Kind: table.Kind, Key: row.Key}, h)
+	return h, nil
+}
+
+// acting returns the caller that an account is under a grant. It is zero if the grant is left without a role.
+func (s *Service) acting(ctx context.Context, cache *cache, a account, grant access.Grant) (access.Caller, error) {
+	workspaces, err := s.allWorkspaces(ctx, cache)
+	var open []store.Workspace
+	for _, row := range workspaces {
+		if row.Value.Open {
+			open = append(open, store.Workspace(row.Key))
+		}
 	}
-	return g, nil
+	caller, _ := access.Account{Name: a.Name, Role: a.Role, Joined: a.memberships()}.Acting(grant, open)
+	return caller, err
+}
+
+// CallerOf returns the caller that an account is now, for work that it set up
+// earlier under a grant. The caller may do nothing if the account of that id is
+// gone, or if its role leaves the grant none. The local caller needs no id.
+func (s *Service) CallerOf(ctx context.Context, name store.Owner, id string, grant access.Grant) (access.Caller, error) {
+	cache, a := s.cache.Load(), account{Name: name, Role: access.Admin}
+	if name != access.LocalOwner {
+		row, err := s.account(ctx, string(name))
+		if err != nil || !row.Value.exists() || row.Value.ID != id {
+			return access.Caller{}, err
+		}
+		a = row.Value
+	}
+	return s.acting(ctx, cache, a, grant)
+}
+
+func (s *Service) makerOf(ctx context.Context, c access.Caller) (maker, error) {
+	row, err := s.account(ctx, string(c.Name))
+	return maker{CreatedBy: c.Name, MakerID: row.Value.ID}, err
+}
+
+// verify returns the holder of a secret, or nil.
+func (s *Service) verify(ctx context.Context, table store.Table[credential], prefix, secret string) (*holder, error) {
+	h, err := s.holder(ctx, table, idOf(prefix, secret))
+	if h == nil || !matches(secret, h.Value.Hash) {
+		return nil, err
+	}
+	return h, nil
 }
 
 // Authenticate returns the caller that an API token stands for, without an
 // address, or fault.Unauthorized. It never writes to the store.
 func (s *Service) Authenticate(ctx context.Context, secret string) (access.Caller, error) {
-	g, err := s.verify(ctx, tokenTable, tokenPrefix, secret)
+	h, err := s.verify(ctx, tokenTable, tokenPrefix, secret)
 	if err != nil {
 		return access.Caller{}, err
 	}
-	return s.tokenCaller(g)
+	return s.tokenCaller(h)
 }
 
 // AuthenticateHeader is Authenticate for the value of an Authorization header.
@@ -119,15 +174,22 @@ func (s *Service) AuthenticateHeader(ctx context.Context, header string) (access
 	return s.Authenticate(ctx, strings.TrimSpace(secret))
 }
 
-func (s *Service) tokenCaller(g *grant) (access.Caller, error) {
-	if g == nil {
-		return access.Caller{}, fault.New(fault.Unauthorized, `the token is unknown or was revoked; "hop token create" makes a new one`)
+func (s *Service) tokenCaller(h *holder) (access.Caller, error) {
+	refuse := func(format string, args ...any) (access.Caller, error) {
+		return access.Caller{}, fault.New(fault.Unauthorized, format, args...)
 	}
-	role, ok := g.Value.Role.CappedBy(g.account.Role)
-	if !ok {
-		return access.Caller{}, fault.New(fault.Unauthorized,
-			"this viewer token would read more than its user, who is now a member; create a new token")
+	switch {
+	case h == nil:
+		return refuse(`the token is unknown or was revoked; "hop token create" makes a new one`)
+	case h.Value.expired(s.now()):
+		return refuse("the token expired at %s; create a new one", h.Value.ExpiresAt.Format(time.RFC3339))
+	case !h.caller.SignedIn():
+		return refuse("this viewer token would read more than its user, who is now a %s; create a new token", h.account.Role)
 	}
-	s.uses.note(store.RecordKey{Kind: tokenKind, Key: g.Key}, s.stamp())
-	return access.Caller{Name: g.account.Name, Role: role, Credential: g.Key}, nil
+	s.uses.note(store.RecordKey{Kind: tokenKind, Key: h.Key}, s.stamp())
+	return h.caller, nil
+}
+
+func (c credential) expired(now time.Time) bool {
+	return !c.ExpiresAt.IsZero() && !now.Before(c.ExpiresAt)
 }

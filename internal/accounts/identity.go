@@ -4,8 +4,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
+	"slices"
 
 	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -22,6 +25,8 @@ type Identity struct {
 	SelfChosen bool
 	// SyncAdmin lets the provider decide at every sign-in whether the user is an admin.
 	SyncAdmin bool
+	// Groups decides, at every sign-in, which workspaces the user is in by group.
+	Groups []string
 }
 
 func (id Identity) key() string {
@@ -37,7 +42,7 @@ func (s *Service) SignInIdentity(ctx context.Context, id Identity, device string
 		return SignedIn{}, err
 	}
 	var in SignedIn
-	err := s.changeRoster(ctx, func(r *roster) ([]store.RecordWrite, error) {
+	err := s.changeUsers(ctx, func(lock *usersLock) ([]store.RecordWrite, error) {
 		link, err := identityTable.Get(ctx, s.store, id.key())
 		if err != nil {
 			return nil, err
@@ -46,6 +51,7 @@ func (s *Service) SignInIdentity(ctx context.Context, id Identity, device string
 		if err != nil {
 			return nil, err
 		}
+		var writes []store.RecordWrite
 		if known := row.Value.Identity == link.Key; !known || row.Value.Removed {
 			name := id.Name
 			if known {
@@ -54,15 +60,24 @@ func (s *Service) SignInIdentity(ctx context.Context, id Identity, device string
 			if row, err = s.claimFor(ctx, id, name, known); err != nil {
 				return nil, err
 			}
+			writes = s.record(row.Value.Name, audit.UserAdded, string(row.Value.Name), "", fmt.Sprint("as ", id.Role, ", by single sign-on"))
 		}
+		user := &row.Value
 		if id.SyncAdmin {
-			row.Value.Role = row.Value.Role.SyncedWith(id.Role)
+			writes = append(writes, s.setRole(user.Name, user, user.Role.SyncedWith(id.Role))...)
 		}
-		link.Value = row.Value.Name
-		var session store.RecordWrite
-		in, session = s.newSession(row.Value, device)
-		return []store.RecordWrite{r.put(row), identityTable.Put(link), session}, nil
+		joined, err := s.joinByGroups(ctx, user, id.Groups)
+		if err != nil {
+			return nil, err
+		}
+		link.Value = user.Name
+		var session []store.RecordWrite
+		in, session = s.newSession(*user, device)
+		return append(slices.Concat(writes, joined, session), lock.put(row), identityTable.Put(link)), nil
 	})
+	if fault.Is(err, fault.Conflict) {
+		s.RecordRefusedSignIn(ctx, id.Name, "single sign-on under a name that is taken")
+	}
 	if err != nil {
 		return SignedIn{}, err
 	}
@@ -78,7 +93,7 @@ func (s *Service) claimFor(ctx context.Context, id Identity, name string, adopt 
 	// An import leaves links under names that no account has yet.
 	if err == nil && id.SelfChosen && !adopt {
 		var owns bool
-		if owns, err = s.ownsLinks(ctx, owner); owns {
+		if owns, err = s.hasLinks(ctx, store.Scope{Owner: owner}); owns {
 			return row, fault.New(fault.Conflict,
 				"there are links of an owner named %q, and the provider has not verified that name as yours; ask an admin to give them another owner", owner)
 		}

@@ -85,7 +85,7 @@ func (s *Service) claim(ctx context.Context, name store.Owner, role access.Role,
 	case old.exists():
 		return row, fault.New(fault.Conflict, "there is already a service account named %q; choose another name, or remove it as you would a user", old.Name).In("name")
 	case old.Removed:
-		owns, err := s.ownsLinks(ctx, old.Name)
+		owns, err := s.hasLinks(ctx, store.Scope{Owner: old.Name})
 		if err != nil {
 			return row, err
 		}
@@ -101,10 +101,10 @@ func (s *Service) claim(ctx context.Context, name store.Owner, role access.Role,
 	return row, nil
 }
 
-// ownsLinks counts deleted links, which their owner can read and bring back.
-func (s *Service) ownsLinks(ctx context.Context, owner store.Owner) (bool, error) {
+// hasLinks counts deleted links too, since they can be read and brought back.
+func (s *Service) hasLinks(ctx context.Context, scope store.Scope) (bool, error) {
 	statuses := []store.Status{store.StatusActive, store.StatusDisabled, store.StatusQuarantined, store.StatusDeleted}
-	page, err := s.store.Links(ctx, store.Query{Owner: owner, Statuses: statuses, Limit: 1})
+	page, err := s.store.Links(ctx, store.Query{Scope: &scope, Statuses: statuses, Limit: 1})
 	return len(page.Links) > 0, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/accounts/password"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -64,25 +65,32 @@ func (s *Service) replacePassword(ctx context.Context, c access.Caller, name, pl
 		if err := allow(row.Value); err != nil {
 			return nil, err
 		}
-		sessions, err := s.heldBy(ctx, sessionTable, row.Value)
-		if err != nil {
-			return nil, err
-		}
-		row.Value.Password = hash
-		row.Value.Epoch++
-		writes := []store.RecordWrite{accountTable.Put(row)}
-		for _, session := range sessions {
-			if session.Key == c.Credential {
-				session.Value.Epoch = row.Value.Epoch
-				writes = append(writes, sessionTable.Put(session))
-			} else {
-				writes = append(writes, sessionTable.Delete(session))
-			}
-		}
-		return writes, nil
+		writes, err := s.newPassword(ctx, c, &row.Value, hash)
+		return append(writes, accountTable.Put(row)), err
 	})
 	if err == nil {
 		s.log.Info("set a user's password", "user", name, "by", c.Name)
 	}
 	return err
+}
+
+// newPassword sets an account's password. It returns the audit entry, and the
+// writes that end every session of the account but the caller's.
+func (s *Service) newPassword(ctx context.Context, c access.Caller, a *account, hash string) ([]store.RecordWrite, error) {
+	sessions, err := s.heldBy(ctx, sessionTable, *a)
+	if err != nil {
+		return nil, err
+	}
+	a.Password = hash
+	a.Epoch++
+	writes := s.record(c.Name, audit.PasswordChanged, string(a.Name), "", "")
+	for _, session := range sessions {
+		if session.Key == c.Credential {
+			session.Value.Epoch = a.Epoch
+			writes = append(writes, sessionTable.Put(session))
+		} else {
+			writes = append(writes, sessionTable.Delete(session))
+		}
+	}
+	return writes, nil
 }

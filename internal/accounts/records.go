@@ -1,6 +1,9 @@
 package accounts
 
 import (
+	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	"hop/internal/access"
@@ -9,21 +12,25 @@ import (
 
 // The kinds, keys and JSON names in this file are part of the stored format.
 const (
-	accountKind  store.Kind = "account"
-	tokenKind    store.Kind = "token"
-	sessionKind  store.Kind = "session"
-	identityKind store.Kind = "identity"
-	rosterKind   store.Kind = "roster"
+	accountKind    store.Kind = "account"
+	tokenKind      store.Kind = "token"
+	sessionKind    store.Kind = "session"
+	identityKind   store.Kind = "identity"
+	workspaceKind  store.Kind = "workspace"
+	invitationKind store.Kind = "invitation"
+	usersLockKind  store.Kind = "roster"
 
-	rosterKey = "users"
+	usersLockKey = "users"
 )
 
 var (
-	accountTable  = store.Table[account]{Kind: accountKind}    // by nameKey
-	tokenTable    = store.Table[credential]{Kind: tokenKind}   // by id
-	sessionTable  = store.Table[credential]{Kind: sessionKind} // by id
-	identityTable = store.Table[store.Owner]{Kind: identityKind}
-	rosterTable   = store.Table[roster]{Kind: rosterKind}
+	accountTable    = store.Table[account]{Kind: accountKind}    // by nameKey
+	tokenTable      = store.Table[credential]{Kind: tokenKind}   // by id
+	sessionTable    = store.Table[credential]{Kind: sessionKind} // by id
+	identityTable   = store.Table[store.Owner]{Kind: identityKind}
+	workspaceTable  = store.Table[workspace]{Kind: workspaceKind}   // by name
+	invitationTable = store.Table[invitation]{Kind: invitationKind} // by id
+	usersLockTable  = store.Table[usersLock]{Kind: usersLockKind}
 )
 
 // account is a user or a service account.
@@ -41,6 +48,10 @@ type account struct {
 	// even one whose sign-in was still under way.
 	Epoch     uint64    `json:"epoch,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
+	// Workspaces holds the memberships that people gave, and GroupWorkspaces
+	// those that single sign-on groups gave at the last sign-in.
+	Workspaces      access.Memberships `json:"workspaces,omitempty"`
+	GroupWorkspaces access.Memberships `json:"groupWorkspaces,omitempty"`
 	// Removed marks what is left of an account: a record that its name may still own links.
 	Removed bool `json:"removed,omitempty"`
 }
@@ -63,11 +74,80 @@ type credential struct {
 	Epoch      uint64      `json:"epoch,omitempty"` // sessions only
 	CreatedAt  time.Time   `json:"createdAt"`
 	LastUsedAt time.Time   `json:"lastUsedAt,omitzero"`
+
+	// The rest is for tokens only. A token of format 1 has none of it.
+	Workspace store.Workspace   `json:"workspace,omitempty"`
+	Scope     access.TokenScope `json:"scope,omitempty"`
+	ExpiresAt time.Time         `json:"expiresAt,omitzero"`
+	maker
 }
 
-// roster is rewritten by every change to who is an admin. That puts those
-// changes in one order on all nodes, so a count of admins can be relied on.
-type roster struct {
+func (c credential) grant() access.Grant {
+	return access.Grant{Role: c.Role, Workspace: c.Workspace, Scope: c.Scope}
+}
+
+// maker is the account that made a token or an invitation.
+type maker struct {
+	CreatedBy store.Owner `json:"createdBy,omitempty"`
+	// MakerID is empty for the local caller.
+	MakerID string `json:"makerId,omitempty"`
+}
+
+type workspace struct {
+	WorkspaceSettings
+	// CreatedAt is not rounded, so that it sets this workspace's audit entries
+	// apart from those of an earlier workspace with the same name.
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// invitation is a link that works once: an invitation, or one to set a password.
+type invitation struct {
+	Hash      []byte    `json:"hash"`
+	CreatedAt time.Time `json:"createdAt"`
+	maker
+
+	Role          access.Role          `json:"role,omitempty"`
+	Workspace     store.Workspace      `json:"workspace,omitempty"`
+	WorkspaceRole access.WorkspaceRole `json:"workspaceRole,omitempty"`
+	Email         string               `json:"email,omitempty"`
+
+	// A password link has these instead. It ends when the account's Epoch rises.
+	PasswordOf store.Owner `json:"passwordOf,omitempty"`
+	AccountID  string      `json:"accountId,omitempty"`
+	Epoch      uint64      `json:"epoch,omitempty"`
+}
+
+// usersLock is rewritten by every change to who is an admin or a member of a
+// workspace. That puts those changes in one order on all nodes, so that a count
+// of admins can be relied on, and nobody joins a workspace that is being removed.
+type usersLock struct {
 	// SetupToken is kept in the clear so that every node prints the same one.
 	SetupToken string `json:"setupToken,omitempty"`
+}
+
+// getByID reads a token, a session or an invitation. A text that is no id gives an absent row.
+func getByID[T any](ctx context.Context, s store.Store, table store.Table[T], id string) (store.Row[T], error) {
+	if !isID(id) {
+		return store.Row[T]{}, nil
+	}
+	row, err := table.Get(ctx, s, strings.Clone(id)) // id may be part of a secret, which is not to be kept
+	if err != nil {
+		return row, fmt.Errorf("loading a %s record: %w", table.Kind, err)
+	}
+	return row, nil
+}
+
+// deleteWhere returns the writes that delete the matching rows of a table.
+func deleteWhere[T any](ctx context.Context, s store.Store, table store.Table[T], match func(T) bool) ([]store.RecordWrite, error) {
+	rows, err := table.List(ctx, s, store.RecordRange{})
+	if err != nil {
+		return nil, fmt.Errorf("listing %s records: %w", table.Kind, err)
+	}
+	var writes []store.RecordWrite
+	for _, row := range rows {
+		if match(row.Value) {
+			writes = append(writes, table.Delete(row))
+		}
+	}
+	return writes, nil
 }

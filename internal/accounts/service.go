@@ -1,22 +1,29 @@
 // Package accounts knows who is asking: users, service accounts, their tokens
-// and their sessions.
+// and sessions, and the workspaces that they are members of.
 package accounts
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"hop/internal/accounts/audit"
 	"hop/store"
 )
 
-// Config is what a Service needs. Now and Log have defaults.
+// Config is what a Service needs. Mail, Now and Log have defaults.
 type Config struct {
 	Store store.Store
-	Now   func() time.Time
-	Log   *slog.Logger
+	// BaseURL starts the links of invitations.
+	BaseURL string
+	// Mail sends a plain-text mail. Its error is shown to whoever asked for the mail.
+	Mail func(ctx context.Context, to, subject, body string) error
+	Now  func() time.Time
+	Log  *slog.Logger
 }
 
 // Service keeps accounts and their credentials. Each method that takes a
@@ -25,15 +32,23 @@ type Service struct {
 	store     store.Store
 	now       func() time.Time
 	log       *slog.Logger
+	baseURL   string
+	mail      func(ctx context.Context, to, subject, body string) error
+	contents  []WorkspaceContents
 	stopWatch func()
 
-	cache atomic.Pointer[cache]
-	uses  uses
+	cache    atomic.Pointer[cache]
+	uses     uses
+	failures failures
 }
 
 // New returns a Service. It neither reads nor writes the store.
 func New(cfg Config) *Service {
-	s := &Service{store: cfg.Store, now: cfg.Now, log: cfg.Log}
+	s := &Service{store: cfg.Store, baseURL: cfg.BaseURL, mail: cfg.Mail, now: cfg.Now, log: cfg.Log}
+	s.contents = []WorkspaceContents{s.linksIn}
+	if s.mail == nil {
+		s.mail = func(context.Context, string, string, string) error { return errors.New("this server sends no mail") }
+	}
 	if s.now == nil {
 		s.now = time.Now
 	}
@@ -59,13 +74,19 @@ func (s *Service) stamp() time.Time { return s.now().UTC().Truncate(time.Second)
 // commit stores the writes that plan returns, and plans again whenever another
 // writer came between.
 func (s *Service) commit(ctx context.Context, plan func() ([]store.RecordWrite, error)) error {
-	for {
+	return store.Retry(ctx, func() error {
 		writes, err := plan()
 		if err != nil || len(writes) == 0 {
 			return err
 		}
-		if err := s.store.Commit(ctx, store.Change{Records: writes}); !store.IsConflict(err) {
-			return err
+		if err := s.store.Commit(ctx, store.Change{Records: writes}); err != nil {
+			return fmt.Errorf("storing a change to accounts: %w", err)
 		}
-	}
+		return nil
+	})
+}
+
+// record returns the writes of an entry in the audit log.
+func (s *Service) record(by store.Owner, action audit.Action, target string, in store.Workspace, detail string) []store.RecordWrite {
+	return audit.Entry{Time: s.now(), Actor: by, Action: action, Target: target, Workspace: in, Detail: detail}.Writes()
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/accounts/password"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -44,21 +45,23 @@ func (s *Service) SignIn(ctx context.Context, name, plain, device string) (Signe
 		return SignedIn{}, err
 	}
 	if !password.Check(row.Value.Password, plain) || !row.Value.isUser() {
+		s.RecordRefusedSignIn(ctx, name, "wrong name or password")
 		return SignedIn{}, fault.New(fault.Unauthorized, "the name or the password is wrong")
 	}
-	in, write := s.newSession(row.Value, device)
-	if err := s.store.Commit(ctx, store.Change{Records: []store.RecordWrite{write}}); err != nil {
-		return SignedIn{}, err
+	in, writes := s.newSession(row.Value, device)
+	if err := s.store.Commit(ctx, store.Change{Records: writes}); err != nil {
+		return SignedIn{}, fmt.Errorf("storing a session: %w", err)
 	}
 	return in, nil
 }
 
-func (s *Service) newSession(a account, device string) (SignedIn, store.RecordWrite) {
-	row, secret := s.issue(sessionPrefix, a)
+func (s *Service) newSession(a account, device string) (SignedIn, []store.RecordWrite) {
+	row, secret := s.newCredential(sessionPrefix, a)
 	row.Value.Name = fmt.Sprintf("%.100s", strings.ToValidUTF8(device, ""))
 	row.Value.Epoch = a.Epoch
 	row.Expires = row.Value.CreatedAt.Add(SessionLife)
-	return SignedIn{s.session(row, row.Key), secret}, sessionTable.Put(row)
+	entry := s.record(a.Name, audit.SignedIn, string(a.Name), "", row.Value.Name)
+	return SignedIn{s.session(row, row.Key), secret}, append(entry, sessionTable.Put(row))
 }
 
 func (s *Service) session(row store.Row[credential], currentID string) Session {
@@ -71,15 +74,15 @@ func (s *Service) session(row store.Row[credential], currentID string) Session {
 // AuthenticateSession returns the caller that a session's secret stands for,
 // without an address, or fault.Unauthorized. It never writes to the store.
 func (s *Service) AuthenticateSession(ctx context.Context, secret string) (access.Caller, error) {
-	g, err := s.verify(ctx, sessionTable, sessionPrefix, secret)
+	h, err := s.verify(ctx, sessionTable, sessionPrefix, secret)
 	if err != nil {
 		return access.Caller{}, err
 	}
-	if g == nil || !g.Live(s.now()) || g.Value.Epoch != g.account.Epoch {
+	if h == nil || !h.Live(s.now()) || h.Value.Epoch != h.account.Epoch {
 		return access.Caller{}, fault.New(fault.Unauthorized, "the session has ended; sign in again")
 	}
-	s.uses.note(store.RecordKey{Kind: sessionKind, Key: g.Key}, s.stamp())
-	return access.Caller{Name: g.account.Name, Role: g.account.Role, Credential: g.Key}, nil
+	s.uses.note(store.RecordKey{Kind: sessionKind, Key: h.Key}, s.stamp())
+	return h.caller, nil
 }
 
 // Sessions lists a user's sessions, newest first, to an admin or to that user.
@@ -108,18 +111,14 @@ func (s *Service) RevokeSession(ctx context.Context, c access.Caller, id string)
 	if err := c.Check(access.ManageAccount); err != nil {
 		return err
 	}
-	var g *grant
-	if isID(id) {
-		var err error
-		if g, err = s.grant(ctx, sessionTable, id); err != nil {
-			return err
-		}
-	}
+	h, err := s.holder(ctx, sessionTable, id)
 	switch {
-	case g == nil || !c.CanOn(access.ManageAccount, access.OwnedBy(g.account.Name)):
+	case err != nil:
+		return err
+	case h == nil || !c.CanOn(access.ManageAccount, access.OwnedBy(h.account.Name)):
 		return fault.New(fault.NotFound, "there is no such session; it may have ended already")
-	case !c.Role.Covers(g.account.Role):
-		return fault.New(fault.Forbidden, "a %s token cannot end a session with the role %s", c.Role, g.account.Role)
+	case !c.Role.Covers(h.account.Role):
+		return fault.New(fault.Forbidden, "a %s token cannot end a session with the role %s", c.Role, h.account.Role)
 	}
-	return s.revoke(ctx, sessionTable, id)
+	return s.revoke(ctx, sessionTable, id, s.record(c.Name, audit.SessionEnded, string(h.account.Name), "", h.Value.Name))
 }

@@ -3,8 +3,10 @@ package accounts
 import (
 	"context"
 	"crypto/subtle"
+	"slices"
 
 	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -20,12 +22,12 @@ func (s *Service) NeedsSetup(ctx context.Context) (bool, error) {
 // must be shown only to the operator.
 func (s *Service) SetupToken(ctx context.Context) (string, error) {
 	var token string
-	err := s.changeRoster(ctx, func(r *roster) ([]store.RecordWrite, error) {
+	err := s.changeUsers(ctx, func(lock *usersLock) ([]store.RecordWrite, error) {
 		needed, err := s.NeedsSetup(ctx)
-		if needed && r.SetupToken == "" {
-			r.SetupToken = randomText()
+		if needed && lock.SetupToken == "" {
+			lock.SetupToken = randomText()
 		}
-		token = r.SetupToken
+		token = lock.SetupToken
 		return nil, err
 	})
 	if err != nil {
@@ -36,15 +38,15 @@ func (s *Service) SetupToken(ctx context.Context) (string, error) {
 
 // CheckSetupToken returns fault.Forbidden unless Setup would accept the token.
 func (s *Service) CheckSetupToken(ctx context.Context, token string) error {
-	row, err := rosterTable.Get(ctx, s.store, rosterKey)
+	row, err := usersLockTable.Get(ctx, s.store, usersLockKey)
 	if err != nil {
 		return err
 	}
-	return row.Value.admit(token)
+	return row.Value.checkSetupToken(token)
 }
 
-func (r roster) admit(token string) error {
-	if r.SetupToken == "" || subtle.ConstantTimeCompare([]byte(r.SetupToken), []byte(token)) != 1 {
+func (lock usersLock) checkSetupToken(token string) error {
+	if lock.SetupToken == "" || subtle.ConstantTimeCompare([]byte(lock.SetupToken), []byte(token)) != 1 {
 		return fault.New(fault.Forbidden,
 			`this set-up link is wrong or has been used; sign in, or run "hop user add" on the server`)
 	}
@@ -65,8 +67,8 @@ func (s *Service) Setup(ctx context.Context, token, name, plain, device string) 
 		return SignedIn{}, err
 	}
 	var in SignedIn
-	err = s.changeRoster(ctx, func(r *roster) ([]store.RecordWrite, error) {
-		if err := r.admit(token); err != nil {
+	err = s.changeUsers(ctx, func(lock *usersLock) ([]store.RecordWrite, error) {
+		if err := lock.checkSetupToken(token); err != nil {
 			return nil, err
 		}
 		// An admin may change every link, so adopting some gives nothing away.
@@ -75,9 +77,10 @@ func (s *Service) Setup(ctx context.Context, token, name, plain, device string) 
 			return nil, err
 		}
 		row.Value.Password = hash
-		var session store.RecordWrite
+		added := s.record(owner, audit.UserAdded, string(owner), "", "as the first admin")
+		var session []store.RecordWrite
 		in, session = s.newSession(row.Value, device)
-		return []store.RecordWrite{r.put(row), session}, nil
+		return append(slices.Concat(added, session), lock.put(row)), nil
 	})
 	if err != nil {
 		return SignedIn{}, err

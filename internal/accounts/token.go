@@ -3,11 +3,11 @@ package accounts
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
 	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -38,7 +38,25 @@ type Token struct {
 	User       store.Owner `json:"user,omitempty"`
 	CreatedAt  time.Time   `json:"createdAt"`
 	LastUsedAt *time.Time  `json:"lastUsedAt"`
+
+	Workspace    *store.Workspace  `json:"workspace" doc:"The one workspace that the token sees, or null"`
+	Scope        access.TokenScope `json:"scope" enum:"all,read,create,conversions"`
+	ExpiresAt    *time.Time        `json:"expiresAt"`
+	State        TokenState        `json:"state" enum:"working,expired,no_access"`
+	CreatedBy    store.Owner       `json:"createdBy" doc:"Empty for a token from before hop recorded it"`
+	MakerRemoved bool              `json:"makerRemoved,omitempty" doc:"The account that made the token has been removed"`
 }
+
+// TokenState says whether a token can be used.
+type TokenState string
+
+// The states of a token.
+const (
+	TokenWorking TokenState = "working"
+	TokenExpired TokenState = "expired"
+	// TokenNoAccess means that its user has left its workspace, or has lost the role that it needs.
+	TokenNoAccess TokenState = "no_access"
+)
 
 // CreatedToken is a new token with its secret, which is never shown again.
 type CreatedToken struct {
@@ -49,7 +67,8 @@ type CreatedToken struct {
 // NewToken describes a token to create.
 type NewToken struct {
 	Name string `json:"name"`
-	// Role is the highest that the caller and the user allow, if empty.
+	// Role is the highest that the caller and the user allow, if empty. For
+	// a service token in a workspace it is then Member, which makes it an editor.
 	Role access.Role `json:"role,omitempty"`
 	// User is who the token acts for. If empty, it acts as the service account
 	// called Name, which is made on first use.
@@ -58,34 +77,37 @@ type NewToken struct {
 	Kind TokenKind `json:"kind,omitempty"`
 	// Signature registers the key of an old YOURLS site in place of a new one.
 	Signature string `json:"signature,omitempty"`
+
+	Workspace store.Workspace   `json:"workspace,omitempty" nullable:"true" doc:"Confines the token to this workspace"`
+	Scope     access.TokenScope `json:"scope,omitempty" enum:"all,read,create,conversions"`
+	ExpiresAt *time.Time        `json:"expiresAt,omitempty" nullable:"true"`
 }
 
 // CreateToken creates a token. Users may create their own; all others take an admin.
 func (s *Service) CreateToken(ctx context.Context, c access.Caller, in NewToken) (CreatedToken, error) {
-	if err := in.check(c); err != nil {
+	if err := in.check(c, s.now()); err != nil {
 		return CreatedToken{}, err
 	}
 	var created CreatedToken
-	err := s.commit(ctx, func() ([]store.RecordWrite, error) {
+	err := s.changeUsers(ctx, func(*usersLock) ([]store.RecordWrite, error) {
 		owner, err := s.tokenOwner(ctx, in)
 		if err != nil {
 			return nil, err
 		}
-		row, secret := s.issue(tokenPrefix, owner.Value)
-		row.Value.Name = in.Name
-		if row.Value.Role, err = tokenRole(in.Role, c, owner.Value); err != nil {
+		row, secret := s.newCredential(tokenPrefix, owner.Value)
+		if err := s.fillToken(ctx, c, in, owner.Value, &row.Value); err != nil {
 			return nil, err
 		}
-		// The account is rewritten so that its removal cannot miss this token.
-		writes := []store.RecordWrite{accountTable.Put(owner)}
 		if in.Kind == YOURLSKey {
 			if secret, err = s.freeSignature(ctx, in.Signature); err != nil {
 				return nil, err
 			}
 			row.Value.Hash, row.Value.Signature = nil, secret
 		}
-		created = CreatedToken{s.token(row, owner.Value), secret}
-		return append(writes, tokenTable.Put(row)), nil
+		token, err := s.showToken(ctx, row, owner.Value)
+		created = CreatedToken{token, secret}
+		// A new service account is stored with its first token.
+		return append(s.recordToken(c, audit.TokenCreated, row), accountTable.Put(owner), tokenTable.Put(row)), err
 	})
 	if err != nil {
 		return CreatedToken{}, err
@@ -94,8 +116,30 @@ func (s *Service) CreateToken(ctx context.Context, c access.Caller, in NewToken)
 	return created, nil
 }
 
+// fillToken gives a new token its name, its maker and its rights.
+func (s *Service) fillToken(ctx context.Context, c access.Caller, in NewToken, owner account, token *credential) (err error) {
+	token.Name, token.Workspace, token.Scope = in.Name, in.Workspace, in.Scope
+	if in.ExpiresAt != nil {
+		token.ExpiresAt = in.ExpiresAt.UTC().Truncate(time.Second)
+	}
+	if token.maker, err = s.makerOf(ctx, c); err != nil {
+		return err
+	}
+	if token.Role, err = tokenRole(in.Role, c, owner); err != nil || in.Workspace == "" {
+		return err
+	}
+	if _, err := s.workspace(ctx, c, in.Workspace); err != nil {
+		return err
+	}
+	holder, err := s.acting(ctx, s.cache.Load(), owner, token.grant())
+	if err != nil {
+		return err
+	}
+	return c.CheckConfined(holder)
+}
+
 // check refuses what can be refused without the store, and fills in defaults.
-func (in *NewToken) check(c access.Caller) (err error) {
+func (in *NewToken) check(c access.Caller, now time.Time) (err error) {
 	if in.User == "" {
 		err = c.Check(access.CreateServiceTokens)
 	} else {
@@ -104,19 +148,45 @@ func (in *NewToken) check(c access.Caller) (err error) {
 	if err != nil {
 		return err
 	}
-	if in.Signature = strings.TrimSpace(in.Signature); in.Signature != "" {
+	in.Signature = strings.TrimSpace(in.Signature)
+	if in.Signature != "" {
 		if err := c.Check(access.RegisterSignatures); err != nil {
 			return err
 		}
-		if in.Kind = cmp.Or(in.Kind, YOURLSKey); in.Kind == APIToken {
+		in.Kind = cmp.Or(in.Kind, YOURLSKey)
+		if in.Kind == APIToken {
 			return fault.New(fault.Invalid, "only a token of the kind yourls has a signature").In("signature")
 		}
 	}
-	if in.Kind = cmp.Or(in.Kind, APIToken); in.Kind != APIToken && in.Kind != YOURLSKey {
+	in.Kind = cmp.Or(in.Kind, APIToken)
+	if in.Kind != APIToken && in.Kind != YOURLSKey {
 		return fault.New(fault.Invalid, "%.40q is not a kind of token; use api or yourls", in.Kind).In("kind")
 	}
-	in.Name, err = cleanLabel(in.Name)
-	return err
+	if in.User == "" && in.Workspace != "" {
+		in.Role = cmp.Or(in.Role, access.Member)
+	}
+	if in.Scope, err = access.ParseScope(string(in.Scope)); err != nil {
+		return err
+	}
+	if in.Name, err = cleanLabel(in.Name); err != nil {
+		return err
+	}
+	return in.checkExpiry(c, now)
+}
+
+// checkExpiry keeps a token from outliving the token that makes it.
+func (in *NewToken) checkExpiry(c access.Caller, now time.Time) error {
+	switch {
+	case in.ExpiresAt == nil && !c.Expires.IsZero():
+		in.ExpiresAt = &c.Expires
+	case in.ExpiresAt == nil:
+	case !in.ExpiresAt.After(now) || in.ExpiresAt.UTC().Year() > 9999:
+		return fault.New(fault.Invalid, "a token's expiry must lie in the future, and before the year 10000").In("expiresAt")
+	case !c.Expires.IsZero() && in.ExpiresAt.After(c.Expires):
+		return fault.New(fault.Forbidden, "a token cannot outlive the token that makes it, which expires at %s",
+			c.Expires.Format(time.RFC3339)).In("expiresAt")
+	}
+	return nil
 }
 
 // tokenOwner returns the account that a new token is for, perhaps not yet stored.
@@ -160,98 +230,4 @@ func tokenRole(asked access.Role, c access.Caller, owner account) (access.Role, 
 		return "", err
 	}
 	return asked, nil
-}
-
-// Tokens lists every token to an admin and their own to others, newest first.
-func (s *Service) Tokens(ctx context.Context, c access.Caller) ([]Token, error) {
-	if err := c.Check(access.ManageAccount); err != nil {
-		return nil, err
-	}
-	rows, err := tokenTable.List(ctx, s.store, store.RecordRange{})
-	if err != nil {
-		return nil, err
-	}
-	tokens := []Token{}
-	for _, row := range rows {
-		if !c.CanOn(access.ManageAccount, access.OwnedBy(row.Value.Owner)) {
-			continue
-		}
-		owner, err := s.account(ctx, string(row.Value.Owner))
-		if err != nil {
-			return nil, err
-		}
-		tokens = append(tokens, s.token(row, owner.Value))
-	}
-	slices.SortStableFunc(tokens, func(a, b Token) int { return b.CreatedAt.Compare(a.CreatedAt) })
-	return tokens, nil
-}
-
-func (s *Service) token(row store.Row[credential], owner account) Token {
-	t := Token{
-		ID: row.Key, Name: row.Value.Name, Kind: APIToken, Role: row.Value.Role, Owner: row.Value.Owner,
-		CreatedAt: row.Value.CreatedAt, LastUsedAt: s.uses.latest(tokenKind, row),
-	}
-	if role, ok := t.Role.CappedBy(owner.Role); ok {
-		t.Role = role
-	}
-	if row.Value.Signature != "" {
-		t.Kind = YOURLSKey
-	}
-	if !owner.Service {
-		t.User = t.Owner
-	}
-	return t
-}
-
-// RevokeToken revokes one of the tokens that the caller can list, given its id
-// or a name that only it has, and returns it.
-func (s *Service) RevokeToken(ctx context.Context, c access.Caller, idOrName string) (Token, error) {
-	tokens, err := s.Tokens(ctx, c)
-	if err != nil {
-		return Token{}, err
-	}
-	t, err := pickToken(tokens, idOrName)
-	if err != nil {
-		return Token{}, err
-	}
-	// A weak token must not be able to lock its user's stronger ones out.
-	if !c.Role.Covers(t.Role) {
-		owner, err := s.account(ctx, string(c.Name))
-		if err != nil {
-			return Token{}, err
-		}
-		if !c.Role.Covers(owner.Value.Role) {
-			return Token{}, fault.New(fault.Forbidden, "a %s token cannot revoke one with the role %s", c.Role, t.Role)
-		}
-	}
-	if err := s.revoke(ctx, tokenTable, t.ID); err != nil {
-		return Token{}, err
-	}
-	s.log.Info("revoked a token", "id", t.ID, "owner", t.Owner, "by", c.Name)
-	return t, nil
-}
-
-func pickToken(tokens []Token, idOrName string) (Token, error) {
-	var named Token
-	var ids []string
-	for _, t := range tokens {
-		if t.ID == idOrName {
-			return t, nil
-		}
-		if nameKey(t.Name) == nameKey(idOrName) {
-			named, ids = t, append(ids, t.ID)
-		}
-	}
-	switch len(ids) {
-	case 0:
-		return Token{}, fault.New(fault.NotFound, `no token has that id or name; "hop token list" shows them`)
-	case 1:
-		return named, nil
-	}
-	return Token{}, fault.New(fault.Conflict, "%d tokens are named %q; revoke one by its id: %s", len(ids), named.Name, strings.Join(ids, ", "))
-}
-
-func (s *Service) revoke(ctx context.Context, table store.Table[credential], id string) error {
-	write := table.Delete(store.Row[credential]{Key: id, Version: store.AnyVersion})
-	return s.store.Commit(ctx, store.Change{Records: []store.RecordWrite{write}})
 }

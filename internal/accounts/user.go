@@ -3,10 +3,12 @@ package accounts
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -17,8 +19,16 @@ type User struct {
 	Role        access.Role `json:"role"`
 	HasPassword bool        `json:"hasPassword"`
 	// SSO says that the account came from single sign-on.
-	SSO       bool      `json:"sso"`
-	CreatedAt time.Time `json:"createdAt"`
+	SSO        bool               `json:"sso"`
+	CreatedAt  time.Time          `json:"createdAt"`
+	Workspaces access.Memberships `json:"workspaces,omitempty" doc:"The user's role in each workspace that they are a member of"`
+}
+
+// ServiceAccount owns the links of the tokens that have its name and no user.
+type ServiceAccount struct {
+	Name      store.Owner `json:"name"`
+	Tokens    int         `json:"tokens" doc:"How many tokens it has"`
+	CreatedAt time.Time   `json:"createdAt"`
 }
 
 // NewUser describes a user to add.
@@ -33,7 +43,11 @@ type NewUser struct {
 }
 
 func (a account) user() User {
-	return User{Name: a.Name, Role: a.Role, HasPassword: a.Password != "", SSO: a.Identity != "", CreatedAt: a.CreatedAt}
+	user := User{Name: a.Name, Role: a.Role, HasPassword: a.Password != "", SSO: a.Identity != "", CreatedAt: a.CreatedAt}
+	if memberships := a.memberships(); len(memberships) > 0 {
+		user.Workspaces = memberships
+	}
+	return user
 }
 
 // AddUser adds a user. Only an admin may.
@@ -56,12 +70,12 @@ func (s *Service) AddUser(ctx context.Context, c access.Caller, in NewUser) (Use
 		}
 	}
 	var row store.Row[account]
-	err = s.changeRoster(ctx, func(r *roster) ([]store.RecordWrite, error) {
+	err = s.changeUsers(ctx, func(lock *usersLock) ([]store.RecordWrite, error) {
 		if row, err = s.claim(ctx, name, role, in.AdoptLinks); err != nil {
 			return nil, err
 		}
 		row.Value.Password = hash
-		return []store.RecordWrite{r.put(row)}, nil
+		return append(s.record(c.Name, audit.UserAdded, string(row.Value.Name), "", "as "+string(role)), lock.put(row)), nil
 	})
 	if err != nil {
 		return User{}, err
@@ -83,6 +97,29 @@ func (s *Service) Users(ctx context.Context, c access.Caller) ([]User, error) {
 		}
 	}
 	return users, err
+}
+
+// ServiceAccounts lists the service accounts by name. Only an admin may.
+func (s *Service) ServiceAccounts(ctx context.Context, c access.Caller) ([]ServiceAccount, error) {
+	if err := c.Check(access.ManageUsers); err != nil {
+		return nil, err
+	}
+	tokens, err := tokenTable.List(ctx, s.store, store.RecordRange{})
+	if err != nil {
+		return nil, fmt.Errorf("listing tokens: %w", err)
+	}
+	counts := map[string]int{}
+	for _, token := range tokens {
+		counts[token.Value.AccountID]++
+	}
+	rows, err := accountTable.List(ctx, s.store, store.RecordRange{})
+	services := []ServiceAccount{}
+	for _, row := range rows {
+		if a := row.Value; a.exists() && a.Service {
+			services = append(services, ServiceAccount{Name: a.Name, Tokens: counts[a.ID], CreatedAt: a.CreatedAt})
+		}
+	}
+	return services, err
 }
 
 // User returns one user, to an admin or to that user.
@@ -107,7 +144,7 @@ func (s *Service) SetRole(ctx context.Context, c access.Caller, name string, rol
 		return User{}, err
 	}
 	var row store.Row[account]
-	err := s.changeRoster(ctx, func(r *roster) (_ []store.RecordWrite, err error) {
+	err := s.changeUsers(ctx, func(lock *usersLock) (_ []store.RecordWrite, err error) {
 		if row, err = s.user(ctx, name); err != nil {
 			return nil, err
 		}
@@ -116,8 +153,8 @@ func (s *Service) SetRole(ctx context.Context, c access.Caller, name string, rol
 				return nil, err
 			}
 		}
-		row.Value.Role = role
-		return []store.RecordWrite{r.put(row)}, nil
+		entry := s.setRole(c.Name, &row.Value, role)
+		return append(entry, lock.put(row)), nil
 	})
 	if err != nil {
 		return User{}, err
@@ -126,14 +163,33 @@ func (s *Service) SetRole(ctx context.Context, c access.Caller, name string, rol
 	return row.Value.user(), nil
 }
 
-// RemoveUser removes a user or a service account, with its tokens and sessions.
-// Its links stay, under its name. Only an admin may, and only the local caller
-// may remove the last one.
+// setRole gives an account a role, and returns the audit entry if that is a change.
+func (s *Service) setRole(by store.Owner, a *account, role access.Role) []store.RecordWrite {
+	before := a.Role
+	a.Role = role
+	if before == role {
+		return nil
+	}
+	return s.record(by, audit.UserRoleChanged, string(a.Name), "", fmt.Sprint("from ", before, " to ", role))
+}
+
+// RemoveUser removes a user or a service account, with its tokens, sessions and
+// memberships. Its links stay, under its name, and so do the service tokens that
+// it made. Only an admin may, and only the local caller may remove the last one.
 func (s *Service) RemoveUser(ctx context.Context, c access.Caller, name string) error {
+	return s.removeAccount(ctx, c, name, false)
+}
+
+// RemoveUserAndServiceTokens is RemoveUser, and also revokes the tokens that ServiceTokensBy lists.
+func (s *Service) RemoveUserAndServiceTokens(ctx context.Context, c access.Caller, name string) error {
+	return s.removeAccount(ctx, c, name, true)
+}
+
+func (s *Service) removeAccount(ctx context.Context, c access.Caller, name string, withServiceTokens bool) error {
 	if err := c.Check(access.ManageUsers); err != nil {
 		return err
 	}
-	err := s.changeRoster(ctx, func(r *roster) ([]store.RecordWrite, error) {
+	err := s.changeUsers(ctx, func(lock *usersLock) ([]store.RecordWrite, error) {
 		row, err := s.account(ctx, name)
 		if err != nil {
 			return nil, err
@@ -146,17 +202,16 @@ func (s *Service) RemoveUser(ctx context.Context, c access.Caller, name string) 
 			return nil, err
 		}
 		row.Value = account{ID: old.ID, Name: old.Name, Service: old.Service, Identity: old.Identity, CreatedAt: old.CreatedAt, Removed: true}
-		writes := []store.RecordWrite{r.put(row)}
-		for _, table := range []store.Table[credential]{tokenTable, sessionTable} {
-			held, err := s.heldBy(ctx, table, old)
-			if err != nil {
-				return nil, err
-			}
-			for _, row := range held {
-				writes = append(writes, table.Delete(row))
-			}
+		writes := append(s.record(c.Name, audit.UserRemoved, string(old.Name), "", ""), lock.put(row))
+		for workspace, role := range old.memberships() {
+			writes = append(writes, s.recordMembership(c.Name, old.Name, workspace, role, "", ", until the account was removed")...)
 		}
-		return writes, nil
+		sessions, err := deleteWhere(ctx, s.store, sessionTable, func(session credential) bool { return session.AccountID == old.ID })
+		if err != nil {
+			return nil, err
+		}
+		tokens, err := s.revokeTokensOf(ctx, c, old, withServiceTokens)
+		return slices.Concat(writes, sessions, tokens), err
 	})
 	if err == nil {
 		s.log.Info("removed an account", "user", name, "by", c.Name)
@@ -177,11 +232,11 @@ func noUser(name string) error {
 	return fault.New(fault.NotFound, "there is no user named %.254q", name)
 }
 
-// changeRoster commits the writes of plan together with the roster, so that
+// changeUsers commits the writes of plan together with the usersLock, so that
 // what plan read about other users still holds at the commit.
-func (s *Service) changeRoster(ctx context.Context, plan func(*roster) ([]store.RecordWrite, error)) error {
+func (s *Service) changeUsers(ctx context.Context, plan func(*usersLock) ([]store.RecordWrite, error)) error {
 	return s.commit(ctx, func() ([]store.RecordWrite, error) {
-		row, err := rosterTable.Get(ctx, s.store, rosterKey)
+		row, err := usersLockTable.Get(ctx, s.store, usersLockKey)
 		if err != nil {
 			return nil, err
 		}
@@ -190,15 +245,15 @@ func (s *Service) changeRoster(ctx context.Context, plan func(*roster) ([]store.
 		if err != nil || len(writes) == 0 && row.Value == before {
 			return nil, err
 		}
-		return append(writes, rosterTable.Put(row)), nil
+		return append(writes, usersLockTable.Put(row)), nil
 	})
 }
 
 // put returns the write that stores an account, and voids the set-up token if
 // the account is an admin's.
-func (r *roster) put(row store.Row[account]) store.RecordWrite {
+func (lock *usersLock) put(row store.Row[account]) store.RecordWrite {
 	if row.Value.isAdmin() {
-		r.SetupToken = ""
+		lock.SetupToken = ""
 	}
 	return accountTable.Put(row)
 }
@@ -206,7 +261,7 @@ func (r *roster) put(row store.Row[account]) store.RecordWrite {
 // keepAnAdmin refuses to let the last admin go, unless the local caller asks,
 // who can always make another.
 func (s *Service) keepAnAdmin(ctx context.Context, c access.Caller, leaving account) error {
-	if !leaving.isAdmin() || c.Name == access.LocalOwner {
+	if !leaving.isAdmin() || c.IsLocal() {
 		return nil
 	}
 	other, err := s.hasAdmin(ctx, leaving.ID)

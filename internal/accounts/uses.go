@@ -44,8 +44,8 @@ func (u *uses) latest(kind store.Kind, row store.Row[credential]) *time.Time {
 	return &at
 }
 
-// Run saves the last use of tokens and sessions each minute, and once more
-// when ctx ends. The store must stay open until it returns.
+// Run saves the last use of tokens and sessions and the counts of failed sign-ins
+// each minute, and once more when ctx ends. The store must stay open until it returns.
 func (s *Service) Run(ctx context.Context) {
 	ticker := time.NewTicker(saveInterval)
 	defer ticker.Stop()
@@ -60,6 +60,11 @@ func (s *Service) Run(ctx context.Context) {
 			s.log.Warn("cannot record when tokens and sessions were last used", "error", err)
 		}
 		cancel()
+		begunBy := s.now()
+		if running {
+			begunBy = begunBy.Add(-failurePeriod)
+		}
+		s.summarizeFailures(ctx, begunBy)
 	}
 }
 

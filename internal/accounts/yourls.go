@@ -69,11 +69,11 @@ func (s *Service) AuthenticateYOURLS(ctx context.Context, p YOURLSProof) (access
 	}
 	for _, key := range keys {
 		if signedWith(key.Value.Signature) {
-			g, err := s.grant(ctx, tokenTable, key.Key)
+			h, err := s.holder(ctx, tokenTable, key.Key)
 			if err != nil {
 				return access.Caller{}, err
 			}
-			return s.tokenCaller(g)
+			return s.tokenCaller(h)
 		}
 	}
 	return access.Caller{}, fault.New(fault.Unauthorized, "the signature matches no YOURLS key")

@@ -97,7 +97,7 @@ func (c *checker) decode(key, value []byte) error {
 			c.hashDiff[e.key[0]] += c.sum(e.key, e.value)
 		}
 		return err
-	case spaceAlias, spaceDomain, spaceID, spaceOwner, spaceInactive, spaceTag, spaceURL, spaceExpiry:
+	case spaceAlias, spaceDomain, spaceID, spaceOwner, spaceMaker, spaceWorkspace, spaceInactive, spaceTag, spaceURL, spaceExpiry:
 		c.hashDiff[key[0]] -= c.sum(key, value)
 		return nil
 	case spaceRecord:
@@ -107,7 +107,7 @@ func (c *checker) decode(key, value []byte) error {
 			c.hashDiff[spaceExpiry] += c.sum(expiryKey(&r), nil)
 		}
 		return err
-	case spaceTagCount:
+	case spaceTagCount, spaceWorkspaceTagCount:
 		var count sums
 		err := count.add(value)
 		c.tags[string(key)] -= count[0]

@@ -27,7 +27,9 @@ type migration func(*pebble.DB) error
 // number of steps that it has taken, so the list only ever grows at its end.
 func migrations() []migration {
 	return []migration{
-		func(*pebble.DB) error { return nil }, // 1: the layout in keys.go
+		func(*pebble.DB) error { return nil }, // 1: the layout in keys.go, without workspaces
+		// 2: workspaces. Every link of format 1 is a personal link, whose entries stay as they are.
+		func(*pebble.DB) error { return nil },
 	}
 }
 

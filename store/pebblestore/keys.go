@@ -14,20 +14,23 @@ import (
 // format: changing it takes a migration. Ids and slots are big-endian, so that
 // they sort, and «text» is preceded by its length as a varint.
 const (
-	spaceAlias    = 'a' // «domain» «folded code» code → id
-	spaceBucket   = 'b' // id tier slot → packed rollup, merged
-	spaceCode     = 'c' // «domain» code → flags, packed link
-	spaceDomain   = 'd' // «domain» id → status, outside the default domain
-	spaceTagCount = 'g' // «owner» tag → count, summed; an empty owner means all links
-	spaceID       = 'i' // id → status, key of the current code
-	spaceMeta     = 'm' // name → number
-	spaceTally    = 'n' // id → clicks, bots, spent, summed
-	spaceOwner    = 'o' // «owner» id → status
-	spaceRecord   = 'r' // «kind» key → version, expiry, value
-	spaceInactive = 's' // id → status, unless it is active
-	spaceTag      = 't' // «tag» id → status
-	spaceURL      = 'u' // 6 bytes of the URL's SHA-256, id → status
-	spaceExpiry   = 'x' // time, key of the record → nothing
+	spaceAlias             = 'a' // «domain» «folded code» code → id
+	spaceBucket            = 'b' // id tier slot → packed rollup, merged
+	spaceCode              = 'c' // «domain» code → flags, packed link
+	spaceDomain            = 'd' // «domain» id → status, outside the default domain
+	spaceTagCount          = 'g' // «owner» tag → count of personal links, summed; an empty owner counts all links
+	spaceWorkspaceTagCount = 'h' // «workspace» tag → count, summed
+	spaceID                = 'i' // id → status, key of the current code
+	spaceMeta              = 'm' // name → number
+	spaceTally             = 'n' // id → clicks, bots, spent, summed
+	spaceOwner             = 'o' // «owner» id → status, of a personal link
+	spaceMaker             = 'p' // «owner» id → status, of a link in a workspace
+	spaceRecord            = 'r' // «kind» key → version, expiry, value
+	spaceInactive          = 's' // id → status, unless it is active
+	spaceTag               = 't' // «tag» id → status
+	spaceURL               = 'u' // 6 bytes of the URL's SHA-256, id → status
+	spaceWorkspace         = 'w' // «workspace» id → status
+	spaceExpiry            = 'x' // time, key of the record → nothing
 )
 
 const (
@@ -73,6 +76,14 @@ func cutText(data []byte) (text, rest []byte, err error) {
 
 func textPrefix(space byte, text string) []byte {
 	return appendText(append(make([]byte, 0, len(text)+24), space), text)
+}
+
+func workspacePrefixes(space byte, workspaces []store.Workspace) [][]byte {
+	prefixes := make([][]byte, len(workspaces))
+	for i, workspace := range workspaces {
+		prefixes[i] = textPrefix(space, string(workspace))
+	}
+	return prefixes
 }
 
 func appendID(key []byte, id store.LinkID) []byte {
@@ -147,7 +158,10 @@ func linkEntries(l *store.Link) ([]entry, error) {
 	if l.URL != "" {
 		index(urlPrefix(l.URL))
 	}
-	if l.Owner != "" {
+	if l.Workspace != "" {
+		index(textPrefix(spaceWorkspace, string(l.Workspace)))
+		index(textPrefix(spaceMaker, string(l.Owner)))
+	} else if l.Owner != "" {
 		index(textPrefix(spaceOwner, string(l.Owner)))
 	}
 	if l.Domain != "" {
@@ -169,7 +183,7 @@ func distinctTags(l *store.Link) []string {
 	return slices.Compact(slices.Sorted(slices.Values(l.Tags)))
 }
 
-// tagCounts holds amounts by their key in spaceTagCount.
+// tagCounts holds amounts by their key in spaceTagCount or spaceWorkspaceTagCount.
 type tagCounts map[string]int64
 
 func (t tagCounts) add(l *store.Link, n int64) {
@@ -178,7 +192,9 @@ func (t tagCounts) add(l *store.Link, n int64) {
 	}
 	for _, tag := range distinctTags(l) {
 		t[string(textPrefix(spaceTagCount, ""))+tag] += n
-		if l.Owner != "" {
+		if l.Workspace != "" {
+			t[string(textPrefix(spaceWorkspaceTagCount, string(l.Workspace)))+tag] += n
+		} else if l.Owner != "" {
 			t[string(textPrefix(spaceTagCount, string(l.Owner)))+tag] += n
 		}
 	}

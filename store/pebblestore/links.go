@@ -71,17 +71,31 @@ func (s *Store) Aliases(ctx context.Context, key store.Key) (aliases []string, e
 }
 
 // Tags implements store.Store.
-func (s *Store) Tags(ctx context.Context, owner store.Owner) (tags []store.TagCount, err error) {
-	prefix := textPrefix(spaceTagCount, string(owner))
+func (s *Store) Tags(ctx context.Context, owner store.Owner) ([]store.TagCount, error) {
+	return s.tagCounts(ctx, [][]byte{textPrefix(spaceTagCount, string(owner))})
+}
+
+// WorkspaceTags implements store.WorkspaceTagger.
+func (s *Store) WorkspaceTags(ctx context.Context, workspaces []store.Workspace) ([]store.TagCount, error) {
+	return s.tagCounts(ctx, workspacePrefixes(spaceWorkspaceTagCount, workspaces))
+}
+
+func (s *Store) tagCounts(ctx context.Context, prefixes [][]byte) (tags []store.TagCount, err error) {
 	err = s.view(ctx, func(v view) error {
-		return v.scan(prefixRange(prefix...), func(key, value []byte) error {
-			var count sums
-			err := count.add(value)
-			if count[0] > 0 {
-				tags = append(tags, store.TagCount{Tag: string(key[len(prefix):]), Links: uint64(count[0])})
+		for _, prefix := range prefixes {
+			err := v.scan(prefixRange(prefix...), func(key, value []byte) error {
+				var count sums
+				err := count.add(value)
+				if count[0] > 0 {
+					tags = append(tags, store.TagCount{Tag: string(key[len(prefix):]), Links: uint64(count[0])})
+				}
+				return err
+			})
+			if err != nil {
+				return err
 			}
-			return err
-		})
+		}
+		return nil
 	})
 	return tags, err
 }

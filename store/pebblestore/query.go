@@ -12,7 +12,7 @@ func (s *Store) CountLinks(ctx context.Context, q store.Query) (count uint64, er
 	q.Limit = 0
 	err = s.view(ctx, func(v view) error {
 		search := newSearch(v, q)
-		err := search.walk(prefixRange(search.index...), func(id store.LinkID) error {
+		err := search.walkAll(func(id store.LinkID) error {
 			ok, err := search.matches(id)
 			if ok {
 				count++

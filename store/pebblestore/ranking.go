@@ -14,9 +14,11 @@ func (s *search) rank() ([]store.Cursor, error) {
 	top := &ranking{query: &s.query}
 	var err error
 	switch {
+	case s.query.Order != store.MostClicked && len(s.indexes) > manyIndexes:
+		err = s.rankManyByDate(top)
 	case s.query.Order != store.MostClicked:
 		err = s.rankByDate(top, s.query.After.ID)
-	case s.index[0] == spaceID:
+	case len(s.indexes) == 1 && s.indexes[0][0] == spaceID:
 		err = s.rankTallies(top)
 	default:
 		err = s.rankIndex(top)
@@ -41,24 +43,48 @@ func (s *search) cursorOf(id store.LinkID) (store.Cursor, error) {
 	return store.Cursor{ID: id, Clicks: tally.Clicks}, err
 }
 
-// rankByDate fills the ranking from the index, starting after an id unless it
+// manyIndexes is the number of indexes past which opening each costs more than reading a page of links.
+const manyIndexes = 16
+
+// rankManyByDate is rankByDate for a scope of many workspaces. Such a scope
+// usually holds much of the store, so it first tries the index of all links.
+func (s *search) rankManyByDate(top *ranking) error {
+	all := *s
+	all.indexes, all.exact, all.readsLeft = [][]byte{{spaceID}}, false, 4*min(s.query.Limit, 1<<20)
+	if err := all.rankByDate(top, s.query.After.ID); !errors.Is(err, errOverBudget) {
+		return err
+	}
+	*top = ranking{query: &s.query}
+	return s.rankByDate(top, s.query.After.ID)
+}
+
+// rankByDate fills the ranking from the indexes, starting after an id unless it
 // is 0. Under MostClicked it takes only links that have no clicks.
 func (s *search) rankByDate(top *ranking, after store.LinkID) error {
-	keys := prefixRange(s.index...)
-	keys.reverse = s.query.Order != store.Oldest
-	if after != 0 {
-		keys = keys.after(appendID(bytes.Clone(s.index), after))
+	for _, index := range s.indexes {
+		keys := prefixRange(index...)
+		keys.reverse = s.query.Order != store.Oldest
+		if after != 0 {
+			keys = keys.after(appendID(bytes.Clone(index), after))
+		}
+		err := s.walk(keys, func(id store.LinkID) error {
+			at, err := s.cursorOf(id)
+			if err != nil || at.Clicks > 0 {
+				return err
+			}
+			if top.full() {
+				top.trim()
+			}
+			if !top.wants(at) {
+				return errStop // the rest of this index ranks lower still
+			}
+			return s.consider(top, at)
+		})
+		if err != nil {
+			return err
+		}
 	}
-	return s.walk(keys, func(id store.LinkID) error {
-		at, err := s.cursorOf(id)
-		if err != nil || at.Clicks > 0 {
-			return err
-		}
-		if err := s.consider(top, at); err != nil || !top.full() {
-			return err
-		}
-		return errStop
-	})
+	return nil
 }
 
 func (s *search) consider(top *ranking, at store.Cursor) error {
@@ -100,15 +126,15 @@ func (s *search) rankTallies(top *ranking) error {
 	return s.rankByDate(top, 0)
 }
 
-// rankIndex ranks the links of an index by clicks. Both are in order of id, so
-// the tallies are read in one pass.
+// rankIndex ranks the links of the indexes by clicks. An index and the tallies
+// are both in order of id, so the tallies are read in one pass for each index.
 func (s *search) rankIndex(top *ranking) error {
 	tallies, err := s.lookupIter(spaceTally)
 	if err != nil {
 		return err
 	}
 	defer tallies.Close()
-	return s.walk(prefixRange(s.index...), func(id store.LinkID) error {
+	return s.walkAll(func(id store.LinkID) error {
 		var value []byte
 		if tallies.SeekGE(idKey(spaceTally, id)) && trailingID(tallies.Key()) == id {
 			value = tallies.Value()

@@ -16,8 +16,9 @@ type search struct {
 	view
 	query  store.Query
 	wanted [256]bool // by statusByte
-	index  []byte
-	// exact is set when the index and the status decide the query by themselves.
+	// indexes holds the prefixes to walk. No link is under two of them.
+	indexes [][]byte
+	// exact is set when the indexes and the status decide the query by themselves.
 	exact bool
 	// readsLeft is the number of random reads left.
 	readsLeft int
@@ -34,28 +35,47 @@ func newSearch(v view, q store.Query) *search {
 		s.wanted[statusByte(status)] = true
 	}
 	filters := 0
-	for _, set := range []bool{q.Text != "", q.URL != "", q.Tag != "", q.Owner != "", q.Domain != nil} {
+	for _, set := range []bool{q.Text != "", q.URL != "", q.Tag != "", q.Owner != "", q.Domain != nil, q.Scope != nil} {
 		if set {
 			filters++
 		}
 	}
+	s.indexes, s.exact = chooseIndexes(&q, filters, s.wanted[statusByte(store.StatusActive)])
+	return s
+}
+
+// chooseIndexes returns the narrowest indexes that hold every link of a query,
+// and whether they hold no other link with a wanted status.
+func chooseIndexes(q *store.Query, filters int, wantsActive bool) (indexes [][]byte, exact bool) {
 	switch {
 	case q.URL != "":
-		s.index = urlPrefix(q.URL) // a hash, so never exact
+		return [][]byte{urlPrefix(q.URL)}, false // the index holds a hash of the URL
 	case q.Tag != "":
-		s.index, s.exact = textPrefix(spaceTag, q.Tag), filters == 1
-	case !s.wanted[statusByte(store.StatusActive)] && filters == 0:
-		s.index, s.exact = []byte{spaceInactive}, true
+		return [][]byte{textPrefix(spaceTag, q.Tag)}, filters == 1
+	case q.Scope != nil:
+		indexes = workspacePrefixes(spaceWorkspace, q.Scope.Workspaces)
+		if q.Scope.Owner != "" {
+			indexes = append(indexes, textPrefix(spaceOwner, string(q.Scope.Owner)))
+		}
+		return indexes, filters == 1
 	case q.Owner != "":
-		s.index, s.exact = textPrefix(spaceOwner, string(q.Owner)), filters == 1
+		return [][]byte{textPrefix(spaceOwner, string(q.Owner)), textPrefix(spaceMaker, string(q.Owner))}, filters == 1
 	case q.Domain != nil && *q.Domain != "":
-		s.index, s.exact = textPrefix(spaceDomain, *q.Domain), filters == 1
-	case !s.wanted[statusByte(store.StatusActive)]:
-		s.index = []byte{spaceInactive}
-	default:
-		s.index, s.exact = []byte{spaceID}, filters == 0
+		return [][]byte{textPrefix(spaceDomain, *q.Domain)}, filters == 1
+	case !wantsActive:
+		return [][]byte{{spaceInactive}}, filters == 0
 	}
-	return s
+	return [][]byte{{spaceID}}, filters == 0
+}
+
+// walkAll is walk over the whole of each index.
+func (s *search) walkAll(fn func(store.LinkID) error) error {
+	for _, index := range s.indexes {
+		if err := s.walk(prefixRange(index...), fn); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // walk calls fn for the links in a range of an index that have a wanted status.

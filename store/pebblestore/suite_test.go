@@ -11,3 +11,5 @@ import (
 func TestSuite(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) store.Store { return pebbletest.New(t) })
 }
+
+func TestWorkspaces(t *testing.T) { storetest.RunWorkspaces(t, pebbletest.New(t)) }

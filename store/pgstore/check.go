@@ -37,18 +37,18 @@ func (s *Store) Check(ctx context.Context) (store.CheckReport, error) {
 
 // linkRow is a link with all the rows that derive from it.
 type linkRow struct {
-	id                                  int64
-	status                              string
-	hash, domain, owner, search, packed []byte
-	domains, codes, folds, tags         [][]byte
+	id                                             int64
+	status                                         string
+	hash, domain, owner, workspace, search, packed []byte
+	domains, codes, folds, tags                    [][]byte
 }
 
 func (c *checker) links(ctx context.Context, conn *pgx.Conn) error {
 	var r linkRow
-	return stream(ctx, conn, `select id, status, url_hash, domain, owner, search, packed, domains, codes, folds, tags from hop.links l
+	return stream(ctx, conn, `select id, status, url_hash, domain, owner, workspace, search, packed, domains, codes, folds, tags from hop.links l
 		left join (select link, array_agg(domain) domains, array_agg(code) codes, array_agg(fold) folds from hop.codes group by link) c on c.link = l.id
 		left join (select link, array_agg(tag) tags from hop.tags group by link) t on t.link = l.id`,
-		[]any{&r.id, &r.status, &r.hash, &r.domain, &r.owner, &r.search, &r.packed, &r.domains, &r.codes, &r.folds, &r.tags}, func() error {
+		[]any{&r.id, &r.status, &r.hash, &r.domain, &r.owner, &r.workspace, &r.search, &r.packed, &r.domains, &r.codes, &r.folds, &r.tags}, func() error {
 			c.Links++
 			c.link(&r)
 			return nil
@@ -63,7 +63,8 @@ func (c *checker) link(r *linkRow) {
 		return
 	}
 	if l.ID != id || r.status != string(l.Status()) || !bytes.Equal(r.hash, urlHash(l.URL)) ||
-		string(r.domain) != l.Domain || string(r.owner) != string(l.Owner) || string(r.search) != l.SearchText() {
+		string(r.domain) != l.Domain || string(r.owner) != string(l.Owner) || string(r.workspace) != string(l.Workspace) ||
+		string(r.search) != l.SearchText() {
 		c.problem("link %s: its columns differ from the link", id)
 	}
 	for _, code := range l.Codes {

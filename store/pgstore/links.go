@@ -92,7 +92,7 @@ func distinctTags(l *store.Link) []string {
 func queueLinks(b *pgx.Batch, change *store.Change) error {
 	var ids, codeLinks, tagLinks []int64
 	var statuses []string
-	var hashes, domains, owners, searches, packs, codeDomains, codes, folds, tags [][]byte
+	var hashes, domains, owners, workspaces, searches, packs, codeDomains, codes, folds, tags [][]byte
 	for _, l := range linksOf(change) {
 		packed, err := store.AppendLink(nil, l)
 		if err != nil {
@@ -104,6 +104,7 @@ func queueLinks(b *pgx.Batch, change *store.Change) error {
 		statuses = append(statuses, string(l.Status()))
 		domains = append(domains, bytea(l.Domain))
 		owners = append(owners, bytea(l.Owner))
+		workspaces = append(workspaces, bytea(l.Workspace))
 		searches = append(searches, bytea(l.SearchText()))
 		packs = append(packs, packed)
 		for _, c := range l.Codes {
@@ -119,11 +120,11 @@ func queueLinks(b *pgx.Batch, change *store.Change) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	b.Queue(`insert into hop.links (id, url_hash, status, domain, owner, search, packed)
-		select * from unnest($1::bigint[], $2::bytea[], $3::text[], $4::bytea[], $5::bytea[], $6::bytea[], $7::bytea[])
+	b.Queue(`insert into hop.links (id, url_hash, status, domain, owner, workspace, search, packed)
+		select * from unnest($1::bigint[], $2::bytea[], $3::text[], $4::bytea[], $5::bytea[], $6::bytea[], $7::bytea[], $8::bytea[])
 		on conflict (id) do update set url_hash = excluded.url_hash, status = excluded.status,
-			owner = excluded.owner, search = excluded.search, packed = excluded.packed`,
-		ids, hashes, statuses, domains, owners, searches, packs)
+			owner = excluded.owner, workspace = excluded.workspace, search = excluded.search, packed = excluded.packed`,
+		ids, hashes, statuses, domains, owners, workspaces, searches, packs)
 	b.Queue(`insert into hop.codes as c (link, domain, code, fold)
 		select * from unnest($1::bigint[], $2::bytea[], $3::bytea[], $4::bytea[])
 		on conflict (code, domain) do update set fold = excluded.fold where c.fold is distinct from excluded.fold`,

@@ -39,3 +39,5 @@ func TestCancellingEndsTheServersQuery(t *testing.T) {
 		eventually(t, "the server stops "+name, func() bool { return waiting() == 0 })
 	}
 }
+
+func TestWorkspaces(t *testing.T) { storetest.RunWorkspaces(t, open(t, pgtest.URL(t))) }

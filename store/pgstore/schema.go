@@ -100,6 +100,10 @@ create table hop.changes (
 
 create table hop.probe (padding bytea not null);
 alter table hop.probe alter padding set storage external;
+`, `
+-- workspace is empty for a personal link.
+alter table hop.links add workspace bytea not null default '';
+create index links_workspace on hop.links (workspace, id) where workspace <> '';
 `}
 }
 

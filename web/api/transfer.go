@@ -73,7 +73,7 @@ func serveFile[Report any](a *API, c *call, s *transfer.Service, opts transfer.O
 		return err
 	}
 	var limit int64
-	if c.caller != access.Local() {
+	if !c.caller.IsLocal() {
 		if limit = transfer.MaxUpload; c.r.ContentLength > limit {
 			return transfer.TooLarge()
 		}

@@ -28,7 +28,7 @@ import (
 // Later formats must keep the header.
 const (
 	magic      = "hop backup\n"
-	format     = 1
+	format     = 2 // 2 added links in workspaces. An archive of format 1 is read in the same way.
 	headerSize = len(magic) + 2 + 8
 
 	// blockSize is reached by the entry that ends a block.
@@ -100,8 +100,8 @@ func newBlockReader(r io.Reader) (*blockReader, time.Time, error) {
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	if found := binary.BigEndian.Uint16(header[len(magic):]); found != format {
-		return nil, time.Time{}, fault.New(fault.Invalid, "the backup has format %d, and this release reads format %d; upgrade hop", found, format)
+	if found := binary.BigEndian.Uint16(header[len(magic):]); found < 1 || found > format {
+		return nil, time.Time{}, fault.New(fault.Invalid, "the backup has format %d, and this release reads formats up to %d; upgrade hop", found, format)
 	}
 	b.decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxBlock))
 	return b, time.Unix(int64(binary.BigEndian.Uint64(header[len(magic)+2:])), 0).UTC(), err

@@ -19,6 +19,9 @@ type meteredStore struct {
 	metrics *Metrics
 }
 
+// Unwrap lets store.As find the abilities of the store inside.
+func (s meteredStore) Unwrap() store.Store { return s.Store }
+
 func (s meteredStore) Commit(ctx context.Context, change store.Change) error {
 	if len(change.Creates)+len(change.Updates) == 0 {
 		return s.Store.Commit(ctx, change)

@@ -1,0 +1,107 @@
+// Package audit keeps the log of who did what to accounts, workspaces, domains
+// and the store. An entry is stored in the same commit as the change it records.
+package audit
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"hop/internal/platform/text"
+	"hop/store"
+)
+
+// Action says what was done. The values are stored.
+type Action string
+
+// The actions. The part before the dot names the kind of target.
+const (
+	SignedIn        Action = "session.started"
+	SignInFailed    Action = "session.refused"
+	SessionEnded    Action = "session.ended"
+	UserAdded       Action = "user.added"
+	UserRoleChanged Action = "user.role_changed"
+	PasswordChanged Action = "user.password_changed"
+	PasswordLink    Action = "user.password_link_created"
+	UserRemoved     Action = "user.removed"
+	TokenCreated    Action = "token.created"
+	TokenRevoked    Action = "token.revoked"
+
+	WorkspaceAdded     Action = "workspace.added"
+	WorkspaceChanged   Action = "workspace.changed"
+	WorkspaceRemoved   Action = "workspace.removed"
+	MemberAdded        Action = "member.added"
+	MemberRoleChanged  Action = "member.role_changed"
+	MemberRemoved      Action = "member.removed"
+	InvitationCreated  Action = "invitation.created"
+	InvitationAccepted Action = "invitation.accepted"
+	InvitationRevoked  Action = "invitation.revoked"
+
+	DomainAdded    Action = "domain.added"
+	DomainChanged  Action = "domain.changed"
+	DomainRemoved  Action = "domain.removed"
+	ChannelAdded   Action = "channel.added"
+	ChannelChanged Action = "channel.changed"
+	ChannelRemoved Action = "channel.removed"
+
+	LinkMoved     Action = "link.moved"
+	LinkPurged    Action = "link.purged"
+	LinksImported Action = "links.imported"
+	LinksExported Action = "links.exported"
+	BackupMade    Action = "backup.made"
+)
+
+// Actions lists every action.
+func Actions() []Action {
+	return []Action{
+		SignedIn, SignInFailed, SessionEnded, UserAdded, UserRoleChanged, PasswordChanged, PasswordLink, UserRemoved,
+		TokenCreated, TokenRevoked, WorkspaceAdded, WorkspaceChanged, WorkspaceRemoved,
+		MemberAdded, MemberRoleChanged, MemberRemoved, InvitationCreated, InvitationAccepted, InvitationRevoked,
+		DomainAdded, DomainChanged, DomainRemoved, ChannelAdded, ChannelChanged, ChannelRemoved,
+		LinkMoved, LinkPurged, LinksImported, LinksExported, BackupMade,
+	}
+}
+
+// Entry is one thing that was done. Its JSON names are part of the stored format.
+// It must hold no secret, and the workspace's managers must be allowed to read all of it.
+type Entry struct {
+	Time      time.Time       `json:"time"`
+	Actor     store.Owner     `json:"actor" doc:"Who did it"`
+	Action    Action          `json:"action"`
+	Target    string          `json:"target" doc:"The account, workspace, token, domain, channel or link that it was done to"`
+	Workspace store.Workspace `json:"workspace" doc:"Empty if it concerns no workspace"`
+	Detail    string          `json:"detail" doc:"More about it, for people to read"`
+}
+
+const maxText = 500
+
+var (
+	// entries holds every entry, under a key that sorts by time.
+	entries = store.Table[Entry]{Kind: "audit"}
+	// workspaceEntries holds a second copy of a workspace's entries, under workspacePrefix and that key.
+	workspaceEntries = store.Table[Entry]{Kind: "audit-workspace"}
+
+	// sequence keeps in order the entries that this process makes in one tick of the clock.
+	sequence atomic.Uint32
+)
+
+func workspacePrefix(name store.Workspace) string { return string(name) + "/" }
+
+// timeKey sorts before the keys of the entries at t, and after those of earlier ones.
+func timeKey(t time.Time) string {
+	const lastSecond = 1<<40 - 1
+	return fmt.Sprintf("%010x%08x", min(max(t.Unix(), 0), lastSecond), t.Nanosecond())
+}
+
+// Writes returns the writes that store the entry. Add them to the commit of the change that it records.
+func (e Entry) Writes() []store.RecordWrite {
+	key := fmt.Sprintf("%s%08x%08x", timeKey(e.Time), sequence.Add(1), rand.Uint32())
+	e.Time = e.Time.UTC().Truncate(time.Second)
+	e.Target, e.Detail = text.Truncate(e.Target, maxText), text.Truncate(e.Detail, maxText)
+	writes := []store.RecordWrite{entries.Put(store.Row[Entry]{Key: key, Value: e})}
+	if e.Workspace != "" {
+		writes = append(writes, workspaceEntries.Put(store.Row[Entry]{Key: workspacePrefix(e.Workspace) + key, Value: e}))
+	}
+	return writes
+}

@@ -1,0 +1,160 @@
+package accounts
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"hop/internal/access"
+	"hop/internal/accounts/audit"
+	"hop/internal/platform/fault"
+	"hop/store"
+)
+
+// Member is an account in a workspace.
+type Member struct {
+	Account store.Owner          `json:"account"`
+	Role    access.WorkspaceRole `json:"role" enum:"viewer,editor,manager"`
+	ByGroup bool                 `json:"byGroup" doc:"The role comes from a single sign-on group, and is renewed at each sign-in"`
+}
+
+// memberships returns a new map of the account's workspaces, without those that are merely open to it.
+func (a account) memberships() access.Memberships {
+	all := access.Memberships{}
+	maps.Copy(all, a.Workspaces)
+	for name, role := range a.GroupWorkspaces {
+		all.Raise(name, role)
+	}
+	return all
+}
+
+func (a account) roleIn(name store.Workspace) access.WorkspaceRole {
+	one := access.Memberships{name: a.Workspaces[name]}
+	one.Raise(name, a.GroupWorkspaces[name])
+	return one[name]
+}
+
+func (a account) member(name store.Workspace) Member {
+	role := a.roleIn(name)
+	return Member{Account: a.Name, Role: role, ByGroup: role != a.Workspaces[name]}
+}
+
+// join sets the account's role. A group can raise it again at the next sign-in.
+func (a *account) join(name store.Workspace, role access.WorkspaceRole) {
+	a.leave(name)
+	if a.Workspaces == nil {
+		a.Workspaces = access.Memberships{}
+	}
+	a.Workspaces[name] = role
+}
+
+func (a *account) leave(name store.Workspace) {
+	delete(a.Workspaces, name)
+	delete(a.GroupWorkspaces, name)
+}
+
+// Members lists a workspace's members by name. Those to whom it is merely open are not among them.
+func (s *Service) Members(ctx context.Context, c access.Caller, name store.Workspace) ([]Member, error) {
+	if _, err := s.workspaceFor(ctx, c, access.ReadWorkspaces, name); err != nil {
+		return nil, err
+	}
+	rows, err := accountTable.List(ctx, s.store, store.RecordRange{})
+	if err != nil {
+		return nil, fmt.Errorf("listing accounts: %w", err)
+	}
+	members := []Member{}
+	for _, row := range rows {
+		if row.Value.roleIn(name) != "" {
+			members = append(members, row.Value.member(name))
+		}
+	}
+	return members, nil
+}
+
+// SetMember adds a user or a service account to a workspace, or changes its role there.
+func (s *Service) SetMember(ctx context.Context, c access.Caller, name store.Workspace, accountName string, role access.WorkspaceRole) (Member, error) {
+	var member Member
+	err := s.changeUsers(ctx, func(*usersLock) ([]store.RecordWrite, error) {
+		if _, err := s.workspaceFor(ctx, c, access.ManageMembers, name); err != nil {
+			return nil, err
+		}
+		if _, err := access.ParseWorkspaceRole(string(role)); err != nil {
+			return nil, err.In("role")
+		}
+		row, err := s.account(ctx, accountName)
+		if err != nil {
+			return nil, err
+		}
+		before := row.Value.roleIn(name)
+		switch {
+		case before == "" && !c.Can(access.FindAccounts):
+			return nil, fault.New(fault.NotFound, "%s has no member named %s; send an invitation", name, fault.Quote(accountName)).In("account")
+		case !row.Value.exists():
+			return nil, fault.New(fault.NotFound, "there is no account named %s", fault.Quote(accountName)).In("account")
+		}
+		row.Value.join(name, role)
+		member = row.Value.member(name)
+		return append(s.recordMembership(c.Name, row.Value.Name, name, before, role, ""), accountTable.Put(row)), nil
+	})
+	return member, err
+}
+
+// RemoveMember takes an account out of a workspace. Members may also remove themselves.
+func (s *Service) RemoveMember(ctx context.Context, c access.Caller, name store.Workspace, accountName string) error {
+	action := access.ManageMembers
+	if nameKey(accountName) == nameKey(string(c.Name)) && c.Can(access.ManageAccount) {
+		action = access.ReadWorkspaces
+	}
+	return s.changeUsers(ctx, func(*usersLock) ([]store.RecordWrite, error) {
+		if _, err := s.workspaceFor(ctx, c, action, name); err != nil {
+			return nil, err
+		}
+		row, err := s.account(ctx, accountName)
+		if err != nil {
+			return nil, err
+		}
+		before := row.Value.roleIn(name)
+		if before == "" {
+			return nil, fault.New(fault.NotFound, "%s has no member named %s", name, fault.Quote(accountName)).In("account")
+		}
+		row.Value.leave(name)
+		return append(s.recordMembership(c.Name, row.Value.Name, name, before, "", ""), accountTable.Put(row)), nil
+	})
+}
+
+// joinByGroups gives an account the workspaces of its single sign-on groups, in
+// place of those of its last sign-in. It returns the entries for the audit log.
+func (s *Service) joinByGroups(ctx context.Context, a *account, groups []string) ([]store.RecordWrite, error) {
+	workspaces, err := workspaceTable.List(ctx, s.store, store.RecordRange{})
+	if err != nil {
+		return nil, fmt.Errorf("listing workspaces: %w", err)
+	}
+	before := a.memberships()
+	a.GroupWorkspaces = access.Memberships{}
+	var writes []store.RecordWrite
+	for _, row := range workspaces {
+		name := store.Workspace(row.Key)
+		for _, grant := range row.Value.Groups {
+			if slices.Contains(groups, grant.Group) {
+				a.GroupWorkspaces.Raise(name, grant.Role)
+			}
+		}
+		writes = append(writes, s.recordMembership(a.Name, a.Name, name, before[name], a.roleIn(name), ", by single sign-on groups")...)
+	}
+	return writes, nil
+}
+
+// recordMembership returns the audit entry for a change of role, if it is one.
+// An empty role means no membership. The cause ends the entry's detail.
+func (s *Service) recordMembership(by, member store.Owner, name store.Workspace, before, after access.WorkspaceRole, cause string) []store.RecordWrite {
+	switch {
+	case before == after:
+		return nil
+	case before == "":
+		return s.record(by, audit.MemberAdded, string(member), name, fmt.Sprint("as ", after, cause))
+	case after == "":
+		return s.record(by, audit.MemberRemoved, string(member), name, fmt.Sprint("was ", before, cause))
+	}
+	return s.record(by, audit.MemberRoleChanged, string(member), name, fmt.Sprint("from ", before, " to ", after, cause))
+}
