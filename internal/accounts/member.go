@@ -123,6 +123,12 @@ func (s *Service) RemoveMember(ctx context.Context, c access.Caller, name store.
 	})
 }
 
+// GroupsGrantWorkspaces reports whether any workspace takes its members from single sign-on groups.
+func (s *Service) GroupsGrantWorkspaces(ctx context.Context) (bool, error) {
+	rows, err := s.allWorkspaces(ctx, s.cache.Load())
+	return slices.ContainsFunc(rows, func(row store.Row[workspace]) bool { return len(row.Value.Groups) > 0 }), err
+}
+
 // joinByGroups gives an account the workspaces of its single sign-on groups, in
 // place of those of its last sign-in. It returns the entries for the audit log.
 func (s *Service) joinByGroups(ctx context.Context, a *account, groups []string) ([]store.RecordWrite, error) {

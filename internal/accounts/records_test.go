@@ -32,8 +32,10 @@ func TestStoredFormat(t *testing.T) {
 	tokens, _ := s.Tokens(s.ctx, access.Local())
 	got, err := json.Marshal([]any{users, tokens})
 	const want = `[[{"name":"Ann","role":"member","hasPassword":true,"sso":true,"createdAt":"2027-01-01T00:00:00Z"}],` +
-		`[{"id":"aaaaaaaaaaaa","name":"laptop","kind":"api","role":"member","owner":"Ann","user":"Ann","createdAt":"2027-01-02T00:00:00Z","lastUsedAt":"2027-01-03T00:00:00Z"},` +
-		`{"id":"bbbbbbbbbbbb","name":"ci","kind":"yourls","role":"viewer","owner":"ci","createdAt":"2027-01-01T00:00:00Z","lastUsedAt":null}]]`
+		`[{"id":"aaaaaaaaaaaa","name":"laptop","kind":"api","role":"member","owner":"Ann","user":"Ann","createdAt":"2027-01-02T00:00:00Z","lastUsedAt":"2027-01-03T00:00:00Z",` +
+		`"workspace":null,"scope":"all","expiresAt":null,"state":"working","createdBy":""},` +
+		`{"id":"bbbbbbbbbbbb","name":"ci","kind":"yourls","role":"viewer","owner":"ci","createdAt":"2027-01-01T00:00:00Z","lastUsedAt":null,` +
+		`"workspace":null,"scope":"all","expiresAt":null,"state":"working","createdBy":""}]]`
 	if string(got) != want {
 		t.Errorf("got %s (%v)\nwant %s", got, err, want)
 	}

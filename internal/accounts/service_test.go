@@ -134,12 +134,12 @@ func TestPermissions(t *testing.T) {
 		call func(access.Caller) error
 		want [5]fault.Code // nobody, a viewer, another member, ann, an admin
 	}{
-		{"add a user", func(c access.Caller) error { return errOf(s.AddUser(ctx, c, NewUser{Name: fresh()})) }, [5]fault.Code{no, no, no, no, ok}},
-		{"list users", func(c access.Caller) error { return errOf(s.Users(ctx, c)) }, [5]fault.Code{no, no, no, no, ok}},
-		{"see ann", func(c access.Caller) error { return errOf(s.User(ctx, c, "ANN")) }, [5]fault.Code{no, no, no, ok, ok}},
-		{"set her role", func(c access.Caller) error { return errOf(s.SetRole(ctx, c, "ann", access.Member)) }, [5]fault.Code{no, no, no, no, ok}},
-		{"reset her password", func(c access.Caller) error { return s.SetPassword(ctx, c, "ann", goodPassword) }, [5]fault.Code{no, no, no, no, ok}},
-		{"list her sessions", func(c access.Caller) error { return errOf(s.Sessions(ctx, c, "ann")) }, [5]fault.Code{no, no, no, ok, ok}},
+		{"add a user", func(c access.Caller) error { return errOf(s.AddUser(ctx, c, NewUser{Name: fresh()})) }, [5]fault.Code{who, no, no, no, ok}},
+		{"list users", func(c access.Caller) error { return errOf(s.Users(ctx, c)) }, [5]fault.Code{who, no, no, no, ok}},
+		{"see ann", func(c access.Caller) error { return errOf(s.User(ctx, c, "ANN")) }, [5]fault.Code{who, no, no, ok, ok}},
+		{"set her role", func(c access.Caller) error { return errOf(s.SetRole(ctx, c, "ann", access.Member)) }, [5]fault.Code{who, no, no, no, ok}},
+		{"reset her password", func(c access.Caller) error { return s.SetPassword(ctx, c, "ann", goodPassword) }, [5]fault.Code{who, no, no, no, ok}},
+		{"list her sessions", func(c access.Caller) error { return errOf(s.Sessions(ctx, c, "ann")) }, [5]fault.Code{who, no, no, ok, ok}},
 		{"end her session", func(c access.Caller) error {
 			ann, _ := s.signIn("ann", goodPassword)
 			return s.RevokeSession(ctx, c, ann.Credential)
@@ -150,7 +150,7 @@ func TestPermissions(t *testing.T) {
 		{"revoke her token", func(c access.Caller) error {
 			return errOf(s.RevokeToken(ctx, c, s.addToken(NewToken{Name: "t", User: "ann"}).ID))
 		}, [5]fault.Code{who, hidden, hidden, ok, ok}},
-		{"remove her", func(c access.Caller) error { return s.RemoveUser(ctx, c, "ann") }, [5]fault.Code{no, no, no, no, ok}},
+		{"remove her", func(c access.Caller) error { return s.RemoveUser(ctx, c, "ann") }, [5]fault.Code{who, no, no, no, ok}},
 	} {
 		for i, c := range callers {
 			if err := row.call(c); codeOf(err) != row.want[i] {

@@ -29,7 +29,7 @@ func TestServiceTokens(t *testing.T) {
 		first.Secret:  {Name: "CI", Role: access.Admin, Credential: first.ID},
 		second.Secret: {Name: "CI", Role: access.Member, Credential: second.ID},
 	} {
-		if got, err := s.Authenticate(s.ctx, secret); got != want {
+		if got, err := s.Authenticate(s.ctx, secret); got.Name != want.Name || got.Role != want.Role || got.Credential != want.Credential {
 			t.Errorf("got %+v (%v), want %+v", got, err, want)
 		}
 	}

@@ -76,7 +76,7 @@ func (s *Service) Tags(ctx context.Context, caller access.Caller) ([]store.TagCo
 	if err != nil {
 		return nil, err
 	}
-	tags, err := s.store.Tags(ctx, q.Owner)
+	tags, err := store.TagsIn(ctx, s.store, q.Scope)
 	return append([]store.TagCount{}, tags...), err
 }
 

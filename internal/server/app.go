@@ -14,6 +14,7 @@ import (
 
 	"hop/analytics"
 	"hop/internal/accounts"
+	"hop/internal/accounts/audit"
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/links/abuse"
@@ -58,6 +59,7 @@ type App struct {
 	Domains   *domains.Service
 	Clicks    *analytics.Aggregator
 	Accounts  *accounts.Service
+	Audit     *audit.Log
 	Links     *links.Service
 	Reports   *reports.Service
 	Ops       *ops.Service
@@ -125,8 +127,9 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	if err != nil {
 		return err
 	}
-	a.Accounts = accounts.New(accounts.Config{Store: a.Store, Now: a.Now, Log: a.Log})
+	a.Accounts = accounts.New(accounts.Config{Store: a.Store, BaseURL: base.String(), Now: a.Now, Log: a.Log})
 	a.onClose(a.Accounts.Close)
+	a.Audit = audit.New(audit.Config{Store: a.Store, Since: a.Accounts.WorkspaceSince})
 	a.Links = links.New(a.LinksConfig())
 	return nil
 }

@@ -84,7 +84,18 @@ func (a *App) sweep(ctx context.Context) {
 		if err := a.Store.Sweep(ctx, a.Now()); err != nil && ctx.Err() == nil {
 			a.Log.Warn("expired records were not removed", "error", err)
 		}
+		a.pruneAudit(ctx)
 	})
+}
+
+func (a *App) pruneAudit(ctx context.Context) {
+	keep := time.Duration(a.Settings.KeepAudit)
+	if keep == 0 {
+		return
+	}
+	if err := a.Audit.Prune(ctx, a.Now().Add(-keep)); err != nil && ctx.Err() == nil {
+		a.Log.Warn("old entries of the audit log were not removed", "error", err)
+	}
 }
 
 func (a *App) runBackups(ctx context.Context) {

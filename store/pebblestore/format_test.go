@@ -22,7 +22,7 @@ import (
 
 var writeFixture = flag.Bool("write-fixture", false, "add a store of the newest format to testdata")
 
-// populate writes to every space of keys.
+// populate writes to every space of keys that the first format has.
 func populate(t *testing.T, s *Store) {
 	plain, rich := sample(1, 1), sample(2, 2)
 	rich.Domain, rich.State, rich.Title, rich.MaxClicks = "go.example.com", store.Disabled, "Größe", 3
@@ -34,6 +34,17 @@ func populate(t *testing.T, s *Store) {
 	clicks.Creates, clicks.Records = nil, []store.RecordWrite{{Record: store.Record{RecordKey: store.RecordKey{Kind: "user", Key: "ada"}, Version: 6}}}
 	must(t, s.Commit(t.Context(), clicks))
 	must(t, second(s.ReserveIDs(t.Context(), 1000)))
+}
+
+// populateAs is populate, with what the formats after the first and up to the given one added.
+func populateAs(t *testing.T, s *Store, format int) {
+	populate(t, s)
+	if format >= 2 {
+		shared := sample(3, 3)
+		shared.Workspace = "acme"
+		tally := store.Tally{Link: shared.ID, Clicks: 5}
+		must(t, s.Commit(t.Context(), store.Change{Creates: []store.Link{shared}, Tallies: []store.Tally{tally}}))
+	}
 }
 
 func contents(t *testing.T, s *Store) (lines []string) {
@@ -52,12 +63,12 @@ func TestEveryFormatOpens(t *testing.T) {
 	fixture := func(format int) string { return filepath.Join("testdata", fmt.Sprint("format-", format)) }
 	if dir := fixture(len(migrations())); *writeFixture {
 		s := open(t, dir, Options{})
-		populate(t, s)
+		populateAs(t, s, len(migrations()))
 		must(t, errors.Join(s.Close(), os.Remove(filepath.Join(dir, ballastName))))
 	}
-	fresh := open(t, "store", Options{FS: vfs.NewMem()})
-	populate(t, fresh)
 	for format := 1; format <= len(migrations()); format++ {
+		fresh := open(t, "store", Options{FS: vfs.NewMem()})
+		populateAs(t, fresh, format)
 		dir := t.TempDir()
 		must(t, os.CopyFS(dir, os.DirFS(fixture(format))))
 		s := open(t, dir, Options{})

@@ -1,6 +1,7 @@
 package sso
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -9,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -42,9 +44,17 @@ func (p *Provider) Begin(ctx context.Context) (authURL, cookie string, _ error) 
 	if err != nil {
 		return "", "", err
 	}
+	wantsGroups, err := p.wantsGroups(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	oauth := e.oauth
+	if wantsGroups && e.hasGroupsScope {
+		oauth.Scopes = slices.Concat(oauth.Scopes, []string{"groups"})
+	}
 	f := flow(rand.Text() + rand.Text())
 	nonce, challenge := oidc.Nonce(f.derive("nonce")), oauth2.S256ChallengeOption(f.derive("verifier"))
-	return e.oauth.AuthCodeURL(f.derive("state"), nonce, challenge), string(f), nil
+	return oauth.AuthCodeURL(f.derive("state"), nonce, challenge), string(f), nil
 }
 
 // Finish takes the cookie's value and the query with which the browser came
@@ -76,6 +86,7 @@ func (p *Provider) Finish(ctx context.Context, cookie string, query url.Values, 
 	}
 	id, err := p.admit(&who)
 	if err != nil {
+		p.cfg.Accounts.RecordRefusedSignIn(ctx, cmp.Or(who.email, who.username), "not admitted by single sign-on")
 		return accounts.SignedIn{}, err
 	}
 	id.Issuer = e.issuer
@@ -101,9 +112,13 @@ func (p *Provider) verify(ctx context.Context, e *endpoints, f flow, token *oaut
 	}
 	p.addClaims(&who, c)
 
+	wantsGroups, err := p.wantsGroups(ctx)
+	if err != nil {
+		return person{}, err
+	}
 	// A provider may keep these claims out of the ID token.
 	lacking := len(p.cfg.Domains) > 0 && !who.verified ||
-		p.usesGroups() && who.groups == nil ||
+		wantsGroups && who.groups == nil ||
 		who.email == "" && who.username == ""
 	if !lacking || e.provider.UserInfoEndpoint() == "" {
 		return who, nil

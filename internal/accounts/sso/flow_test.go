@@ -156,6 +156,28 @@ func TestAdminGroupsAloneAreAnAllowList(t *testing.T) {
 	}
 }
 
+func TestGroupsGrantWorkspacesAtEachSignIn(t *testing.T) {
+	s := newSite(t)
+	s.cfg.Groups, s.cfg.AdminGroups = nil, nil // so only the workspace makes hop ask for groups
+	grants := []accounts.GroupGrant{{Group: "sales", Role: access.WorkspaceViewer}, {Group: "leads", Role: access.WorkspaceManager}}
+	_, err := s.cfg.Accounts.AddWorkspace(t.Context(), access.Local(),
+		accounts.NewWorkspace{Name: "acme", WorkspaceSettings: accounts.WorkspaceSettings{Groups: grants}})
+	s.must(err)
+	for _, c := range []struct {
+		groups string
+		want   access.WorkspaceRole
+	}{{"sales", access.WorkspaceViewer}, {"leads sales", access.WorkspaceManager}, {"other", ""}} {
+		cookie, back := s.visit(&mockoidc.MockUser{Subject: "1", Email: "ann@example.com", EmailVerified: true, Groups: strings.Fields(c.groups)}, "", "")
+		in, err := s.node().Finish(t.Context(), cookie, back, "")
+		s.must(err)
+		caller, err := s.cfg.Accounts.AuthenticateSession(t.Context(), in.Secret)
+		s.must(err)
+		if got := caller.Workspaces["acme"]; got != c.want {
+			t.Errorf("in the groups %q: got the role %q, want %q", c.groups, got, c.want)
+		}
+	}
+}
+
 func TestSignInIsBoundToItsBrowser(t *testing.T) {
 	s := newSite(t)
 	user := mockoidc.DefaultUser()

@@ -2,6 +2,7 @@ package sso
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -67,6 +68,14 @@ func (who *person) inAny(groups []string) bool {
 
 func (p *Provider) usesGroups() bool { return len(p.cfg.Groups)+len(p.cfg.AdminGroups) > 0 }
 
+// wantsGroups reports whether a person's groups matter, to the allow-list or to a workspace.
+func (p *Provider) wantsGroups(ctx context.Context) (bool, error) {
+	if p.usesGroups() {
+		return true, nil
+	}
+	return p.cfg.Accounts.GroupsGrantWorkspaces(ctx)
+}
+
 // admit applies the allow-list.
 func (p *Provider) admit(who *person) (accounts.Identity, error) {
 	domainListed := slices.Contains(p.cfg.Domains, mailDomain(who.email))
@@ -92,7 +101,7 @@ func (p *Provider) admit(who *person) (accounts.Identity, error) {
 	}
 	id := accounts.Identity{
 		Subject: who.subject, Name: cmp.Or(who.username, who.email, who.subject),
-		SelfChosen: !who.verified, Role: p.cfg.Role, SyncAdmin: len(p.cfg.AdminGroups) > 0,
+		SelfChosen: !who.verified, Role: p.cfg.Role, SyncAdmin: len(p.cfg.AdminGroups) > 0, Groups: who.groups,
 	}
 	if who.verified {
 		id.Name = who.email

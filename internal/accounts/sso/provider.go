@@ -65,6 +65,8 @@ type endpoints struct {
 	provider *oidc.Provider
 	verifier *oidc.IDTokenVerifier
 	oauth    oauth2.Config
+	// hasGroupsScope is false for a provider that may refuse the scope "groups", which is not standard.
+	hasGroupsScope bool
 }
 
 // New checks the configuration. It does not contact the provider, so hop
@@ -131,10 +133,7 @@ func (p *Provider) discover(ctx context.Context) (*endpoints, error) {
 			Endpoint: provider.Endpoint(), Scopes: []string{oidc.ScopeOpenID, "email", "profile"},
 		},
 	}
-	// The scope "groups" is not standard, and some providers refuse one that they lack.
-	if p.usesGroups() && slices.Contains(metadata.Scopes, "groups") {
-		e.oauth.Scopes = append(e.oauth.Scopes, "groups")
-	}
+	e.hasGroupsScope = slices.Contains(metadata.Scopes, "groups")
 	p.discovered.Store(e)
 	return e, nil
 }

@@ -39,6 +39,7 @@ type Settings struct {
 	BackupDir                             string
 	BackupInterval                        duration.Flag
 	BackupKeep                            int
+	KeepAudit                             duration.Flag
 	LogLevel, LogFormat                   string
 	Checker                               Checker
 	Telemetry                             Telemetry
@@ -76,6 +77,7 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	annotate(f, AnyCommand, "config", "data", "database", "server", "token", "json")
 
 	s.FlushInterval, s.BackupInterval = duration.Flag(time.Minute), duration.Flag(duration.Day)
+	s.KeepAudit = duration.Flag(365 * duration.Day)
 	f.StringVar(&s.Listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to listen on, or unix:PATH")
 	f.StringVar(&s.BaseURL, "base-url", "", "the public `URL` that short links start with, perhaps with a sub-path (default from --listen)")
 	f.StringVar(&s.RootURL, "root-url", "", "the `URL` to which / leads (default the dashboard)")
@@ -95,6 +97,7 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	f.StringVar(&s.BackupDir, "backup-dir", "", "keep scheduled backups in `DIR`")
 	f.Var(&s.BackupInterval, "backup-interval", "the time between scheduled backups")
 	f.IntVar(&s.BackupKeep, "backup-keep", 7, "the `NUMBER` of scheduled backups to keep")
+	f.Var(&s.KeepAudit, "keep-audit", "how long the audit log keeps an entry; 0 is for ever")
 	f.StringVar(&s.LogLevel, "log-level", "info", "the lowest `LEVEL` to log: debug, info, warn or error")
 	f.StringVar(&s.LogFormat, "log-format", "text", "the log's `FORMAT`: text or json")
 	annotate(f, secret, "database", "database-replica", "token")

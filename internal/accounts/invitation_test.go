@@ -1,0 +1,83 @@
+package accounts
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"hop/internal/access"
+	"hop/internal/platform/fault"
+)
+
+func secretIn(url string) string { return url[strings.LastIndex(url, "=")+1:] }
+
+// invite returns the secret of a new invitation.
+func (s *site) invite(by access.Caller, in NewInvitation) string {
+	s.t.Helper()
+	created, err := s.Invite(s.ctx, by, in)
+	s.expect("", err)
+	return secretIn(created.URL)
+}
+
+func TestAnInvitationWorksOnce(t *testing.T) {
+	s := newSite(t)
+	s.addWorkspace("acme")
+	s.addUser("taken", access.Member, "")
+	secret := s.invite(access.Local(), NewInvitation{Workspace: "acme", WorkspaceRole: access.WorkspaceEditor})
+	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, secret+"a")))
+	s.expect(fault.Conflict, errOf(s.Accept(s.ctx, secret, "TAKEN", goodPassword, "")))
+	s.expect(fault.Invalid, errOf(s.Accept(s.ctx, secret, "gus", "short", "")))
+	won := s.race(4, func(node *Service, i int) error {
+		return errOf(node.Accept(s.ctx, secret, fmt.Sprint("gus", i), goodPassword, ""))
+	})
+	members, err := s.Members(s.ctx, access.Local(), "acme")
+	if won != 1 || len(members) != 1 || members[0].Role != access.WorkspaceEditor {
+		t.Fatalf("%d people accepted, and the members are %+v: %v", won, members, err)
+	}
+	if gus, _ := s.signIn(string(members[0].Account), goodPassword); gus.Role != access.Guest {
+		t.Errorf("the new account is a %s", gus.Role)
+	}
+}
+
+func TestWhenAnInvitationStopsWorking(t *testing.T) {
+	s, admin := newSite(t), access.Local()
+	s.addWorkspace("acme")
+	s.addWorkspace("other")
+	ann := s.caller(s.addMember("ann", access.Member, "acme", access.WorkspaceManager))
+	s.expect(fault.Forbidden, errOf(s.Invite(s.ctx, ann, NewInvitation{Workspace: "acme", Role: access.Member})))
+	s.expect(fault.NotFound, errOf(s.Invite(s.ctx, ann, NewInvitation{Workspace: "other"})))
+
+	anns, revoked, old := s.invite(ann, NewInvitation{Workspace: "acme"}), s.invite(admin, NewInvitation{}), s.invite(admin, NewInvitation{})
+	s.expect(fault.NotFound, s.RevokeInvitation(s.ctx, ann, idOf(invitationPrefix, revoked)))
+	s.expect("", s.RevokeInvitation(s.ctx, admin, idOf(invitationPrefix, revoked)))
+	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, revoked)))
+
+	s.expect("", errOf(s.Offer(s.ctx, anns)))
+	s.expect("", s.RemoveMember(s.ctx, admin, "acme", "ann"))
+	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, anns)))
+
+	s.expect("", errOf(s.Offer(s.ctx, old)))
+	s.time = s.time.Add(InvitationLife)
+	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, old)))
+}
+
+func TestPasswordLink(t *testing.T) {
+	s := newSite(t)
+	var mailed string
+	s.mail = func(_ context.Context, to, _, body string) error { mailed = to + " " + body; return nil }
+	ann := s.addUser("ann", access.Member, goodPassword)
+	_, session := s.signIn("ann", goodPassword)
+	s.expect(fault.Forbidden, errOf(s.CreatePasswordLink(s.ctx, ann, "ann", "")))
+	first, err := s.CreatePasswordLink(s.ctx, access.Local(), "ann", "")
+	s.expect("", err)
+	second, err := s.CreatePasswordLink(s.ctx, access.Local(), "ann", "Ann <ann@example.com>")
+	if !second.Mailed || !strings.HasPrefix(mailed, "ann@example.com ") || !strings.Contains(mailed, second.URL) {
+		t.Fatalf("got %+v (%v), and the mail %q", second, err, mailed)
+	}
+	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, secretIn(first.URL))))
+	s.expect("", errOf(s.Accept(s.ctx, secretIn(second.URL), "", "another good password", "")))
+	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, secretIn(second.URL))))
+	s.expect(fault.Unauthorized, errOf(s.AuthenticateSession(s.ctx, session)))
+	s.signIn("ann", "another good password")
+}

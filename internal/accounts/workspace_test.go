@@ -1,0 +1,133 @@
+package accounts
+
+import (
+	"maps"
+	"testing"
+	"time"
+
+	"hop/internal/access"
+	"hop/internal/platform/fault"
+	"hop/store"
+)
+
+func (s *site) addWorkspace(name string) {
+	s.t.Helper()
+	s.expect("", errOf(s.AddWorkspace(s.ctx, access.Local(), NewWorkspace{Name: name})))
+}
+
+// addMember adds a user to a workspace, and returns the secret of a token of theirs.
+func (s *site) addMember(name string, role access.Role, in store.Workspace, as access.WorkspaceRole) string {
+	s.t.Helper()
+	s.addUser(name, role, "")
+	s.expect("", errOf(s.SetMember(s.ctx, access.Local(), in, name, as)))
+	return s.addToken(NewToken{Name: "own", User: name}).Secret
+}
+
+// caller returns who a token is now, on the other node.
+func (s *site) caller(secret string) access.Caller {
+	s.t.Helper()
+	c, err := s.other.Authenticate(s.ctx, secret)
+	s.expect("", err)
+	return c
+}
+
+func (s *site) expectWorkspaces(secret string, want access.Memberships) {
+	s.t.Helper()
+	if got := s.caller(secret).Workspaces; !maps.Equal(got, want) {
+		s.t.Fatalf("got the workspaces %v, want %v", got, want)
+	}
+}
+
+func TestAccessFollowsMembership(t *testing.T) {
+	s, admin := newSite(t), access.Local()
+	s.addWorkspace("acme")
+	s.addWorkspace("wiki")
+	ann := s.addMember("ann", access.Member, "acme", access.WorkspaceManager)
+	guest := s.addMember("gus", access.Guest, "acme", access.WorkspaceViewer)
+	s.expectWorkspaces(ann, access.Memberships{"acme": access.WorkspaceManager})
+
+	s.expect("", errOf(s.EditWorkspace(s.ctx, admin, "wiki", func(w *WorkspaceSettings) error { w.Open = true; return nil })))
+	s.expectWorkspaces(ann, access.Memberships{"acme": access.WorkspaceManager, "wiki": access.WorkspaceEditor})
+	s.expectWorkspaces(guest, access.Memberships{"acme": access.WorkspaceViewer})
+	s.expect(fault.NotFound, errOf(s.Members(s.ctx, s.caller(guest), "wiki")))
+	s.expect(fault.Forbidden, s.RemoveMember(s.ctx, s.caller(guest), "acme", "ann"))
+
+	s.expect("", s.RemoveMember(s.ctx, s.caller(ann), "acme", "gus"))
+	s.expectWorkspaces(guest, nil)
+	if left, err := s.Workspaces(s.ctx, s.caller(guest)); len(left) != 0 || err != nil {
+		t.Errorf("after leaving, the guest lists %v: %v", left, err)
+	}
+}
+
+func TestANewWorkspaceInheritsNothingFromARemovedOne(t *testing.T) {
+	s, admin := newSite(t), access.Local()
+	s.addWorkspace("acme")
+	ann := s.addMember("ann", access.Member, "acme", access.WorkspaceManager)
+	bot := s.addToken(NewToken{Name: "bot", Workspace: "acme"})
+	invitation := s.invite(admin, NewInvitation{Workspace: "acme"})
+	s.expect(fault.Forbidden, s.RemoveWorkspace(s.ctx, s.caller(ann), "acme"))
+	s.expect("", s.RemoveWorkspace(s.ctx, admin, "acme"))
+	s.addWorkspace("acme")
+	s.expectWorkspaces(ann, nil)
+	s.expect(fault.Unauthorized, errOf(s.Authenticate(s.ctx, bot.Secret)))
+	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, invitation)))
+}
+
+func TestOnlyAnEmptyWorkspaceIsRemoved(t *testing.T) {
+	s := newSite(t)
+	s.addWorkspace("acme")
+	at := s.stamp()
+	link := store.Link{
+		ID: store.NewLinkID(at, 1), Version: 1, Codes: []store.Code{{Text: "abc"}}, Owner: "ann", Workspace: "acme",
+		URL: "https://example.com/", State: store.Deleted, CreatedAt: at, UpdatedAt: at,
+	}
+	s.expect("", s.db.Commit(s.ctx, store.Change{Creates: []store.Link{link}}))
+	s.expect(fault.Conflict, s.RemoveWorkspace(s.ctx, access.Local(), "acme"))
+}
+
+func TestConfinedTokens(t *testing.T) {
+	s, admin := newSite(t), access.Local()
+	s.addWorkspace("acme")
+	s.addWorkspace("other")
+	ann := s.caller(s.addMember("ann", access.Member, "acme", access.WorkspaceEditor))
+	s.expect(fault.NotFound, errOf(s.CreateToken(s.ctx, ann, NewToken{Name: "t", User: "ann", Workspace: "other"})))
+	tomorrow := s.time.Add(24 * time.Hour)
+	token, err := s.CreateToken(s.ctx, ann, NewToken{Name: "t", User: "ann", Workspace: "acme", ExpiresAt: &tomorrow})
+	s.expect("", err)
+	s.expectWorkspaces(token.Secret, access.Memberships{"acme": access.WorkspaceEditor})
+	s.expect(fault.Forbidden, errOf(s.CreateToken(s.ctx, s.caller(token.Secret), NewToken{Name: "wider", User: "ann"})))
+
+	expectState := func(want TokenState) {
+		t.Helper()
+		tokens, err := s.tokensWhere(s.ctx, func(c credential) bool { return c.Name == "t" })
+		if err != nil || tokens[0].State != want || tokens[0].CreatedBy != "ann" {
+			t.Fatalf("got %+v (%v), want the state %s", tokens, err, want)
+		}
+	}
+	expectState(TokenWorking)
+	s.expect("", s.RemoveMember(s.ctx, admin, "acme", "ann"))
+	s.expectWorkspaces(token.Secret, nil)
+	expectState(TokenNoAccess)
+	s.time = tomorrow
+	s.expect(fault.Unauthorized, errOf(s.Authenticate(s.ctx, token.Secret)))
+	expectState(TokenExpired)
+}
+
+func TestServiceTokensOfARemovedPerson(t *testing.T) {
+	s, admin := newSite(t), access.Local()
+	s.addUser("root", access.Admin, "")
+	made := map[string]CreatedToken{}
+	for _, name := range []string{"ann", "bob"} {
+		token, err := s.CreateToken(s.ctx, s.addUser(name, access.Admin, ""), NewToken{Name: name + "-bot"})
+		s.expect("", err)
+		made[name] = token
+	}
+	if listed, err := s.ServiceTokensBy(s.ctx, admin, "ann"); len(listed) != 1 || listed[0].ID != made["ann"].ID {
+		t.Fatalf("ann made %+v: %v", listed, err)
+	}
+	s.expect("", s.RemoveUserAndServiceTokens(s.ctx, admin, "ann"))
+	s.expect("", s.RemoveUser(s.ctx, admin, "bob"))
+	if left, err := s.Tokens(s.ctx, admin); len(left) != 1 || left[0].ID != made["bob"].ID || !left[0].MakerRemoved {
+		t.Errorf("the tokens left are %+v: %v", left, err)
+	}
+}
