@@ -5,6 +5,7 @@ package listing
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -70,8 +71,10 @@ type Lister struct {
 }
 
 type listKey struct {
-	caller access.Caller
-	name   string
+	credential string
+	// scope describes the links that the caller may see, so that a list ends when access changes.
+	scope string
+	name  string
 }
 
 // list is the order of a request's links, as far as it has been needed.
@@ -117,7 +120,7 @@ func (l *Lister) Page(ctx context.Context, caller access.Caller, r Request) ([]l
 }
 
 func (l *Lister) place(ctx context.Context, caller access.Caller, r Request) ([]store.LinkID, int, error) {
-	key := listKey{caller, r.Name}
+	key := listKey{caller.Credential, fmt.Sprint(caller.ScopeOf(access.ReadLinks)), r.Name}
 	kept, ok := l.lists.Get(key)
 	if !ok {
 		kept = &list{}
