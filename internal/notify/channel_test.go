@@ -69,8 +69,8 @@ func TestWhoMayUseAChannel(t *testing.T) {
 		ada, eve := f.user("ada", access.Member), f.user("eve", access.Admin)
 		_, adas := f.hook(ada)
 		_, eves := f.hook(eve)
-		for owner, c := range map[access.Caller]Channel{ada: adas, eve: eves} {
-			id := must(f.Test(f.ctx, owner, c.Name))(t).ID
+		for owner, c := range map[*access.Caller]Channel{&ada: adas, &eve: eves} {
+			id := must(f.Test(f.ctx, *owner, c.Name))(t).ID
 			// The last is an admin's own token of a lesser role.
 			for _, stranger := range []access.Caller{{Name: "bob", Role: access.Member}, {Name: "vi", Role: access.Viewer}, {Name: "eve", Role: access.Member}} {
 				errs := []error{

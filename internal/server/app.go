@@ -127,7 +127,11 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	if err != nil {
 		return err
 	}
-	a.Accounts = accounts.New(accounts.Config{Store: a.Store, BaseURL: base.String(), Now: a.Now, Log: a.Log})
+	// Notify is created later, since it needs the accounts.
+	sendMail := func(ctx context.Context, to, subject, body string) error {
+		return a.Notify.SendMail(ctx, to, subject, body)
+	}
+	a.Accounts = accounts.New(accounts.Config{Store: a.Store, BaseURL: base.String(), Mail: sendMail, Now: a.Now, Log: a.Log})
 	a.onClose(a.Accounts.Close)
 	a.Audit = audit.New(audit.Config{Store: a.Store, Since: a.Accounts.WorkspaceSince})
 	a.Links = links.New(a.LinksConfig())

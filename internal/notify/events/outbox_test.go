@@ -221,7 +221,7 @@ func TestFlushStoreRecordsGains(t *testing.T) {
 
 func TestFlushStoreKeepsSnapshots(t *testing.T) {
 	t.Parallel()
-	if _, ok := store.AsSnapshotter(newOutbox(t).FlushStore()); !ok {
+	if _, ok := store.As[store.Snapshotter](newOutbox(t).FlushStore()); !ok {
 		t.Error("reports cannot take a snapshot, so a long one would hold up the flush")
 	}
 }
