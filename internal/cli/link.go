@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/internal/server"
 	"hop/store"
 )
@@ -30,6 +31,9 @@ func (p *program) linkCommand(cmd *cobra.Command, fn func(c *client, link linkRe
 		cmd.Args = arguments(1, 1)
 	}
 	cmd.RunE = p.withClient(server.MustExist, func(c *client, args []string) error {
+		if len(args) == 0 && *domain != "" {
+			return fault.New(fault.Invalid, "--domain names the domain of one link, so it needs a CODE")
+		}
 		if len(args) == 0 {
 			return fn(c, linkRef{}, nil)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hop/internal/links"
+	"hop/internal/platform/text"
 	"hop/internal/server"
 	"hop/web/api"
 )
@@ -94,7 +95,7 @@ func (p *program) missedCommand() *cobra.Command {
 			return show(c, get("/missed"), func(list api.Missed) {
 				var rows [][]string
 				for _, m := range list.Missed {
-					rows = append(rows, []string{number(m.Visits), moment(&m.LastSeen), m.Domain + "/" + m.Code})
+					rows = append(rows, []string{number(m.Visits), moment(&m.LastSeen), m.Domain + "/" + text.EscapeInvisible(m.Code)})
 				}
 				c.printTable([]string{"VISITS", "LAST SEEN", "CODE"}, rows, "No unknown code has been visited lately.")
 			})

@@ -48,6 +48,14 @@ func (b Base) String() string { return b.Scheme + "://" + b.Host + b.Path }
 // Hostname returns the host without its port.
 func (b Base) Hostname() string { return (&url.URL{Host: b.Host}).Hostname() }
 
+// portSuffix returns a colon and the port, or "" for the scheme's usual one.
+func (b Base) portSuffix() string {
+	if port := (&url.URL{Host: b.Host}).Port(); port != "" {
+		return ":" + port
+	}
+	return ""
+}
+
 // isHost reports whether host, with its port if any, is the base URL's.
 func (b Base) isHost(host string) bool {
 	ours, theirs := url.URL{Host: b.Host}, url.URL{Host: host}

@@ -51,21 +51,34 @@ func normalizeHost(name string) (string, error) {
 // Resolve turns the name that a user gave for a domain into its host, which is
 // empty for the default domain.
 func (s *Service) Resolve(ctx context.Context, name string) (string, error) {
+	return s.resolve(ctx, name, func(d *Domain) bool { return !d.Removed })
+}
+
+// ResolveEvenRemoved is Resolve for finding existing links, which a removed domain may still have.
+func (s *Service) ResolveEvenRemoved(ctx context.Context, name string) (string, error) {
+	return s.resolve(ctx, name, func(*Domain) bool { return true })
+}
+
+func (s *Service) resolve(ctx context.Context, name string, usable func(*Domain) bool) (string, error) {
 	if name == "" || s.Base.isHost(name) {
 		return "", nil
 	}
-	host, err := normalizeHost(name)
+	host, err := normalizeHost(strings.TrimSuffix(name, s.Base.portSuffix()))
 	if err != nil || host == s.Base.Hostname() {
 		return "", err
 	}
-	if d := s.ForHost([]byte(host)); (d.Host == "" || d.Removed) && s.store.Shared() {
+	registered := func() bool {
+		d := s.ForHost([]byte(host))
+		return d.Host == host && usable(d)
+	}
+	if !registered() && s.store.Shared() {
 		// Another node may have added it a moment ago.
 		if err := s.Reload(ctx); err != nil {
 			return "", err
 		}
 	}
-	if d := s.ForHost([]byte(host)); d.Host == "" || d.Removed {
-		return "", fault.New(fault.Invalid, `the domain %s is not registered; add it with "hop domain add %s"`, host, host).In("domain")
+	if !registered() {
+		return "", fault.New(fault.Invalid, `the domain %[1]s is not registered; add it with "hop domain add %[1]s"`, host).In("domain")
 	}
 	return host, nil
 }
@@ -106,7 +119,7 @@ func (s *Service) Add(ctx context.Context, caller access.Caller, name string, se
 			return fault.New(fault.Conflict, "the domain %s exists already", row.Key).In("host")
 		}
 		row.Value = Domain{Host: row.Key, CreatedAt: s.now().UTC().Truncate(time.Second)}
-		return row.Value.apply(settings)
+		return s.apply(ctx, &row.Value, settings)
 	})
 	if err == nil && s.store.Shared() {
 		time.Sleep(time.Second)
@@ -124,7 +137,7 @@ func (s *Service) Edit(ctx context.Context, caller access.Caller, name string, e
 		if err := edit(&settings); err != nil {
 			return err
 		}
-		return row.Value.apply(settings)
+		return s.apply(ctx, &row.Value, settings)
 	})
 }
 
@@ -166,13 +179,15 @@ func mustExist(row *store.Row[Domain]) error {
 	return nil
 }
 
-func (d *Domain) apply(settings DomainSettings) (err error) {
+func (s *Service) apply(ctx context.Context, d *Domain, settings DomainSettings) (err error) {
 	d.Fallback = settings.Fallback
 	if d.RootURL, err = optionalURL(settings.RootURL, "rootUrl"); err != nil {
 		return err
 	}
-	d.NotFoundURL, err = optionalURL(settings.NotFoundURL, "notFoundUrl")
-	return err
+	if d.NotFoundURL, err = optionalURL(settings.NotFoundURL, "notFoundUrl"); err != nil {
+		return err
+	}
+	return s.checkLoops(ctx, d)
 }
 
 func optionalURL(raw, field string) (string, error) {

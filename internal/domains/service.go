@@ -22,7 +22,9 @@ type Config struct {
 	Base  Base
 	// RootURL and NotFoundURL belong to the default domain, and may be empty.
 	RootURL, NotFoundURL string
-	Now                  func() time.Time
+	// Follow may be nil, and then every path counts as unknown.
+	Follow Follow
+	Now    func() time.Time
 }
 
 // Service maps between hosts and domains, and between links and short URLs. It
@@ -30,21 +32,25 @@ type Config struct {
 type Service struct {
 	Base Base
 
-	store    store.Store
-	now      func() time.Time
-	fallback Domain
-	domains  atomic.Pointer[map[string]*Domain]
-	loading  sync.Mutex
-	changed  chan struct{}
-	unwatch  func()
+	store         store.Store
+	now           func() time.Time
+	follow        Follow
+	defaultDomain Domain
+	domains       atomic.Pointer[byHost]
+	loading       sync.Mutex
+	changed       chan struct{}
+	unwatch       func()
 }
+
+// byHost maps a host to the domain that serves it.
+type byHost map[string]*Domain
 
 // New reads the domains. Call Run to follow other nodes' changes, and Close when done.
 func New(ctx context.Context, c Config) (*Service, error) {
 	s := &Service{
-		Base: c.Base, store: c.Store, now: c.Now,
-		fallback: Domain{RootURL: c.RootURL, NotFoundURL: c.NotFoundURL},
-		changed:  make(chan struct{}, 1),
+		Base: c.Base, store: c.Store, now: c.Now, follow: c.Follow,
+		defaultDomain: Domain{RootURL: c.RootURL, NotFoundURL: c.NotFoundURL},
+		changed:       make(chan struct{}, 1),
 	}
 	s.unwatch = c.Store.Watch(func(n store.Notice) {
 		if n.Reset || slices.Contains(n.Kinds, Table.Kind) {
@@ -55,11 +61,41 @@ func New(ctx context.Context, c Config) (*Service, error) {
 		s.Close()
 		return nil, err
 	}
-	if d := s.ForHost([]byte(c.Base.Hostname())); d.Host != "" {
+	if err := s.checkBaseIsFree(ctx); err != nil {
 		s.Close()
-		return nil, fmt.Errorf("the base URL's host %s is also a domain with codes of its own; choose another --base-url", d.Host)
+		return nil, err
 	}
 	return s, nil
+}
+
+// checkBaseIsFree refuses a base URL whose host is a domain with codes of its
+// own, since those codes would start to lead to the default domain's links.
+func (s *Service) checkBaseIsFree(ctx context.Context) error {
+	host := s.Base.Hostname()
+	row, err := Table.Get(ctx, s.store, host)
+	if err != nil {
+		return fmt.Errorf("reading the domain %s: %w", host, err)
+	}
+	if row.Version == store.Absent {
+		return nil
+	}
+	page, err := s.store.Links(ctx, store.Query{Domain: &host, Statuses: store.AllStatuses(), Limit: 1})
+	switch {
+	case err != nil:
+		return fmt.Errorf("listing the links of %s: %w", host, err)
+	case len(page.Links) > 0:
+		verb := "edit"
+		if row.Value.Removed {
+			verb = "add"
+		}
+		return fmt.Errorf("the base URL's host %[1]s has had codes of its own, which must never lead to other links; "+
+			`choose another --base-url, and run "hop domain %[2]s %[1]s --fallback" to serve the default domain's links there too`,
+			host, verb)
+	case !row.Value.Removed:
+		return fmt.Errorf("the base URL's host %[1]s is also a domain with codes of its own; "+
+			`run "hop domain remove %[1]s" with the former --base-url first, or choose another`, host)
+	}
+	return nil
 }
 
 // Close stops watching the store.
@@ -92,23 +128,45 @@ func (s *Service) Reload(ctx context.Context) error {
 	defer s.loading.Unlock()
 	rows, err := Table.List(ctx, s.store, store.RecordRange{})
 	if err != nil {
-		return err
+		return fmt.Errorf("listing the domains: %w", err)
 	}
-	domains := make(map[string]*Domain, len(rows))
+	domains := make(byHost, 2*len(rows))
 	for _, row := range rows {
 		domains[row.Key] = &row.Value
 	}
+	// People add and drop "www." at will, and must not get another domain's link for it.
+	for _, row := range rows {
+		other, hasWWW := strings.CutPrefix(row.Key, "www.")
+		if !hasWWW {
+			other = "www." + row.Key
+		}
+		if domains[other] == nil && row.Key != s.Base.Hostname() {
+			domains[other] = domains[row.Key]
+		}
+	}
+	delete(domains, s.Base.Hostname())
 	s.domains.Store(&domains)
 	return nil
 }
 
-// ForHost returns the domain that serves a Host header in lower case. A host
-// that is not registered belongs to the default domain. It does not allocate,
-// and the result must not be changed.
+// WithFallback returns the domains that also serve the default domain's links.
+func (s *Service) WithFallback() []*Domain {
+	var found []*Domain
+	for host, d := range *s.domains.Load() {
+		if d.Fallback && d.Host == host {
+			found = append(found, d)
+		}
+	}
+	return found
+}
+
+// ForHost returns the domain that serves a Host header in lower case: the one
+// of that name, else the one with or without "www.", else the default domain.
+// It does not allocate, and the result must not be changed.
 func (s *Service) ForHost(host []byte) *Domain {
 	domains := *s.domains.Load()
 	if len(domains) == 0 {
-		return &s.fallback
+		return &s.defaultDomain
 	}
 	if colon := slices.Index(host, ':'); colon >= 0 {
 		host = host[:colon]
@@ -119,14 +177,14 @@ func (s *Service) ForHost(host []byte) *Domain {
 	if d, ok := domains[string(host)]; ok {
 		return d
 	}
-	return &s.fallback
+	return &s.defaultDomain
 }
 
 // ShortURL returns the public URL of a code.
 func (s *Service) ShortURL(key store.Key) string {
 	base := s.Base
 	if key.Domain != "" {
-		base.Host = key.Domain
+		base.Host = key.Domain + base.portSuffix()
 	}
 	return base.String() + "/" + EscapeCode(key.Code)
 }
@@ -137,15 +195,27 @@ func EscapeCode(code string) string {
 }
 
 // Own reports whether a URL leads back to hop. If so it returns the domain and
-// the path below the base URL, still percent-encoded.
+// the path below the base URL, still percent-encoded. Unlike ForHost it does not
+// add or drop "www.", since the other name is often the owner's real web site.
 func (s *Service) Own(rawURL string) (domain *Domain, path string, ok bool) {
+	return s.own(*s.domains.Load(), rawURL)
+}
+
+func (s *Service) own(domains byHost, rawURL string) (domain *Domain, path string, ok bool) {
 	name := destination.Host(rawURL)
-	if domain = s.ForHost([]byte(name)); name == "" || domain.Host == "" && !s.Base.isHostname(strings.Trim(name, "[]")) {
-		return nil, "", false
+	domain = domains[name]
+	if domain == nil || domain.Host != name {
+		if name == "" || !s.Base.isHostname(strings.Trim(name, "[]")) {
+			return nil, "", false
+		}
+		domain = &s.defaultDomain
 	}
 	u, err := whatwg.Parse(rawURL)
 	if err != nil || !slices.Contains(destination.Web(), u.Scheme()) || domain.Host == "" && !s.Base.isHost(u.Host()) {
 		return nil, "", false
+	}
+	if u.Pathname() == s.Base.Path {
+		return domain, "", true
 	}
 	path, ok = strings.CutPrefix(u.Pathname(), s.Base.Path+"/")
 	return domain, path, ok

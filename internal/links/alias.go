@@ -11,7 +11,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"hop/internal/access"
-	"hop/internal/domains"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -101,31 +100,6 @@ func aliasRune(r, previous rune) bool {
 	}
 	// The last range holds skin tones and emoji newer than Go's tables.
 	return unicode.In(r, unicode.L, unicode.N, unicode.So) || strings.ContainsRune("‼⁉↔⤴⤵◻◼◽◾〰〽", r) || r >= 0x1f000 && r <= 0x1faff
-}
-
-// checkTakesNoVisitors refuses an alias that would take visitors from another
-// owner: from a forwardPath link, or from a link to which the domain falls back.
-func (s *Service) checkTakesNoVisitors(ctx context.Context, caller access.Caller, l *store.Link, alias string) error {
-	source := s.source(ctx, nil)
-	if !caller.Can(access.ShadowLinks) && s.domains.ForHost([]byte(l.Domain)).Fallback {
-		match, err := lookupIn(source, "", domains.EscapeCode(alias))
-		if err != nil {
-			return err
-		}
-		if match.Link != nil && match.Link.Owner != l.Owner {
-			return fault.New(fault.AliasTaken, "on %s, the alias %s already leads to a link of the default domain; choose another", l.Domain, fault.Quote(alias)).In("alias")
-		}
-	}
-	for end := strings.LastIndexByte(alias, '/'); end > 0; end = strings.LastIndexByte(alias[:end], '/') {
-		above, err := findAnyCase(source, l.Domain, []string{alias[:end]})
-		if err != nil {
-			return err
-		}
-		if above != nil && above.ForwardPath && above.Owner != l.Owner {
-			return invalidAlias("the alias %s lies under %s, another owner's link that forwards its paths", fault.Quote(alias), fault.Quote(alias[:end]))
-		}
-	}
-	return nil
 }
 
 // aliasTaken explains a clash, saying no more of the other link than the caller may know.

@@ -177,14 +177,7 @@ func (w *chainWalk) ahead(l *store.Link, rest string, before []store.LinkID) err
 		return loop("visitors would pass through more than %d short links in a row; link to the final destination instead", maxHops)
 	}
 	for _, url := range slices.Compact(slices.Sorted(slices.Values(l.Destinations()))) {
-		domain, path, own := w.domains.Own(string(destination.AppendForwarded(nil, url, rest, "")))
-		if !own || OwnPath(path) {
-			continue
-		}
-		if w.reads++; w.reads > maxChainReads {
-			return errWideChain()
-		}
-		next, err := Lookup(w.source, domain, path)
+		next, err := w.nextLink(string(destination.AppendForwarded(nil, url, rest, "")))
 		if err != nil {
 			return err
 		}
@@ -196,6 +189,29 @@ func (w *chainWalk) ahead(l *store.Link, rest string, before []store.LinkID) err
 		}
 	}
 	return nil
+}
+
+// nextLink returns the link that a visitor of url reaches first, if any. The way
+// there may lead through the domains' root and not-found URLs.
+func (w *chainWalk) nextLink(url string) (Match, error) {
+	for range maxHops {
+		domain, path, own := w.domains.Own(url)
+		if !own || path != "" && OwnPath(path) {
+			break
+		}
+		if path != "" {
+			w.reads++
+			if w.reads > maxChainReads {
+				return Match{}, errWideChain()
+			}
+			match, err := Lookup(w.source, domain, path)
+			if match.Link != nil || err != nil {
+				return match, err
+			}
+		}
+		url = domain.RedirectFor(path)
+	}
+	return Match{}, nil
 }
 
 func errWideChain() error {

@@ -54,7 +54,7 @@ func (s *Service) prepare(ctx context.Context, caller access.Caller, d *Draft) (
 		return l, c.err
 	}
 	l.Codes = []store.Code{alias}
-	return l, s.checkTakesNoVisitors(ctx, caller, &l, alias.Text)
+	return l, s.checkShadowing(ctx, caller, &store.Link{}, &l)
 }
 
 // checkPlain refuses every option but a title and an expiry, since others could

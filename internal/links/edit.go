@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"hop/internal/access"
-	"hop/internal/links/health"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -49,7 +48,7 @@ func (s *Service) SetStatus(ctx context.Context, caller access.Caller, ref Ref, 
 // AddCode makes one more alias lead to a link, whose current code stays.
 func (s *Service) AddCode(ctx context.Context, caller access.Caller, ref Ref, alias string) (Link, error) {
 	return s.change(ctx, caller, ref, AnyVersion, func(l *store.Link) error {
-		_, err := s.addCode(ctx, caller, l, alias)
+		_, err := s.addCode(l, alias)
 		return err
 	})
 }
@@ -60,7 +59,7 @@ func (s *Service) apply(ctx context.Context, caller access.Caller, l *store.Link
 	if e.Owner != l.Owner {
 		c.fail(s.setOwner(ctx, caller, l, e.Owner))
 	}
-	at, err := s.addCode(ctx, caller, l, e.Alias)
+	at, err := s.addCode(l, e.Alias)
 	c.fail(err)
 	if e.Password != nil {
 		c.fail(checkPassword(*e.Password))
@@ -77,7 +76,7 @@ func (s *Service) apply(ctx context.Context, caller access.Caller, l *store.Link
 }
 
 // addCode returns the alias's index among the link's codes, adding it if it is new.
-func (s *Service) addCode(ctx context.Context, caller access.Caller, l *store.Link, raw string) (int, error) {
+func (s *Service) addCode(l *store.Link, raw string) (int, error) {
 	if at := slices.Index(codeTexts(l.Codes), raw); at >= 0 {
 		return at, nil
 	}
@@ -92,7 +91,7 @@ func (s *Service) addCode(ctx context.Context, caller access.Caller, l *store.Li
 		return 0, invalidAlias("the link has %d codes already, which is the limit", maxCodes)
 	}
 	l.Codes = append(l.Codes, alias)
-	return len(l.Codes) - 1, s.checkTakesNoVisitors(ctx, caller, l, alias.Text)
+	return len(l.Codes) - 1, nil
 }
 
 func setStatus(caller access.Caller, l *store.Link, status store.Status) error {
@@ -131,40 +130,79 @@ func (s *Service) setOwner(ctx context.Context, caller access.Caller, l *store.L
 
 // change commits what mutate does to a copy of the link, with an entry of history.
 func (s *Service) change(ctx context.Context, caller access.Caller, ref Ref, version uint64, mutate func(*store.Link) error) (Link, error) {
-	for {
-		before, err := s.loadFor(ctx, caller, access.ChangeLinks, ref, version)
-		if err != nil {
-			return Link{}, err
-		}
-		after := before
+	var after store.Link
+	err := s.inTurn(ctx, caller, access.ChangeLinks, ref, version, func(before store.Link) error {
+		after = before
 		after.Codes = slices.Clone(before.Codes)
 		if err := mutate(&after); err != nil {
-			return Link{}, err
+			return err
 		}
-		if err := s.dropFindings(ctx, &before, &after); err != nil {
-			return Link{}, err
-		}
-		if reflect.DeepEqual(after, before) {
-			return s.viewOne(ctx, before)
-		}
-		after.Version, after.UpdatedAt = before.Version+1, s.now()
-		change := store.Change{Updates: []store.Link{after}, Records: []store.RecordWrite{revise(&before, caller.Name, after.UpdatedAt)}}
-		if err := s.checkChangedChain(ctx, &before, &change); err != nil {
-			return Link{}, err
-		}
+		return s.commitChange(ctx, caller, &before, &after)
+	})
+	if err != nil {
+		return Link{}, err
+	}
+	return s.viewOne(ctx, after)
+}
 
-		s.events.Updated(ctx, &change, &before)
-		err = s.store.Commit(ctx, change)
-		var conflict *store.ConflictError
-		switch {
-		case err == nil:
-			return s.viewOne(ctx, after)
-		case !errors.As(err, &conflict):
-			return Link{}, err
-		case len(conflict.Links) > 0 && conflict.Links[0].Reason != store.Stale:
-			return Link{}, s.aliasTaken(ctx, caller, after.Domain, conflict.Links[0])
+// commitChange checks after and stores it as the link's next version, unless it equals before.
+func (s *Service) commitChange(ctx context.Context, caller access.Caller, before, after *store.Link) error {
+	if err := s.dropFindings(ctx, before, after); err != nil {
+		return err
+	}
+	if reflect.DeepEqual(after, before) {
+		return nil
+	}
+	if before.State == store.Deleted && after.State != store.Deleted {
+		// The link's domain may have been removed while it was deleted.
+		if _, err := s.domains.Resolve(ctx, after.Domain); err != nil {
+			return err
 		}
 	}
+	if err := s.checkShadowing(ctx, caller, before, after); err != nil {
+		return err
+	}
+	after.Version, after.UpdatedAt = before.Version+1, s.now()
+	change := store.Change{
+		Updates: []store.Link{*after},
+		Records: []store.RecordWrite{revise(before, caller.Name, after.UpdatedAt)},
+	}
+	if err := s.checkChangedChain(ctx, before, &change); err != nil {
+		return err
+	}
+	s.events.Updated(ctx, &change, before)
+	err := s.store.Commit(ctx, change)
+	var conflict *store.ConflictError
+	if errors.As(err, &conflict) && len(conflict.Links) > 0 && conflict.Links[0].Reason != store.Stale {
+		return s.aliasTaken(ctx, caller, after.Domain, conflict.Links[0])
+	}
+	return err
+}
+
+// inTurn waits for this process's earlier edits of a link, and then passes the link
+// to attempt. It does so again whenever the commit conflicts with another one.
+func (s *Service) inTurn(
+	ctx context.Context, caller access.Caller, action access.Action, ref Ref, version uint64, attempt func(store.Link) error,
+) error {
+	found, err := s.loadFor(ctx, caller, action, ref, AnyVersion)
+	if err != nil {
+		return err
+	}
+	// The deadline ends only the waiting and the retries, never a commit that is under way.
+	waiting, cancel := context.WithTimeout(ctx, maxEditWait)
+	defer cancel()
+	leave, err := s.edits.enter(waiting, found.ID)
+	if err != nil {
+		return fault.New(fault.Unavailable, "too many edits of this link are waiting; try again shortly")
+	}
+	defer leave()
+	return store.Retry(waiting, func() error {
+		l, err := s.loadFor(ctx, caller, action, ref, version)
+		if err != nil {
+			return err
+		}
+		return attempt(l)
+	})
 }
 
 // loadFor reads a link on which the caller may take the action, if it still has the given version.
@@ -183,48 +221,4 @@ func (s *Service) loadFor(ctx context.Context, caller access.Caller, action acce
 		return l, fault.New(fault.PreconditionFailed, "the link was changed in the meantime and is now at version %d; read it again", l.Version)
 	}
 	return l, nil
-}
-
-// ReportKind holds visitors' reports by link id. They may quote the
-// destination, so a purge erases them with the link.
-const ReportKind store.Kind = "report"
-
-// Purge erases a link for good, with its history and statistics. Only its
-// codes are kept, so that they are never issued again.
-func (s *Service) Purge(ctx context.Context, caller access.Caller, ref Ref, version uint64) error {
-	for {
-		l, err := s.loadFor(ctx, caller, access.PurgeLinks, ref, version)
-		if err != nil {
-			return err
-		}
-		if l.Quarantined {
-			if err := caller.Check(access.PurgeQuarantined); err != nil {
-				return err
-			}
-		}
-		history, err := Revisions.List(ctx, s.store, store.RecordRange{Prefix: RevisionPrefix(l.ID)})
-		if err != nil {
-			return err
-		}
-		change := store.Change{Updates: []store.Link{{
-			ID: l.ID, Version: l.Version + 1, Domain: l.Domain, Codes: l.Codes, Owner: l.Owner, State: store.Purged,
-			CreatedAt: l.CreatedAt, UpdatedAt: s.now(),
-			// Paths below it must stay gone, not pass to a shorter forwardPath link.
-			Options: store.Options{ForwardPath: l.ForwardPath},
-		}}}
-		for _, row := range history {
-			change.Records = append(change.Records, Revisions.Delete(row))
-		}
-		s.dropMentions(&l, &change.Updates[0], &change)
-		report := store.Record{RecordKey: store.RecordKey{Kind: ReportKind, Key: l.ID.String()}}
-		change.Records = append(change.Records, store.RecordWrite{Record: report, Expect: store.AnyVersion, Delete: true})
-		change.Records = append(change.Records, health.EraseCheckup(l.ID)...)
-		s.events.Updated(ctx, &change, &l)
-		if err = s.store.Commit(ctx, change); err == nil {
-			s.clicks.Forget(l.ID)
-		}
-		if !store.IsConflict(err) {
-			return err
-		}
-	}
 }

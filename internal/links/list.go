@@ -93,7 +93,7 @@ func (s *Service) query(ctx context.Context, caller access.Caller, f Filter) (q 
 		q.Text = DecodePath(path)
 	}
 	if f.Domain != nil {
-		domain, err := s.domains.Resolve(ctx, *f.Domain)
+		domain, err := s.domains.ResolveEvenRemoved(ctx, *f.Domain)
 		if err != nil {
 			return q, err
 		}

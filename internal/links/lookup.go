@@ -1,15 +1,17 @@
 package links
 
 import (
-	"context"
-	"errors"
 	"net/url"
+	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
+	"hop/encode"
 	"hop/internal/domains"
+	"hop/internal/platform/text"
 	"hop/store"
 )
 
@@ -32,37 +34,35 @@ type Match struct {
 	Preview bool
 }
 
+// These bound the reads that one visit can cause.
 const (
-	// trailing is what sticks to a link that is pasted into a sentence.
-	trailing = `/.,;:!?)]}>'"*…”’»。，、！？；：）」』】`
-	// These bound the reads that one visit can cause.
 	maxTrimmed  = 4
 	maxSegments = 32
 )
 
 // Lookup finds the link for a visitor's path, which is below the base URL and
-// still percent-encoded. It forgives trailing punctuation and the case of
-// aliases, but an exact code always wins.
+// still percent-encoded. It forgives trailing punctuation and the case of aliases.
+//
+// The link whose code covers most of the path wins, whether it is the domain's
+// own or one of the default domain to which that falls back. So a short code
+// never takes the visitors of a longer one. Of equal codes, the domain's own wins.
 func Lookup(source Source, domain *domains.Domain, path string) (Match, error) {
-	match, err := lookupIn(source, domain.Host, path)
-	if err == nil && match.Link == nil && domain.Fallback {
-		return lookupIn(source, "", path)
+	f := finder{source: source, hosts: []string{domain.Host, ""}}
+	if !domain.Fallback {
+		f.hosts = f.hosts[:1]
 	}
-	return match, err
-}
-
-func lookupIn(source Source, domain, path string) (Match, error) {
 	code := DecodePath(path)
-	link, err := findTrimmed(source, domain, code)
+	link, err := f.findTrimmed(code)
 	if link != nil || err != nil {
 		return Match{Link: link}, err
 	}
-	if code, ok := strings.CutSuffix(code, "+"); ok {
-		if link, err = findTrimmed(source, domain, code); link != nil || err != nil {
+	if code, ok := strings.CutSuffix(strings.TrimRightFunc(code, isTrailing), "+"); ok {
+		link, err := f.findTrimmed(code)
+		if link != nil || err != nil {
 			return Match{Link: link, Preview: true}, err
 		}
 	}
-	return findForwarding(source, domain, path)
+	return f.findForwarding(path)
 }
 
 // DecodePath returns the code that a percent-encoded path spells. A path with
@@ -74,52 +74,70 @@ func DecodePath(path string) string {
 	return norm.NFC.String(path)
 }
 
-func findTrimmed(source Source, domain, code string) (*store.Link, error) {
-	candidates := append(make([]string, 0, maxTrimmed+1), code)
-	for range maxTrimmed {
-		r, size := utf8.DecodeLastRuneInString(code)
-		if size == 0 || r == utf8.RuneError || !strings.ContainsRune(trailing, r) {
-			break
-		}
-		code = code[:len(code)-size]
-		candidates = append(candidates, code)
-	}
-	return findAnyCase(source, domain, candidates)
+// isTrailing reports whether r may stick to the end of a link that is pasted into
+// a sentence. A hyphen or an underscore is more likely part of another code.
+func isTrailing(r rune) bool {
+	return unicode.IsPunct(r) && r != '-' && r != '_' || text.Invisible(r) || strings.ContainsRune(">＞`", r)
 }
 
-// findAnyCase tries each candidate exactly, and then each as an alias in another case.
-func findAnyCase(source Source, domain string, candidates []string) (*store.Link, error) {
-	for _, code := range candidates {
-		if !storable(code) {
-			continue
+// withoutSelectors removes the variation selectors, such as U+FE0F, which some
+// keyboards and apps put after an emoji and others do not.
+func withoutSelectors(code string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= utf8.RuneSelf && unicode.Is(unicode.Variation_Selector, r) {
+			return -1
 		}
-		if link, err := source.Link(store.Key{Domain: domain, Code: code}); link != nil || err != nil {
+		return r
+	}, code)
+}
+
+// spellings appends a code, and the other ways in which its emoji are commonly typed.
+func spellings(dst []string, code string) []string {
+	dst = append(dst, code)
+	if utf8.RuneCountInString(code) == len(code) {
+		return dst
+	}
+	bare := withoutSelectors(code)
+	var selected strings.Builder
+	for _, r := range bare {
+		selected.WriteRune(r)
+		// The symbols that predate emoji show as text unless U+FE0F follows them.
+		if r >= utf8.RuneSelf && r <= 0xffff && unicode.IsSymbol(r) {
+			selected.WriteRune('\ufe0f')
+		}
+	}
+	for _, other := range []string{bare, selected.String()} {
+		if !slices.Contains(dst, other) {
+			dst = append(dst, other)
+		}
+	}
+	return dst
+}
+
+// finder searches some domains for a code, in order.
+type finder struct {
+	source Source
+	hosts  []string
+}
+
+// findTrimmed tries a code, and then the code with less and less of its trailing punctuation.
+func (f *finder) findTrimmed(code string) (*store.Link, error) {
+	shortest := strings.TrimRightFunc(code, isTrailing)
+	for trimmed := 1; ; trimmed++ {
+		link, err := f.find(code, func(*store.Link) bool { return true })
+		if link != nil || err != nil || code == shortest {
 			return link, err
 		}
+		_, size := utf8.DecodeLastRuneInString(code)
+		code = code[:len(code)-size]
+		if trimmed > maxTrimmed {
+			code = shortest
+		}
 	}
-	for _, code := range candidates {
-		if !storable(code) {
-			continue
-		}
-		aliases, err := source.Aliases(store.Key{Domain: domain, Code: code})
-		if err != nil {
-			return nil, err
-		}
-		if len(aliases) == 0 {
-			continue
-		}
-		link, err := source.Link(store.Key{Domain: domain, Code: aliases[0]})
-		for _, alias := range aliases[1:] {
-			if link != nil && !link.HasCode(alias) {
-				return nil, nil // two links match, and a guess could be wrong
-			}
-		}
-		return link, err
-	}
-	return nil, nil
 }
 
-func findForwarding(source Source, domain, path string) (Match, error) {
+// findForwarding finds the forwardPath link that covers the most segments of a path.
+func (f *finder) findForwarding(path string) (Match, error) {
 	end, segments := 0, 0
 	for i := range len(path) {
 		if path[i] == '/' && segments < maxSegments {
@@ -127,57 +145,82 @@ func findForwarding(source Source, domain, path string) (Match, error) {
 		}
 	}
 	for ; end > 0; end = strings.LastIndexByte(path[:end], '/') {
-		link, err := findAnyCase(source, domain, []string{DecodePath(path[:end])})
+		link, err := f.find(DecodePath(path[:end]), func(l *store.Link) bool { return l.ForwardPath })
 		if err != nil {
 			return Match{}, err
 		}
-		if link != nil && link.ForwardPath {
+		if link != nil {
 			return Match{Link: link, Rest: path[end:]}, nil
 		}
 	}
 	return Match{}, nil
 }
 
-// storeSource reads the store as it would be once the pending links were committed.
-type storeSource struct {
-	ctx     context.Context
-	store   store.Store
-	pending []store.Link
-}
-
-func (s *Service) source(ctx context.Context, pending []store.Link) Source {
-	return storeSource{ctx: ctx, store: s.store, pending: pending}
-}
-
-func (s storeSource) Link(key store.Key) (*store.Link, error) {
-	for i := range s.pending {
-		if l := &s.pending[i]; l.Domain == key.Domain && l.HasCode(key.Code) {
-			return l, nil
+// find returns the first wanted link that has the code, in any spelling and case.
+func (f *finder) find(code string, wanted func(*store.Link) bool) (*store.Link, error) {
+	for _, spelling := range spellings(make([]string, 0, 3), code) {
+		if !storable(spelling) {
+			continue
 		}
-	}
-	link, err := s.store.Link(s.ctx, key)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	return &link, nil
-}
-
-func (s storeSource) Aliases(key store.Key) ([]string, error) {
-	aliases, err := s.store.Aliases(s.ctx, key)
-	for i := range s.pending {
-		for _, c := range s.pending[i].Codes {
-			if c.Alias && s.pending[i].Domain == key.Domain && store.Fold(c.Text) == store.Fold(key.Code) {
-				aliases = append(aliases, c.Text)
+		for _, host := range f.hosts {
+			key := store.Key{Domain: host, Code: spelling}
+			link, err := f.source.Link(key)
+			if link == nil && err == nil {
+				link, err = f.findOtherCase(key)
+			}
+			if err != nil || link != nil && wanted(link) {
+				return link, err
 			}
 		}
 	}
-	return aliases, err
+	return nil, nil
 }
 
-// Find is Lookup on the store itself. It checks no rights.
-func (s *Service) Find(ctx context.Context, domain *domains.Domain, path string) (Match, error) {
-	return Lookup(s.source(ctx, nil), domain, path)
+// findOtherCase returns the only link with an alias that differs from the key's code by case.
+func (f *finder) findOtherCase(key store.Key) (*store.Link, error) {
+	aliases, err := f.source.Aliases(key)
+	if err != nil || len(aliases) == 0 {
+		return nil, err
+	}
+	// An alias that looks like a generated code must not take that code's visitors.
+	first, _, nested := strings.Cut(key.Code, "/")
+	if !strings.HasPrefix(aliases[0], first+"/") {
+		other, err := f.findGenerated(first)
+		if err != nil || other != nil && (!nested || other.ForwardPath) {
+			return nil, err
+		}
+	}
+	link, err := f.source.Link(store.Key{Domain: key.Domain, Code: aliases[0]})
+	for _, alias := range aliases[1:] {
+		if link != nil && !link.HasCode(alias) {
+			return nil, nil // two links match, and a guess could be wrong
+		}
+	}
+	return link, err
+}
+
+// findGenerated returns the link for which exactly this code was generated, or nil.
+func (f *finder) findGenerated(code string) (*store.Link, error) {
+	if len(code) < encode.Length {
+		return nil, nil
+	}
+	for _, host := range f.hosts {
+		key := store.Key{Domain: host, Code: code}
+		link, err := f.source.Link(key)
+		if err != nil {
+			return nil, err
+		}
+		if link == nil {
+			continue
+		}
+		// A cached link does not say which of its codes are aliases.
+		aliases, err := f.source.Aliases(key)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(aliases, code) {
+			return link, nil
+		}
+	}
+	return nil, nil
 }

@@ -42,7 +42,7 @@ func lookupFixture(t testing.TB) Source {
 		store.Link{Codes: []store.Code{{Text: "Ab3xYz9"}}},
 		aliased("promo"), aliased("SpringSale"), aliased("aB3"), aliased("Ab3"), aliased("Docs", "DOCS"),
 		aliased("v1"), aliased("v1."), aliased("c"), aliased("c+"), aliased("café"), aliased("100%"),
-		forwarding("gh"), forwarding("gh/team"), aliased("gh/plain"),
+		forwarding("gh"), forwarding("gh/team"), aliased("gh/plain"), aliased("yo♥"), aliased("I❤\ufe0fNY"),
 	)
 }
 
@@ -52,6 +52,8 @@ func TestLookup(t *testing.T) {
 	for path, want := range map[string]string{
 		"Ab3xYz9": "Ab3xYz9", "Ab3xYz9.": "Ab3xYz9", "ab3xyz9": "",
 		"promo.": "promo", "promo)": "promo", "promo/": "promo", "promo).": "promo", "promo%E3%80%82": "promo", "promo-": "", "promo/x": "",
+		"promo%20": "promo", "promo%E2%80%8B": "promo", "promo》": "promo", "promo؟": "promo", "promo।%C2%A0": "promo", "promo%0A": "promo",
+		"promo).%20%20%20%20%20": "promo", "promo_": "", "promo+.": "promo +", "yo♥%EF%B8%8F": "yo♥", "I❤NY": "I❤\ufe0fNY",
 		"springsale": "SpringSale", "SPRINGSALE!": "SpringSale",
 		"aB3": "aB3", "Ab3": "Ab3", "ab3": "", "docs": "Docs",
 		"v1": "v1", "v1.": "v1.", "v1.)": "v1.",
@@ -85,8 +87,8 @@ func FuzzLookup(f *testing.F) {
 		if err != nil || !strings.HasSuffix(path, match.Rest) {
 			t.Fatalf("Lookup(%q) = %+v, %v", path, match, err)
 		}
-		asked := store.Fold(DecodePath(strings.TrimSuffix(path, match.Rest)))
-		if match.Link != nil && !slices.ContainsFunc(match.Link.Codes, func(c store.Code) bool { return strings.HasPrefix(asked, store.Fold(c.Text)) }) {
+		asked := withoutSelectors(store.Fold(DecodePath(strings.TrimSuffix(path, match.Rest))))
+		if match.Link != nil && !slices.ContainsFunc(match.Link.Codes, func(c store.Code) bool { return strings.HasPrefix(asked, withoutSelectors(store.Fold(c.Text))) }) {
 			t.Fatalf("%q led to %v", path, match.Link.Codes)
 		}
 	})

@@ -26,7 +26,9 @@ func mentionRow(word string, id store.LinkID) store.Row[struct{}] {
 }
 
 // wordOf returns what all the segments that Lookup could take for one another have in common.
-func wordOf(segment string) string { return store.Fold(strings.TrimRight(segment, trailing)) }
+func wordOf(segment string) string {
+	return store.Fold(withoutSelectors(strings.TrimRightFunc(segment, isTrailing)))
+}
 
 // mentionedWords returns the words that a link has records for, in order.
 func (s *Service) mentionedWords(l *store.Link) []string {
@@ -81,7 +83,7 @@ func (s *Service) dropMentions(before, after *store.Link, change *store.Change) 
 func (c *chains) mentioning(ctx context.Context, s *Service, l *store.Link, byURL bool, limit int) ([]store.LinkID, error) {
 	var ids []store.LinkID
 	for _, code := range l.Codes {
-		trimmed := strings.TrimRight(code.Text, trailing)
+		trimmed := strings.TrimRightFunc(code.Text, isTrailing)
 		word := wordOf(trimmed[strings.LastIndexByte(trimmed, '/')+1:])
 		prefix := mentionPrefix(word)
 		rows, err := mentions.List(ctx, s.store, store.RecordRange{Prefix: prefix, Limit: limit})

@@ -54,6 +54,7 @@ type Service struct {
 	public          bool
 	clock           func() time.Time
 	mint            mint
+	edits           editQueues
 }
 
 // New returns a Service. It does not touch the store.
@@ -93,7 +94,7 @@ func (s *Service) GetByID(ctx context.Context, caller access.Caller, id store.Li
 
 // Stored is Get for the link as the store has it.
 func (s *Service) Stored(ctx context.Context, caller access.Caller, ref Ref) (store.Link, error) {
-	domain, err := s.domains.Resolve(ctx, ref.Domain)
+	domain, err := s.domains.ResolveEvenRemoved(ctx, ref.Domain)
 	if err != nil {
 		return store.Link{}, err
 	}

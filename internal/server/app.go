@@ -118,7 +118,10 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	if err != nil {
 		return err
 	}
-	a.Domains, err = domains.New(ctx, domains.Config{Store: a.Store, Base: base, RootURL: s.RootURL, NotFoundURL: s.NotFoundURL, Now: a.Now})
+	a.Domains, err = domains.New(ctx, domains.Config{
+		Store: a.Store, Base: base, RootURL: s.RootURL, NotFoundURL: s.NotFoundURL,
+		Follow: links.Follower(a.Store), Now: a.Now,
+	})
 	if err != nil {
 		return err
 	}

@@ -83,6 +83,9 @@ func Start(ctx context.Context, s *settings.Settings, host Host) (_ *Server, err
 
 // prepareToServe adds what only a server needs, and a command does not.
 func (a *App) prepareToServe(ctx context.Context) error {
+	if err := a.Domains.CheckDefault(ctx); err != nil {
+		return err
+	}
 	if err := domains.Remember(ctx, a.Store, a.Domains.Base); err != nil {
 		a.Log.Warn("the base URL was not stored, so commands may print an old one", "error", err)
 	}

@@ -187,8 +187,10 @@ func (im *importer) domainOf(ctx context.Context, host string, own bool) (string
 	switch domain := site.ForHost([]byte(host)); {
 	case domain.Removed && !own:
 		return site.Resolve(ctx, host)
-	case domain.Host != "" || slices.Contains(im.domains, host):
+	case slices.Contains(im.domains, host):
 		return host, nil
+	case domain.Host != "":
+		return domain.Host, nil
 	case len(im.moved) < 10 && !slices.Contains(im.moved, host):
 		im.moved = append(im.moved, host)
 	}

@@ -173,6 +173,8 @@ func TestMembersHaveOnlyTheirOwnLinks(t *testing.T) {
 			{Do: "GET /tags", Status: 200, Has: `{"tags":[]}`},
 			{Do: "GET /stats", Status: 200, Has: `{"clicks":0,`},
 			{Do: "GET /stats/links", Status: 200, Has: `{"links":[]}`},
+			{Do: "GET /stats?owner=ada", Status: 400, Has: "cannot be narrowed by owner"},
+			{Do: "GET /stats/links?tag=private", Status: 400, Has: "cannot be narrowed by tag"},
 			{Do: "GET /links?owner=ada", Status: 403},
 			{Do: "POST /links", Body: `{"url":"https://example.com/ada","forwardPath":true,"tags":["private"],"reuse":true}`, Status: 201},
 			{Do: "POST /links", Body: `{"url":"https://example.com/","alias":"HERS/x"}`, Status: 400, Has: "another owner"},

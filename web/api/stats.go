@@ -41,6 +41,19 @@ func (c *call) statsParams() analytics.Params {
 	}
 }
 
+// refuseSelection refuses the parameters that would narrow a report to some
+// links, so that the total of all links is not mistaken for theirs.
+func (c *call) refuseSelection() error {
+	for _, name := range []string{"q", "tag", "status", "owner", "domain", "health", "code", "link"} {
+		// An empty domain selects the default one.
+		if c.query(name) != "" || name == "domain" && c.params.Has(name) {
+			return fault.New(fault.Invalid,
+				"this report covers all links and cannot be narrowed by %s; for one link, use /links/CODE/stats", name).In(name)
+		}
+	}
+	return nil
+}
+
 func (a *API) statsRoutes() []route {
 	const group = "Statistics"
 	report := jsonOf[analytics.Report]()
@@ -54,6 +67,9 @@ func (a *API) statsRoutes() []route {
 		method: http.MethodGet, path: "/stats", id: "getStats", group: group, summary: "Report the clicks of all links",
 		notes:  "A member's report covers their own links.",
 		params: statsParams, reply: report, serve: func(c *call) error {
+			if err := c.refuseSelection(); err != nil {
+				return err
+			}
 			stats, err := a.config.Reports.Overview(c.ctx, c.caller, c.statsParams())
 			return reply(c, stats, err)
 		},
@@ -61,6 +77,9 @@ func (a *API) statsRoutes() []route {
 		method: http.MethodGet, path: "/stats/links", id: "getTopLinks", group: group, summary: "List the most clicked links",
 		params: slices.Concat([]param{query("limit", "From 1 to 100; 10 by default")}, statsParams), reply: jsonOf[TopLinks](),
 		serve: func(c *call) error {
+			if err := c.refuseSelection(); err != nil {
+				return err
+			}
 			limit, err := c.number("limit")
 			if err != nil {
 				return err

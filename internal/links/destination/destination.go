@@ -15,6 +15,7 @@ import (
 	whatwg "github.com/nlnwa/whatwg-url/url"
 
 	"hop/internal/platform/fault"
+	"hop/internal/platform/text"
 )
 
 // MaxBytes bounds a destination, after any percent-encoding.
@@ -24,6 +25,8 @@ var (
 	schemePrefix = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):`)
 	// hostAndPort would otherwise be read as a scheme and a path.
 	hostAndPort = regexp.MustCompile(`^(localhost|[^:/]+\.[^:/]+):[0-9]+([/?#]|$)`)
+	// doubledScheme matches a URL that was pasted after "https://". A browser would take "https" for its host.
+	doubledScheme = regexp.MustCompile(`^(?i)https?:/* *https?(:/|//)`)
 )
 
 // Schemes lists the URL schemes that destinations may have, in lower case.
@@ -59,7 +62,7 @@ func dangerous(scheme string) bool {
 // typed. It is printable ASCII, and a URL that already was stays as it is.
 // Errors are fault.InvalidURL.
 func (s Schemes) Normalize(raw string) (string, error) {
-	text := strings.TrimSpace(raw)
+	text := strings.TrimFunc(raw, isPadding)
 	switch {
 	case text == "":
 		return "", invalid("a destination URL is required")
@@ -70,6 +73,8 @@ func (s Schemes) Normalize(raw string) (string, error) {
 	case strings.ContainsFunc(text, unicode.IsControl):
 		// The parser would drop tabs and line breaks without a word.
 		return "", invalid("the destination contains a control character, such as a line break")
+	case doubledScheme.MatchString(text):
+		return "", invalid("%s has its scheme twice; remove the first one", fault.Quote(text))
 	}
 	printable := !strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r > unicode.MaxASCII })
 	if scheme, _, ok := plainOrigin(text); ok && printable && slices.Contains(s, scheme) {
@@ -105,6 +110,13 @@ func (s Schemes) Normalize(raw string) (string, error) {
 		return "", tooLong(len(text))
 	}
 	return text, nil
+}
+
+// isPadding reports whether r, at either end of a pasted URL, is no part of it.
+// Variation selectors and tag characters are invisible too, but they end an emoji.
+func isPadding(r rune) bool {
+	isTag := r >= 0xe0020 && r <= 0xe007f
+	return text.Invisible(r) && !isTag && !unicode.Is(unicode.Variation_Selector, r)
 }
 
 // plainOrigin reads the usual start of a URL: http or https, and a lower-case

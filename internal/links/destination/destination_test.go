@@ -25,6 +25,10 @@ var accepted = []struct{ in, want string }{
 	{"http://[::1]:8080", unchanged},
 	{"mailto:hi@example.com?subject=A%20B", unchanged},
 	{" \thttps://example.com/a\r\n", "https://example.com/a"},
+	{"\ufeffhttps://example.com/a\u200b\u2060 \u200e", "https://example.com/a"},
+	{"https://example.com/❤\ufe0f", "https://example.com/%E2%9D%A4%EF%B8%8F"},
+	{"https://web.example.com/2020/https://example.com/", unchanged},
+	{"http://http:8080/", unchanged},
 	{"example.com/page?u=http://x", "https://example.com/page?u=http://x"},
 	{"example.com:8443/a", "https://example.com:8443/a"},
 	{"localhost:3000", "https://localhost:3000"},
@@ -49,6 +53,8 @@ func TestAccepted(t *testing.T) {
 func TestRefused(t *testing.T) {
 	for in, cause := range map[string]string{
 		" ":                           "required",
+		"https://https://example.com": "scheme twice",
+		"http://HTTPS//example.com":   "scheme twice",
 		"word":                        "not a URL",
 		"/a/path.html":                "not a URL",
 		"hi@example.com":              "not a URL",

@@ -1,0 +1,68 @@
+package links
+
+import (
+	"context"
+	"errors"
+
+	"hop/internal/domains"
+	"hop/internal/links/destination"
+	"hop/store"
+)
+
+// storeSource reads the store as it would be once the pending links were committed.
+type storeSource struct {
+	ctx     context.Context
+	store   store.Store
+	pending []store.Link
+}
+
+func (s *Service) source(ctx context.Context, pending []store.Link) Source {
+	return storeSource{ctx: ctx, store: s.store, pending: pending}
+}
+
+func (s storeSource) Link(key store.Key) (*store.Link, error) {
+	for i := range s.pending {
+		if l := &s.pending[i]; l.Domain == key.Domain && l.HasCode(key.Code) {
+			return l, nil
+		}
+	}
+	link, err := s.store.Link(s.ctx, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &link, nil
+}
+
+func (s storeSource) Aliases(key store.Key) ([]string, error) {
+	aliases, err := s.store.Aliases(s.ctx, key)
+	for i := range s.pending {
+		for _, c := range s.pending[i].Codes {
+			if c.Alias && s.pending[i].Domain == key.Domain && store.Fold(c.Text) == store.Fold(key.Code) {
+				aliases = append(aliases, c.Text)
+			}
+		}
+	}
+	return aliases, err
+}
+
+// Find is Lookup on the store itself. It checks no rights.
+func (s *Service) Find(ctx context.Context, domain *domains.Domain, path string) (Match, error) {
+	return Lookup(s.source(ctx, nil), domain, path)
+}
+
+// Follower returns the function with which the domains learn where a path leads.
+func Follower(st store.Store) domains.Follow {
+	return func(ctx context.Context, domain *domains.Domain, path string) (next string, known bool, err error) {
+		if OwnPath(path) {
+			return "", true, nil
+		}
+		match, err := Lookup(storeSource{ctx: ctx, store: st}, domain, path)
+		if match.Link == nil || match.Preview || match.Link.State >= store.Deleted {
+			return "", match.Link != nil, err
+		}
+		return string(destination.AppendForwarded(nil, match.Link.URL, match.Rest, "")), true, nil
+	}
+}
