@@ -79,18 +79,27 @@ const baseSetting = "base-url"
 // Remember stores the base URL for commands that run without a server.
 func Remember(ctx context.Context, s store.Store, base Base) error {
 	row, err := settings.Get(ctx, s, baseSetting)
-	if err != nil || row.Value == base.String() {
-		return err
+	if err != nil {
+		return fmt.Errorf("reading the base URL: %w", err)
+	}
+	if row.Value == base.String() {
+		return nil
 	}
 	row.Value, row.Version = base.String(), store.AnyVersion
-	return s.Commit(ctx, store.Change{Records: []store.RecordWrite{settings.Put(row)}})
+	if err := s.Commit(ctx, store.Change{Records: []store.RecordWrite{settings.Put(row)}}); err != nil {
+		return fmt.Errorf("storing the base URL: %w", err)
+	}
+	return nil
 }
 
 // Recall returns the base URL that was last remembered, or else fallback.
 func Recall(ctx context.Context, s store.Store, fallback Base) (Base, error) {
 	row, err := settings.Get(ctx, s, baseSetting)
-	if err != nil || row.Version == store.Absent {
-		return fallback, err
+	if err != nil {
+		return fallback, fmt.Errorf("reading the base URL: %w", err)
+	}
+	if row.Version == store.Absent {
+		return fallback, nil
 	}
 	return ParseBase(row.Value)
 }

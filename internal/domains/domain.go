@@ -2,6 +2,7 @@ package domains
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -86,13 +87,16 @@ func (s *Service) resolve(ctx context.Context, name string, usable func(*Domain)
 // List returns the domains besides the default one, by host.
 func (s *Service) List(ctx context.Context) ([]Domain, error) {
 	rows, err := Table.List(ctx, s.store, store.RecordRange{})
+	if err != nil {
+		return nil, fmt.Errorf("listing the domains: %w", err)
+	}
 	domains := []Domain{}
 	for _, row := range rows {
 		if !row.Value.Removed {
 			domains = append(domains, row.Value)
 		}
 	}
-	return domains, err
+	return domains, nil
 }
 
 // Get returns one domain.
@@ -103,7 +107,7 @@ func (s *Service) Get(ctx context.Context, name string) (Domain, error) {
 	}
 	row, err := Table.Get(ctx, s.store, host)
 	if err != nil {
-		return Domain{}, err
+		return Domain{}, fmt.Errorf("reading the domain %s: %w", host, err)
 	}
 	return row.Value, mustExist(&row)
 }
@@ -148,11 +152,14 @@ func (s *Service) Remove(ctx context.Context, caller access.Caller, name string)
 			return err
 		}
 		page, err := s.store.Links(ctx, store.Query{Domain: &row.Key, Limit: 1})
-		if err == nil && len(page.Links) > 0 {
+		if err != nil {
+			return fmt.Errorf("listing the links of %s: %w", row.Key, err)
+		}
+		if len(page.Links) > 0 {
 			return fault.New(fault.Conflict, "the domain %s still has links, such as %s; delete them first", row.Key, s.ShortURL(page.Links[0].Key()))
 		}
 		row.Value = Domain{Host: row.Key, CreatedAt: row.Value.CreatedAt, Removed: true}
-		return err
+		return nil
 	})
 	return err
 }
@@ -181,10 +188,12 @@ func mustExist(row *store.Row[Domain]) error {
 
 func (s *Service) apply(ctx context.Context, d *Domain, settings DomainSettings) (err error) {
 	d.Fallback = settings.Fallback
-	if d.RootURL, err = optionalURL(settings.RootURL, "rootUrl"); err != nil {
+	d.RootURL, err = optionalURL(settings.RootURL, "rootUrl")
+	if err != nil {
 		return err
 	}
-	if d.NotFoundURL, err = optionalURL(settings.NotFoundURL, "notFoundUrl"); err != nil {
+	d.NotFoundURL, err = optionalURL(settings.NotFoundURL, "notFoundUrl")
+	if err != nil {
 		return err
 	}
 	return s.checkLoops(ctx, d)

@@ -16,11 +16,13 @@ import (
 var admin = access.Local()
 
 func tryOpen(t *testing.T, c domains.Config, baseURL string) (s *domains.Service, err error) {
-	if c.Base, err = domains.ParseBase(baseURL); err != nil {
+	c.Base, err = domains.ParseBase(baseURL)
+	if err != nil {
 		t.Fatal(err)
 	}
 	c.Now, c.Follow = time.Now, links.Follower(c.Store)
-	if s, err = domains.New(t.Context(), c); err == nil {
+	s, err = domains.New(t.Context(), c)
+	if err == nil {
 		t.Cleanup(s.Close)
 	}
 	return s, err

@@ -85,15 +85,22 @@ func (s *Service) newAlias(raw string) (store.Code, error) {
 	return store.Code{Text: alias, Alias: true}, checkReachable(alias)
 }
 
-func aliasRune(r, previous rune) bool {
+// joinsCharacters reports whether r is one of the invisible characters that belong
+// inside emoji and some scripts' words.
+func joinsCharacters(r rune) bool {
 	const zeroWidthNonJoiner, zeroWidthJoiner = '\u200c', '\u200d'
+	isTag := r >= 0xe0020 && r <= 0xe007f
+	return r == zeroWidthJoiner || r == zeroWidthNonJoiner || isTag
+}
+
+// aliasRune reports whether an alias may have r after previous.
+func aliasRune(r, previous rune) bool {
 	switch {
 	case r < utf8.RuneSelf:
 		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_.~/", r)
 	case unicode.IsMark(r):
 		return previous != '/'
-	case r == zeroWidthJoiner || r == zeroWidthNonJoiner || r >= 0xe0020 && r <= 0xe007f:
-		// These are invisible, and only belong inside emoji and some scripts' words.
+	case joinsCharacters(r):
 		return previous >= utf8.RuneSelf
 	case r == utf8.RuneError || unicode.Is(unicode.Other_Default_Ignorable_Code_Point, r):
 		return false

@@ -2,6 +2,7 @@ package links
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"hop/internal/links/health"
@@ -29,19 +30,22 @@ func (s *Service) Amend(change *store.Change, before *store.Link, found *health.
 	change.Records = append(change.Records, revise(before, checkerName, after.UpdatedAt))
 }
 
-// amendedOnly reports whether nothing has happened to a link since a version
-// but a fetched title or a turn to or from its fallback. Nobody's edit is lost
-// by writing over those.
-func (s *Service) amendedOnly(ctx context.Context, l *store.Link, since uint64) (bool, error) {
+// onlyCheckerChanged reports whether, since a version, the checker has at most fetched
+// the link's title or switched its fallback on or off. Nobody's edit is lost by
+// writing over those changes.
+func (s *Service) onlyCheckerChanged(ctx context.Context, l *store.Link, since uint64) (bool, error) {
 	const most = 100
 	if since > l.Version || l.Version-since > most {
 		return false, nil
 	}
 	n := int(l.Version - since)
 	rows, err := Revisions.List(ctx, s.store, store.RecordRange{Prefix: RevisionPrefix(l.ID), After: RevisionKey(l.ID, since-1), Limit: n})
+	if err != nil {
+		return false, fmt.Errorf("listing the history of link %s: %w", l.ID, err)
+	}
 	return len(rows) == n && !slices.ContainsFunc(rows, func(row store.Row[Revision]) bool {
 		return row.Value.ReplacedBy != checkerName || row.Value.Quarantined != l.Quarantined
-	}), err
+	}), nil
 }
 
 // titleFetched reports whether it was the checker that gave a link its present title.
@@ -50,11 +54,15 @@ func (s *Service) titleFetched(ctx context.Context, l *store.Link) (bool, error)
 		rows, err := Revisions.List(ctx, s.store, store.RecordRange{
 			Prefix: RevisionPrefix(l.ID), After: RevisionKey(l.ID, version), Reverse: true, Limit: 20,
 		})
-		if err != nil || len(rows) == 0 {
-			return false, err
+		if err != nil {
+			return false, fmt.Errorf("listing the history of link %s: %w", l.ID, err)
+		}
+		if len(rows) == 0 {
+			break
 		}
 		for _, row := range rows {
-			if version = row.Value.Version; row.Value.Title != l.Title {
+			version = row.Value.Version
+			if row.Value.Title != l.Title {
 				return row.Value.ReplacedBy == checkerName, nil
 			}
 		}
@@ -62,8 +70,8 @@ func (s *Service) titleFetched(ctx context.Context, l *store.Link) (bool, error)
 	return false, nil
 }
 
-// dropFindings takes from an edited link what the checker found, where it no longer holds.
-func (s *Service) dropFindings(ctx context.Context, before, after *store.Link) error {
+// dropStaleCheckResults takes from an edited link what the checker found, where it no longer holds.
+func (s *Service) dropStaleCheckResults(ctx context.Context, before, after *store.Link) error {
 	after.FallingBack = before.FallingBack && after.URL == before.URL && after.FallbackWhenBroken && after.Checked()
 	if after.URL == before.URL || after.Title != before.Title {
 		return nil

@@ -3,6 +3,7 @@ package links
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"hop/internal/links/destination"
@@ -18,12 +19,8 @@ const (
 	maxChainReads = 1000
 )
 
-// guards are records without content. Two commits that must not both rest on
-// what they read beforehand write the same guard, so that one of them starts again.
-var guards = store.Table[struct{}]{Kind: "guard"}
-
-// chainGuard keeps two links that are written at once from forming a loop.
-const chainGuard = "chain"
+// chainLock keeps two links that are written at once from forming a loop.
+const chainLock = "chain"
 
 // leadsBack reports whether any of the link's destinations is at hop itself.
 func (s *Service) leadsBack(l *store.Link) bool {
@@ -33,70 +30,49 @@ func (s *Service) leadsBack(l *store.Link) bool {
 	})
 }
 
-// checkChain refuses the last of the batch's creates if it would close a loop
-// or make a chain too long, and otherwise adds its mentions to the change.
-func (b *batch) checkChain(ctx context.Context, creates []store.Link) error {
-	link := &creates[len(creates)-1]
-	if b.leadsBack(link) {
-		if err := b.guard(ctx, chainGuard); err != nil {
-			return err
-		}
-	} else if !link.Codes[0].Alias {
-		return nil // no link can have been waiting for a generated code
-	}
-	return b.chains.admit(ctx, b.Service, creates, &b.change)
-}
-
-// checkChangedChain checks the chains of an update that alters where the link
-// leads or what leads to it, and brings the link's mentions up to date.
-func (s *Service) checkChangedChain(ctx context.Context, before *store.Link, change *store.Change) error {
-	after := &change.Updates[0]
+// checkChangedChains checks the chains through the change's one updated link, if the
+// update alters where the link leads or what leads to it. It also updates the backlinks.
+func (b *changeBuilder) checkChangedChains(ctx context.Context, before *store.Link) error {
+	after := &b.change.Updates[0]
 	sameVisitors := len(before.Codes) == len(after.Codes) && before.ForwardPath == after.ForwardPath &&
 		(before.State == store.Deleted) == (after.State == store.Deleted)
 	if sameVisitors && slices.Equal(before.Destinations(), after.Destinations()) {
 		return nil
 	}
-	s.dropMentions(before, after, change)
+	b.dropBacklinks(before, after, &b.change)
 	switch {
 	case after.State == store.Deleted:
 		return nil // it is checked when it comes back
-	case s.leadsBack(after):
-		guard, err := guards.Get(ctx, s.store, chainGuard)
-		if err != nil {
-			return err
-		}
-		change.Records = append(change.Records, guards.Put(guard))
-	case sameVisitors && !after.ForwardPath:
+	case sameVisitors && !after.ForwardPath && !b.leadsBack(after):
 		return nil // the chains that end here stay as long as they are
 	}
-	return new(chains).admit(ctx, s, change.Updates, change)
+	return b.checkChains(ctx, b.change.Updates)
 }
 
-// chains checks the chains through the links of one commit. The zero value is ready.
-type chains struct {
-	// mentioned holds the mentions that the commit will store, by word.
-	mentioned map[string][]store.LinkID
-}
-
-// admit refuses the last of the pending links if it would close a loop or make
-// a chain too long, and otherwise adds its mentions to the change.
-func (c *chains) admit(ctx context.Context, s *Service, pending []store.Link, change *store.Change) error {
+// checkChains refuses the last of the pending links if it would close a loop or
+// make a chain too long. Otherwise it adds the link's backlinks to the change.
+func (b *changeBuilder) checkChains(ctx context.Context, pending []store.Link) error {
 	link := &pending[len(pending)-1]
-	words := s.mentionedWords(link)
+	words := b.backlinkWords(link)
 	if len(words) > maxChainReads {
 		return errWideChain()
 	}
-	walk := chainWalk{Service: s, source: s.source(ctx, pending)}
-	if err := walk.ahead(link, "", nil); err != nil {
+	leadsBack := len(words) > 0
+	if leadsBack {
+		if err := b.lock(ctx, chainLock); err != nil {
+			return err
+		}
+	}
+	walk := chainWalk{Service: b.Service, source: b.source(ctx, pending)}
+	if err := walk.follow(link, "", nil); err != nil {
 		return err
 	}
-	leadsBack := len(words) > 0
-	starts, err := c.behind(ctx, s, pending, leadsBack)
+	starts, err := b.predecessors(ctx, pending, leadsBack)
 	if err != nil {
 		return err
 	}
 	for _, start := range starts {
-		err := walk.ahead(start, "", nil)
+		err := walk.follow(start, "", nil)
 		if walk.reads > maxChainReads && !leadsBack {
 			break
 		}
@@ -104,18 +80,18 @@ func (c *chains) admit(ctx context.Context, s *Service, pending []store.Link, ch
 			return err
 		}
 	}
-	c.mention(link.ID, words, change)
+	b.addBacklinks(link.ID, words)
 	return nil
 }
 
-// maxWaiting is how many links are walked behind one that leads elsewhere. Such
-// a link only ends their chains, so it is never refused for their number.
-const maxWaiting = 100
+// maxPredecessors is how many predecessors are checked of a link that leads to another
+// site. Such a link only ends their chains, so it is never refused for their number.
+const maxPredecessors = 100
 
-// behind returns the links from which a chain may lead to the last of the
+// predecessors returns the links from which a chain may lead to the last of the
 // pending ones. Only a walk from each can tell whether one does.
-func (c *chains) behind(ctx context.Context, s *Service, pending []store.Link, leadsBack bool) ([]*store.Link, error) {
-	limit := maxWaiting
+func (b *changeBuilder) predecessors(ctx context.Context, pending []store.Link, leadsBack bool) ([]*store.Link, error) {
+	limit := maxPredecessors
 	if leadsBack {
 		limit = maxChainReads
 	}
@@ -123,7 +99,7 @@ func (c *chains) behind(ctx context.Context, s *Service, pending []store.Link, l
 	seen := map[store.LinkID]bool{found[0].ID: true}
 	for hop, next := 0, 0; hop < maxHops; hop++ {
 		for end := len(found); next < end; next++ {
-			ids, err := c.mentioning(ctx, s, found[next], leadsBack, limit+1)
+			ids, err := b.backlinksTo(ctx, found[next], leadsBack, limit+1)
 			if err != nil {
 				return nil, err
 			}
@@ -137,9 +113,11 @@ func (c *chains) behind(ctx context.Context, s *Service, pending []store.Link, l
 					return found[1:], nil
 				}
 				seen[id] = true
-				if l, err := s.living(ctx, pending, id); err != nil {
+				l, err := b.undeleted(ctx, pending, id)
+				if err != nil {
 					return nil, err
-				} else if l != nil {
+				}
+				if l != nil {
 					found = append(found, l)
 				}
 			}
@@ -148,9 +126,9 @@ func (c *chains) behind(ctx context.Context, s *Service, pending []store.Link, l
 	return found[1:], nil
 }
 
-// living returns a link as it will be once the pending ones are committed, or
+// undeleted returns a link as it will be once the pending ones are committed, or
 // nil if it is deleted or not yet durable.
-func (s *Service) living(ctx context.Context, pending []store.Link, id store.LinkID) (*store.Link, error) {
+func (s *Service) undeleted(ctx context.Context, pending []store.Link, id store.LinkID) (*store.Link, error) {
 	if i := slices.IndexFunc(pending, func(l store.Link) bool { return l.ID == id }); i >= 0 {
 		return &pending[i], nil
 	}
@@ -158,23 +136,27 @@ func (s *Service) living(ctx context.Context, pending []store.Link, id store.Lin
 	if errors.Is(err, store.ErrNotFound) || l.State >= store.Deleted {
 		return nil, nil
 	}
-	return &l, err
+	if err != nil {
+		return nil, fmt.Errorf("reading link %s: %w", id, err)
+	}
+	return &l, nil
 }
 
+// chainWalk follows links to where they lead, and counts the lookups that this takes.
 type chainWalk struct {
 	*Service
 	source Source
 	reads  int
 }
 
-// ahead follows every chain from l, for a visitor who has passed the links
+// follow walks every chain from l, for a visitor who has passed the links
 // before and brings a rest of path to be forwarded. A deleted link ends a chain.
-func (w *chainWalk) ahead(l *store.Link, rest string, before []store.LinkID) error {
+func (w *chainWalk) follow(l *store.Link, rest string, before []store.LinkID) error {
 	if slices.Contains(before, l.ID) {
-		return loop("the destination leads back to %s, so visitors would go round in a loop", w.domains.ShortURL(l.Key()))
+		return loopError("the destination leads back to %s, so visitors would go round in a loop", w.domains.ShortURL(l.Key()))
 	}
 	if len(before) == maxHops {
-		return loop("visitors would pass through more than %d short links in a row; link to the final destination instead", maxHops)
+		return loopError("visitors would pass through more than %d short links in a row; link to the final destination instead", maxHops)
 	}
 	for _, url := range slices.Compact(slices.Sorted(slices.Values(l.Destinations()))) {
 		next, err := w.nextLink(string(destination.AppendForwarded(nil, url, rest, "")))
@@ -184,7 +166,7 @@ func (w *chainWalk) ahead(l *store.Link, rest string, before []store.LinkID) err
 		if next.Link == nil || next.Preview || next.Link.State >= store.Deleted {
 			continue
 		}
-		if err := w.ahead(next.Link, next.Rest, append(before, l.ID)); err != nil {
+		if err := w.follow(next.Link, next.Rest, append(before, l.ID)); err != nil {
 			return err
 		}
 	}
@@ -215,7 +197,9 @@ func (w *chainWalk) nextLink(url string) (Match, error) {
 }
 
 func errWideChain() error {
-	return loop("the link is chained to over %d other short links; link to the final destinations instead", maxChainReads)
+	return loopError("the link is chained to over %d other short links; link to the final destinations instead", maxChainReads)
 }
 
-func loop(format string, args ...any) error { return fault.New(fault.Loop, format, args...).In("url") }
+func loopError(format string, args ...any) error {
+	return fault.New(fault.Loop, format, args...).In("url")
+}

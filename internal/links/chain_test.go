@@ -52,7 +52,8 @@ func TestNoOrderOfChangesMakesALongChain(t *testing.T) {
 			var err error
 			switch ref := (links.Ref{Code: code}); {
 			case !slices.Contains(codes, code):
-				if _, _, err = s.Links.Create(t.Context(), admin, links.Draft{Fields: fields, Alias: code}, links.Idempotency{}); err == nil {
+				_, _, err = s.Links.Create(t.Context(), admin, links.Draft{Fields: fields, Alias: code}, links.Idempotency{})
+				if err == nil {
 					codes = append(codes, code)
 				}
 			case rapid.Bool().Draw(t, "edit"):
@@ -72,12 +73,12 @@ func TestNoOrderOfChangesMakesALongChain(t *testing.T) {
 	})
 }
 
-func TestMentionsGoWithTheirDestination(t *testing.T) {
+func TestBacklinksGoWithTheirDestination(t *testing.T) {
 	t.Parallel()
 	h := servertest.Start(t, "--base-url", base)
 	for _, c := range []struct {
-		step     servertest.Step
-		mentions int
+		step      servertest.Step
+		backlinks int
 	}{
 		{servertest.Step{Do: "POST /links", Body: `{"alias":"plain","url":"https://example.org/a"}`, Status: 201}, 0},
 		{servertest.Step{Do: "POST /links", Body: `{"alias":"own","url":"` + base + `/a/b/A"}`, Status: 201}, 2},
@@ -89,8 +90,8 @@ func TestMentionsGoWithTheirDestination(t *testing.T) {
 	} {
 		h.Run([]servertest.Step{c.step})
 		records, err := h.Store.Records(t.Context(), store.RecordRange{Kind: "mention"})
-		if err != nil || len(records) != c.mentions {
-			t.Fatalf("after %s there are %d mentions, want %d; %v", c.step.Do, len(records), c.mentions, err)
+		if err != nil || len(records) != c.backlinks {
+			t.Fatalf("after %s there are %d backlinks, want %d; %v", c.step.Do, len(records), c.backlinks, err)
 		}
 		// The key is stored: the start of the SHA-256 of the word, and a link's id.
 		if c.step.Do == "POST /import" && !strings.HasPrefix(records[0].Key, "a116c9ed46d6207734a43317d30fd88f/") {

@@ -3,8 +3,8 @@ package links
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"time"
 
 	"hop/internal/access"
 	"hop/internal/platform/fault"
@@ -40,51 +40,53 @@ func (s *Service) CreateAll(ctx context.Context, caller access.Caller, drafts []
 	if err := caller.CheckCreate(s.public); err != nil {
 		return nil, err
 	}
-	b := batch{Service: s, caller: caller, key: key, items: make([]batchItem, len(drafts))}
-	if results, err := b.replay(ctx); results != nil || err != nil {
+	b := batch{caller: caller, key: key, items: make([]batchItem, len(drafts))}
+	b.Service = s
+	results, err := b.replay(ctx)
+	if results != nil || err != nil {
 		return results, err
 	}
 	var good []*store.Link
 	for i := range drafts {
 		item := &b.items[i]
 		item.draft = &drafts[i]
-		link, err := s.prepare(ctx, caller, item.draft)
-		if item.link = link; err == nil {
+		item.link, err = s.prepare(ctx, caller, item.draft)
+		if err == nil {
 			good = append(good, &item.link)
 		} else if !errors.As(err, &item.err) {
 			return nil, err
 		}
 	}
-	if err := s.admit(ctx, caller, len(drafts), good); err != nil {
+	if err := s.chargeLimits(ctx, caller, len(drafts), good); err != nil {
 		return nil, err
 	}
-	for {
-		results, err := b.attempt(ctx)
+	err = store.Retry(ctx, func() error {
+		results, err = b.attempt(ctx)
 		var conflict *store.ConflictError
 		if !errors.As(err, &conflict) {
-			return results, err
+			return err
 		}
 		// A concurrent retry of this very request may be what it conflicts with.
-		if results, err := b.replay(ctx); results != nil || err != nil {
-			return results, err
+		results, err = b.replay(ctx)
+		if results != nil || err != nil {
+			return err
 		}
 		if len(conflict.Records) == 0 {
 			b.refuseTaken(ctx, conflict.Links)
 		}
-	}
+		return conflict
+	})
+	return results, err
 }
 
 // batch is the state of one CreateAll.
 type batch struct {
-	*Service
+	// Each attempt starts with an empty changeBuilder.
+	changeBuilder
 	caller access.Caller
 	key    Idempotency
 	answer store.Row[answer]
 	items  []batchItem
-	// change, guarded and chains are built anew by each attempt.
-	change  store.Change
-	guarded map[string]store.Row[struct{}]
-	chains  chains
 }
 
 type batchItem struct {
@@ -99,22 +101,22 @@ type batchItem struct {
 }
 
 func (b *batch) attempt(ctx context.Context) ([]Result, error) {
-	b.change, b.guarded, b.chains = store.Change{}, nil, chains{}
+	b.changeBuilder = changeBuilder{Service: b.Service}
 	results := make([]Result, len(b.items))
 	for i := range b.items {
 		item := &b.items[i]
-		if results[i].Err = item.err; item.err != nil {
+		if item.err != nil {
+			results[i].Err = item.err
 			continue
 		}
-		var err error
-		if results[i], err = b.place(ctx, item); err != nil && !errors.As(err, &results[i].Err) {
+		result, err := b.findOrAdd(ctx, item)
+		if err != nil && !errors.As(err, &result.Err) {
 			return nil, err
 		}
+		results[i] = result
 	}
-	if len(b.change.Creates) > 0 {
-		for _, row := range b.guarded {
-			b.change.Records = append(b.change.Records, guards.Put(row))
-		}
+	if len(b.change.Creates) == 0 {
+		b.change.Records = nil // only locks, which protect nothing now
 	}
 	if b.key.Key != "" && slices.ContainsFunc(results, func(r Result) bool { return r.Link != nil }) {
 		b.change.Records = append(b.change.Records, b.remember(results))
@@ -123,11 +125,14 @@ func (b *batch) attempt(ctx context.Context) ([]Result, error) {
 		return results, nil
 	}
 	b.events.Created(ctx, &b.change)
-	return results, b.store.Commit(ctx, b.change)
+	if err := b.store.Commit(ctx, b.change); err != nil {
+		return nil, fmt.Errorf("storing new links: %w", err)
+	}
+	return results, nil
 }
 
-// place finds the item's link, or adds it to the change.
-func (b *batch) place(ctx context.Context, item *batchItem) (Result, error) {
+// findOrAdd finds the item's link, or adds it to the change.
+func (b *batch) findOrAdd(ctx context.Context, item *batchItem) (Result, error) {
 	item.id = 0
 	if item.draft.Reuse {
 		if found, err := b.reusable(ctx, item); found != nil || err != nil {
@@ -138,34 +143,21 @@ func (b *batch) place(ctx context.Context, item *batchItem) (Result, error) {
 		item.link.PasswordHash = hashPassword(item.draft.Password)
 	}
 	link := item.link
-	if err := b.identify(ctx, &link, item.draft.CodeLength); err != nil {
+	if err := b.assignID(ctx, &link, item.draft.CodeLength); err != nil {
 		return Result{}, err
 	}
 	creates := append(b.change.Creates, link) //nolint:gocritic // kept only if the checks pass
-	if err := b.checkChain(ctx, creates); err != nil {
-		return Result{}, err
+	// No link can lead to a code that has only just been generated.
+	if link.Codes[0].Alias || b.leadsBack(&link) {
+		if err := b.checkChains(ctx, creates); err != nil {
+			return Result{}, err
+		}
 	}
 	b.change.Creates, item.id = creates, link.ID
 	return Result{Link: new(b.view(&link, store.Tally{}))}, nil
 }
 
-// guard makes the commit fail if another one writes the same guard after this call.
-func (b *batch) guard(ctx context.Context, key string) error {
-	if _, ok := b.guarded[key]; ok {
-		return nil
-	}
-	row, err := guards.Get(ctx, b.store, key)
-	if err != nil {
-		return err
-	}
-	if b.guarded == nil {
-		b.guarded = map[string]store.Row[struct{}]{}
-	}
-	row.Expires = b.clock().Add(time.Hour)
-	b.guarded[key] = row
-	return nil
-}
-
+// refuseTaken marks the items whose alias is taken, so that the next attempt leaves them out.
 func (b *batch) refuseTaken(ctx context.Context, conflicts []store.LinkConflict) {
 	for _, clash := range conflicts {
 		item := &b.items[slices.IndexFunc(b.items, func(item batchItem) bool { return item.id == clash.ID })]

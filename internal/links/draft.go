@@ -2,6 +2,8 @@ package links
 
 import (
 	"context"
+	"reflect"
+	"strings"
 
 	"hop/encode"
 	"hop/internal/access"
@@ -64,18 +66,32 @@ func checkPlain(l *store.Link, d *Draft) error {
 	asked := *l
 	asked.Codes = []store.Code{{}}
 	plain := store.Link{Codes: asked.Codes, Owner: l.Owner, URL: l.URL, Title: l.Title, Options: store.Options{ExpiresAt: l.ExpiresAt}}
-	var refused string
+	refused := draftOption(*d)
 	switch extra := differences(&plain, &asked); {
 	case len(extra) > 0:
 		refused = extra[0].Field
-	case d.Password != "":
-		refused = "password"
+	case refused != "":
 	case l.Domain != "":
 		refused = "domain"
 	default:
 		return destination.CheckPublic(l.URL)
 	}
 	return fault.New(fault.Forbidden, "without signing in, only plain links can be created; leave out %s", refused).In(refused)
+}
+
+// draftOption returns the JSON name of a field, outside Fields, that a draft sets and a plain one may not, or "".
+func draftOption(d Draft) string {
+	// checkPlain finds these two in the link.
+	d.Fields, d.Domain = Fields{}, ""
+	// These only choose the code, or an existing link.
+	d.Alias, d.CodeLength, d.Reuse, d.Ignore = "", 0, false, nil
+	for field, value := range reflect.ValueOf(d).Fields() {
+		if !value.IsZero() {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			return name
+		}
+	}
+	return ""
 }
 
 func checkPassword(plain string) error {

@@ -3,8 +3,10 @@ package links
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"hop/internal/access"
 	"hop/internal/platform/fault"
@@ -13,6 +15,9 @@ import (
 
 // maxCodes bounds how often a link can be renamed, since it keeps every code.
 const maxCodes = 100
+
+// maxEditWait bounds how long an edit waits for other edits of the same link.
+const maxEditWait = 5 * time.Second
 
 // Edit is everything about a link that can be changed. Update hands it out
 // filled in with the present values.
@@ -131,7 +136,7 @@ func (s *Service) setOwner(ctx context.Context, caller access.Caller, l *store.L
 // change commits what mutate does to a copy of the link, with an entry of history.
 func (s *Service) change(ctx context.Context, caller access.Caller, ref Ref, version uint64, mutate func(*store.Link) error) (Link, error) {
 	var after store.Link
-	err := s.inTurn(ctx, caller, access.ChangeLinks, ref, version, func(before store.Link) error {
+	err := s.withLockedLink(ctx, caller, access.ChangeLinks, ref, version, func(before store.Link) error {
 		after = before
 		after.Codes = slices.Clone(before.Codes)
 		if err := mutate(&after); err != nil {
@@ -147,7 +152,7 @@ func (s *Service) change(ctx context.Context, caller access.Caller, ref Ref, ver
 
 // commitChange checks after and stores it as the link's next version, unless it equals before.
 func (s *Service) commitChange(ctx context.Context, caller access.Caller, before, after *store.Link) error {
-	if err := s.dropFindings(ctx, before, after); err != nil {
+	if err := s.dropStaleCheckResults(ctx, before, after); err != nil {
 		return err
 	}
 	if reflect.DeepEqual(after, before) {
@@ -163,25 +168,29 @@ func (s *Service) commitChange(ctx context.Context, caller access.Caller, before
 		return err
 	}
 	after.Version, after.UpdatedAt = before.Version+1, s.now()
-	change := store.Change{
+	b := changeBuilder{Service: s, change: store.Change{
 		Updates: []store.Link{*after},
 		Records: []store.RecordWrite{revise(before, caller.Name, after.UpdatedAt)},
-	}
-	if err := s.checkChangedChain(ctx, before, &change); err != nil {
+	}}
+	if err := b.checkChangedChains(ctx, before); err != nil {
 		return err
 	}
-	s.events.Updated(ctx, &change, before)
-	err := s.store.Commit(ctx, change)
+	s.events.Updated(ctx, &b.change, before)
+	err := s.store.Commit(ctx, b.change)
+	if err == nil {
+		return nil
+	}
 	var conflict *store.ConflictError
 	if errors.As(err, &conflict) && len(conflict.Links) > 0 && conflict.Links[0].Reason != store.Stale {
 		return s.aliasTaken(ctx, caller, after.Domain, conflict.Links[0])
 	}
-	return err
+	return fmt.Errorf("storing link %s: %w", after.ID, err)
 }
 
-// inTurn waits for this process's earlier edits of a link, and then passes the link
-// to attempt. It does so again whenever the commit conflicts with another one.
-func (s *Service) inTurn(
+// withLockedLink waits for this process's earlier edits of a link, and then passes the
+// link to attempt. Without that queue an unlucky edit could lose every conflict.
+// If the commit conflicts all the same, as with another node's, it tries again.
+func (s *Service) withLockedLink(
 	ctx context.Context, caller access.Caller, action access.Action, ref Ref, version uint64, attempt func(store.Link) error,
 ) error {
 	found, err := s.loadFor(ctx, caller, action, ref, AnyVersion)
@@ -191,11 +200,11 @@ func (s *Service) inTurn(
 	// The deadline ends only the waiting and the retries, never a commit that is under way.
 	waiting, cancel := context.WithTimeout(ctx, maxEditWait)
 	defer cancel()
-	leave, err := s.edits.enter(waiting, found.ID)
+	unlock, err := s.edits.Lock(waiting, found.ID.String())
 	if err != nil {
 		return fault.New(fault.Unavailable, "too many edits of this link are waiting; try again shortly")
 	}
-	defer leave()
+	defer unlock()
 	return store.Retry(waiting, func() error {
 		l, err := s.loadFor(ctx, caller, action, ref, version)
 		if err != nil {
@@ -215,7 +224,7 @@ func (s *Service) loadFor(ctx context.Context, caller access.Caller, action acce
 		return l, err
 	}
 	if version != AnyVersion && version != l.Version {
-		if amended, err := s.amendedOnly(ctx, &l, version); amended || err != nil {
+		if harmless, err := s.onlyCheckerChanged(ctx, &l, version); harmless || err != nil {
 			return l, err
 		}
 		return l, fault.New(fault.PreconditionFailed, "the link was changed in the meantime and is now at version %d; read it again", l.Version)

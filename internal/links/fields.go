@@ -50,7 +50,8 @@ func (s *Service) setFields(l *store.Link, f Fields) error {
 		c.refuse("fallbackWhenBroken", "fallbackWhenBroken needs a fallbackUrl")
 	}
 	if f.MaxClicks != nil {
-		if l.MaxClicks = *f.MaxClicks; l.MaxClicks < 1 || l.MaxClicks > maxClickLimit {
+		l.MaxClicks = *f.MaxClicks
+		if l.MaxClicks < 1 || l.MaxClicks > maxClickLimit {
 			c.refuse("maxClicks", "maxClicks must be from 1 to %d, or null for no limit", uint64(maxClickLimit))
 		}
 	}
@@ -110,7 +111,8 @@ func (c *validator) tags(raw []string) []string {
 	}
 	var tags []string
 	for i, tag := range raw {
-		if tag = c.name(tag, fmt.Sprintf("tags[%d]", i), maxTag); !slices.Contains(tags, tag) {
+		tag = c.name(tag, fmt.Sprintf("tags[%d]", i), maxTag)
+		if !slices.Contains(tags, tag) {
 			tags = append(tags, tag)
 		}
 	}
@@ -177,10 +179,11 @@ func (c *validator) preview(p store.Preview) store.Preview {
 	p.Title = c.text(p.Title, "preview.title", MaxTitle)
 	p.Description = c.text(p.Description, "preview.description", maxDescription)
 	if p.Image != "" {
-		var err error
-		if p.Image, err = destination.Web().Normalize(p.Image); err != nil {
+		image, err := destination.Web().Normalize(p.Image)
+		if err != nil {
 			c.fail(inField(err, "preview.image"))
 		}
+		p.Image = image
 	}
 	return p
 }

@@ -11,7 +11,10 @@ import (
 	"hop/internal/domains"
 	"hop/internal/links/destination"
 	"hop/internal/ratelimit"
+	"hop/internal/testutil/pebbletest"
+	"hop/internal/testutil/pgtest"
 	"hop/store"
+	"hop/store/pgstore"
 )
 
 const brand = "brand.example.org"
@@ -42,7 +45,14 @@ func newService(t testing.TB, st store.Store) *Service {
 		Store: st, Base: must(domains.ParseBase("https://example.com")), Follow: Follower(st), Now: time.Now,
 	}))
 	t.Cleanup(hosts.Close)
-	must(hosts.Add(ctx, admin, brand, domains.DomainSettings{Fallback: true}))
+	// The domain is stored directly, since on a shared store Add waits for other nodes.
+	must(domains.Table.Update(ctx, st, brand, func(row *store.Row[domains.Domain]) error {
+		row.Value = domains.Domain{Host: brand, Fallback: true}
+		return nil
+	}))
+	if err := hosts.Reload(ctx); err != nil {
+		t.Fatal(err)
+	}
 	users := accounts.New(accounts.Config{Store: st, Now: time.Now, Log: log})
 	t.Cleanup(users.Close)
 	return New(Config{
@@ -63,4 +73,15 @@ func create(t testing.TB, s *Service, caller access.Caller, d Draft) Link {
 		t.Fatalf("creating %s: %v", d.Alias, err)
 	}
 	return link
+}
+
+func openPostgres(t testing.TB, url string) store.Store {
+	st := must(pgstore.Open(t.Context(), url, pgstore.Options{Create: true}))
+	t.Cleanup(func() { _ = st.Close() })
+	return st
+}
+
+func onEachStore(t *testing.T, test func(*testing.T, store.Store)) {
+	t.Run("Pebble", func(t *testing.T) { test(t, pebbletest.New(t)) })
+	t.Run("PostgreSQL", func(t *testing.T) { test(t, openPostgres(t, pgtest.URL(t))) })
 }

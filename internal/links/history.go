@@ -63,10 +63,13 @@ func (s *Service) asOf(ctx context.Context, l store.Link, version uint64) (store
 		return l, nil
 	}
 	row, err := Revisions.Get(ctx, s.store, RevisionKey(l.ID, version))
-	if err == nil && row.Version == store.Absent {
-		err = fault.New(fault.NotFound, "the link has no version %d; its versions are 1 to %d", version, l.Version).In("version")
+	if err != nil {
+		return l, fmt.Errorf("reading version %d of link %s: %w", version, l.ID, err)
 	}
-	return row.Value.of(l), err
+	if row.Version == store.Absent {
+		return l, fault.New(fault.NotFound, "the link has no version %d; its versions are 1 to %d", version, l.Version).In("version")
+	}
+	return row.Value.of(l), nil
 }
 
 // HistoryEntry says who made one version of a link, and how it differs from the one before.
@@ -100,7 +103,7 @@ func (s *Service) History(ctx context.Context, caller access.Caller, ref Ref, fr
 		Prefix: RevisionPrefix(link.ID), After: RevisionKey(link.ID, link.Version), Reverse: true, Limit: limit,
 	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("listing the history of link %s: %w", link.ID, err)
 	}
 	var entries []HistoryEntry
 	for _, row := range rows {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -60,25 +61,23 @@ func (s *Service) Import(ctx context.Context, caller access.Caller, rows []Impor
 	for i := range rows {
 		prepared[i] = s.prepareImport(caller, rows[i].Link)
 	}
-	for {
-		run := importRun{Service: s, dryRun: dryRun, change: store.Change{Verbatim: true}, codes: map[store.Key]int{}, urls: map[store.Key]int{}}
-		results := slices.Clone(prepared)
-		for i := range results {
-			if results[i].Outcome == Refused {
-				continue
-			}
-			if err := run.place(ctx, &results[i], rows[i].Attach); err != nil {
-				return nil, err
-			}
+	var results []ImportResult
+	var finalErr error
+	err := store.Retry(ctx, func() error {
+		results = slices.Clone(prepared)
+		run := importRun{
+			changeBuilder: changeBuilder{Service: s, change: store.Change{Verbatim: true}},
+			dryRun:        dryRun, codes: map[store.Key]int{}, urls: map[store.Key]int{},
 		}
-		if dryRun || len(run.change.Creates) == 0 {
-			return results, nil
-		}
-		s.events.Created(ctx, &run.change)
-		err := s.store.Commit(ctx, run.change)
+		err := run.commit(ctx, rows, results)
 		var conflict *store.ConflictError
-		if !errors.As(err, &conflict) || len(conflict.Links) == 0 {
-			return results, err
+		if !errors.As(err, &conflict) {
+			return err
+		}
+		chainLockKey := store.RecordKey{Kind: optimisticLocks.Kind, Key: chainLock}
+		if len(conflict.Links) == 0 && !slices.Contains(conflict.Records, chainLockKey) {
+			finalErr = err // an attached record would conflict every time
+			return nil
 		}
 		// The next run sees a code that was taken meanwhile, but not an id.
 		for _, clash := range conflict.Links {
@@ -88,7 +87,9 @@ func (s *Service) Import(ctx context.Context, caller access.Caller, rows []Impor
 				}
 			}
 		}
-	}
+		return conflict
+	})
+	return results, cmp.Or(err, finalErr)
 }
 
 func (s *Service) prepareImport(caller access.Caller, given store.Link) ImportResult {
@@ -121,7 +122,8 @@ func (s *Service) prepareImport(caller access.Caller, given store.Link) ImportRe
 			l.Codes = append(l.Codes, code)
 		}
 	}
-	if result.Link = l; len(l.Codes) == 0 && result.Err != nil {
+	result.Link = l
+	if len(l.Codes) == 0 && result.Err != nil {
 		result.Outcome = Refused
 	}
 	return result
@@ -129,17 +131,36 @@ func (s *Service) prepareImport(caller access.Caller, given store.Link) ImportRe
 
 // importRun is one attempt at committing a batch of imported links.
 type importRun struct {
-	*Service
+	changeBuilder
 	dryRun bool
-	change store.Change
-	chains chains
 	// codes and urls index change.Creates.
 	codes, urls map[store.Key]int
 }
 
-func (r *importRun) place(ctx context.Context, result *ImportResult, attach func(store.LinkID, *store.Change)) error {
+// commit decides the outcome of each prepared result, and stores the new links.
+func (r *importRun) commit(ctx context.Context, rows []Imported, results []ImportResult) error {
+	for i := range results {
+		if results[i].Outcome == Refused {
+			continue
+		}
+		if err := r.findOrAdd(ctx, &results[i], rows[i].Attach); err != nil {
+			return err
+		}
+	}
+	if r.dryRun || len(r.change.Creates) == 0 {
+		return nil
+	}
+	r.events.Created(ctx, &r.change)
+	if err := r.store.Commit(ctx, r.change); err != nil {
+		return fmt.Errorf("storing imported links: %w", err)
+	}
+	return nil
+}
+
+// findOrAdd finds the result's link, or adds it to the change, or refuses it.
+func (r *importRun) findOrAdd(ctx context.Context, result *ImportResult, attach func(store.LinkID, *store.Change)) error {
 	l := result.Link
-	present, free, err := r.sortCodes(ctx, result)
+	present, free, err := r.classifyCodes(ctx, result)
 	switch {
 	case err != nil:
 		return err
@@ -153,8 +174,9 @@ func (r *importRun) place(ctx context.Context, result *ImportResult, attach func
 		// The link is there under another code, and so are its clicks.
 		attach, l.ID = nil, 0
 	}
-	if l.Codes = free; !r.dryRun && (l.ID == 0 || len(free) == 0) {
-		if err := r.identify(ctx, &l, 0); err != nil {
+	l.Codes = free
+	if !r.dryRun && (l.ID == 0 || len(free) == 0) {
+		if err := r.assignID(ctx, &l, 0); err != nil {
 			return err
 		}
 	}
@@ -163,10 +185,12 @@ func (r *importRun) place(ctx context.Context, result *ImportResult, attach func
 		if r.dryRun {
 			numberForWalk(creates)
 		}
-		if err := r.chains.admit(ctx, r.Service, creates, &r.change); fault.Is(err, fault.Loop) {
+		err := r.checkChains(ctx, creates)
+		if fault.Is(err, fault.Loop) {
 			*result = ImportResult{Err: fault.From(err)}
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -188,17 +212,20 @@ func numberForWalk(links []store.Link) {
 	}
 }
 
-// sortCodes returns an existing link that is the result's own, if there is
+// classifyCodes returns an existing link that is the result's own, if there is
 // one, and the result's codes that nobody has. It notes a code that leads elsewhere.
-func (r *importRun) sortCodes(ctx context.Context, result *ImportResult) (present *store.Link, free []store.Code, err error) {
+func (r *importRun) classifyCodes(ctx context.Context, result *ImportResult) (present *store.Link, free []store.Code, err error) {
 	l := &result.Link
 	if len(l.Codes) == 0 {
 		if at, ok := r.urls[store.Key{Domain: l.Domain, Code: l.URL}]; ok {
 			return &r.change.Creates[at], nil, nil
 		}
 		page, err := r.store.Links(ctx, store.Query{URL: l.URL, Domain: &l.Domain, Statuses: store.AllStatuses(), Limit: 1})
-		if err != nil || len(page.Links) == 0 {
-			return nil, nil, err
+		if err != nil {
+			return nil, nil, fmt.Errorf("listing the links to an imported destination: %w", err)
+		}
+		if len(page.Links) == 0 {
+			return nil, nil, nil
 		}
 		return &page.Links[0], nil, nil
 	}

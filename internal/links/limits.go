@@ -17,8 +17,8 @@ func WithLimitHeaders(ctx context.Context, h http.Header) context.Context {
 	return context.WithValue(ctx, limitHeaderKey{}, h)
 }
 
-// admit charges the rate limits for some drafts, of which the good ones became links.
-func (s *Service) admit(ctx context.Context, caller access.Caller, drafts int, good []*store.Link) error {
+// chargeLimits charges the rate limits for some drafts, of which the good ones became links.
+func (s *Service) chargeLimits(ctx context.Context, caller access.Caller, drafts int, good []*store.Link) error {
 	hosts := make([]string, len(good))
 	for i, l := range good {
 		hosts[i] = destination.Host(l.URL)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -112,7 +113,7 @@ func (s *Service) view(l *store.Link, tally store.Tally) Link {
 func (s *Service) views(ctx context.Context, stored []store.Link) ([]Link, error) {
 	tallies, err := s.clicks.Tallies(ctx, store.IDs(stored))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading the clicks of links: %w", err)
 	}
 	checkups, err := health.CheckupsOf(ctx, s.store, stored)
 	if err != nil {

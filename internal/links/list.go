@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/binary"
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -58,8 +59,11 @@ func (s *Service) List(ctx context.Context, caller access.Caller, f Filter) (Pag
 	} else {
 		stored, err = health.Links(ctx, s.store, q, f.Health)
 	}
-	if err != nil {
+	if fault.Is(err, fault.Invalid) {
 		return Page{}, err
+	}
+	if err != nil {
+		return Page{}, fmt.Errorf("listing links: %w", err)
 	}
 	var page Page
 	if stored.Next != (store.Cursor{}) {
@@ -77,7 +81,10 @@ func (s *Service) Tags(ctx context.Context, caller access.Caller) ([]store.TagCo
 		return nil, err
 	}
 	tags, err := store.TagsIn(ctx, s.store, q.Scope)
-	return append([]store.TagCount{}, tags...), err
+	if err != nil {
+		return nil, fmt.Errorf("listing tags: %w", err)
+	}
+	return append([]store.TagCount{}, tags...), nil
 }
 
 // query turns a filter into a store query for the links that the caller may see.
@@ -105,10 +112,12 @@ func (s *Service) query(ctx context.Context, caller access.Caller, f Filter) (q 
 	if q.Limit < 1 || q.Limit > MaxPage {
 		return q, fault.New(fault.Invalid, "limit must be from 1 to %d, not %d", MaxPage, q.Limit).In("limit")
 	}
-	if q.Statuses, err = parseStatuses(f.Status); err != nil {
+	q.Statuses, err = parseStatuses(f.Status)
+	if err != nil {
 		return q, err
 	}
-	if q.Order, err = parseOrder(f.Sort); err != nil {
+	q.Order, err = parseOrder(f.Sort)
+	if err != nil {
 		return q, err
 	}
 	q.After, err = parseCursor(f.Cursor)

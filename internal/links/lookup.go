@@ -91,13 +91,26 @@ func withoutSelectors(code string) string {
 	}, code)
 }
 
-// spellings appends a code, and the other ways in which its emoji are commonly typed.
+// withoutLayoutMarks removes the invisible characters that apps put anywhere in a
+// text to break its lines or set its direction, such as U+200B. No alias has them.
+func withoutLayoutMarks(code string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r) && !joinsCharacters(r) {
+			return -1
+		}
+		return r
+	}, code)
+}
+
+// spellings appends a code, the code without layout marks, and the other ways in
+// which its emoji are commonly typed.
 func spellings(dst []string, code string) []string {
 	dst = append(dst, code)
 	if utf8.RuneCountInString(code) == len(code) {
 		return dst
 	}
-	bare := withoutSelectors(code)
+	unmarked := withoutLayoutMarks(code)
+	bare := withoutSelectors(unmarked)
 	var selected strings.Builder
 	for _, r := range bare {
 		selected.WriteRune(r)
@@ -106,7 +119,7 @@ func spellings(dst []string, code string) []string {
 			selected.WriteRune('\ufe0f')
 		}
 	}
-	for _, other := range []string{bare, selected.String()} {
+	for _, other := range []string{unmarked, bare, selected.String()} {
 		if !slices.Contains(dst, other) {
 			dst = append(dst, other)
 		}
@@ -158,7 +171,7 @@ func (f *finder) findForwarding(path string) (Match, error) {
 
 // find returns the first wanted link that has the code, in any spelling and case.
 func (f *finder) find(code string, wanted func(*store.Link) bool) (*store.Link, error) {
-	for _, spelling := range spellings(make([]string, 0, 3), code) {
+	for _, spelling := range spellings(make([]string, 0, 4), code) {
 		if !storable(spelling) {
 			continue
 		}

@@ -54,6 +54,7 @@ func TestLookup(t *testing.T) {
 		"promo.": "promo", "promo)": "promo", "promo/": "promo", "promo).": "promo", "promo%E3%80%82": "promo", "promo-": "", "promo/x": "",
 		"promo%20": "promo", "promo%E2%80%8B": "promo", "promo》": "promo", "promo؟": "promo", "promo।%C2%A0": "promo", "promo%0A": "promo",
 		"promo).%20%20%20%20%20": "promo", "promo_": "", "promo+.": "promo +", "yo♥%EF%B8%8F": "yo♥", "I❤NY": "I❤\ufe0fNY",
+		"%E2%80%8Bpromo": "promo", "Spring%C2%ADsale.": "SpringSale", "gh/%E2%80%8Eplain": "gh/plain", "%E2%80%8Fgh/a": "gh /a", "pro%20mo": "",
 		"springsale": "SpringSale", "SPRINGSALE!": "SpringSale",
 		"aB3": "aB3", "Ab3": "Ab3", "ab3": "", "docs": "Docs",
 		"v1": "v1", "v1.": "v1.", "v1.)": "v1.",
@@ -87,7 +88,7 @@ func FuzzLookup(f *testing.F) {
 		if err != nil || !strings.HasSuffix(path, match.Rest) {
 			t.Fatalf("Lookup(%q) = %+v, %v", path, match, err)
 		}
-		asked := withoutSelectors(store.Fold(DecodePath(strings.TrimSuffix(path, match.Rest))))
+		asked := withoutSelectors(withoutLayoutMarks(store.Fold(DecodePath(strings.TrimSuffix(path, match.Rest)))))
 		if match.Link != nil && !slices.ContainsFunc(match.Link.Codes, func(c store.Code) bool { return strings.HasPrefix(asked, withoutSelectors(store.Fold(c.Text))) }) {
 			t.Fatalf("%q led to %v", path, match.Link.Codes)
 		}

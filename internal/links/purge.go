@@ -16,7 +16,7 @@ const ReportKind store.Kind = "report"
 // Purge erases a link for good, with its history and statistics. Only its
 // codes are kept, so that they are never issued again.
 func (s *Service) Purge(ctx context.Context, caller access.Caller, ref Ref, version uint64) error {
-	return s.inTurn(ctx, caller, access.PurgeLinks, ref, version, func(l store.Link) error {
+	return s.withLockedLink(ctx, caller, access.PurgeLinks, ref, version, func(l store.Link) error {
 		if l.Quarantined {
 			if err := caller.Check(access.PurgeQuarantined); err != nil {
 				return err
@@ -35,13 +35,13 @@ func (s *Service) Purge(ctx context.Context, caller access.Caller, ref Ref, vers
 		for _, row := range history {
 			change.Records = append(change.Records, Revisions.Delete(row))
 		}
-		s.dropMentions(&l, &change.Updates[0], &change)
+		s.dropBacklinks(&l, &change.Updates[0], &change)
 		report := store.Record{RecordKey: store.RecordKey{Kind: ReportKind, Key: l.ID.String()}}
 		change.Records = append(change.Records, store.RecordWrite{Record: report, Expect: store.AnyVersion, Delete: true})
 		change.Records = append(change.Records, health.EraseCheckup(l.ID)...)
 		s.events.Updated(ctx, &change, &l)
 		if err := s.store.Commit(ctx, change); err != nil {
-			return err
+			return fmt.Errorf("purging link %s: %w", l.ID, err)
 		}
 		s.clicks.Forget(l.ID)
 		return nil

@@ -2,6 +2,7 @@ package links
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"hop/internal/platform/fault"
@@ -46,8 +47,12 @@ func (b *batch) replay(ctx context.Context) (results []Result, err error) {
 		// Strangers share one name, so a key is theirs only with the same request.
 		scope += "\x00" + b.key.Request
 	}
-	if b.answer, err = answers.Get(ctx, b.store, digest(scope, b.key.Key)); err != nil || !b.answer.Live(b.clock()) {
-		return nil, err
+	b.answer, err = answers.Get(ctx, b.store, digest(scope, b.key.Key))
+	if err != nil {
+		return nil, fmt.Errorf("reading the first answer to an idempotency key: %w", err)
+	}
+	if !b.answer.Live(b.clock()) {
+		return nil, nil
 	}
 	if b.answer.Value.Request != digest(b.key.Key, b.key.Request) {
 		return nil, fault.New(fault.IdempotencyMismatch, "the Idempotency-Key %s was used for another request in the last 24 hours; use a new key", fault.Quote(b.key.Key))
@@ -68,12 +73,13 @@ func (b *batch) replayItem(ctx context.Context, item answerItem) (Result, error)
 	}
 	link, err := b.store.LinkByID(ctx, item.Link)
 	if err != nil {
-		return Result{}, err
+		return Result{}, fmt.Errorf("reading link %s: %w", item.Link, err)
 	}
 	if link.State == store.Purged {
 		return Result{Err: fault.New(fault.NotFound, "the link that this Idempotency-Key created has been purged")}, nil
 	}
-	if link, err = b.asOf(ctx, link, item.Version); err != nil {
+	link, err = b.asOf(ctx, link, item.Version)
+	if err != nil {
 		return Result{}, err
 	}
 	view := b.view(&link, store.Tally{Clicks: item.Clicks, Bots: item.Bots, Spent: item.Spent})

@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -21,7 +21,7 @@ const maxPasswordTries = 3
 func (b *batch) reusable(ctx context.Context, item *batchItem) (*Link, error) {
 	want := &item.link
 	item.passwordTries = 0
-	if err := b.guard(ctx, "reuse/"+digest(string(want.Owner), want.Domain, want.URL)); err != nil {
+	if err := b.lock(ctx, "reuse/"+digest(string(want.Owner), want.Domain, want.URL)); err != nil {
 		return nil, err
 	}
 	for i := range b.change.Creates {
@@ -30,44 +30,51 @@ func (b *batch) reusable(ctx context.Context, item *batchItem) (*Link, error) {
 		}
 	}
 	q := store.Query{URL: want.URL, Owner: want.Owner, Statuses: []store.Status{store.StatusActive}, Order: store.Oldest, Limit: 100}
-	for {
-		page, err := b.store.Links(ctx, q)
+	for page, err := range store.Pages(ctx, b.store, q) {
+		if err != nil {
+			return nil, fmt.Errorf("listing the links to reuse: %w", err)
+		}
+		for _, listed := range page {
+			found, err := b.reuseIfFitting(ctx, item, listed)
+			if found != nil || err != nil {
+				return found, err
+			}
+		}
+	}
+	return nil, nil
+}
+
+// reuseIfFitting returns a listed link if it fits the item and still works, or else nil.
+func (b *batch) reuseIfFitting(ctx context.Context, item *batchItem, listed store.Link) (*Link, error) {
+	if item.link.Title == "" {
+		fetched, err := b.titleFetched(ctx, &listed)
 		if err != nil {
 			return nil, err
 		}
-		for i := range page.Links {
-			if want.Title == "" {
-				if fetched, err := b.titleFetched(ctx, &page.Links[i]); err != nil {
-					return nil, err
-				} else if fetched {
-					page.Links[i].Title = ""
-				}
-			}
-			if !item.fits(&page.Links[i]) {
-				continue
-			}
-			// A list may show a link that is not durable yet, which a point read does not.
-			// If that link was made with reuse too, the guard makes this commit start again.
-			stored, err := b.store.Link(ctx, page.Links[i].Key())
-			if errors.Is(err, store.ErrNotFound) {
-				continue
-			}
-			if err != nil {
-				return nil, err
-			}
-			if found, err := b.viewOne(ctx, stored); err != nil || found.Status == store.StatusActive && !found.Expired(b.clock()) {
-				if b.key.Key != "" {
-					found.Health = nil // a replay could not repeat it
-				}
-				return &found, err
-			}
-		}
-		if q.After = page.Next; q.After == (store.Cursor{}) {
-			return nil, nil
+		if fetched {
+			listed.Title = ""
 		}
 	}
+	if !item.fits(&listed) {
+		return nil, nil
+	}
+	// A list may show a link that is not durable yet, which a point read does not.
+	// If that link was made with reuse too, the lock makes this commit start again.
+	stored, err := b.source(ctx, nil).Link(listed.Key())
+	if stored == nil {
+		return nil, err
+	}
+	found, err := b.viewOne(ctx, *stored)
+	if err != nil || found.Status != store.StatusActive || found.Expired(b.clock()) {
+		return nil, err
+	}
+	if b.key.Key != "" {
+		found.Health = nil // a replay could not repeat it
+	}
+	return &found, nil
 }
 
+// fits reports whether a link has all that the item asks for.
 func (item *batchItem) fits(l *store.Link) bool {
 	want, d := &item.link, item.draft
 	if l.URL != want.URL || l.Domain != want.Domain || (l.PasswordHash == "") != (d.Password == "") {

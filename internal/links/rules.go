@@ -111,7 +111,7 @@ func oneOf[T ~string](c *validator, raw []string, field string, names []T) []str
 	})
 }
 
-// SpellVisitor checks a country, a device and a system as a rule's would be.
+// SpellVisitor checks a country, a device and a system, and spells them as rules do.
 // Each may be empty.
 func SpellVisitor(country, device, system string) (v analytics.Visitor, err error) {
 	var c validator

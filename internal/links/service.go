@@ -5,6 +5,7 @@ package links
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"hop/internal/links/destination"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
+	"hop/internal/platform/keylock"
 	"hop/internal/ratelimit"
 	"hop/store"
 )
@@ -53,8 +55,9 @@ type Service struct {
 	reservedAliases []string
 	public          bool
 	clock           func() time.Time
-	mint            mint
-	edits           editQueues
+	generator       codeGenerator
+	// edits has a lock for each link id.
+	edits keylock.Locks
 }
 
 // New returns a Service. It does not touch the store.
@@ -62,7 +65,7 @@ func New(c Config) *Service {
 	return &Service{
 		store: c.Store, domains: c.Domains, clicks: c.Clicks, accounts: c.Accounts, limiter: c.Limiter,
 		blocklist: c.Blocklist, events: c.Events, schemes: c.Schemes, reservedAliases: c.Reserved, public: c.Public,
-		clock: c.Now, mint: mint{store: c.Store},
+		clock: c.Now, generator: codeGenerator{store: c.Store},
 	}
 }
 
@@ -122,7 +125,7 @@ func (s *Service) read(ctx context.Context, domain, code string) (store.Link, er
 func checkVisible(caller access.Caller, l *store.Link, readErr error, name string) error {
 	switch {
 	case readErr != nil && !errors.Is(readErr, store.ErrNotFound):
-		return readErr
+		return fmt.Errorf("reading the link with %s: %w", name, readErr)
 	case readErr != nil || !caller.CanOn(access.ReadLinks, access.Link(l)):
 		return fault.New(fault.NotFound, "no link has %s", name)
 	case l.State == store.Purged:

@@ -91,7 +91,7 @@ func (c *shadowCheck) pathsFor(domain *domains.Domain, code string) ([]string, e
 		for _, host := range slices.Compact([]string{domain.Host, ""}) {
 			aliases, err := c.present.Aliases(store.Key{Domain: host, Code: code[:end]})
 			if err != nil {
-				return nil, fmt.Errorf("listing the aliases like %q: %w", code[:end], err)
+				return nil, err
 			}
 			for _, alias := range aliases {
 				paths = append(paths, domains.EscapeCode(alias+code[end:]))

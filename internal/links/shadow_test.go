@@ -106,7 +106,8 @@ func TestNoMemberTakesAnothersVisitors(t *testing.T) {
 				member := rapid.SampledFrom([]access.Caller{ada, bob}).Draw(t, "member")
 				host := rapid.SampledFrom([]string{"", brand}).Draw(t, "domain")
 				var link Link
-				if link, _, err = s.Create(t.Context(), member, draft(host, alias, forward), Idempotency{}); err == nil {
+				link, _, err = s.Create(t.Context(), member, draft(host, alias, forward), Idempotency{})
+				if err == nil {
 					made = append(made, link)
 				}
 			default:

@@ -3,6 +3,7 @@ package links
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"hop/internal/domains"
 	"hop/internal/links/destination"
@@ -31,13 +32,16 @@ func (s storeSource) Link(key store.Key) (*store.Link, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading the link with the code %q: %w", key.Code, err)
 	}
 	return &link, nil
 }
 
 func (s storeSource) Aliases(key store.Key) ([]string, error) {
 	aliases, err := s.store.Aliases(s.ctx, key)
+	if err != nil {
+		return nil, fmt.Errorf("listing the aliases like %q: %w", key.Code, err)
+	}
 	for i := range s.pending {
 		for _, c := range s.pending[i].Codes {
 			if c.Alias && s.pending[i].Domain == key.Domain && store.Fold(c.Text) == store.Fold(key.Code) {
@@ -45,7 +49,7 @@ func (s storeSource) Aliases(key store.Key) ([]string, error) {
 			}
 		}
 	}
-	return aliases, err
+	return aliases, nil
 }
 
 // Find is Lookup on the store itself. It checks no rights.

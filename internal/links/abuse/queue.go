@@ -3,6 +3,7 @@ package abuse
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"hop/internal/access"
 	"hop/internal/links"
@@ -42,7 +43,8 @@ func (s *Service) List(ctx context.Context, caller access.Caller, limit int, cur
 	if err := caller.Check(access.ReadReports); err != nil {
 		return Page{}, err
 	}
-	if limit = cmp.Or(limit, links.DefaultPage); limit < 1 || limit > links.MaxPage {
+	limit = cmp.Or(limit, links.DefaultPage)
+	if limit < 1 || limit > links.MaxPage {
 		return Page{}, fault.New(fault.Invalid, "limit must be from 1 to %d, not %d", links.MaxPage, limit).In("limit")
 	}
 	if cursor != "" && new(store.LinkID).UnmarshalText([]byte(cursor)) != nil {
@@ -51,8 +53,11 @@ func (s *Service) List(ctx context.Context, caller access.Caller, limit int, cur
 	page := Page{Reports: []Entry{}}
 	for {
 		rows, err := summaries.List(ctx, s.cfg.Store, store.RecordRange{After: cursor, Reverse: true, Limit: limit + 1})
-		if err != nil || len(rows) == 0 {
-			return page, err
+		if err != nil {
+			return Page{}, fmt.Errorf("listing the reported links: %w", err)
+		}
+		if len(rows) == 0 {
+			return page, nil
 		}
 		for _, row := range rows {
 			entry, err := s.entry(ctx, caller, row)
@@ -78,7 +83,7 @@ func (s *Service) Get(ctx context.Context, caller access.Caller, id store.LinkID
 	}
 	row, err := summaries.Get(ctx, s.cfg.Store, id.String())
 	if err != nil {
-		return Entry{}, err
+		return Entry{}, fmt.Errorf("reading the reports of link %s: %w", id, err)
 	}
 	if row.Version == store.Absent {
 		return Entry{}, fault.New(fault.NotFound, "the link has no open reports; they may have been resolved already")
@@ -92,9 +97,10 @@ func (s *Service) entry(ctx context.Context, caller access.Caller, row store.Row
 	entry := Entry{Summary: row.Value}
 	err := entry.ID.UnmarshalText([]byte(row.Key))
 	if err != nil {
-		return Entry{}, err
+		return Entry{}, fmt.Errorf("reading the key of a report: %w", err)
 	}
-	if entry.Link, err = s.cfg.Links.GetByID(ctx, caller, entry.ID); fault.Is(err, fault.NotFound) {
+	entry.Link, err = s.cfg.Links.GetByID(ctx, caller, entry.ID)
+	if fault.Is(err, fault.NotFound) {
 		_ = s.close(ctx, entry.ID) // the queue can be read on a full disk, and the next read tries again
 	}
 	return entry, err
@@ -126,5 +132,8 @@ func (s *Service) Resolve(ctx context.Context, caller access.Caller, id store.Li
 
 func (s *Service) close(ctx context.Context, id store.LinkID) error {
 	remove := summaries.Delete(store.Row[Summary]{Key: id.String(), Version: store.AnyVersion})
-	return s.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{remove}})
+	if err := s.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{remove}}); err != nil {
+		return fmt.Errorf("closing the reports of link %s: %w", id, err)
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ package abuse
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -97,14 +98,14 @@ func (s *Service) Submit(ctx context.Context, caller access.Caller, r Report) er
 		return err
 	}
 	// Unknown codes count too, or reports would be a free way to guess them.
-	if err := s.admit(ctx, caller); err != nil {
+	if err := s.chargeLimit(ctx, caller); err != nil {
 		return err
 	}
 	link, err := s.find(ctx, r)
 	if err != nil || link.State == store.Purged {
 		return err
 	}
-	return s.file(ctx, link, note)
+	return s.save(ctx, link, note)
 }
 
 func (r Report) note(now time.Time) (Note, error) {
@@ -125,8 +126,8 @@ func (r Report) note(now time.Time) (Note, error) {
 	return Note{Reason: r.Reason, Text: text, At: now.Truncate(time.Second).UTC()}, nil
 }
 
-// admit counts a report against its address as a failed sign-in would be.
-func (s *Service) admit(ctx context.Context, caller access.Caller) error {
+// chargeLimit counts a report against its address as a failed sign-in would be.
+func (s *Service) chargeLimit(ctx context.Context, caller access.Caller) error {
 	if caller.Can(access.SkipLimits) {
 		return nil
 	}
@@ -141,20 +142,21 @@ func (s *Service) admit(ctx context.Context, caller access.Caller) error {
 
 // find returns the link that a visit to the reported address would reach.
 func (s *Service) find(ctx context.Context, r Report) (*store.Link, error) {
-	site, text := s.cfg.Domains, strings.TrimSpace(r.Link)
-	domain, path, own := site.Own(text)
+	hosts := s.cfg.Domains
+	text := strings.TrimSpace(r.Link)
+	domain, path, own := hosts.Own(text)
 	if !own {
-		domain, path, own = site.Own(site.Base.Scheme + "://" + text)
+		domain, path, own = hosts.Own(hosts.Base.Scheme + "://" + text)
 	}
 	if !own {
 		if strings.Contains(text, "://") {
-			return nil, fault.New(fault.Invalid, "%.100q is not one of this site's short URLs, which look like %s/CODE", text, site.Base).In("link")
+			return nil, fault.New(fault.Invalid, "%.100q is not one of this site's short URLs, which look like %s/CODE", text, hosts.Base).In("link")
 		}
-		host, err := site.Resolve(ctx, r.Domain)
+		host, err := hosts.Resolve(ctx, r.Domain)
 		if err != nil {
 			return nil, err
 		}
-		domain, path = site.ForHost([]byte(host)), strings.TrimPrefix(text, "/")
+		domain, path = hosts.ForHost([]byte(host)), strings.TrimPrefix(text, "/")
 	}
 	match, err := s.cfg.Links.Find(ctx, domain, path)
 	if err != nil {
@@ -166,9 +168,9 @@ func (s *Service) find(ctx context.Context, r Report) (*store.Link, error) {
 	return match.Link, nil
 }
 
-// file is the one place where a new report is committed.
-func (s *Service) file(ctx context.Context, link *store.Link, note Note) error {
-	for {
+// save is the one place where a new report is committed.
+func (s *Service) save(ctx context.Context, link *store.Link, note Note) error {
+	err := store.Retry(ctx, func() error {
 		row, err := summaries.Get(ctx, s.cfg.Store, link.ID.String())
 		if err != nil {
 			return err
@@ -179,10 +181,12 @@ func (s *Service) file(ctx context.Context, link *store.Link, note Note) error {
 		if row.Version == store.Absent {
 			s.cfg.Events.Add(ctx, &change, events.LinkReported, link)
 		}
-		if err := s.cfg.Store.Commit(ctx, change); !store.IsConflict(err) {
-			return err
-		}
+		return s.cfg.Store.Commit(ctx, change)
+	})
+	if err != nil {
+		return fmt.Errorf("storing a report of link %s: %w", link.ID, err)
 	}
+	return nil
 }
 
 func (s *Summary) add(note Note) {

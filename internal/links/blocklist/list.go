@@ -124,7 +124,8 @@ func (l *List) load(f *file) error {
 		return err
 	}
 	defer r.Close()
-	if f.loaded, err = r.Stat(); err != nil {
+	f.loaded, err = r.Stat()
+	if err != nil {
 		return err
 	}
 	entries, skipped, err := read(r)

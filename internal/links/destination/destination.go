@@ -88,7 +88,8 @@ func (s Schemes) Normalize(raw string) (string, error) {
 	}
 
 	scheme, rest, _ := strings.Cut(text, ":")
-	if scheme = strings.ToLower(scheme); dangerous(scheme) {
+	scheme = strings.ToLower(scheme)
+	if dangerous(scheme) {
 		return "", invalid("the scheme %s is never allowed, whatever --allow-schemes says", scheme)
 	}
 	if !slices.Contains(s, scheme) {

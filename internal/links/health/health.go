@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"slices"
 	"time"
 
@@ -109,7 +110,8 @@ func ReplaceCheckup(row store.Row[Checkup], next *Checkup) []store.RecordWrite {
 	}
 	if next != nil {
 		row.Value = *next
-		if writes[0] = Checkups.Put(row); next.Health != nil {
+		writes[0] = Checkups.Put(row)
+		if next.Health != nil {
 			to = next.Health.Status
 		}
 	}
@@ -142,7 +144,7 @@ func CheckupsOf(ctx context.Context, s store.Store, stored []store.Link) ([]stor
 		limit = min(limit, 2*len(ids)-1)
 		run, err := Checkups.List(ctx, s, store.RecordRange{After: (ids[0] - 1).String(), Limit: limit})
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("reading the health of links: %w", err)
 		}
 		for _, row := range run {
 			found[row.Key] = row

@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -47,9 +48,11 @@ func Links(ctx context.Context, s store.Store, q store.Query, status Status) (st
 		}
 	}
 	for i, size := 0, q.Limit+1; len(search.found) <= q.Limit; i, size = i+1, min(2*size, 2*readSize) {
-		if more, err := steps[i%len(steps)](ctx, size); err != nil {
+		more, err := steps[i%len(steps)](ctx, size)
+		if err != nil {
 			return store.Page{}, err
-		} else if !more {
+		}
+		if !more {
 			break
 		}
 	}
@@ -79,21 +82,22 @@ func (h *search) stepInStore(ctx context.Context, size int) (more bool, err erro
 }
 
 func (h *search) stepInIndex(ctx context.Context, size int) (more bool, err error) {
-	places, err := h.places(ctx, size)
+	cursors, err := h.nextInIndex(ctx, size)
 	if err != nil {
 		return false, err
 	}
 	var matching []store.Link
-	for _, place := range places {
-		l, err := h.store.LinkByID(ctx, place.ID)
+	for _, cursor := range cursors {
+		l, err := h.store.LinkByID(ctx, cursor.ID)
 		if err != nil {
-			return false, err
+			return false, fmt.Errorf("reading link %s: %w", cursor.ID, err)
 		}
-		if h.query.After = place; h.query.Matches(&l) {
+		h.query.After = cursor
+		if h.query.Matches(&l) {
 			matching = append(matching, l)
 		}
 	}
-	return len(places) == size, h.keep(ctx, matching)
+	return len(cursors) == size, h.keep(ctx, matching)
 }
 
 // keep takes the links that have the health. The index alone cannot tell,
@@ -108,8 +112,8 @@ func (h *search) keep(ctx context.Context, stored []store.Link) error {
 	return err
 }
 
-// places returns the next entries of the index.
-func (h *search) places(ctx context.Context, size int) ([]store.Cursor, error) {
+// nextInIndex returns the next entries of the index.
+func (h *search) nextInIndex(ctx context.Context, size int) ([]store.Cursor, error) {
 	after := h.query.After
 	if h.query.Order != store.MostClicked {
 		return h.readIndex(ctx, after.ID, size)
@@ -126,20 +130,20 @@ func (h *search) readIndex(ctx context.Context, after store.LinkID, size int) ([
 		r.After = r.Prefix + after.String()
 	}
 	records, err := h.store.Records(ctx, r)
-	places := make([]store.Cursor, len(records))
+	cursors := make([]store.Cursor, len(records))
 	for i := 0; i < len(records) && err == nil; i++ {
-		err = places[i].ID.UnmarshalText([]byte(strings.TrimPrefix(records[i].Key, r.Prefix)))
+		err = cursors[i].ID.UnmarshalText([]byte(strings.TrimPrefix(records[i].Key, r.Prefix)))
 	}
-	return places, err
+	return cursors, err
 }
 
 // rank fills ranked, unless the index is too large.
 func (h *search) rank(ctx context.Context) (whole bool, err error) {
-	places, err := h.readIndex(ctx, 0, maxRanked+1)
-	if err != nil || len(places) > maxRanked {
+	cursors, err := h.readIndex(ctx, 0, maxRanked+1)
+	if err != nil || len(cursors) > maxRanked {
 		return false, err
 	}
-	for part := range slices.Chunk(places, readSize) {
+	for part := range slices.Chunk(cursors, readSize) {
 		ids := make([]store.LinkID, len(part))
 		for i := range part {
 			ids[i] = part[i].ID
@@ -152,8 +156,8 @@ func (h *search) rank(ctx context.Context) (whole bool, err error) {
 			part[i].Clicks = tallies[i].Clicks
 		}
 	}
-	slices.SortFunc(places, byClicks)
-	h.ranked = places
+	slices.SortFunc(cursors, byClicks)
+	h.ranked = cursors
 	return true, nil
 }
 

@@ -5,6 +5,7 @@ package missed
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"hash/maphash"
 	"math/rand/v2"
 	"slices"
@@ -24,9 +25,10 @@ const (
 	slots = 4096
 	// maxPath is the longest path, percent-encoded, that is counted.
 	maxPath = 200
-	// kept is how many codes are stored, and memory for how long after their last visit.
-	kept   = 200
-	memory = 30 * 24 * time.Hour
+	// maxStored is how many codes are stored.
+	maxStored = 200
+	// retention is how long a code is stored after its last visit.
+	retention = 30 * 24 * time.Hour
 )
 
 // Code is a code that was asked for and leads nowhere.
@@ -58,9 +60,9 @@ type Tracker struct {
 	slots []slot
 }
 
-// slot counts one path. Other paths that hash to it wear the count down, each
-// with a chance that halves as the count grows, so a flood of single misses
-// cannot push out a path that keeps coming.
+// slot counts one path. Another path that hashes to the slot lowers the count
+// by one, with a chance that halves as the count grows, and takes the slot at zero.
+// So a flood of single misses cannot push out a path that keeps coming.
 type slot struct {
 	hash   uint64
 	visits uint64
@@ -119,21 +121,23 @@ func (t *Tracker) pending(reset bool) []Code {
 
 // merge adds fresh counts to stored ones, and keeps the most visited.
 func (t *Tracker) merge(stored, fresh []Code) []Code {
-	oldest := t.cfg.Now().Add(-memory)
-	sums := map[store.Key]int{}
+	oldest := t.cfg.Now().Add(-retention)
+	indexOf := map[store.Key]int{}
 	merged := []Code{}
 	for _, c := range slices.Concat(stored, fresh) {
 		key := store.Key{Domain: c.Domain, Code: c.Code}
-		if at, ok := sums[key]; ok {
-			merged[at].Visits, merged[at].LastSeen = merged[at].Visits+c.Visits, c.LastSeen
+		if at, ok := indexOf[key]; ok {
+			merged[at].Visits += c.Visits
+			merged[at].LastSeen = c.LastSeen
 		} else if c.LastSeen.After(oldest) {
-			sums[key], merged = len(merged), append(merged, c)
+			indexOf[key] = len(merged)
+			merged = append(merged, c)
 		}
 	}
 	slices.SortFunc(merged, func(a, b Code) int {
 		return cmp.Or(cmp.Compare(b.Visits, a.Visits), b.LastSeen.Compare(a.LastSeen), cmp.Compare(a.Code, b.Code))
 	})
-	return merged[:min(len(merged), kept)]
+	return merged[:min(len(merged), maxStored)]
 }
 
 // Flush stores the counts so far. They are only a hint, so a failure drops them.
@@ -142,11 +146,19 @@ func (t *Tracker) Flush(ctx context.Context) error {
 	if len(fresh) == 0 {
 		return nil
 	}
+	return t.save(ctx, fresh, func(Code) bool { return false })
+}
+
+// save adds fresh counts to the stored list, and leaves out the codes that are to be dropped.
+func (t *Tracker) save(ctx context.Context, fresh []Code, drop func(Code) bool) error {
 	_, err := table.Update(ctx, t.cfg.Store, tableKey, func(row *store.Row[[]Code]) error {
-		row.Value = t.merge(row.Value, fresh)
+		row.Value = slices.DeleteFunc(t.merge(row.Value, fresh), drop)
 		return nil
 	})
-	return err
+	if err != nil {
+		return fmt.Errorf("storing the missed codes: %w", err)
+	}
+	return nil
 }
 
 // List returns the most visited codes that still lead nowhere.
@@ -156,7 +168,7 @@ func (t *Tracker) List(ctx context.Context, caller access.Caller) ([]Code, error
 	}
 	row, err := table.Get(ctx, t.cfg.Store, tableKey)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading the missed codes: %w", err)
 	}
 	codes := []Code{}
 	for _, c := range t.merge(row.Value, t.pending(false)) {
@@ -176,10 +188,5 @@ func (t *Tracker) Dismiss(ctx context.Context, caller access.Caller, ref links.R
 	if err := caller.Check(access.DismissMissed); err != nil {
 		return err
 	}
-	fresh := t.pending(true)
-	_, err := table.Update(ctx, t.cfg.Store, tableKey, func(row *store.Row[[]Code]) error {
-		row.Value = slices.DeleteFunc(t.merge(row.Value, fresh), func(c Code) bool { return c.Domain == ref.Domain && c.Code == ref.Code })
-		return nil
-	})
-	return err
+	return t.save(ctx, t.pending(true), func(c Code) bool { return c.Domain == ref.Domain && c.Code == ref.Code })
 }
