@@ -28,9 +28,7 @@ func (p *program) backup(ctx context.Context, args []string) error {
 	if err := localpath.Check(args[0]); err != nil {
 		return err
 	}
-	ctx, stop := untilSignal(ctx)
-	defer stop()
-	download := func(w io.Writer) error {
+	download := func(ctx context.Context, w io.Writer) error {
 		return p.connect(ctx, server.MustExist, func(c *client) error {
 			archive, err := c.open(get("/backup"))
 			if err != nil {
@@ -45,9 +43,12 @@ func (p *program) backup(ctx context.Context, args []string) error {
 		if terminalWidth(p.stdout) > 0 {
 			return fault.New(fault.Invalid, "an archive is not for a terminal; name a file, or use a pipe")
 		}
-		return download(p.stdout)
+		// Signals are not caught here: a write to a full pipe would not notice one, and there is no file to remove.
+		return download(ctx, p.stdout)
 	}
-	summary, err := backup.WriteFile(args[0], download)
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	summary, err := backup.WriteFile(args[0], func(w io.Writer) error { return download(ctx, w) })
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"io"
 	"os"
 
@@ -35,6 +36,21 @@ func (p *program) openInput(name string) (inputFile, error) {
 		return inputFile{file, info.Size()}, nil
 	}
 	return inputFile{file, -1}, nil
+}
+
+// until returns the file with reads that fail once ctx ends, even while they wait
+// for a pipe or a terminal. The caller still closes the original.
+func (f inputFile) until(ctx context.Context) inputFile {
+	if f.size >= 0 {
+		return f
+	}
+	r, w := io.Pipe()
+	context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(w, f)
+		w.CloseWithError(err)
+	}()
+	return inputFile{r, f.size}
 }
 
 // readFile is os.ReadFile for a name that the user gave.

@@ -19,8 +19,9 @@ func (p *program) importCommand() *cobra.Command {
 	var o fileOptions
 	cmd := &cobra.Command{
 		Use: "import FILE", Short: "Import links from another shortener, a spreadsheet or an export", Args: arguments(1, 1),
-		Long: `Import an export of Bitly, YOURLS, Shlink, Dub, Kutt, Chhoto, golink or hop, a
-sheet with a column of URLs, or a list of URLs. With - for FILE, read standard input.
+		Long: `Import an export of Bitly, YOURLS, Shlink, Dub, Kutt, Rebrandly, Short.io, Polr,
+Chhoto, golink or hop, a sheet with a column of URLs, or a list of URLs.
+With - for FILE, read standard input.
 
 No existing link is changed, so it is safe to run again. A bad row is listed
 and does not stop the rest; the exit code is then 2.`,
@@ -40,6 +41,7 @@ func (p *program) importFile(ctx context.Context, name string, o fileOptions) er
 	defer file.Close()
 	ctx, stop := untilSignal(ctx)
 	defer stop()
+	file = file.until(ctx)
 	var result transfer.ImportReport
 	var refusals []transfer.Problem
 	run := func(c *client) (err error) {
