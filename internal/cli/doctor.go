@@ -45,8 +45,8 @@ func (p *program) doctor(ctx context.Context, _ []string) error {
 			problems++
 		}
 		rows = append(rows, []string{string(f.Status), f.Check, f.Detail})
-		if f.Mend != "" {
-			rows = append(rows, []string{"", "", "→ " + f.Mend})
+		if f.Advice != "" {
+			rows = append(rows, []string{"", "", "→ " + f.Advice})
 		}
 	}
 	if p.settings.JSON {

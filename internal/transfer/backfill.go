@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
 
 	"hop/analytics"
@@ -69,7 +70,7 @@ func (s *Service) newBackfill() backfill {
 	return backfill{store: s.cfg.Store, maxPieces: s.maxPieces, visits: s.cfg.Clicks.NewHistory(), ended: map[store.LinkID]bool{}}
 }
 
-// begin turns to a link, and reports whether it still lacks history.
+// begin selects the link that add and end apply to, and reports whether it still lacks history.
 func (b *backfill) begin(ctx context.Context, id store.LinkID) (bool, error) {
 	if b.open != nil && b.id == id {
 		return true, nil
@@ -79,8 +80,11 @@ func (b *backfill) begin(ctx context.Context, id store.LinkID) (bool, error) {
 		key = b.siteKey
 	}
 	row, err := backlogs.Get(ctx, b.store, key)
-	if err != nil || row.Version == store.Absent || b.ended[id] {
-		return false, err
+	if err != nil {
+		return false, fmt.Errorf("reading how much history is imported: %w", err)
+	}
+	if row.Version == store.Absent || b.ended[id] {
+		return false, nil
 	}
 	b.open, b.id = &row, id
 	return true, nil
@@ -109,7 +113,8 @@ func (b *backfill) add(ctx context.Context, p piece) error {
 			UserAgent: []byte(p.visit.UserAgent), Referrer: []byte(p.visit.Referrer), Country: []byte(p.visit.Country),
 		})
 	}
-	if b.pieces++; b.pieces < b.maxPieces {
+	b.pieces++
+	if b.pieces < b.maxPieces {
 		return nil
 	}
 	return b.commit(ctx)
@@ -123,7 +128,8 @@ func (b *backfill) end() {
 		write = backlogs.Put(*b.open)
 	}
 	b.change.Records = append(b.change.Records, write)
-	b.open, b.ended[b.id] = nil, true
+	b.ended[b.id] = true
+	b.open = nil
 }
 
 func (b *backfill) commit(ctx context.Context) error {
@@ -134,7 +140,7 @@ func (b *backfill) commit(ctx context.Context) error {
 	if !b.wholeSite {
 		site, err := analytics.SiteBuckets(change.Buckets)
 		if err != nil {
-			return err
+			return fmt.Errorf("summing the site's statistics: %w", err)
 		}
 		change.Buckets = append(change.Buckets, site...)
 	}
@@ -150,19 +156,24 @@ func (b *backfill) commit(ctx context.Context) error {
 	}
 	if b.open != nil {
 		write := backlogs.Put(*b.open)
-		change.Records, b.open.Version = append(change.Records, write), write.Version
+		change.Records = append(change.Records, write)
+		b.open.Version = write.Version
 	}
 	b.change, b.pieces = store.Change{}, 0
 	clear(b.ended)
-	return concurrent(b.store.Commit(ctx, change))
+	return commitHistory(ctx, b.store, change)
 }
 
-// concurrent explains a conflict on a backlog.
-func concurrent(err error) error {
+// commitHistory commits a change that writes backlogs, and explains a conflict on one.
+func commitHistory(ctx context.Context, s store.Store, change store.Change) error {
+	err := s.Commit(ctx, change)
 	if store.IsConflict(err) {
 		return fault.New(fault.Conflict, "another import is adding the history of the same links; wait for it to end, and run this one again")
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("storing imported history: %w", err)
+	}
+	return nil
 }
 
 // addToSite adds a link's totals to the site's.

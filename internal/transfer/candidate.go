@@ -13,6 +13,8 @@ import (
 // candidate is a link of any file, in hop's terms.
 type candidate struct {
 	at source.Place
+	// size is roughly the memory that the row holds. Its texts can keep their whole line in memory.
+	size int
 	// err is why the row is refused.
 	err error
 	// link has neither domain nor codes, since its codes may be on several hosts.
@@ -75,7 +77,8 @@ func (c *candidate) firstCode() string {
 // fromRow reads any row but an entry. A short URL loses the base URL's sub-path.
 func fromRow(row *source.Row, base domains.Base) candidate {
 	c := candidate{
-		at: row.At, err: row.Err, host: row.Host, own: row.Own != nil, lostRules: row.HadRules, totals: totals{Clicks: row.Clicks},
+		at: row.At, size: row.Size, err: row.Err, host: row.Host, own: row.Own != nil,
+		lostRules: row.HadRules, totals: totals{Clicks: row.Clicks},
 		link: store.Link{
 			URL: row.URL, Title: row.Title, Tags: row.Tags, CreatedAt: since1970(row.CreatedAt), UpdatedAt: since1970(row.UpdatedAt),
 			Options: store.Options{
@@ -103,12 +106,13 @@ func fromRow(row *source.Row, base domains.Base) candidate {
 	}
 	guardKept := c.own && row.Own.Rest != "" && c.link.Guarded()
 	if row.Protected && !guardKept && c.link.State == store.Active {
-		c.link.State, c.lostPassword = store.Disabled, true
+		c.link.State = store.Disabled
+		c.lostPassword = true
 	}
 	return c
 }
 
-// since1970 takes a date before then, which databases write for none, as none.
+// since1970 returns the zero time for a date up to 1970, which databases write in place of no date.
 func since1970(t time.Time) time.Time {
 	if t.Unix() <= 0 {
 		return time.Time{}
@@ -118,7 +122,7 @@ func since1970(t time.Time) time.Time {
 
 // fromEntry reads a line of the type "link". The folder is that of the export's short URLs.
 func fromEntry(row *source.Row, folder string) candidate {
-	c := candidate{at: row.At, own: true}
+	c := candidate{at: row.At, size: row.Size, own: true}
 	entry, err := decode[linkEntry](row.Entry)
 	c.codes = oldCodes(entry.Domain, folder, entry.Codes)
 	if err != nil {
@@ -126,7 +130,8 @@ func fromEntry(row *source.Row, folder string) candidate {
 		return c
 	}
 	c.link, c.err = entry.link()
-	c.link.Domain, c.link.Codes, c.totals = "", nil, entry.totals
+	c.link.Domain, c.link.Codes = "", nil
+	c.totals = entry.totals
 	return c
 }
 

@@ -80,8 +80,8 @@ func compactJSON[T linkEntry | []string](value T) string {
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
-// restoreCSV adds to a link, as read from the plain cells of hop's own CSV,
-// what the last column holds. A cell that is filled wins, as it may be an edit.
+// restoreCSV completes a link from the JSON in the last column of hop's own CSV.
+// Where a plain cell is filled too, that cell wins, because a person may have edited it.
 func restoreCSV(c *candidate, row *source.Row) error {
 	l := &c.link
 	l.Owner = store.Owner(row.Own.Owner)
@@ -108,7 +108,8 @@ func restoreCSV(c *candidate, row *source.Row) error {
 		status = cmp.Or(status, saved.Status())
 	}
 	if status == store.StatusQuarantined {
-		status, l.Quarantined = store.StatusActive, true
+		status = store.StatusActive
+		l.Quarantined = true
 	}
 	if state := slices.Index(states, status); state >= 0 {
 		l.State = store.State(state)

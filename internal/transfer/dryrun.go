@@ -3,7 +3,7 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"slices"
+	"fmt"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -15,9 +15,9 @@ import (
 	"hop/store"
 )
 
-// rehearsal stands in for the links that a dry run's earlier batches would have
-// stored, so that it sees the clashes inside a file.
-type rehearsal struct {
+// dryRun remembers the links that a dry run's earlier batches would have
+// stored, so that it finds the clashes inside a file.
+type dryRun struct {
 	links   *links.Service
 	schemes destination.Schemes
 	// codes maps each code to its destination. For the rows without a code, it
@@ -25,81 +25,91 @@ type rehearsal struct {
 	codes *spill.Map
 }
 
-func newRehearsal(s *Service, rows int) *rehearsal {
-	return &rehearsal{links: s.cfg.Links, schemes: s.cfg.Schemes, codes: spill.NewMap(s.cfg.TempDir, 2*rows)}
+func newDryRun(s *Service, rows int) *dryRun {
+	return &dryRun{links: s.cfg.Links, schemes: s.cfg.Schemes, codes: spill.NewMap(s.cfg.TempDir, 2*rows)}
 }
 
 func codeKey(domain, code string) string { return domain + "\x00" + norm.NFC.String(code) }
 func urlKey(domain, url string) string   { return domain + "\x01" + url }
 
-// run is links.Service.Import for a dry run.
-func (r *rehearsal) run(ctx context.Context, caller access.Caller, rows []links.Imported) ([]links.ImportResult, error) {
-	earlier := make([]links.ImportResult, len(rows))
-	var open []links.Imported
-	var at []int
+// importBatch returns what links.Service.Import would, had the earlier batches been stored.
+func (d *dryRun) importBatch(ctx context.Context, caller access.Caller, rows []links.Imported) ([]links.ImportResult, error) {
+	results := make([]links.ImportResult, len(rows))
+	var undecided []links.Imported
+	var positions []int
 	for i, row := range rows {
-		decided, err := r.recall(&row.Link, &earlier[i])
+		decided, err := d.checkEarlier(&row.Link, &results[i])
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("looking for a code in the earlier rows: %w", err)
 		}
 		if !decided {
-			open, at = append(open, row), append(at, i)
+			undecided = append(undecided, row)
+			positions = append(positions, i)
 		}
 	}
-	results, err := r.links.Import(ctx, caller, open, true)
+	checked, err := d.links.Import(ctx, caller, undecided, true)
 	if err != nil {
 		return nil, err
 	}
-	for i, result := range results {
+	for i, result := range checked {
 		if result.Outcome == links.Created {
-			if err := r.remember(&result.Link); err != nil {
+			if err := d.add(&result.Link); err != nil {
 				return nil, err
 			}
 		}
-		before := &earlier[at[i]]
-		if result.Outcome == links.Refused && before.Outcome == links.Present {
+		earlier := results[positions[i]]
+		if result.Outcome == links.Refused && earlier.Outcome == links.Present {
 			result.Outcome = links.Present
 		}
-		result.Err = cmp.Or(result.Err, before.Err)
-		*before = result
+		result.Err = cmp.Or(result.Err, earlier.Err)
+		results[positions[i]] = result
 	}
-	return earlier, nil
+	return results, nil
 }
 
-// recall takes from a link the codes that earlier batches have, notes in result
-// what they show, and reports whether that decides the outcome.
-func (r *rehearsal) recall(l *store.Link, result *links.ImportResult) (decided bool, err error) {
+// checkEarlier removes from a link the codes that earlier batches have, and records in result
+// whether they lead to the same destination. It reports whether nothing is left to import.
+func (d *dryRun) checkEarlier(l *store.Link, result *links.ImportResult) (decided bool, err error) {
 	if len(l.Codes) == 0 {
-		url, _ := r.schemes.Normalize(l.URL) // an invalid one is in no batch
-		if _, decided, err = r.codes.Get(urlKey(l.Domain, url)); decided {
+		_, known, err := d.codes.Get(urlKey(l.Domain, d.normalize(l.URL)))
+		if known {
 			result.Outcome = links.Present
 		}
-		return decided, err
+		return known, err
 	}
-	l.Codes = slices.DeleteFunc(slices.Clone(l.Codes), func(code store.Code) bool {
-		holder, taken, getErr := r.codes.Get(codeKey(l.Domain, code.Text))
-		if err = cmp.Or(err, getErr); !taken {
-			return false
-		}
-		if url, _ := r.schemes.Normalize(l.URL); url == string(holder) {
+	var free []store.Code
+	for _, code := range l.Codes {
+		url, taken, err := d.codes.Get(codeKey(l.Domain, code.Text))
+		switch {
+		case err != nil:
+			return false, err
+		case !taken:
+			free = append(free, code)
+		case string(url) == d.normalize(l.URL):
 			result.Outcome = links.Present
-		} else {
-			result.Err = fault.New(fault.AliasTaken, "the code %s is taken by a link to %s", fault.Quote(code.Text), fault.Quote(string(holder)))
+		default:
+			result.Err = fault.New(fault.AliasTaken, "the code %s is taken by a link to %s", fault.Quote(code.Text), fault.Quote(string(url)))
 		}
-		return true
-	})
-	return len(l.Codes) == 0, err
+	}
+	l.Codes = free
+	return len(free) == 0, nil
 }
 
-func (r *rehearsal) remember(l *store.Link) error {
+func (d *dryRun) normalize(url string) string {
+	normal, _ := d.schemes.Normalize(url) // an invalid destination matches no earlier link
+	return normal
+}
+
+// add remembers a link that would have been created.
+func (d *dryRun) add(l *store.Link) error {
 	for _, code := range l.Codes {
-		if err := r.codes.Add(codeKey(l.Domain, code.Text), []byte(l.URL)); err != nil {
+		if err := d.codes.Add(codeKey(l.Domain, code.Text), []byte(l.URL)); err != nil {
 			return err
 		}
 	}
-	// Thousands of links may share a destination, and its chain must stay short.
-	if _, known, err := r.codes.Get(urlKey(l.Domain, l.URL)); known || err != nil {
+	// Thousands of links may share a destination. One entry is enough, and keeps lookups quick.
+	if _, known, err := d.codes.Get(urlKey(l.Domain, l.URL)); known || err != nil {
 		return err
 	}
-	return r.codes.Add(urlKey(l.Domain, l.URL), nil)
+	return d.codes.Add(urlKey(l.Domain, l.URL), nil)
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"math"
 
@@ -31,9 +32,9 @@ func (f Format) ContentType() string {
 	return "application/jsonl"
 }
 
-// Export writes every link, oldest first. It holds up no other work, and so is
-// no snapshot: each link is as it was when its turn came. A refusal comes
-// before the first byte.
+// Export writes every link, oldest first. It blocks no other work, so it is not
+// a snapshot: each link is as it was when it was read. If the request is
+// refused, nothing has been written.
 func (s *Service) Export(ctx context.Context, caller access.Caller, w io.Writer, format Format) error {
 	if err := caller.Check(access.ExportLinks); err != nil {
 		return err
@@ -43,7 +44,7 @@ func (s *Service) Export(ctx context.Context, caller access.Caller, w io.Writer,
 	}
 	// A full disk is a good reason to leave, so it must not stop an export.
 	if err := s.cfg.Clicks.Flush(ctx); err != nil && !fault.Is(err, fault.DiskFull) {
-		return err
+		return fmt.Errorf("storing the latest clicks: %w", err)
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	write := s.writeLines
@@ -61,23 +62,21 @@ const pageSize = 500
 
 func (s *Service) eachLink(ctx context.Context, fn func(*store.Link, store.Tally) error) error {
 	q := store.Query{Statuses: store.AllStatuses(), Order: store.Oldest, Limit: pageSize}
-	for {
-		page, err := s.cfg.Store.Links(ctx, q)
+	for page, err := range store.Pages(ctx, s.cfg.Store, q) {
 		if err != nil {
-			return err
+			return fmt.Errorf("listing links: %w", err)
 		}
-		ids := make([]store.LinkID, len(page.Links))
-		for i := range page.Links {
-			ids[i] = page.Links[i].ID
+		tallies, err := s.cfg.Store.Tallies(ctx, store.IDs(page))
+		if err != nil {
+			return fmt.Errorf("reading click totals: %w", err)
 		}
-		tallies, err := s.cfg.Store.Tallies(ctx, ids)
-		for i := 0; i < len(ids) && err == nil; i++ {
-			err = fn(&page.Links[i], tallies[i])
-		}
-		if q.After = page.Next; err != nil || q.After == (store.Cursor{}) {
-			return err
+		for i := range page {
+			if err := fn(&page[i], tallies[i]); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }
 
 // lineWriter writes the entries of JSON Lines.
@@ -116,29 +115,26 @@ func (s *Service) writeLines(ctx context.Context, out io.Writer) error {
 
 func (w lineWriter) domains(ctx context.Context) error {
 	rows, err := domains.Table.List(ctx, w.store, store.RecordRange{})
-	for i := 0; i < len(rows) && err == nil; i++ {
-		d := rows[i].Value
-		err = w.Encode(domainEntry{domainType, d.Host, d.RootURL, d.NotFoundURL, d.Fallback, d.CreatedAt, d.Removed})
+	if err != nil {
+		return fmt.Errorf("listing domains: %w", err)
 	}
-	return err
+	for _, row := range rows {
+		d := row.Value
+		if err := w.Encode(domainEntry{domainType, d.Host, d.RootURL, d.NotFoundURL, d.Fallback, d.CreatedAt, d.Removed}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w lineWriter) link(ctx context.Context, l *store.Link, tally store.Tally) error {
 	if err := w.Encode(linkEntryOf(l, tally)); err != nil {
 		return err
 	}
-	for after, more := "", l.Version > 1; more; {
-		rows, err := links.Revisions.List(ctx, w.store, store.RecordRange{Prefix: links.RevisionPrefix(l.ID), After: after, Limit: pageSize})
-		for i := 0; i < len(rows) && err == nil; i++ {
-			// An edit since the link was read has made a revision of this very version.
-			if after = rows[i].Key; rows[i].Value.Version < l.Version {
-				err = w.Encode(revisionEntryOf(l.ID, &rows[i].Value))
-			}
-		}
-		if err != nil {
+	if l.Version > 1 {
+		if err := w.revisions(ctx, l); err != nil {
 			return err
 		}
-		more = len(rows) == pageSize
 	}
 	if tally.Clicks+tally.Bots == 0 {
 		return nil
@@ -146,10 +142,32 @@ func (w lineWriter) link(ctx context.Context, l *store.Link, tally store.Tally) 
 	return w.rollups(ctx, l.ID)
 }
 
+func (w lineWriter) revisions(ctx context.Context, l *store.Link) error {
+	page := store.RecordRange{Prefix: links.RevisionPrefix(l.ID), Limit: pageSize}
+	for {
+		rows, err := links.Revisions.List(ctx, w.store, page)
+		if err != nil {
+			return fmt.Errorf("reading the history of link %v: %w", l.ID, err)
+		}
+		for i := range rows {
+			if rows[i].Value.Version >= l.Version {
+				continue // the link was edited after it was read
+			}
+			if err := w.Encode(revisionEntryOf(l.ID, &rows[i].Value)); err != nil {
+				return err
+			}
+		}
+		if len(rows) < pageSize {
+			return nil
+		}
+		page.After = rows[len(rows)-1].Key
+	}
+}
+
 func (w lineWriter) site(ctx context.Context) error {
 	tallies, err := w.store.Tallies(ctx, []store.LinkID{store.Site})
 	if err != nil {
-		return err
+		return fmt.Errorf("reading the site's click totals: %w", err)
 	}
 	if err := w.Encode(siteEntry{siteType, totalsOf(tallies[0])}); err != nil {
 		return err
@@ -167,7 +185,7 @@ func (w lineWriter) rollups(ctx context.Context, id store.LinkID) error {
 			return w.Encode(rollupEntry{rollupType, id, tiers[tier], tier.Start(b.Slot), rollup})
 		})
 		if err != nil {
-			return err
+			return fmt.Errorf("exporting statistics: %w", err)
 		}
 	}
 	return nil

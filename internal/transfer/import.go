@@ -27,7 +27,7 @@ type ImportReport struct {
 	Refusals []Problem `json:"refusals"`
 }
 
-// A batch, which is one commit, ends at either of these.
+// A batch is one commit. It ends when it reaches either limit.
 const (
 	batchRows  = 1000
 	batchBytes = 4 << 20
@@ -47,8 +47,8 @@ type importer struct {
 	// current is the link whose history the export's lines now give.
 	current *pending
 	history backfill
-	// rehearsal is set in a dry run.
-	rehearsal *rehearsal
+	// dryRun is nil in a real import.
+	dryRun *dryRun
 
 	// exportFolder is the path before the codes in the short URLs of hop's own export.
 	exportFolder string
@@ -57,27 +57,31 @@ type importer struct {
 	movedPaths int
 
 	hosts hosts
-	// domains holds those that the file brings, and moved the hosts that are none.
-	domains, moved                     []string
+	// newDomains holds the domains that a dry run would have added.
+	newDomains map[string]bool
+	// unknownHosts are the first few hosts of the file that are not domains here.
+	unknownHosts []string
+	// These count the created links that the report has a note about.
 	newCodes, lostPasswords, lostRules int
 }
 
-// pending is a row that waits for its batch.
+// pending is a row of the batch that is not yet committed.
 type pending struct {
 	candidate
 	// parts holds a link for each domain of the row's codes. Its clicks and
 	// history go with the first.
 	parts   []store.Link
 	results []links.ImportResult
-	// pieces is history that is not yet handed on, and last the position of the newest.
+	// pieces is the history that is not yet passed to the backfill.
 	pieces []piece
-	last   position
+	// last is the position of the newest piece that was read.
+	last position
 	// visits is the number of rows that the click log has for the link.
 	visits uint64
-	// hasHistory means that the file has some for the link, or may yet have.
+	// hasHistory means that the file has history for the link, or that its next lines may have.
 	hasHistory bool
-	// settled means that the row is counted, and only more of its history can follow.
-	settled bool
+	// counted means that the row is in the report, and only more of its history can follow.
+	counted bool
 }
 
 // Import creates the links of a file that are absent, and changes no other.
@@ -94,12 +98,12 @@ func (s *Service) Import(ctx context.Context, caller access.Caller, in Input, op
 	}
 	defer file.Close()
 	im := &importer{
-		Service: s, caller: caller, opts: &opts, file: file, history: s.newBackfill(),
+		Service: s, caller: caller, opts: &opts, file: file, history: s.newBackfill(), newDomains: map[string]bool{},
 		report: ImportReport{Format: file.Format, DryRun: opts.DryRun, Refusals: []Problem{}},
 	}
 	if opts.DryRun {
-		im.rehearsal = newRehearsal(s, file.Len)
-		defer im.rehearsal.codes.Close()
+		im.dryRun = newDryRun(s, file.Len)
+		defer im.dryRun.codes.Close()
 	}
 	err = opts.eachRow(ctx, file, func(row *source.Row) error {
 		if row.Entry != nil {
@@ -107,7 +111,8 @@ func (s *Service) Import(ctx context.Context, caller access.Caller, in Input, op
 		}
 		return im.addLink(ctx, fromRow(row, s.cfg.Domains.Base))
 	})
-	if im.current = nil; err == nil {
+	im.current = nil
+	if err == nil {
 		err = im.flush(ctx)
 	}
 	im.addNotes()
@@ -120,8 +125,9 @@ func (im *importer) addLink(ctx context.Context, c candidate) error {
 		return err
 	}
 	p := &pending{candidate: c}
-	im.batch, im.current = append(im.batch, p), p
-	im.size += len(c.link.URL) + len(c.link.Title) + len(c.link.Rules)*1024 + len(c.link.Variants)*1024
+	im.batch = append(im.batch, p)
+	im.current = p
+	im.size += c.size + len(c.link.Rules)*1024 + len(c.link.Variants)*1024
 	if p.err == nil {
 		p.err = im.split(ctx, p)
 	}
@@ -132,7 +138,8 @@ func (im *importer) addLink(ctx context.Context, c candidate) error {
 		return nil
 	}
 	return im.file.Visits(p.firstCode(), func(source.Visit) error {
-		p.visits, p.hasHistory = p.visits+1, true
+		p.visits++
+		p.hasHistory = true
 		return nil
 	})
 }
@@ -159,7 +166,8 @@ func (im *importer) split(ctx context.Context, p *pending) error {
 		domain, err := im.domainOf(ctx, host, p.own)
 		i := slices.IndexFunc(p.parts, func(l store.Link) bool { return l.Domain == domain })
 		if i < 0 {
-			i, p.parts = len(p.parts), append(p.parts, p.link)
+			i = len(p.parts)
+			p.parts = append(p.parts, p.link)
 			p.parts[i].Domain = domain
 		}
 		return &p.parts[i], err
@@ -180,19 +188,19 @@ func (im *importer) split(ctx context.Context, p *pending) error {
 
 // domainOf returns the domain that would answer for a host.
 func (im *importer) domainOf(ctx context.Context, host string, own bool) (string, error) {
-	site := im.cfg.Domains
-	if host = im.hosts.normalize(host); host == "" || host == site.Base.Hostname() {
+	host = im.hosts.normalize(host)
+	if host == "" || host == im.cfg.Domains.Base.Hostname() {
 		return "", nil
 	}
-	switch domain := site.ForHost([]byte(host)); {
+	switch domain := im.cfg.Domains.ForHost([]byte(host)); {
 	case domain.Removed && !own:
-		return site.Resolve(ctx, host)
-	case slices.Contains(im.domains, host):
+		return im.cfg.Domains.Resolve(ctx, host)
+	case im.newDomains[host]:
 		return host, nil
 	case domain.Host != "":
 		return domain.Host, nil
-	case len(im.moved) < 10 && !slices.Contains(im.moved, host):
-		im.moved = append(im.moved, host)
+	case len(im.unknownHosts) < 10 && !slices.Contains(im.unknownHosts, host):
+		im.unknownHosts = append(im.unknownHosts, host)
 	}
 	return "", nil
 }
@@ -207,7 +215,7 @@ func (im *importer) flush(ctx context.Context) error {
 		return err
 	}
 	for _, p := range im.batch {
-		if err := im.settle(p); err != nil {
+		if err := im.count(p); err != nil {
 			return err
 		}
 		if err := im.addHistory(ctx, p); err != nil {
@@ -215,7 +223,9 @@ func (im *importer) flush(ctx context.Context) error {
 		}
 	}
 	clear(im.batch)
-	if im.batch, im.size, im.pieces = im.batch[:0], 0, 0; im.current != nil {
+	im.batch = im.batch[:0]
+	im.size, im.pieces = 0, 0
+	if im.current != nil {
 		im.batch = append(im.batch, im.current)
 	}
 	return im.history.commit(ctx)
@@ -224,27 +234,29 @@ func (im *importer) flush(ctx context.Context) error {
 func (im *importer) createLinks(ctx context.Context) error {
 	var rows []links.Imported
 	for _, p := range im.batch {
-		if p.err != nil || p.settled {
+		if p.err != nil || p.counted {
 			continue
 		}
 		for i, l := range p.parts {
-			if rows = append(rows, links.Imported{Link: l}); i == 0 {
-				rows[len(rows)-1].Attach = func(id store.LinkID, change *store.Change) { im.attach(p, id, change) }
+			row := links.Imported{Link: l}
+			if i == 0 {
+				row.Attach = func(id store.LinkID, change *store.Change) { im.attach(p, id, change) }
 			}
+			rows = append(rows, row)
 		}
 	}
 	var results []links.ImportResult
 	var err error
-	if im.rehearsal != nil {
-		results, err = im.rehearsal.run(ctx, im.caller, rows)
+	if im.dryRun != nil {
+		results, err = im.dryRun.importBatch(ctx, im.caller, rows)
 	} else {
 		results, err = im.cfg.Links.Import(ctx, im.caller, rows, false)
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("creating %d links: %w", len(rows), err)
 	}
 	for _, p := range im.batch {
-		if p.err == nil && !p.settled {
+		if p.err == nil && !p.counted {
 			p.results, results = results[:len(p.parts)], results[len(p.parts):]
 		}
 	}
@@ -267,18 +279,20 @@ func (im *importer) attach(p *pending, id store.LinkID, change *store.Change) {
 	}
 }
 
-// settle counts a row. One that lost any of its codes counts as refused.
-func (im *importer) settle(p *pending) error {
-	if p.settled {
+// count adds a row to the report. One that lost any of its codes counts as refused.
+func (im *importer) count(p *pending) error {
+	if p.counted {
 		return nil
 	}
-	p.settled = true
-	err, created, kept := p.err, false, false
+	p.counted = true
+	err := p.err
+	var created, kept bool
 	for _, result := range p.results {
 		if result.Err != nil {
 			err = cmp.Or[error](err, result.Err)
 		}
-		created, kept = created || result.Outcome == links.Created, kept || result.Outcome != links.Refused
+		created = created || result.Outcome == links.Created
+		kept = kept || result.Outcome != links.Refused
 	}
 	if created && len(p.codes) == 0 {
 		im.newCodes++
@@ -331,16 +345,17 @@ func (im *importer) addHistory(ctx context.Context, p *pending) error {
 	return err
 }
 
-// refuse reports a line that is no link, in its turn.
-func (im *importer) refuse(ctx context.Context, at source.Place, why error) error {
-	im.batch = append(im.batch, &pending{candidate: candidate{at: at, err: why}})
+// refuse reports a bad line that is not a link. It joins the batch, so that the report keeps the file's order.
+func (im *importer) refuse(ctx context.Context, row *source.Row, why error) error {
+	im.batch = append(im.batch, &pending{candidate: candidate{at: row.At, err: why}})
+	im.size += row.Size
 	return im.flushIfFull(ctx)
 }
 
 func (im *importer) addNotes() {
 	notes := append([]string{}, im.file.Notes...)
-	if len(im.moved) > 0 {
-		notes = append(notes, fmt.Sprintf(`links on %s go to the default domain; to keep a host's codes apart, run "hop domain add HOST" before the import`, strings.Join(im.moved, ", ")))
+	if len(im.unknownHosts) > 0 {
+		notes = append(notes, fmt.Sprintf(`links on %s go to the default domain; to keep a host's codes apart, run "hop domain add HOST" before the import`, strings.Join(im.unknownHosts, ", ")))
 	}
 	if im.movedPaths > 0 {
 		notes = append(notes, fmt.Sprintf("old short URLs whose path is not the link's here: %d, the first %s, which becomes %s; "+

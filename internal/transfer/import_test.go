@@ -282,3 +282,28 @@ func TestSpool(t *testing.T) {
 		t.Errorf("a broken upload: %v", err)
 	}
 }
+
+// A row keeps its whole line in memory, so cells that are not read count towards a batch too.
+func TestLargeRowsMakeSmallBatches(t *testing.T) {
+	in := empty(t)
+	file := "url,code,misc\n"
+	for i := range 5 {
+		file += fmt.Sprintf("https://example.com/,c%d,%s\n", i, strings.Repeat("x", batchBytes/2))
+	}
+	before := in.store.left
+	in.load(file, 5, 0, 0)
+	if commits := before - in.store.left; commits < 3 {
+		t.Errorf("five rows of half a batch each took %d commits", commits)
+	}
+}
+
+func TestAReportRepeatsLittleOfALongCell(t *testing.T) {
+	long := strings.Repeat("x", 100_000)
+	export := `{"type":"export","format":"hop","version":1}` + "\n" + `{"type":"link","` + long + `":1}` + "\n" + `{"type":"end"}`
+	for _, file := range []string{"url,code\nhttps://example.com/," + long, export} {
+		p := empty(t).load(file, 0, 0, 1).Refusals[0]
+		if size := len(p.Code) + len(p.Reason); size > 3*maxProblemText {
+			t.Errorf("%.20s: the problem has %d bytes", file, size)
+		}
+	}
+}

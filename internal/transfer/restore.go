@@ -19,7 +19,7 @@ import (
 func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
 	kind, err := typeOf(row.Entry)
 	if err != nil {
-		return im.refuse(ctx, row.At, err)
+		return im.refuse(ctx, row, err)
 	}
 	switch kind {
 	case exportType:
@@ -27,7 +27,6 @@ func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
 	case domainType:
 		return im.addDomain(ctx, row)
 	case linkType:
-		im.size += len(row.Entry)
 		return im.addLink(ctx, fromEntry(row, im.exportFolder))
 	case siteType:
 		im.beginSite()
@@ -37,7 +36,7 @@ func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
 	case endType:
 		return nil
 	}
-	return im.refuse(ctx, row.At, fmt.Errorf("the type %.40q is unknown", kind))
+	return im.refuse(ctx, row, fmt.Errorf("the type %.40q is unknown", kind))
 }
 
 // beginExport decides where the site's statistics come from. An empty store
@@ -49,23 +48,30 @@ func (im *importer) beginExport(ctx context.Context) error {
 	if err != nil || im.opts.DryRun {
 		return err
 	}
-	s, key := im.cfg.Store, "site/"+header.ExportedAt.UTC().Format(time.RFC3339Nano)
+	key := "site/" + header.ExportedAt.UTC().Format(time.RFC3339Nano)
 	im.history.siteKey = key
-	row, err := backlogs.Get(ctx, s, key)
-	if im.history.wholeSite = row.Version != store.Absent; err != nil || im.history.wholeSite {
-		return err
+	row, err := backlogs.Get(ctx, im.cfg.Store, key)
+	if err != nil {
+		return fmt.Errorf("looking for an earlier import of this export: %w", err)
 	}
-	page, err := s.Links(ctx, store.Query{Statuses: store.AllStatuses(), Limit: 1})
-	if err != nil || len(page.Links) > 0 {
-		return err
+	if row.Version != store.Absent {
+		im.history.wholeSite = true
+		return nil
+	}
+	page, err := im.cfg.Store.Links(ctx, store.Query{Statuses: store.AllStatuses(), Limit: 1})
+	if err != nil {
+		return fmt.Errorf("checking whether the store is empty: %w", err)
+	}
+	if len(page.Links) > 0 {
+		return nil
 	}
 	im.history.wholeSite = true
-	return concurrent(s.Commit(ctx, store.Change{Records: []store.RecordWrite{newBacklog(key)}}))
+	return commitHistory(ctx, im.cfg.Store, store.Change{Records: []store.RecordWrite{newBacklog(key)}})
 }
 
-// beginSite makes the site the current link.
+// beginSite directs the lines of history that follow to the site's statistics, in place of a link's.
 func (im *importer) beginSite() {
-	im.current = &pending{settled: true, results: []links.ImportResult{{Outcome: links.Present}}}
+	im.current = &pending{counted: true, results: []links.ImportResult{{Outcome: links.Present}}}
 	im.batch = append(im.batch, im.current)
 }
 
@@ -76,19 +82,22 @@ func (im *importer) addPiece(ctx context.Context, row *source.Row, kind entryTyp
 	}
 	next, err := readPiece(row.Entry, kind, p)
 	if err != nil {
-		return im.refuse(ctx, row.At, err)
+		return im.refuse(ctx, row, err)
 	}
-	p.pieces, p.last, p.hasHistory = append(p.pieces, next), next.position, true
-	im.size, im.pieces = im.size+len(row.Entry), im.pieces+1
+	p.pieces = append(p.pieces, next)
+	p.last = next.position
+	p.hasHistory = true
+	im.size += row.Size
+	im.pieces++
 	return im.flushIfFull(ctx)
 }
 
-var errStray = errors.New("the line does not follow the line of its link")
+var errMisplaced = errors.New("the line does not follow the line of its link")
 
 // readPiece reads a line of history, which must come next for the link p.
 func readPiece(line []byte, kind entryType, p *pending) (next piece, err error) {
 	if p == nil {
-		return next, errStray
+		return next, errMisplaced
 	}
 	var id store.LinkID
 	var invalid error
@@ -110,7 +119,7 @@ func readPiece(line []byte, kind entryType, p *pending) (next piece, err error) 
 	}
 	switch {
 	case err == nil && id != p.link.ID:
-		err = errStray
+		err = errMisplaced
 	case err == nil && invalid == nil && next.position <= p.last:
 		err = errors.New("the line is repeated, or out of order")
 	}
@@ -121,18 +130,19 @@ func readPiece(line []byte, kind entryType, p *pending) (next piece, err error) 
 func (im *importer) addDomain(ctx context.Context, row *source.Row) error {
 	domain, err := readDomain(row.Entry)
 	if err != nil {
-		return im.refuse(ctx, row.At, err)
+		return im.refuse(ctx, row, err)
 	}
 	if domain.Host == im.cfg.Domains.Base.Hostname() {
 		return nil
 	}
 	if im.opts.DryRun {
-		im.domains = append(im.domains, domain.Host)
+		im.newDomains[domain.Host] = true
 		return nil
 	}
 	write := domains.Table.Put(store.Row[domains.Domain]{Key: domain.Host, Value: domain})
-	if err := im.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{write}}); err != nil && !store.IsConflict(err) {
-		return err
+	err = im.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{write}})
+	if err != nil && !store.IsConflict(err) {
+		return fmt.Errorf("adding the domain %s: %w", domain.Host, err)
 	}
 	return im.cfg.Domains.Reload(ctx)
 }

@@ -6,6 +6,7 @@ package transfer
 import (
 	"context"
 	"io"
+	"strings"
 	"time"
 
 	"hop/analytics"
@@ -13,6 +14,7 @@ import (
 	"hop/internal/links"
 	"hop/internal/links/destination"
 	"hop/internal/platform/fault"
+	"hop/internal/platform/text"
 	"hop/internal/platform/zone"
 	"hop/internal/transfer/source"
 	"hop/internal/transfer/spill"
@@ -98,9 +100,14 @@ func (p Problem) Place() string { return source.Place{Sheet: p.Sheet, Line: p.Li
 // MaxListed bounds the problems in a report.
 const MaxListed = 1000
 
+// maxProblemText bounds the code and reason of a problem, which can repeat a cell of any length.
+const maxProblemText = 1000
+
 // problem passes a problem on, or lists it.
 func (o *Options) problem(list *[]Problem, at source.Place, code, reason string) error {
-	p := Problem{Sheet: at.Sheet, Line: at.Line, Code: code, Reason: reason}
+	// The code is copied, or each listed problem would keep its whole line in memory.
+	code = strings.Clone(text.Ellipsize(code, maxProblemText))
+	p := Problem{Sheet: at.Sheet, Line: at.Line, Code: code, Reason: text.Ellipsize(reason, maxProblemText)}
 	if o.OnProblem != nil {
 		return o.OnProblem(p)
 	}

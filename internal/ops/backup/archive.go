@@ -36,9 +36,9 @@ const (
 	maxBlock  = 64 << 20
 )
 
-// breather is the pause after each block. runtime.Gosched would not do: the
-// scheduler resumes a yielding goroutine before it looks at the network.
-const breather = 50 * time.Microsecond
+// blockPause follows each block, so that a backup does not delay redirects. runtime.Gosched
+// would not do: the scheduler resumes a yielding goroutine before it looks at the network.
+const blockPause = 50 * time.Microsecond
 
 func newChecksum() hash.Hash32 { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }
 
@@ -56,10 +56,10 @@ func newBlockWriter(w io.Writer, at time.Time) (*blockWriter, error) {
 	}
 	b := &blockWriter{w: w, sum: newChecksum(), encoder: encoder}
 	header := binary.BigEndian.AppendUint16([]byte(magic), format)
-	return b, b.seal(binary.BigEndian.AppendUint64(header, uint64(at.Unix())))
+	return b, b.writeWithChecksum(binary.BigEndian.AppendUint64(header, uint64(at.Unix())))
 }
 
-func (b *blockWriter) seal(data []byte) error {
+func (b *blockWriter) writeWithChecksum(data []byte) error {
 	b.sum.Write(data)
 	b.buffer = b.sum.Sum(data)
 	_, err := b.w.Write(b.buffer)
@@ -72,8 +72,8 @@ func (b *blockWriter) write(entries []byte) error {
 		return fmt.Errorf("a stored item of %d bytes is too large to back up", len(entries))
 	}
 	binary.BigEndian.PutUint32(block, uint32(len(block)-4))
-	time.Sleep(breather)
-	return b.seal(block)
+	time.Sleep(blockPause)
+	return b.writeWithChecksum(block)
 }
 
 type blockReader struct {
@@ -87,8 +87,9 @@ type blockReader struct {
 // newBlockReader reads the header, and returns the time in it.
 func newBlockReader(r io.Reader) (*blockReader, time.Time, error) {
 	b := &blockReader{r: r, sum: newChecksum()}
-	header, err := b.take(headerSize)
-	if _, short := errors.AsType[*fault.Error](err); err != nil && !short {
+	header, err := b.readBytes(headerSize)
+	// A file that is shorter than the header is judged below, by its first bytes.
+	if err != nil && !fault.Is(err, fault.Invalid) {
 		return nil, time.Time{}, err
 	}
 	if !bytes.HasPrefix(header, []byte(magic)) {
@@ -107,9 +108,9 @@ func newBlockReader(r io.Reader) (*blockReader, time.Time, error) {
 	return b, time.Unix(int64(binary.BigEndian.Uint64(header[len(magic)+2:])), 0).UTC(), err
 }
 
-// take returns n bytes, valid until its next call. Its buffer grows with what
+// readBytes returns n bytes, valid until its next call. Its buffer grows with what
 // arrives, since n is not yet checked.
-func (b *blockReader) take(n int) ([]byte, error) {
+func (b *blockReader) readBytes(n int) ([]byte, error) {
 	b.packed.Reset()
 	_, err := io.CopyN(&b.packed, b.r, int64(n))
 	return b.packed.Bytes(), readError(err)
@@ -141,17 +142,18 @@ func (b *blockReader) read() ([]byte, error) {
 		return nil, damaged("a block is too long")
 	}
 	b.sum.Write(binary.BigEndian.AppendUint32(nil, size))
-	block, err := b.take(int(size))
+	block, err := b.readBytes(int(size))
 	if err != nil {
 		return nil, err
 	}
 	if err := b.check(block); err != nil {
 		return nil, err
 	}
-	if b.entries, err = b.decoder.DecodeAll(block, b.entries[:0]); err != nil {
+	b.entries, err = b.decoder.DecodeAll(block, b.entries[:0])
+	if err != nil {
 		return nil, damaged(err.Error())
 	}
-	time.Sleep(breather) // a server verifies its scheduled backups
+	time.Sleep(blockPause) // a server verifies its scheduled backups
 	return b.entries, nil
 }
 
@@ -173,7 +175,7 @@ func readError(err error) error {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return damaged("it is cut short")
 	}
-	return fmt.Errorf("read the backup: %w", err)
+	return fmt.Errorf("reading the backup: %w", err)
 }
 
 func damaged(how string) error {

@@ -2,6 +2,7 @@ package backup
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"time"
 
@@ -21,7 +22,7 @@ type Summary struct {
 // nothing to the store. What a failed call has written never passes Verify.
 // The archive holds the installation's secret keys, unencrypted.
 func Write(ctx context.Context, w io.Writer, s store.Store, now time.Time) (Summary, error) {
-	// Before the first byte, so that an HTTP handler can still report these.
+	// This comes before the first byte, so that an HTTP handler can still answer with the error.
 	if err := CheckFinished(ctx, s); err != nil {
 		return Summary{}, err
 	}
@@ -31,7 +32,8 @@ func Write(ctx context.Context, w io.Writer, s store.Store, now time.Time) (Summ
 	}
 	var block []byte
 	e := encoder{emit: func(entry []byte) error {
-		if block = append(block, entry...); len(block) < blockSize {
+		block = append(block, entry...)
+		if len(block) < blockSize {
 			return nil
 		}
 		full := block
@@ -40,7 +42,7 @@ func Write(ctx context.Context, w io.Writer, s store.Store, now time.Time) (Summ
 	}}
 	nextID, err := s.Dump(ctx, e.encode)
 	if err != nil {
-		return Summary{}, err
+		return Summary{}, fmt.Errorf("archiving the store: %w", err)
 	}
 	if err := blocks.write(appendEntry(block, endEntry, []uint64{nextID, e.Links, e.Tallies, e.Rollups, e.Records})); err != nil {
 		return Summary{}, err
@@ -53,8 +55,8 @@ func Verify(r io.Reader) (Summary, error) {
 	return read(r, 0, func(store.Change) error { return nil })
 }
 
-// read passes fn an archive as changes of about size bytes. Only its result
-// says whether they were all.
+// read passes fn an archive as changes of about size bytes. Damage can show
+// after fn has had some, so they are complete only if read returns no error.
 func read(r io.Reader, size int, fn func(store.Change) error) (Summary, error) {
 	blocks, at, err := newBlockReader(r)
 	if err != nil {
@@ -71,7 +73,8 @@ func read(r io.Reader, size int, fn func(store.Change) error) (Summary, error) {
 		if err := d.decode(block, &change); err != nil {
 			return Summary{}, err
 		}
-		if gathered += len(block); gathered < size && d.nextID == 0 {
+		gathered += len(block)
+		if gathered < size && d.nextID == 0 {
 			continue
 		}
 		if err := fn(change); err != nil {

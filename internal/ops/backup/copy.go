@@ -13,7 +13,7 @@ import (
 
 // Copy copies a whole installation, counter included, into a store that has
 // never been used. It then reads both again, and fails if either differs from
-// what was copied, so the source must be at rest. After a failure that wrote
+// what was copied, so nothing may write to the source. After a failure that wrote
 // anything, CheckFinished fails on the new store.
 func Copy(ctx context.Context, from, to store.Store) (Counts, error) {
 	if err := CheckFinished(ctx, from); err != nil {
@@ -24,27 +24,16 @@ func Copy(ctx context.Context, from, to store.Store) (Counts, error) {
 	}
 	var copied digest
 	err := load(ctx, to, func() (err error) {
-		if copied, err = digestOf(ctx, from, func(change store.Change) error { return to.Commit(ctx, change) }); err != nil {
-			return err
+		copied, err = digestOf(ctx, from, func(change store.Change) error { return to.Commit(ctx, change) })
+		if err != nil {
+			return fmt.Errorf("copying the store: %w", err)
 		}
 		if copied.nextID > 1 {
 			if _, err := to.ReserveIDs(ctx, copied.nextID-1); err != nil {
-				return err
+				return fmt.Errorf("copying the counter: %w", err)
 			}
 		}
-		switch arrived, err := digestOf(ctx, to, nil); {
-		case err != nil:
-			return err
-		case arrived != copied:
-			return fmt.Errorf("the copy differs from the original: it has %+v for %+v", arrived.Counts, copied.Counts)
-		}
-		switch source, err := digestOf(ctx, from, nil); {
-		case err != nil:
-			return err
-		case source != copied:
-			return fault.New(fault.Conflict, "the original changed during the copy, so stop every server that uses it")
-		}
-		return nil
+		return checkCopy(ctx, from, to, copied)
 	})
 	if err != nil {
 		return Counts{}, err
@@ -52,7 +41,26 @@ func Copy(ctx context.Context, from, to store.Store) (Counts, error) {
 	return copied.Counts, nil
 }
 
-// digest stands for a store's contents, in whatever order they are dumped.
+// checkCopy fails if either store differs from what was copied.
+func checkCopy(ctx context.Context, from, to store.Store, copied digest) error {
+	written, err := digestOf(ctx, to, nil)
+	if err != nil {
+		return fmt.Errorf("reading the copy back: %w", err)
+	}
+	if written != copied {
+		return fmt.Errorf("the copy differs from the original: it has %+v for %+v", written.Counts, copied.Counts)
+	}
+	original, err := digestOf(ctx, from, nil)
+	if err != nil {
+		return fmt.Errorf("reading the original again: %w", err)
+	}
+	if original != copied {
+		return fault.New(fault.Conflict, "the original changed during the copy, so stop every server that uses it")
+	}
+	return nil
+}
+
+// digest is a checksum of a store's contents that does not depend on their order.
 type digest struct {
 	Counts
 	nextID uint64

@@ -3,6 +3,7 @@ package backup
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"time"
 
@@ -64,8 +65,9 @@ func (e *encoder) put(count *uint64, kind entryKind, numbers []uint64, texts ...
 
 func (e *encoder) encode(change store.Change) (err error) {
 	for i := range change.Creates {
-		if e.packed, err = store.AppendLink(e.packed[:0], &change.Creates[i]); err != nil {
-			return err
+		e.packed, err = store.AppendLink(e.packed[:0], &change.Creates[i])
+		if err != nil {
+			return fmt.Errorf("encoding link %v: %w", change.Creates[i].ID, err)
 		}
 		if err := e.put(&e.Links, linkEntry, nil, e.packed); err != nil {
 			return err
@@ -171,7 +173,8 @@ func (d *decoder) entry(kind entryKind, f *fields, change *store.Change) (valid 
 	case recordEntry:
 		d.Records++
 		r := store.Record{Version: store.RecordVersion(f.number(math.MaxInt64))}
-		if expires, at := f.number(1), f.count(); expires == 1 {
+		expires, at := f.number(1), f.count()
+		if expires == 1 {
 			r.Expires = time.Unix(int64(at), 0).UTC()
 		}
 		r.Kind, r.Key, r.Value = store.Kind(f.text()), string(f.text()), bytes.Clone(f.text())

@@ -30,8 +30,9 @@ func WriteFile(path string, write func(io.Writer) error) (_ Summary, err error) 
 	f, err := os.CreateTemp(dir, filepath.Base(path)+partialInfix+"*")
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return Summary{}, fmt.Errorf("cannot write a backup in %q: %w", dir, cause.Err)
-	} else if err != nil {
-		return Summary{}, err
+	}
+	if err != nil {
+		return Summary{}, fmt.Errorf("creating the backup's file: %w", err)
 	}
 	defer func() {
 		if err != nil {
@@ -43,22 +44,25 @@ func WriteFile(path string, write func(io.Writer) error) (_ Summary, err error) 
 		return Summary{}, err
 	}
 	if err := f.Sync(); err != nil {
-		return Summary{}, err
+		return Summary{}, fmt.Errorf("syncing the backup: %w", err)
 	}
 	if _, err := f.Seek(0, io.SeekStart); err != nil {
-		return Summary{}, err
+		return Summary{}, fmt.Errorf("rewinding the backup: %w", err)
 	}
 	summary, err := Verify(f)
 	if err != nil {
 		return Summary{}, fmt.Errorf("the new backup was discarded: %w", err)
 	}
 	if err := f.Close(); err != nil {
-		return Summary{}, err
+		return Summary{}, fmt.Errorf("closing the backup: %w", err)
 	}
 	if err := os.Rename(f.Name(), path); err != nil {
-		return Summary{}, err
+		return Summary{}, fmt.Errorf("giving the backup its name: %w", err)
 	}
-	return summary, syncDir(dir)
+	if err := syncDir(dir); err != nil {
+		return Summary{}, fmt.Errorf("syncing the backup's directory: %w", err)
+	}
+	return summary, nil
 }
 
 func syncDir(dir string) error {

@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -20,7 +21,7 @@ const (
 // restoreBatch is about how many bytes of an archive make one commit.
 const restoreBatch = 512 << 10
 
-// The record that is in a store for as long as it is being loaded.
+// A store holds this record while a restore or a copy writes to it.
 const (
 	loadingKind store.Kind = "loading"
 	loadingKey  string     = "unfinished"
@@ -35,7 +36,7 @@ func CheckFinished(ctx context.Context, s store.Store) error {
 	case errors.Is(err, store.ErrNotFound):
 		return nil
 	case err != nil:
-		return err
+		return fmt.Errorf("looking for an unfinished restore: %w", err)
 	}
 	return fault.New(fault.Conflict, "a restore or copy into this store has not finished; if it is no longer running, %s, and start it again", howToClear)
 }
@@ -95,16 +96,18 @@ func checkEmpty(ctx context.Context, s store.Store) error {
 	return err
 }
 
-// load marks a store as unfinished while fill runs, and for good if it fails.
+// load marks a store as unfinished while fill runs. If fill fails, the mark stays.
 func load(ctx context.Context, into store.Store, fill func() error) error {
 	marks := store.Table[struct{}]{Kind: loadingKind}
 	put := marks.Put(store.Row[struct{}]{Key: loadingKey})
-	if err := into.Commit(ctx, store.Change{Records: []store.RecordWrite{put}}); store.IsConflict(err) {
+	err := into.Commit(ctx, store.Change{Records: []store.RecordWrite{put}})
+	if store.IsConflict(err) {
 		return fault.New(fault.Conflict, "another restore or copy into this store has begun")
-	} else if err != nil {
-		return err
 	}
-	err := fill()
+	if err != nil {
+		return fmt.Errorf("marking the store as being loaded: %w", err)
+	}
+	err = fill()
 	if err == nil {
 		remove := marks.Delete(store.Row[struct{}]{Key: loadingKey, Version: put.Version})
 		err = into.Commit(ctx, store.Change{Records: []store.RecordWrite{remove}})

@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"log/slog"
@@ -20,7 +21,7 @@ const (
 	nameLayout = "hop-auto-20060102T150405Z.backup"
 	// retryInterval follows a failure, unless the schedule's own is shorter.
 	retryInterval = 10 * time.Minute
-	// longestWait keeps the schedule true after the machine has been asleep.
+	// longestWait is how often the clock is read, since a timer stops while the machine sleeps.
 	longestWait = time.Minute
 )
 
@@ -80,11 +81,11 @@ func Run(ctx context.Context, from store.Store, s Schedule) error {
 func (s Schedule) step(ctx context.Context, from store.Store) (time.Duration, error) {
 	now := s.Now()
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
-		return 0, err
+		return 0, fmt.Errorf("creating the backup directory: %w", err)
 	}
-	earlier, partial, err := s.survey(now)
+	earlier, partial, err := s.listBackups(now)
 	if err != nil {
-		return 0, err
+		return 0, fmt.Errorf("listing earlier backups: %w", err)
 	}
 	if len(earlier) > 0 {
 		if wait := earlier[len(earlier)-1].Add(s.Interval).Sub(now); wait > 0 {
@@ -116,7 +117,7 @@ func (s Schedule) step(ctx context.Context, from store.Store) (time.Duration, er
 
 // Newest returns the time of the latest scheduled backup in dir, or the zero time if there is none.
 func Newest(dir string, now time.Time) (time.Time, error) {
-	earlier, _, err := Schedule{Dir: dir}.survey(now)
+	earlier, _, err := Schedule{Dir: dir}.listBackups(now)
 	if len(earlier) > 0 {
 		return earlier[len(earlier)-1], nil
 	}
@@ -126,10 +127,10 @@ func Newest(dir string, now time.Time) (time.Time, error) {
 	return time.Time{}, err
 }
 
-// survey returns the times of the schedule's backups, oldest first, and the
+// listBackups returns the times of the schedule's backups, oldest first, and the
 // names of those that a crash left unfinished. Backups from the future are left
 // out: a clock that was once wrong must not stop the schedule or fill its quota.
-func (s Schedule) survey(now time.Time) (earlier []time.Time, partial []string, err error) {
+func (s Schedule) listBackups(now time.Time) (earlier []time.Time, partial []string, err error) {
 	files, err := os.ReadDir(s.Dir)
 	if err != nil {
 		return nil, nil, err

@@ -36,7 +36,7 @@ type Finding struct {
 	Check  string `json:"check" doc:"base-url, proxy, store, permissions, disk, backups or countries"`
 	Status Status `json:"status" enum:"ok,skipped,warning,problem"`
 	Detail string `json:"detail"`
-	Mend   string `json:"mend,omitempty" doc:"What to do about a warning or a problem"`
+	Advice string `json:"mend,omitempty" doc:"What to do about a warning or a problem"`
 }
 
 // Report lists the findings. A check may have several.
@@ -54,7 +54,7 @@ func (c check) result(status Status, format string, args ...any) Finding {
 }
 
 func (f Finding) withAdvice(format string, args ...any) Finding {
-	f.Mend = fmt.Sprintf(format, args...)
+	f.Advice = fmt.Sprintf(format, args...)
 	return f
 }
 

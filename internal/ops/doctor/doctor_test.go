@@ -30,9 +30,9 @@ func expect(t *testing.T, report doctor.Report, want string) {
 	var all []string
 	found := false
 	for _, f := range report.Findings {
-		line := string(f.Status) + " " + f.Check + ": " + f.Detail + " " + f.Mend
+		line := string(f.Status) + " " + f.Check + ": " + f.Detail + " " + f.Advice
 		all, found = append(all, line), found || strings.HasPrefix(line, start) && strings.Contains(line, rest)
-		if bad := f.Status == doctor.Warning || f.Status == doctor.Problem; bad != (f.Mend != "") {
+		if bad := f.Status == doctor.Warning || f.Status == doctor.Problem; bad != (f.Advice != "") {
 			t.Errorf("only and all troubles say how to mend them, but: %s", line)
 		}
 	}
