@@ -142,6 +142,7 @@ func TestEveryFormTakesEffectOnce(t *testing.T) {
 		}
 
 		// These take away the right to send them.
+		signIn(t, hop, "ada", access.Admin) // the last admin cannot step down
 		send(t, root, "/-/users/role", values("name", "root", "role", "viewer")).follow().says("now has the role viewer")
 		send(t, signIn(t, hop, "gone", access.Admin), "/-/users/remove", values("name", "gone")).want(http.StatusSeeOther)
 	})

@@ -33,7 +33,7 @@ func TestSentence(t *testing.T) {
 }
 
 // A new message that starts with a flag, which sentence cannot leave out, needs a row in phrases.
-func TestNoMessageAboutLinksNamesAFlag(t *testing.T) {
+func TestNoMessageNamesAFlag(t *testing.T) {
 	checked := 0
 	check := func(node ast.Node) bool {
 		literal, ok := node.(*ast.BasicLit)
@@ -49,8 +49,8 @@ func TestNoMessageAboutLinksNamesAFlag(t *testing.T) {
 		}
 		return true
 	}
-	for _, dir := range []string{"../../internal/links", "../../internal/transfer"} {
-		err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+	for _, dir := range []string{"accounts", "domains", "links", "notify", "transfer"} {
+		err := filepath.WalkDir("../../internal/"+dir, func(path string, _ fs.DirEntry, err error) error {
 			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 				return err
 			}
