@@ -32,6 +32,9 @@ type createForm struct {
 func (d *Dashboard) createForm(r *request, f *form) (createForm, error) {
 	c := createForm{form: f, Zone: r.formZone().String()}
 	list, err := d.cfg.Domains.List(r.Context())
+	if err != nil {
+		return c, fmt.Errorf("listing domains: %w", err)
+	}
 	if len(list) > 0 {
 		host := d.cfg.Domains.Base.Hostname()
 		c.Domains = []option{{host, host}}
@@ -39,7 +42,7 @@ func (d *Dashboard) createForm(r *request, f *form) (createForm, error) {
 	for _, domain := range list {
 		c.Domains = append(c.Domains, option{domain.Host, domain.Host})
 	}
-	return c, err
+	return c, nil
 }
 
 // OptionsOpen reports whether the Options section starts open, as it must when it holds a value or an error.
@@ -65,7 +68,8 @@ func (d *Dashboard) showCreate(r *request, f *form) error {
 	if err != nil {
 		return err
 	}
-	c.Standalone, c.Focus = true, true
+	c.Standalone = true
+	c.Focus = true
 	return render(r, "new.html", createPage{r.frame("New link"), c})
 }
 

@@ -158,10 +158,11 @@ func applyEdit(edit *links.Edit, f *form, zone *time.Location) *editor {
 	if f.Has("owner") {
 		edit.Owner = store.Owner(f.Get("owner"))
 	}
-	if f.Get("password") != "" && f.Has("removePassword") {
+	password, remove := f.Get("password"), f.Has("removePassword")
+	if password != "" && remove {
 		e.refuse("removePassword", "either type a new password or remove the password, not both")
 	}
-	if password := f.Get("password"); password != "" || f.Has("removePassword") {
+	if password != "" || remove {
 		edit.Password = &password
 	}
 	return e

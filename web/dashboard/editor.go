@@ -62,8 +62,9 @@ func (e *editor) fields(f *links.Fields) {
 	f.ForwardPath = e.submitted.Has("forwardPath")
 	f.Check = new(!e.submitted.Has("noCheck"))
 	f.FallbackWhenBroken = e.submitted.Has("fallbackWhenBroken")
-	if text := unixLines(e.submitted.Get("preview.description")); text != unixLines(e.original.Get("preview.description")) {
-		f.Preview.Description = text
+	description := unixLines(e.submitted.Get("preview.description"))
+	if description != unixLines(e.original.Get("preview.description")) {
+		f.Preview.Description = description
 	}
 	if text, ok := e.changed("tags"); ok {
 		tags, err := splitTags(text)

@@ -34,7 +34,7 @@ func (d *Dashboard) historyPage(r *request) error {
 	from, _ := strconv.ParseUint(r.form.Get("from"), 10, 63) // without one, the newest
 	entries, err := d.cfg.Links.History(r.Context(), r.caller, l.Ref(), from, pageSize)
 	if err != nil {
-		return err
+		return fmt.Errorf("reading the history of %q: %w", l.Code, err)
 	}
 	page := historyPage{linkFrame: r.linkFrame(l, "History")}
 	for _, entry := range entries {

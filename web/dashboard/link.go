@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"slices"
 	"strings"
+	"time"
 
 	"hop/internal/links"
 	"hop/internal/links/destination"
@@ -47,9 +48,16 @@ func (r *request) view(l links.Link) linkView {
 	v.HealthBadge = healthBadge(l.Health)
 	v.Color = crc32.ChecksumIEEE([]byte(v.Site)) % 6
 	v.State, v.NotWorking = r.stateOf(v)
+	v.Features = featuresOf(l, r.now)
+	return v
+}
+
+// featuresOf returns a short label for each option that affects who gets where.
+func featuresOf(l links.Link, now time.Time) []string {
+	var features []string
 	add := func(has bool, feature string) {
 		if has {
-			v.Features = append(v.Features, feature)
+			features = append(features, feature)
 		}
 	}
 	add(l.HasPassword, "Password")
@@ -59,9 +67,9 @@ func (r *request) view(l links.Link) linkView {
 		add(*l.ClicksLeft > 0, number(*l.ClicksLeft)+" left")
 	}
 	if l.ExpiresAt != nil {
-		add(!l.Expired(r.now), "Expires "+momentOf(*l.ExpiresAt, r.now).Short)
+		add(!l.Expired(now), "Expires "+momentOf(*l.ExpiresAt, now).Short)
 	}
-	return v
+	return features
 }
 
 func (r *request) stateOf(v linkView) (state *badge, notWorking string) {

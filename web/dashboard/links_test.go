@@ -237,6 +237,7 @@ func TestListFiltersPagesAndActsInBulk(t *testing.T) {
 	expect(list.click("Next page"), "n04", "n03", "n02", "n01", "n00")
 	expect(list.press("Filter", "sort", "oldest").click("Next page"), "n25", "n26", "n27", "n28", "n29")
 	expect(list.press("Filter", "q", "N17"), "n17")
+	expect(ada.get("/-/links?owner=ada&q=n17").click("Owner: ada"), "n17")
 	if got := listed(list.press("Filter", "sort", "clicks"))[0]; got != "n07" {
 		t.Errorf("the most clicked is %s", got)
 	}

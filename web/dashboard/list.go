@@ -45,6 +45,11 @@ func (p listPage) HasUndeleted() bool {
 	return slices.ContainsFunc(p.Rows, func(row listRow) bool { return row.Status != store.StatusDeleted })
 }
 
+// Without returns the path of the list's first page, with one filter removed.
+func (p listPage) Without(filter string) string {
+	return amended("/-/links", p.Filter.Values, filter, "", "created", "", "count", "", "page", "", "cursor", "", "earlier", "")
+}
+
 func (d *Dashboard) listPage(r *request) error {
 	return d.showList(r, r.form, newForm(nil))
 }
@@ -60,7 +65,7 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 	}
 	found, err := d.cfg.Links.List(r.Context(), r.caller, filter)
 	if err != nil {
-		return err
+		return fmt.Errorf("listing links: %w", err)
 	}
 	page := listPage{
 		frame: r.frame("Links"), Filter: query, Pager: d.newPager(query.Values, found.Next),
@@ -69,7 +74,7 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 	page.Here = amended("/-/links", query.Values, "created", "", "count", "")
 	page.Pager.Total, err = d.total(r, filter, found, query.Has("count"))
 	if err != nil {
-		return err
+		return fmt.Errorf("counting links: %w", err)
 	}
 	page.Create, err = d.createForm(r, draft)
 	if err != nil {
@@ -102,7 +107,7 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 func (d *Dashboard) tagOptions(r *request) error {
 	tags, err := d.cfg.Links.Tags(r.Context(), r.caller)
 	if err != nil {
-		return err
+		return fmt.Errorf("listing tags: %w", err)
 	}
 	slices.SortStableFunc(tags, func(a, b store.TagCount) int { return cmp.Compare(b.Links, a.Links) })
 	return render(r, "tag-options", tags[:min(len(tags), maxTagOptions)])

@@ -31,7 +31,7 @@ func (d *Dashboard) missedPage(r *request) error { return d.showMissed(r, newFor
 func (d *Dashboard) showMissed(r *request, refused *form) error {
 	codes, err := d.cfg.Missed.List(r.Context(), r.caller)
 	if err != nil {
-		return err
+		return fmt.Errorf("listing missed codes: %w", err)
 	}
 	var rows []missedRow
 	placed := !refused.Failed()

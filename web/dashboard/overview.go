@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -29,7 +30,7 @@ func (d *Dashboard) overviewPage(r *request) error {
 	if err == nil {
 		top, err := d.cfg.Reports.TopLinks(r.Context(), r.caller, p, topLinks)
 		if err != nil {
-			return err
+			return fmt.Errorf("finding the top links: %w", err)
 		}
 		bars := make([]bar, len(top))
 		for i, t := range top {

@@ -68,7 +68,8 @@ func (d *Dashboard) total(r *request, filter links.Filter, page links.Page, alwa
 		return new(uint64(len(page.Links))), nil
 	}
 	if !always {
-		if many, err := d.seesManyLinks(r); many || err != nil {
+		many, err := d.seesManyLinks(r)
+		if many || err != nil {
 			return nil, err
 		}
 	}

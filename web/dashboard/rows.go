@@ -23,14 +23,16 @@ func (s rowSet) prefix(i int) string { return string(s) + "[" + strconv.Itoa(i) 
 func (s rowSet) get(form url.Values) []url.Values {
 	byIndex := map[int]url.Values{}
 	for key, values := range form {
-		rest, ours := strings.CutPrefix(key, string(s)+"[")
+		rest, inSet := strings.CutPrefix(key, string(s)+"[")
 		digits, name, _ := strings.Cut(rest, "].")
-		if index, err := strconv.Atoi(digits); ours && err == nil {
-			if byIndex[index] == nil {
-				byIndex[index] = url.Values{}
-			}
-			byIndex[index][name] = values
+		index, err := strconv.Atoi(digits)
+		if !inSet || err != nil {
+			continue
 		}
+		if byIndex[index] == nil {
+			byIndex[index] = url.Values{}
+		}
+		byIndex[index][name] = values
 	}
 	var rows []url.Values
 	for _, index := range slices.Sorted(maps.Keys(byIndex)) {

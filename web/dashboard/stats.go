@@ -61,7 +61,9 @@ func (d dimension) label(name string) (label, flag string) {
 	return name, ""
 }
 
-// breakdown is a list of bars, of which the later ones are folded away.
+const barsShown = 7
+
+// breakdown is a list of bars. Those past barsShown are in More, which starts closed.
 type breakdown struct {
 	Title      string
 	Bars, More []bar
@@ -82,7 +84,7 @@ func newBreakdown(title string, bars []bar, total uint64) breakdown {
 	for i := range bars {
 		bars[i].Width, bars[i].Share = chart.Of(bars[i].Clicks, longest), chart.Of(bars[i].Clicks, total)
 	}
-	shown := min(len(bars), 7)
+	shown := min(len(bars), barsShown)
 	return breakdown{title, bars[:shown], bars[shown:]}
 }
 

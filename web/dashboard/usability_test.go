@@ -109,6 +109,10 @@ func onAPhone(browser context.Context, t *testing.T) {
 		if got := run(b, chromedp.Evaluate[int64]("document.documentElement.scrollWidth")); got > 360 {
 			t.Errorf("with large text, %s is %d pixels wide", name, got)
 		}
+		b.await(`[...document.querySelectorAll('.figures dd')].every((number) =>
+			number.offsetHeight < 2 * parseFloat(getComputedStyle(number).fontSize))`)
+		b.await(`[...document.querySelectorAll('.chart .tick')].map((date) => date.getBoundingClientRect())
+			.filter((box) => box.width).every((box, i, all) => !i || all[i - 1].right < box.left)`)
 		if *screenshots != "" {
 			must(0, os.WriteFile(filepath.Join(*screenshots, "large-"+name+".png"), run(b, chromedp.FullScreenshot(100)), 0o600))
 		}
