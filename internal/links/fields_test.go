@@ -94,7 +94,7 @@ func TestEveryFieldIsStoredEditedAndReverted(t *testing.T) {
 		}
 		set(plainFields())
 		wantSame(t, "clearing it", stored(), plainFields())
-		must(s.Revert(ctx, ada, link.Ref(), 1))
+		must(s.Revert(ctx, ada, link.Ref(), AnyVersion, 1))
 		wantSame(t, "a revert", stored(), everyField())
 
 		eachField(func(name string, f Fields) {
