@@ -120,7 +120,7 @@ func TestALinkOnARemovedDomain(t *testing.T) {
 	for _, ref := range []Ref{link.Ref(), {Code: link.ShortURL}} {
 		must(s.Get(ctx, ada, ref))
 		_, enableErr := s.SetStatus(ctx, ada, ref, AnyVersion, store.StatusActive)
-		_, revertErr := s.Revert(ctx, ada, ref, 1)
+		_, revertErr := s.Revert(ctx, ada, ref, AnyVersion, 1)
 		if !fault.Is(enableErr, fault.Invalid) || !fault.Is(revertErr, fault.Invalid) {
 			t.Errorf("enabling %v gave %v, and reverting it %v", ref, enableErr, revertErr)
 		}
