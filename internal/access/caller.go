@@ -44,6 +44,12 @@ func Local() Caller { return Caller{Name: LocalOwner, Role: Admin} }
 // IsLocal reports whether this is the caller that Local returns.
 func (c Caller) IsLocal() bool { return c.Name == LocalOwner && c.Role == Admin }
 
+// ReaderOf is the caller who may read one workspace and nothing else, and is no
+// one's account. A workspace's notification channel acts as it.
+func ReaderOf(name store.Workspace) Caller {
+	return Caller{Role: Guest, Workspaces: Memberships{name: WorkspaceViewer}, Confined: name, Scope: ScopeRead}
+}
+
 // Nobody is a caller without credentials.
 func Nobody(addr netip.Addr) Caller {
 	return Caller{Name: AnonymousOwner, Role: Anonymous, Addr: addr}

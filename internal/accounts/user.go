@@ -278,21 +278,16 @@ func (s *Service) hasAdmin(ctx context.Context, exceptID string) (bool, error) {
 	}), err
 }
 
-// Standing returns the id of the account that has a name now, or "" if none
-// does. With it comes the role left to something that the account set up while
-// acting in the given role, which is "" if none is.
-func (s *Service) Standing(ctx context.Context, name store.Owner, given access.Role) (id string, role access.Role, err error) {
+// AccountID returns the id of the account that has a name now, for CallerOf. It is "" if none does.
+func (s *Service) AccountID(ctx context.Context, name store.Owner) (string, error) {
 	if name == access.LocalOwner {
-		return string(access.LocalOwner), given, nil
+		return string(access.LocalOwner), nil
 	}
 	row, err := s.account(ctx, string(name))
 	if err != nil || !row.Value.exists() {
-		return "", "", err
+		return "", err
 	}
-	if role, ok := given.CappedBy(row.Value.Role); ok {
-		return row.Value.ID, role, nil
-	}
-	return row.Value.ID, "", nil
+	return row.Value.ID, nil
 }
 
 // checkManages refuses a caller who may not manage the account of this name.

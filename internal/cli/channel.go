@@ -29,19 +29,15 @@ The events are:
   %s
 
 Without --events, a channel hears of those from disk.low to link.used_up.
+With --workspace, the channel belongs to that workspace and hears of its links.
 Messages go out while "hop serve" runs.`
 
 func (p *program) channelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "channel", Short: "Get notified by webhook, mail, push or chat",
-		Long: "Get notified by webhook, mail, push or chat. CHANNEL is a channel's id, or the name of one of your own.",
+		Long: "Get notified by webhook, mail, push or chat. CHANNEL is a channel's id, or the name of one of\nyour own or of a workspace that you manage.",
 	}
-	cmd.AddCommand(p.addChannelCommand(), p.editChannelCommand(), &cobra.Command{
-		Use: "list", Short: "List the channels", Args: arguments(0, 0),
-		RunE: p.withClient(server.MustExist, func(c *client, _ []string) error {
-			return show(c, get("/channels"), func(list api.Channels) { c.printChannels(list.Channels) })
-		}),
-	}, &cobra.Command{
+	cmd.AddCommand(p.addChannelCommand(), p.editChannelCommand(), p.listChannelsCommand(), &cobra.Command{
 		Use: "remove CHANNEL", Short: "Remove a channel, and what waits in its queue", Args: arguments(1, 1),
 		RunE: p.withClient(server.MustExist, func(c *client, args []string) error {
 			return c.do(remove("/channels"+segment(args[0])), "The channel "+args[0]+" is removed")
@@ -50,12 +46,24 @@ func (p *program) channelCommand() *cobra.Command {
 	return cmd
 }
 
+func (p *program) listChannelsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the channels", Args: arguments(0, 0)}
+	workspace := cmd.Flags().String("workspace", "", "list only the channels of the workspace `NAME`")
+	cmd.RunE = p.withClient(server.MustExist, func(c *client, _ []string) error {
+		channels := get("/channels").with(map[string]string{"workspace": *workspace})
+		return show(c, channels, func(list api.Channels) { c.printChannels(list.Channels) })
+	})
+	return cmd
+}
+
 func (p *program) addChannelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "add KIND [TARGET]", Aliases: []string{"create"}, Short: "Add a channel", Args: arguments(1, 2),
 		Long: fmt.Sprintf(addChannelHelp, joinEvents(events.Types(), "\n  ")),
 	}
-	fields := p.channelFlags(cmd).fields
+	f := p.channelFlags(cmd)
+	f.field("workspace", "workspace", "give the channel to the workspace `NAME`, which you must manage", textValue)
+	fields := f.fields
 	cmd.RunE = p.withClient(server.MayCreate, func(c *client, args []string) error {
 		fields["kind"] = jsonValue(args[0])
 		if len(args) > 1 {
@@ -124,7 +132,7 @@ func joinEvents(types []events.Type, between string) string {
 func (p *program) printChannel(c notify.Channel) {
 	var rows [][]string
 	for _, row := range [][]string{
-		{"ID", c.ID}, {"Name", c.Name}, {"Kind", string(c.Kind)}, {"Target", c.Target},
+		{"ID", c.ID}, {"Name", c.Name}, {"Kind", string(c.Kind)}, {"Workspace", string(c.Workspace)}, {"Target", c.Target},
 		{"Events", joinEvents(c.Events, ", ")}, {"Zone", c.TZ}, {"Quiet", c.Quiet}, {"Secret", c.Secret},
 	} {
 		if row[1] != "" {
@@ -146,7 +154,11 @@ func (p *program) printChannels(channels []notify.Channel) {
 		if c.Unconfirmed {
 			c.Target += " (unconfirmed)"
 		}
-		rows = append(rows, []string{c.ID, c.Name, string(c.Kind), string(c.Owner), cmp.Or(c.Target, "-"), cmp.Or(c.Quiet, "-"), joinEvents(c.Events, ",")})
+		owner := string(c.Owner)
+		if c.Workspace != "" {
+			owner = "workspace " + string(c.Workspace)
+		}
+		rows = append(rows, []string{c.ID, c.Name, string(c.Kind), owner, cmp.Or(c.Target, "-"), cmp.Or(c.Quiet, "-"), joinEvents(c.Events, ",")})
 	}
 	p.printTable([]string{"ID", "NAME", "KIND", "OWNER", "TARGET", "QUIET", "EVENTS"}, rows, `There are no channels. "hop channel add KIND TARGET" adds one.`)
 }

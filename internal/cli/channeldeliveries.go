@@ -46,8 +46,9 @@ func (p *program) deliveriesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "deliveries [CHANNEL]", Short: "List what was sent, what waits and what failed", Args: arguments(0, 1)}
 	query := messagePageFlags(cmd)
 	status := cmd.Flags().String("status", "", "list only those with this `STATUS`: pending, delivered or dead")
+	workspace := cmd.Flags().String("workspace", "", "list only those of the channels of the workspace `NAME`")
 	cmd.RunE = p.withClient(server.MustExist, func(c *client, args []string) error {
-		query["status"] = *status
+		query["status"], query["workspace"] = *status, *workspace
 		if len(args) > 0 {
 			query["channel"] = cmp.Or(args[0], " ")
 		}

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -9,22 +10,24 @@ import (
 	"time"
 
 	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
 
-// maxChannels is how many channels one account may have.
+// maxChannels is how many channels one account or workspace may have.
 const maxChannels = 20
 
-// Channel is somewhere that an account's notifications go.
+// Channel is somewhere that the notifications of an account or a workspace go.
 type Channel struct {
-	ID          string      `json:"id"`
-	Owner       store.Owner `json:"owner"`
-	Kind        Kind        `json:"kind"`
-	Name        string      `json:"name"`
-	Target      string      `json:"target" doc:"A URL is cut short after its host if it is Slack's, holds a password or is another account's"`
-	Unconfirmed bool        `json:"unconfirmed,omitempty" doc:"No mail is sent until an admin confirms the address, by patching target to it"`
+	ID          string          `json:"id"`
+	Owner       store.Owner     `json:"owner" doc:"Who added it"`
+	Workspace   store.Workspace `json:"workspace,omitempty" doc:"The workspace that it belongs to, if it is not its owner's"`
+	Kind        Kind            `json:"kind"`
+	Name        string          `json:"name"`
+	Target      string          `json:"target" doc:"A URL is cut short after its host if it is Slack's, holds a password or was added by another account"`
+	Unconfirmed bool            `json:"unconfirmed,omitempty" doc:"No mail is sent until an admin confirms the address, by patching target to it"`
 	// Secret is set only by the call that made it.
 	Secret    string        `json:"secret,omitempty" doc:"A webhook's signing secret, shown only when hop has just made it"`
 	Events    []events.Type `json:"events"`
@@ -43,53 +46,53 @@ func (c Channel) Masked() bool { return strings.HasSuffix(c.Target, maskedPath) 
 
 func (l *listener) view(caller access.Caller) Channel {
 	c := Channel{
-		ID: l.id, Owner: l.Owner, Kind: l.Kind, Name: l.Name, Target: l.Target, Unconfirmed: l.Unconfirmed,
+		ID: l.id, Owner: l.Owner, Workspace: l.Workspace, Kind: l.Kind, Name: l.Name, Target: l.Target, Unconfirmed: l.Unconfirmed,
 		Events: permitted(l.Events, l.as.Role), TZ: l.TZ, Quiet: l.Quiet, CreatedAt: l.CreatedAt.Truncate(time.Second),
 	}
 	if u, err := url.Parse(l.Target); err == nil && u.Host != "" && (l.Kind == Slack || u.User != nil || caller.Name != l.Owner) {
-		c.Target = u.Scheme + "://" + u.Host + maskedPath
+		c.Target = originOf(l.Target) + maskedPath
 	}
 	c.Offered = EventsFor(l.as.Role)
-	if caller.Name == l.Owner {
+	if l.isPersonalOf(caller) {
 		c.Offered = EventsFor(caller.Role) // the owner's edit gives the channel the owner's present role
 	}
 	return c
 }
 
-// openTo reports whether a caller may see and change the channel. A token with a lesser
-// role than the channel's may not, or it could redirect an admin's messages to itself.
+func (c *channel) isPersonalOf(caller access.Caller) bool {
+	return c.Workspace == "" && c.Owner == caller.Name
+}
+
+// openTo reports whether a caller may see and change the channel. A token with a lesser role
+// than a personal channel's may not, or it could redirect an admin's messages to itself.
 func (l *listener) openTo(caller access.Caller) bool {
-	return !l.ownerRemoved() && caller.Role.Covers(l.as.Role) && caller.CanOn(access.ManageChannels, access.OwnedBy(l.Owner))
+	return !l.orphaned() && caller.CanOn(access.ManageChannels, l.target()) && (l.Workspace != "" || caller.Role.Covers(l.as.Role))
 }
 
 // MailReady reports whether the operator has set up mail.
 func (s *Service) MailReady() bool { return s.config.Mail.Host != "" }
 
-// AddChannel adds a channel for the caller. It hears of all that happens once the call has returned.
+// AddChannel adds a channel for the caller, or for a workspace that the caller
+// manages. It hears of all that happens once the call has returned.
 func (s *Service) AddChannel(ctx context.Context, caller access.Caller, in Settings) (Channel, error) {
-	if err := caller.Check(access.ManageChannels); err != nil {
-		return Channel{}, err
-	}
-	account, _, err := s.config.Accounts.Standing(ctx, caller.Name, caller.Role)
-	if err != nil {
-		return Channel{}, fmt.Errorf("reading the account %q: %w", caller.Name, err)
-	}
-	if account == "" {
-		return Channel{}, fault.New(fault.Unauthorized, "the account %q has been removed", caller.Name)
-	}
-	l := listener{id: newChannelID(), as: caller, channel: channel{Owner: caller.Name, Account: account, Role: caller.Role, CreatedAt: s.now()}}
-	secret, err := s.apply(&l.channel, in, caller.Role)
+	in.Workspace = cmp.Or(in.Workspace, caller.Confined)
+	l, err := s.newChannel(ctx, caller, in.Workspace)
 	if err != nil {
 		return Channel{}, err
 	}
-	l.Unconfirmed = l.Kind == Email && !caller.Can(access.ConfirmMailAddresses)
-	err = s.changeChannel(ctx, func(all []store.Row[channel]) (store.Row[channel], bool, error) {
-		row := store.Row[channel]{Key: l.id, Value: l.channel}
-		own := slices.DeleteFunc(slices.Clone(all), func(c store.Row[channel]) bool { return c.Value.Account != account })
-		if len(own) >= maxChannels {
-			return row, false, fault.New(fault.Conflict, "an account may have %d channels; remove one first", maxChannels)
+	l.enterTarget(caller, in.Kind)
+	secret, err := s.apply(&l, in)
+	if err != nil {
+		return Channel{}, err
+	}
+	err = s.changeChannel(ctx, caller, func(all []store.Row[channel]) (channelChange, error) {
+		siblings := slices.DeleteFunc(slices.Clone(all), func(c store.Row[channel]) bool {
+			return c.Value.Account != l.Account || c.Value.Workspace != l.Workspace
+		})
+		if len(siblings) >= maxChannels {
+			return channelChange{}, fault.New(fault.Conflict, "an account or a workspace may have %d channels; remove one first", maxChannels)
 		}
-		return row, false, nil
+		return channelChange{of: l, action: audit.ChannelAdded}, nil
 	})
 	if err != nil {
 		return Channel{}, err
@@ -99,9 +102,45 @@ func (s *Service) AddChannel(ctx context.Context, caller access.Caller, in Setti
 	return c, nil
 }
 
-// Channels lists every channel to an admin and their own to others, oldest first.
+// newChannel returns a channel without settings, if the caller may add it.
+func (s *Service) newChannel(ctx context.Context, caller access.Caller, workspace store.Workspace) (l listener, err error) {
+	l = listener{id: newChannelID(), channel: channel{Owner: caller.Name, Workspace: workspace, CreatedAt: s.now()}}
+	if workspace != "" {
+		if err := caller.CheckOn(access.ManageChannels, access.In(workspace)); err != nil {
+			return l, err
+		}
+		l.as = access.ReaderOf(workspace)
+		l.WorkspaceSince, err = s.config.Accounts.WorkspaceSince(ctx, caller, workspace)
+		return l, err
+	}
+	if err := caller.Check(access.ManageChannels); err != nil {
+		return l, err
+	}
+	l.as, l.Role = caller, caller.Role
+	l.Account, err = s.config.Accounts.AccountID(ctx, caller.Name)
+	if err != nil {
+		return l, fmt.Errorf("reading the account %q: %w", caller.Name, err)
+	}
+	if l.Account == "" {
+		return l, fault.New(fault.Unauthorized, "the account %q has been removed", caller.Name)
+	}
+	return l, nil
+}
+
+// enterTarget sets what depends on who entered the channel's target.
+func (c *channel) enterTarget(by access.Caller, kind Kind) {
+	c.Unconfirmed = kind == Email && !by.Can(access.ConfirmMailAddresses)
+	c.AdminTarget = c.Workspace != "" && by.Can(access.NotifyPrivateAddresses)
+}
+
+// Channels lists the channels that the caller may manage, oldest first.
 func (s *Service) Channels(ctx context.Context, caller access.Caller) ([]Channel, error) {
-	listeners, err := s.openChannels(ctx, caller)
+	return s.ChannelsIn(ctx, caller, "")
+}
+
+// ChannelsIn is Channels for one workspace, unless that is empty.
+func (s *Service) ChannelsIn(ctx context.Context, caller access.Caller, workspace store.Workspace) ([]Channel, error) {
+	listeners, err := s.openChannels(ctx, caller, workspace)
 	slices.SortStableFunc(listeners, func(a, b listener) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	channels := []Channel{}
 	for _, l := range listeners {
@@ -110,16 +149,22 @@ func (s *Service) Channels(ctx context.Context, caller access.Caller) ([]Channel
 	return channels, err
 }
 
-func (s *Service) openChannels(ctx context.Context, caller access.Caller) ([]listener, error) {
-	if err := caller.Check(access.ManageChannels); err != nil {
+func (s *Service) openChannels(ctx context.Context, caller access.Caller, workspace store.Workspace) ([]listener, error) {
+	err := caller.CheckSomewhere(access.ManageChannels)
+	if workspace != "" {
+		err = s.config.Accounts.CheckWorkspace(ctx, caller, access.ManageChannels, workspace)
+	}
+	if err != nil {
 		return nil, err
 	}
-	listeners, err := s.listeners(ctx, func(c *channel) bool { return caller.CanOn(access.ManageChannels, access.OwnedBy(c.Owner)) })
+	listeners, err := s.listeners(ctx, func(c *channel) bool {
+		return (workspace == "" || c.Workspace == workspace) && caller.CanOn(access.ManageChannels, c.target())
+	})
 	return slices.DeleteFunc(listeners, func(l listener) bool { return !l.openTo(caller) }), err
 }
 
-// Channel returns one channel. Here and elsewhere, ref is its id, or a name
-// that only it has among the caller's own.
+// Channel returns one channel. Here and elsewhere, ref is its id, or a name that only it
+// has among the caller's own, or else among those of the caller's workspaces.
 func (s *Service) Channel(ctx context.Context, caller access.Caller, ref string) (Channel, error) {
 	l, err := s.find(ctx, caller, ref)
 	if err != nil {
@@ -129,16 +174,16 @@ func (s *Service) Channel(ctx context.Context, caller access.Caller, ref string)
 }
 
 func (s *Service) find(ctx context.Context, caller access.Caller, ref string) (listener, error) {
-	if err := caller.Check(access.ManageChannels); err != nil {
+	if err := caller.CheckSomewhere(access.ManageChannels); err != nil {
 		return listener{}, err
 	}
 	rows, err := s.channels(ctx)
 	if err != nil {
 		return listener{}, err
 	}
-	var named []listener
+	var named, shared []listener
 	for _, row := range rows {
-		if row.Key != ref && (row.Value.Name != ref || row.Value.Owner != caller.Name) {
+		if row.Key != ref && (row.Value.Name != ref || row.Value.Workspace == "" && row.Value.Owner != caller.Name) {
 			continue
 		}
 		l, err := s.listener(ctx, row)
@@ -148,9 +193,14 @@ func (s *Service) find(ctx context.Context, caller access.Caller, ref string) (l
 		case !l.openTo(caller):
 		case l.id == ref:
 			return l, nil
+		case l.Workspace != "":
+			shared = append(shared, l)
 		default:
 			named = append(named, l)
 		}
+	}
+	if len(named) == 0 {
+		named = shared
 	}
 	switch len(named) {
 	case 0:
@@ -169,40 +219,71 @@ func (s *Service) find(ctx context.Context, caller access.Caller, ref string) (l
 // cannot swap the address just before the admin saves.
 func (s *Service) EditChannel(ctx context.Context, caller access.Caller, ref string, edit func(*Settings) error) (Channel, error) {
 	var edited Channel
-	err := s.changeChannel(ctx, func([]store.Row[channel]) (row store.Row[channel], _ bool, _ error) {
+	err := s.changeChannel(ctx, caller, func([]store.Row[channel]) (channelChange, error) {
 		l, err := s.find(ctx, caller, ref)
 		if err != nil {
-			return row, false, err
+			return channelChange{}, err
 		}
-		shown := l.view(caller)
+		before, shown := l.channel, l.view(caller)
 		if l.Unconfirmed && caller.Can(access.ConfirmMailAddresses) {
 			shown.Target = ""
 		}
-		in := Settings{Kind: l.Kind, Name: l.Name, Target: shown.Target, Events: shown.Events, TZ: l.TZ, Quiet: l.Quiet}
+		in := Settings{
+			Kind: l.Kind, Name: l.Name, Workspace: l.Workspace, Target: shown.Target, Events: shown.Events, TZ: l.TZ, Quiet: l.Quiet,
+		}
 		if err := edit(&in); err != nil {
-			return row, false, err
+			return channelChange{}, err
 		}
 		if strings.TrimSpace(in.Target) == shown.Target {
 			in.Target = l.Target
-		} else if l.Kind == Email {
-			l.Unconfirmed = !caller.Can(access.ConfirmMailAddresses)
+		} else {
+			l.enterTarget(caller, l.Kind)
 		}
-		if caller.Name == l.Owner {
+		if l.isPersonalOf(caller) {
 			l.Role, l.as = caller.Role, caller
 		}
-		secret, err := s.apply(&l.channel, in, l.as.Role)
+		secret, err := s.apply(&l, in)
 		edited = l.view(caller)
 		edited.Secret = secret
-		// The record of subscriptions is what guards this write.
-		return store.Row[channel]{Key: l.id, Value: l.channel, Version: store.AnyVersion}, false, err
+		changed := l.differences(&before)
+		if err != nil || len(changed) == 0 {
+			return channelChange{}, err
+		}
+		return channelChange{of: l, action: audit.ChannelChanged, detail: "changed " + strings.Join(changed, ", ")}, nil
 	})
 	return edited, err
 }
 
+// differences names what an edit has changed, without the values.
+func (c *channel) differences(before *channel) (names []string) {
+	note := func(name string, changed bool) {
+		if changed {
+			names = append(names, name)
+		}
+	}
+	note("name", c.Name != before.Name)
+	note("target", c.Target != before.Target || c.Unconfirmed != before.Unconfirmed || c.AdminTarget != before.AdminTarget)
+	note("secret", c.Secret != before.Secret)
+	note("events", !slices.Equal(c.Events, before.Events))
+	note("time zone", c.TZ != before.TZ)
+	note("quiet hours", c.Quiet != before.Quiet)
+	note("role", c.Role != before.Role)
+	return names
+}
+
 // RemoveChannel removes a channel. What waits in its queue is dropped.
 func (s *Service) RemoveChannel(ctx context.Context, caller access.Caller, ref string) error {
-	return s.changeChannel(ctx, func([]store.Row[channel]) (store.Row[channel], bool, error) {
+	return s.changeChannel(ctx, caller, func([]store.Row[channel]) (channelChange, error) {
 		l, err := s.find(ctx, caller, ref)
-		return store.Row[channel]{Key: l.id, Version: store.AnyVersion}, true, err
+		return channelChange{of: l, action: audit.ChannelRemoved}, err
 	})
+}
+
+// channelIn names a channel of a workspace, which keeps the workspace from being removed.
+func (s *Service) channelIn(ctx context.Context, workspace store.Workspace) (string, error) {
+	listeners, err := s.listeners(ctx, func(c *channel) bool { return c.Workspace == workspace })
+	if err != nil || len(listeners) == 0 {
+		return "", err
+	}
+	return fmt.Sprintf("the channel %q", listeners[0].Name), nil
 }

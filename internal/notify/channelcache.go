@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
+	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/notify/events"
 	"hop/store"
 )
@@ -49,21 +52,45 @@ func (s *Service) loadChannels(ctx context.Context) (store.Row[events.Subscripti
 	return subscribed, rows, nil
 }
 
-// channelPlan is given all channels, and returns the one to store or remove.
-type channelPlan func(all []store.Row[channel]) (row store.Row[channel], remove bool, err error)
+// channelChange is a channel to store or remove, and what the audit log says of that.
+type channelChange struct {
+	of listener
+	// action is empty if nothing changes.
+	action audit.Action
+	detail string
+}
 
-// changeChannel stores or removes the channel that plan returns, together with
+// entry returns the change's entry in the audit log. It leaves out the target, since a URL can be a secret.
+func (c *channelChange) entry(by access.Caller, now time.Time) audit.Entry {
+	l := &c.of
+	detail := fmt.Sprintf("%s %q", l.Kind, l.Name)
+	if l.Workspace == "" && l.Owner != by.Name {
+		detail += " of " + string(l.Owner)
+	}
+	if c.detail != "" {
+		detail += ": " + c.detail
+	}
+	return audit.Entry{Time: now, Actor: by.Name, Action: c.action, Target: l.id, Workspace: l.Workspace, Detail: detail}
+}
+
+// channelPlan is given all channels, and returns the change to make.
+type channelPlan func(all []store.Row[channel]) (channelChange, error)
+
+// changeChannel makes the change that plan returns, together with its audit entry and
 // the subscriptions that result. It plans again if another change came between.
-func (s *Service) changeChannel(ctx context.Context, plan channelPlan) error {
+func (s *Service) changeChannel(ctx context.Context, by access.Caller, plan channelPlan) error {
 	return store.Retry(ctx, func() error {
 		subscribed, all, err := s.loadChannels(ctx)
 		if err != nil {
 			return err
 		}
-		row, remove, err := plan(all)
-		if err != nil {
+		change, err := plan(all)
+		if err != nil || change.action == "" {
 			return err
 		}
+		// The record of subscriptions is what guards the channel's write.
+		row := store.Row[channel]{Key: change.of.id, Value: change.of.channel, Version: store.AnyVersion}
+		remove := change.action == audit.ChannelRemoved
 		all = slices.DeleteFunc(slices.Clone(all), func(other store.Row[channel]) bool { return other.Key == row.Key })
 		write := channelTable.Delete(row)
 		if !remove {
@@ -76,7 +103,8 @@ func (s *Service) changeChannel(ctx context.Context, plan channelPlan) error {
 			}
 		}
 		subscribed.Value = wanted
-		if err := s.commit(ctx, write, events.Subscribed.Put(subscribed)); err != nil {
+		writes := append(change.entry(by, s.now()).Writes(), write, events.Subscribed.Put(subscribed))
+		if err := s.commit(ctx, writes...); err != nil {
 			return fmt.Errorf("saving channel %s: %w", row.Key, err)
 		}
 		if !remove {

@@ -35,26 +35,29 @@ func statuses() []Status { return []Status{Pending, Delivered, Dead} }
 
 // Delivery is one message to one channel, and what became of it.
 type Delivery struct {
-	ID            string      `json:"id"`
-	Channel       string      `json:"channel" doc:"The channel's id"`
-	ChannelName   string      `json:"channelName"`
-	Owner         store.Owner `json:"owner" doc:"The channel's owner"`
-	Type          events.Type `json:"type"`
-	Title         string      `json:"title"`
-	Count         uint64      `json:"count" doc:"How many events it stands for"`
-	Status        Status      `json:"status" enum:"pending,delivered,dead"`
-	Attempts      int         `json:"attempts"`
-	Error         string      `json:"error" doc:"Why the last attempt failed"`
-	CreatedAt     time.Time   `json:"createdAt"`
-	LastAttemptAt *time.Time  `json:"lastAttemptAt"`
-	NextAttemptAt *time.Time  `json:"nextAttemptAt" doc:"The earliest time of the next attempt"`
+	ID            string          `json:"id"`
+	Channel       string          `json:"channel" doc:"The channel's id"`
+	ChannelName   string          `json:"channelName"`
+	Owner         store.Owner     `json:"owner" doc:"Who added the channel"`
+	Workspace     store.Workspace `json:"workspace,omitempty" doc:"The workspace that the channel belongs to"`
+	Type          events.Type     `json:"type"`
+	Title         string          `json:"title"`
+	Count         uint64          `json:"count" doc:"How many events it stands for"`
+	Status        Status          `json:"status" enum:"pending,delivered,dead"`
+	Attempts      int             `json:"attempts"`
+	Error         string          `json:"error" doc:"Why the last attempt failed"`
+	CreatedAt     time.Time       `json:"createdAt"`
+	LastAttemptAt *time.Time      `json:"lastAttemptAt"`
+	NextAttemptAt *time.Time      `json:"nextAttemptAt" doc:"The earliest time of the next attempt"`
 }
 
 // DeliveryFilter selects a page of deliveries. Every field may be empty.
 type DeliveryFilter struct {
 	// Channel is a channel's id or name.
 	Channel string
-	Status  Status
+	// Workspace selects that workspace's channels.
+	Workspace store.Workspace
+	Status    Status
 	// Cursor is the Next of the page before.
 	Cursor string
 	Limit  int
@@ -77,7 +80,7 @@ func (f storedDelivery) view(now time.Time) Delivery {
 	d := &f.Value
 	count := f.to.count(d)
 	v := Delivery{
-		ID: f.Key, Channel: f.to.id, ChannelName: f.to.Name, Owner: f.to.Owner,
+		ID: f.Key, Channel: f.to.id, ChannelName: f.to.Name, Owner: f.to.Owner, Workspace: f.to.Workspace,
 		Type: d.Type, Title: title(d.Type, count), Count: count,
 		Status: f.status, Attempts: d.Attempts, Error: d.Error, CreatedAt: d.CreatedAt.Truncate(time.Second),
 	}
@@ -100,7 +103,7 @@ func (s *Service) Deliveries(ctx context.Context, caller access.Caller, f Delive
 		}
 		wanted = []Status{f.Status}
 	}
-	listeners, err := s.chosen(ctx, caller, f.Channel)
+	listeners, err := s.chosen(ctx, caller, f)
 	if err != nil {
 		return page, err
 	}
@@ -112,13 +115,16 @@ func (s *Service) Deliveries(ctx context.Context, caller access.Caller, f Delive
 	return page, err
 }
 
-// chosen returns one channel, or all that the caller can see if ref is empty.
-func (s *Service) chosen(ctx context.Context, caller access.Caller, ref string) ([]listener, error) {
-	if ref == "" {
-		return s.openChannels(ctx, caller)
+// chosen returns the channels that a filter selects.
+func (s *Service) chosen(ctx context.Context, caller access.Caller, f DeliveryFilter) ([]listener, error) {
+	if f.Channel == "" {
+		return s.openChannels(ctx, caller, f.Workspace)
 	}
-	l, err := s.find(ctx, caller, ref)
-	return []listener{l}, err
+	l, err := s.find(ctx, caller, f.Channel)
+	if err != nil || f.Workspace != "" && l.Workspace != f.Workspace {
+		return nil, err
+	}
+	return []listener{l}, nil
 }
 
 // newest returns a page of the listeners' deliveries. It leaves out those that a
@@ -290,8 +296,11 @@ func (s *Service) Test(ctx context.Context, caller access.Caller, ref string) (D
 	if err != nil {
 		return Delivery{}, err
 	}
+	if !l.active() {
+		return Delivery{}, fault.New(fault.Conflict, "the channel sends nothing, because its owner is now a guest")
+	}
 	if !caller.Can(access.SkipLimits) {
-		if err := s.countTest(ctx, l.Owner); err != nil {
+		if err := s.countTest(ctx, caller.Name); err != nil {
 			return Delivery{}, err
 		}
 	}

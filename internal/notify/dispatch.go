@@ -50,18 +50,14 @@ func (w *deliveryWorker) dispatch(ctx context.Context) (more bool, err error) {
 	bursts := map[events.Type]*burst{}
 	for _, row := range pending {
 		if bursts[row.Value.Type] == nil {
-			bursts[row.Value.Type] = &burst{
-				first: row.Value.At, serial: newSerial(w.now()), owners: map[store.Owner]events.Group{},
-			}
+			bursts[row.Value.Type] = &burst{Event: events.Event{At: row.Value.At}, serial: newSerial(w.now())}
 		}
 		bursts[row.Value.Type].add(row.Value)
 		writes = append(writes, events.Pending.Delete(row))
 	}
 	// The channels are read after the events, so none that is older than an event is missed.
 	listeners, err := w.listeners(ctx, func(ch *channel) bool {
-		return slices.ContainsFunc(ch.Events, func(t events.Type) bool {
-			return bursts[t] != nil && (ch.Role.CanOnAll(access.ReadLinks) || bursts[t].owners[ch.Owner].Count > 0)
-		})
+		return slices.ContainsFunc(ch.Events, func(t events.Type) bool { return bursts[t] != nil && bursts[t].mayConcern(ch) })
 	})
 	if err != nil {
 		return false, err
@@ -73,11 +69,11 @@ func (w *deliveryWorker) dispatch(ctx context.Context) (more bool, err error) {
 			return false, fmt.Errorf("listing the queue of channel %s: %w", l.id, err)
 		}
 		for t, b := range bursts {
-			own, others := b.visibleTo(&l)
-			if l.hears(t) && own.Count+others.Count > 0 {
+			heard := l.heard(&b.Event)
+			if l.hears(t) && !heard.empty() {
 				row := w.openDelivery(queue, rateKey{l.id, t}, b, allowanceFull)
 				row.Value.CoveredBy = stillCovering(row, l.coveredBy(listeners, t))
-				row.Value.gather(own, others, b.bulk, w.now())
+				row.Value.gather(heard, b.bulk, w.now())
 				writes = append(writes, queueTable.Put(row))
 			}
 		}
@@ -100,7 +96,7 @@ func (w *deliveryWorker) openDelivery(queue []store.Row[delivery], to rateKey, b
 	now := w.now()
 	row := newDelivery(to.channel, b.serial, to.event, now)
 	allowanceFull[to] = later(w.allowanceFull[to], now).Add(messageInterval)
-	row.Value.CreatedAt = b.first
+	row.Value.CreatedAt = b.At
 	row.Value.NotBefore = later(now, allowanceFull[to].Add(-messageAllowance*messageInterval))
 	return row
 }
@@ -114,9 +110,8 @@ func stillCovering(row store.Row[delivery], inboxes []string) []string {
 }
 
 // gather adds events to a delivery, and puts it off in case more follow.
-func (d *delivery) gather(own, others events.Group, bulk bool, now time.Time) {
-	d.Own.Add(own)
-	d.Others.Add(others)
+func (d *delivery) gather(heard subjects, bulk bool, now time.Time) {
+	d.add(heard)
 	d.Bulk = d.Bulk || bulk
 	if d.Bulk {
 		d.Due = earlier(now.Add(bulkGatherPause), d.CreatedAt.Add(maxBulkGather))
@@ -126,35 +121,24 @@ func (d *delivery) gather(own, others events.Group, bulk bool, now time.Time) {
 	d.Due = later(d.Due, d.NotBefore)
 }
 
-// burst is the events of one type in a batch.
+// burst is the events of one type in a batch, merged into one with the time of the first.
 type burst struct {
-	first  time.Time
+	events.Event
 	serial string // for the deliveries that it starts
-	owners map[store.Owner]events.Group
 	bulk   bool
 }
 
 func (b *burst) add(e events.Event) {
-	var count uint64
-	for owner, more := range e.Owners {
-		g := b.owners[owner]
-		g.Add(more)
-		b.owners[owner] = g
-		count += more.Count
-	}
+	count := b.Merge(e)
 	b.bulk = b.bulk || e.Type == events.LinkCreated && count >= bulkLinks
 }
 
-// visibleTo returns what a listener may hear of the burst.
-func (b *burst) visibleTo(l *listener) (own, others events.Group) {
-	if l.hearsOthers() {
-		for owner, g := range b.owners {
-			if owner != l.Owner {
-				others.Add(g)
-			}
-		}
+// mayConcern is false if a channel cannot hear of the burst, which saves reading its owner's rights.
+func (b *burst) mayConcern(ch *channel) bool {
+	if ch.Workspace != "" {
+		return len(b.Workspaces[ch.Workspace]) > 0
 	}
-	return b.owners[l.Owner], others
+	return ch.Role.CanOnAll(access.ReadLinks) || b.Owners[ch.Owner].Count > 0 || len(b.Workspaces) > 0
 }
 
 func earlier(a, b time.Time) time.Time {

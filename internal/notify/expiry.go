@@ -48,7 +48,7 @@ func (s *Service) findExpired(ctx context.Context) error {
 			}
 			// An entry can be left from an earlier subscription.
 			if l.State == store.Active && l.ExpiresAt.Equal(row.Value.At) && l.ExpiresAt.After(subscribed.Value[e.Type]) {
-				e.Include(l.Owner, events.Subject{Link: l.ID})
+				e.Include(&l, 0)
 			}
 			change.Records = append(change.Records, events.Expiries.Delete(row))
 		}

@@ -87,11 +87,12 @@ func (s *Service) shows(ctx context.Context, inboxes []listener, l *listener, ro
 	if !row.Live(s.now()) || !l.mayKnow(d) || isCopy(d.CoveredBy, inboxes) {
 		return false, nil
 	}
-	if l.hearsOthers() || d.Summary != nil || len(d.Own.Named) == 0 || len(d.Own.Named) == events.MaxNamed {
+	named := l.known(d).Named
+	if l.hearsOthers() || d.Summary != nil || len(named) == 0 || len(named) >= events.MaxNamed {
 		return true, nil
 	}
-	// All of its links may have gone to other owners.
-	for _, subject := range d.Own.Named {
+	// All of its links may have gone to other owners or workspaces.
+	for _, subject := range named {
 		if _, ok, err := s.readableLink(ctx, l, subject.Link); ok || err != nil {
 			return ok, err
 		}

@@ -1,47 +1,82 @@
 package notify
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/notify/events"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 
-// listener is a channel with the rights that its owner has now.
+// listener is a channel with the rights that it has now.
 type listener struct {
 	channel
 	id string
-	// as is the caller whose rights the channel has. It has no role if the account was removed.
+	// as is the caller whose rights the channel has: its owner, or a reader of its
+	// workspace. It has no role if the account or the workspace was removed.
 	as access.Caller
 }
 
-func (l *listener) ownerRemoved() bool { return !l.as.SignedIn() }
+func (l *listener) orphaned() bool { return !l.as.SignedIn() }
+
+// active reports whether the channel may be sent anything. The channel of an
+// owner who has become a guest is silent, because a guest could not stop it.
+func (l *listener) active() bool {
+	return !l.orphaned() && (l.Workspace != "" || l.as.Can(access.ManageChannels))
+}
 
 func (l *listener) hears(t events.Type) bool {
-	return !l.ownerRemoved() && slices.Contains(l.Events, t) && (!t.AdminOnly() || l.as.Can(access.HearSystemEvents))
+	return l.active() && slices.Contains(l.Events, t) && (!t.AdminOnly() || l.as.Can(access.HearSystemEvents))
 }
 
-// hearsOthers reports whether the listener may know of links that are not its owner's.
+// hearsOwn reports whether the listener may know of its owner's personal links.
+func (l *listener) hearsOwn() bool { return l.as.CanOn(access.ReadLinks, access.OwnedBy(l.Owner)) }
+
+// hearsOthers reports whether the listener may know of everyone's links.
 func (l *listener) hearsOthers() bool { return l.as.CanOnAll(access.ReadLinks) }
 
-func (s *Service) listener(ctx context.Context, row store.Row[channel]) (listener, error) {
-	l := listener{channel: row.Value, id: row.Key, as: access.Caller{Name: row.Value.Owner}}
-	account, role, err := s.config.Accounts.Standing(ctx, l.Owner, l.Role)
-	if err != nil {
-		return l, fmt.Errorf("reading the owner of channel %s: %w", l.id, err)
-	}
-	if account == l.Account {
-		// Whoever is left with no role may still hear of their own links.
-		l.as.Role = cmp.Or(role, access.Member)
-	}
-	return l, nil
+// reads reports whether the listener may know of a workspace's links.
+func (l *listener) reads(workspace store.Workspace) bool {
+	return l.as.CanOn(access.ReadLinks, access.In(workspace))
 }
 
-// listeners returns the channels that pass a test, without those of removed accounts.
+func (l *listener) mayReachPrivate() bool {
+	return l.AdminTarget || l.as.Can(access.NotifyPrivateAddresses)
+}
+
+func (s *Service) listener(ctx context.Context, row store.Row[channel]) (listener, error) {
+	as, err := s.rightsOf(ctx, &row.Value)
+	if err != nil {
+		return listener{}, fmt.Errorf("reading the rights of channel %s: %w", row.Key, err)
+	}
+	return listener{channel: row.Value, id: row.Key, as: as}, nil
+}
+
+// rightsOf returns the caller that a channel acts as, or the zero Caller if it is orphaned.
+func (s *Service) rightsOf(ctx context.Context, c *channel) (access.Caller, error) {
+	if c.Workspace != "" {
+		since, err := s.config.Accounts.WorkspaceSince(ctx, access.Local(), c.Workspace)
+		switch {
+		case fault.Is(err, fault.NotFound):
+			return access.Caller{}, nil
+		case err != nil || !since.Equal(c.WorkspaceSince):
+			return access.Caller{}, err
+		}
+		return access.ReaderOf(c.Workspace), nil
+	}
+	as, err := s.config.Accounts.CallerOf(ctx, c.Owner, c.Account, access.Grant{Role: c.Role})
+	if err != nil || as.SignedIn() {
+		return as, err
+	}
+	// A viewer who has become a member still hears of their own links.
+	return s.config.Accounts.CallerOf(ctx, c.Owner, c.Account, access.Grant{Role: access.Member})
+}
+
+// listeners returns the channels that pass a test, without the orphaned ones.
 func (s *Service) listeners(ctx context.Context, keep func(*channel) bool) ([]listener, error) {
 	rows, err := s.channels(ctx)
 	if err != nil {
@@ -56,7 +91,7 @@ func (s *Service) listeners(ctx context.Context, keep func(*channel) bool) ([]li
 		if err != nil {
 			return nil, err
 		}
-		if !l.ownerRemoved() {
+		if !l.orphaned() {
 			listeners = append(listeners, l)
 		}
 	}
@@ -69,7 +104,8 @@ func (s *Service) subscribers(ctx context.Context, t events.Type) ([]listener, e
 	return slices.DeleteFunc(listeners, func(l listener) bool { return !l.hears(t) }), err
 }
 
-// removeOrphans removes the channels of removed accounts. Nothing has been sent to them since the removal.
+// removeOrphans removes the channels of removed accounts, and any that was added
+// while its workspace was being removed. Nothing has been sent to them since.
 func (s *Service) removeOrphans(ctx context.Context) error {
 	rows, err := s.channels(ctx)
 	if err != nil {
@@ -80,11 +116,11 @@ func (s *Service) removeOrphans(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !l.ownerRemoved() {
+		if !l.orphaned() {
 			continue
 		}
-		row.Version = store.AnyVersion
-		err = s.changeChannel(ctx, func([]store.Row[channel]) (store.Row[channel], bool, error) { return row, true, nil })
+		removal := channelChange{of: l, action: audit.ChannelRemoved, detail: "it belonged to nobody any more"}
+		err = s.changeChannel(ctx, access.Local(), func([]store.Row[channel]) (channelChange, error) { return removal, nil })
 		if err != nil {
 			return err
 		}

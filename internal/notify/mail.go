@@ -125,7 +125,11 @@ func (c Mail) send(ctx context.Context, l *listener, m *Message) error {
 	if len(m.Links) == 1 && m.Summary == nil {
 		subject += ": " + shortLine(m.Links[0].ShortURL, 100)
 	}
-	body := fmt.Sprintf("%s\n\n%s\n\nSent by hop, because the account %s asked for it.\n", m.Title, m.Text, l.Owner)
+	asker := "the account " + string(l.Owner)
+	if l.Workspace != "" {
+		asker = "a manager of the workspace " + string(l.Workspace)
+	}
+	body := fmt.Sprintf("%s\n\n%s\n\nSent by hop, because %s asked for it.\n", m.Title, m.Text, asker)
 	msg, err := c.newMsg(m.ID, l.Target, subject, body)
 	if err != nil {
 		return err

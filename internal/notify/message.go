@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -44,43 +43,25 @@ type Message struct {
 
 // MessageLink is a link that a message is about. A purged one has no URL or title.
 type MessageLink struct {
-	ID       string       `json:"id"`
-	Domain   string       `json:"domain"`
-	Code     string       `json:"code"`
-	ShortURL string       `json:"shortUrl"`
-	URL      string       `json:"url"`
-	Title    string       `json:"title"`
-	Owner    store.Owner  `json:"owner"`
-	Status   store.Status `json:"status"`
-	Clicks   uint64       `json:"clicks,omitempty" doc:"The milestone that it passed, or its clicks in a summary's week"`
+	ID        string          `json:"id"`
+	Domain    string          `json:"domain"`
+	Code      string          `json:"code"`
+	ShortURL  string          `json:"shortUrl"`
+	URL       string          `json:"url"`
+	Title     string          `json:"title"`
+	Owner     store.Owner     `json:"owner"`
+	Workspace store.Workspace `json:"workspace,omitempty" doc:"Where the link is now"`
+	Status    store.Status    `json:"status"`
+	Clicks    uint64          `json:"clicks,omitempty" doc:"The milestone that it passed, or its clicks in a summary's week"`
 }
 
 func (m *Message) empty() bool { return m.Count == 0 }
-
-// mayKnow reports whether the listener may still know anything of a delivery.
-func (l *listener) mayKnow(d *delivery) bool {
-	return !l.ownerRemoved() && l.count(d) > 0 && (!d.Type.AdminOnly() || l.as.Can(access.HearSystemEvents))
-}
-
-// count returns how many of a delivery's events the listener may know of.
-func (l *listener) count(d *delivery) uint64 {
-	switch {
-	case d.Type == testType || d.Type.AdminOnly():
-		return 1
-	case l.hearsOthers():
-		return d.Own.Count + d.Others.Count
-	}
-	return d.Own.Count
-}
 
 // compose words a delivery that the listener may know of, naming up to limit links.
 func (s *Service) compose(ctx context.Context, l *listener, row store.Row[delivery], limit int) (*Message, error) {
 	d := &row.Value
 	m := &Message{ID: row.Key, Type: d.Type, Time: d.CreatedAt.Truncate(time.Second), Count: l.count(d), Links: []MessageLink{}, Summary: d.Summary}
-	named := d.Own.Named
-	if l.hearsOthers() {
-		named = slices.Concat(named, d.Others.Named)
-	}
+	named := l.known(d).Named
 	for _, subject := range named[:min(len(named), limit)] {
 		link, readable, err := s.readableLink(ctx, l, subject.Link)
 		switch {
@@ -89,10 +70,11 @@ func (s *Service) compose(ctx context.Context, l *listener, row store.Row[delive
 		case readable:
 			m.Links = append(m.Links, MessageLink{
 				ID: link.ID.String(), Domain: link.Domain, Code: link.Key().Code, ShortURL: s.config.Domains.ShortURL(link.Key()),
-				URL: link.URL, Title: link.Title, Owner: link.Owner, Status: link.Status(), Clicks: subject.Clicks,
+				URL: link.URL, Title: link.Title, Owner: link.Owner, Workspace: link.Workspace,
+				Status: link.Status(), Clicks: subject.Clicks,
 			})
 		case d.Summary == nil:
-			m.Count-- // the link has gone to another owner
+			m.Count-- // the link has gone to another owner or workspace
 		}
 	}
 	// The count is of events, and one link can change many times. So if every link

@@ -66,7 +66,7 @@ func (s *Service) findMilestones(ctx context.Context) error {
 			return fmt.Errorf("reading link %s for its milestone: %w", t.Link, err)
 		}
 		if err == nil && marker.Version == store.Absent {
-			e.Include(l.Owner, events.Subject{Link: l.ID, Clicks: reached})
+			e.Include(&l, reached)
 			change.Records = append(change.Records, markOnce(key, s.now().Add(24*time.Hour)))
 		}
 	}

@@ -16,7 +16,6 @@ import (
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"hop/internal/access"
 	"hop/internal/notify/events"
 	"hop/internal/platform/outbound"
 )
@@ -47,7 +46,7 @@ func (s *Service) post(ctx context.Context, l *listener, m *Message) error {
 		return err
 	}
 	client := s.public
-	if l.as.Can(access.NotifyPrivateAddresses) {
+	if l.mayReachPrivate() {
 		client = s.anywhere
 	}
 	resp, err := client.Do(req)

@@ -24,13 +24,14 @@ var (
 	// onceTable remembers for a while what must not be told twice.
 	onceTable  = store.Table[struct{}]{Kind: "notify-once"}
 	indexTable = store.Table[indexing]{Kind: "notify-index"} // by event type
-	testTable  = store.Table[int]{Kind: "notify-tests"}      // by owner
+	testTable  = store.Table[int]{Kind: "notify-tests"}      // by who sent them
 )
 
 // retention is how long a delivered or dead delivery is kept.
 const retention = 30 * 24 * time.Hour
 
 type channel struct {
+	// Owner made the channel. A workspace's channel does not depend on its owner.
 	Owner store.Owner `json:"owner"`
 	// Account tells the owner from a later account of the same name.
 	Account string `json:"account"`
@@ -46,19 +47,31 @@ type channel struct {
 	CreatedAt time.Time     `json:"createdAt"`
 	// Unconfirmed marks a mail address that no admin has entered.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
+
+	// Workspace is empty for a personal channel. Only those have an Account and a Role.
+	Workspace store.Workspace `json:"workspace,omitempty"`
+	// WorkspaceSince tells the workspace from a later one of the same name.
+	WorkspaceSince time.Time `json:"workspaceSince,omitzero"`
+	// AdminTarget marks a workspace's channel whose URL an admin entered, and which may so reach a private address.
+	AdminTarget bool `json:"adminTarget,omitempty"`
+}
+
+// target says to whom the channel belongs.
+func (c *channel) target() access.Target {
+	return access.Target{Owner: c.Owner, Workspace: c.Workspace}
 }
 
 // delivery is one message to one channel. It names links by id, and is worded
-// when it is sent or shown, so it follows a purge and a change of role.
+// when it is sent or shown, so it follows a purge and a loss of access.
 type delivery struct {
 	Type      events.Type `json:"type"`
 	CreatedAt time.Time   `json:"createdAt"`
-	// Own is about the links of the channel's owner, and Others about the rest.
-	Own    events.Group `json:"own,omitzero"`
-	Others events.Group `json:"others,omitzero"`
+	subjects
 	// Detail is the text of an alert about the installation.
 	Detail  string   `json:"detail,omitempty"`
 	Summary *Summary `json:"summary,omitempty"`
+	// Summed lists the workspaces whose clicks are in the totals of a member's summary.
+	Summed []store.Workspace `json:"summed,omitempty"`
 	// CoveredBy lists the other inbox channels that got the same events. See listener.coveredBy.
 	CoveredBy []string `json:"coveredBy,omitempty"`
 
@@ -73,6 +86,15 @@ type delivery struct {
 	Attempts    int       `json:"attempts,omitempty"`
 	LastAttempt time.Time `json:"lastAttempt,omitzero"`
 	Error       string    `json:"error,omitempty"`
+}
+
+// subjects are the links of a delivery. They are kept apart by whom they belonged
+// to, so that a listener who loses access to some is not even told their number.
+type subjects struct {
+	// Own is about the personal links of the channel's owner, and Others about everyone else's.
+	Own        events.Group                     `json:"own,omitzero"`
+	Others     events.Group                     `json:"others,omitzero"`
+	Workspaces map[store.Workspace]events.Group `json:"workspaces,omitempty"`
 }
 
 // unreadMark is stored for a message of an inbox until it is read.

@@ -53,11 +53,13 @@ type Service struct {
 
 // New returns a Service. It touches neither the store nor the network.
 func New(c Config) *Service {
-	return &Service{
+	s := &Service{
 		config: c, store: c.Store, events: c.Events, log: c.Log,
 		public:   newClient(outbound.Guard{Network: c.Network}),
 		anywhere: newClient(outbound.Guard{Network: c.Network, Allow: outbound.Anywhere()}),
 	}
+	c.Accounts.KeepWorkspacesWith(s.channelIn)
+	return s
 }
 
 func (s *Service) now() time.Time { return s.config.Now().UTC() }

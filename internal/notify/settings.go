@@ -16,6 +16,7 @@ import (
 	"hop/internal/platform/fault"
 	"hop/internal/platform/outbound"
 	"hop/internal/platform/zone"
+	"hop/store"
 )
 
 // Kind is the way in which a channel delivers. The values are stored.
@@ -44,9 +45,10 @@ const (
 
 // Settings is what a user chooses about a channel.
 type Settings struct {
-	Kind   Kind   `json:"kind" doc:"inbox, webhook, mail, ntfy, gotify or slack"`
-	Name   string `json:"name,omitempty" doc:"The default is the kind"`
-	Target string `json:"target,omitempty" doc:"A URL, or a mail address; an inbox has none"`
+	Kind      Kind            `json:"kind" doc:"inbox, webhook, mail, ntfy, gotify or slack"`
+	Name      string          `json:"name,omitempty" doc:"The default is the kind"`
+	Workspace store.Workspace `json:"workspace,omitempty" doc:"Makes it that workspace's channel, and not your own. It cannot change"`
+	Target    string          `json:"target,omitempty" doc:"A URL, or a mail address; an inbox has none"`
 	// Secret is nil to keep the present one.
 	Secret *string `json:"secret,omitempty" doc:"A token of ntfy or Gotify, or a webhook's signing secret, which hop makes if it is empty"`
 	// Events is nil for DefaultEvents.
@@ -66,6 +68,9 @@ func DefaultEvents(role access.Role) []events.Type {
 	}, role)
 }
 
+// WorkspaceEvents returns the types that a workspace's channel may choose, the most urgent first.
+func WorkspaceEvents() []events.Type { return slices.DeleteFunc(events.Types(), events.Type.AdminOnly) }
+
 func permitted(types []events.Type, role access.Role) []events.Type {
 	return slices.DeleteFunc(append([]events.Type{}, types...), func(t events.Type) bool { return t.AdminOnly() && !role.Can(access.HearSystemEvents) })
 }
@@ -74,10 +79,13 @@ func invalid(field, format string, args ...any) error {
 	return fault.New(fault.Invalid, format, args...).In(field)
 }
 
-// apply checks the settings and puts them into a channel that acts in a role.
-// It returns the signing secret, if it made one.
-func (s *Service) apply(c *channel, in Settings, role access.Role) (made string, err error) {
+// apply checks the settings and puts them into a channel. It returns the signing secret, if it made one.
+func (s *Service) apply(c *listener, in Settings) (made string, err error) {
 	switch {
+	case in.Workspace != c.Workspace:
+		return "", invalid("workspace", "a channel cannot move into or out of a workspace; add another channel instead")
+	case in.Kind == Inbox && c.Workspace != "":
+		return "", invalid("kind", "an inbox is personal; choose another kind of channel for a workspace")
 	case !slices.Contains(Kinds(), in.Kind):
 		return "", invalid("kind", "%.40q is not a kind of channel; use one of: %s", in.Kind, joined(Kinds()))
 	case c.Kind != "" && c.Kind != in.Kind:
@@ -90,11 +98,15 @@ func (s *Service) apply(c *channel, in Settings, role access.Role) (made string,
 		return "", invalid("name", "the name must be one line of at most %d characters", maxName)
 	}
 	if target := strings.TrimSpace(in.Target); target != c.Target || target == "" {
-		if c.Target, err = checkTarget(c.Kind, target, role); err != nil {
+		if c.Workspace != "" && c.sendsSecret() && in.Secret == nil && originOf(target) != originOf(c.Target) {
+			// Or one manager could have the token that another entered sent to a server of their own.
+			return "", invalid("secret", "enter the token again, because the URL leads to another server")
+		}
+		if c.Target, err = checkTarget(c.Kind, target, c.mayReachPrivate()); err != nil {
 			return "", err
 		}
 	}
-	if c.Events, err = checkEvents(in.Events, role); err != nil {
+	if c.Events, err = checkEvents(in.Events, c.as.Role); err != nil {
 		return "", err
 	}
 	c.TZ = cmp.Or(strings.TrimSpace(in.TZ), "UTC")
@@ -118,7 +130,19 @@ func (s *Service) apply(c *channel, in Settings, role access.Role) (made string,
 	return "", checkSecret(c.Kind, c.Secret)
 }
 
-func checkTarget(kind Kind, target string, role access.Role) (string, error) {
+// sendsSecret reports whether the channel's requests carry its secret. A webhook's only signs them.
+func (c *channel) sendsSecret() bool { return c.Secret != "" && c.Kind != Webhook }
+
+// originOf returns the scheme, host and port of a URL, or "" if it has none.
+func originOf(target string) string {
+	u, err := url.Parse(target)
+	if err != nil || u.Host == "" {
+		return ""
+	}
+	return u.Scheme + "://" + u.Host
+}
+
+func checkTarget(kind Kind, target string, mayBePrivate bool) (string, error) {
 	switch {
 	case len(target) > maxTarget:
 		return "", invalid("target", "the address is longer than %d bytes", maxTarget)
@@ -145,7 +169,7 @@ func checkTarget(kind Kind, target string, role access.Role) (string, error) {
 	}
 	// This only spares the user a failed delivery. The guard decides when it dials.
 	addr, err := netip.ParseAddr(u.Hostname())
-	if !role.Can(access.NotifyPrivateAddresses) && (err == nil && !(outbound.Guard{}).Permits(addr) || strings.EqualFold(u.Hostname(), "localhost")) {
+	if !mayBePrivate && (err == nil && !(outbound.Guard{}).Permits(addr) || strings.EqualFold(u.Hostname(), "localhost")) {
 		return "", invalid("target", "%v", errPrivate)
 	}
 	return target, nil
@@ -160,7 +184,7 @@ func checkEvents(chosen []events.Type, role access.Role) ([]events.Type, error) 
 		switch {
 		case slices.Contains(offered, t):
 		case t.AdminOnly():
-			return nil, fault.New(fault.Forbidden, "only an admin's channel may hear of %s", t).In("events")
+			return nil, fault.New(fault.Forbidden, "only an admin's own channel may hear of %s", t).In("events")
 		default:
 			return nil, invalid("events", "%.40q is not an event; use any of: %s", t, joined(offered))
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hop/analytics"
+	"hop/internal/access"
 	"hop/internal/notify/events"
 	"hop/store"
 )
@@ -75,23 +76,27 @@ func (s *Service) summarizeFor(ctx context.Context, l *listener, row store.Row[d
 	week := analytics.Params{From: day(due.AddDate(0, 0, -7)), To: day(due.AddDate(0, 0, -1)), TZ: l.zone().String()}
 	report, err := s.config.Reports.Overview(ctx, l.as, week)
 	if err != nil {
-		return fmt.Errorf("counting last week's clicks for %s: %w", l.Owner, err)
+		return fmt.Errorf("counting last week's clicks for channel %s: %w", l.id, err)
 	}
 	top, err := s.config.Reports.TopLinks(ctx, l.as, week, summaryLinks)
 	if err != nil {
-		return fmt.Errorf("finding last week's top links for %s: %w", l.Owner, err)
+		return fmt.Errorf("finding last week's top links for channel %s: %w", l.id, err)
 	}
 	d := &row.Value
 	d.Sealed = true
 	d.Summary = &Summary{From: week.From, To: week.To, Clicks: report.Clicks, Visitors: *report.Visitors}
-	// Totals that take in everyone's links are hidden from an owner who is demoted.
-	group := &d.Own
-	if l.hearsOthers() {
-		group = &d.Others
-	}
-	group.Count = 1
+	group := events.Group{Count: 1}
 	for _, entry := range top {
 		group.Named = append(group.Named, events.Subject{Link: entry.Link.ID, Clicks: entry.Clicks})
+	}
+	// Totals are hidden from a listener who loses access to any of the links in them.
+	switch {
+	case l.Workspace != "":
+		d.addIn(l.Workspace, group)
+	case l.hearsOthers():
+		d.Others = group
+	default:
+		d.Own, d.Summed = group, l.as.ScopeOf(access.ReadLinks).Workspaces
 	}
 	return s.commit(ctx, markOnce(key, due.AddDate(0, 0, 9)), queueTable.Put(row))
 }

@@ -32,10 +32,18 @@ func (f Format) ContentType() string {
 	return "application/jsonl"
 }
 
+// ExportOptions say what to export.
+type ExportOptions struct {
+	Format Format
+	// Workspace, if set, limits the export to that workspace.
+	Workspace store.Workspace
+}
+
 // Export writes every link, oldest first. It blocks no other work, so it is not
 // a snapshot: each link is as it was when it was read. If the request is
 // refused, nothing has been written.
-func (s *Service) Export(ctx context.Context, caller access.Caller, w io.Writer, format Format) error {
+func (s *Service) Export(ctx context.Context, caller access.Caller, w io.Writer, opts ExportOptions) error {
+	format := opts.Format
 	if err := caller.Check(access.ExportLinks); err != nil {
 		return err
 	}

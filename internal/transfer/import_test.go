@@ -261,7 +261,7 @@ func TestOnlyAdmins(t *testing.T) {
 	in, member, file := empty(t), access.Caller{Name: "ann", Role: access.Member}, strings.NewReader("https://example.com")
 	_, importErr := in.Import(t.Context(), member, file, Options{})
 	_, verifyErr := in.Verify(t.Context(), member, file, Options{})
-	for _, err := range []error{importErr, verifyErr, in.Export(t.Context(), member, io.Discard, CSV)} {
+	for _, err := range []error{importErr, verifyErr, in.Export(t.Context(), member, io.Discard, ExportOptions{Format: CSV})} {
 		if !fault.Is(err, fault.Forbidden) {
 			t.Errorf("got %v", err)
 		}

@@ -122,7 +122,7 @@ func (in *installation) load(file string, created, present, refused int) ImportR
 func (in *installation) export(format Format) string {
 	in.t.Helper()
 	var b bytes.Buffer
-	if err := in.Export(context.Background(), admin, &b, format); err != nil {
+	if err := in.Export(context.Background(), admin, &b, ExportOptions{Format: format}); err != nil {
 		in.t.Fatal(err)
 	}
 	return b.String()

@@ -58,6 +58,8 @@ type Options struct {
 	Dates string
 	// Encoding is that of a text without a byte-order mark, such as windows-1252.
 	Encoding string
+	// Workspace, if set, gets all the links of an import, and is all that a verification sees.
+	Workspace store.Workspace
 	// DryRun makes Import write nothing.
 	DryRun bool
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"hop/internal/notify"
+	"hop/store"
 )
 
 // Channels lists channels.
@@ -31,16 +32,18 @@ func notificationRoutes(s *notify.Service) []route {
 }
 
 func channelRoutes(s *notify.Service) []route {
-	const group, byName = notificationsGroup, "One of your own channels can also be given by its name."
+	const group, byName = notificationsGroup, "A channel of your own or of your workspace can also be given by its name."
 	channel := jsonOf[notify.Channel]()
 	return []route{{
-		method: http.MethodGet, path: "/channels", id: "listChannels", group: group, summary: "List your channels, or as an admin everyone's",
-		reply: jsonOf[Channels](), serve: func(c *call) error {
-			channels, err := s.Channels(c.ctx, c.caller)
+		method: http.MethodGet, path: "/channels", id: "listChannels", group: group, summary: "List the channels that you may manage",
+		notes:  "These are your own and those of the workspaces that you manage. An admin sees everyone's.",
+		params: []param{query("workspace", "Only that workspace's channels")},
+		reply:  jsonOf[Channels](), serve: func(c *call) error {
+			channels, err := s.ChannelsIn(c.ctx, c.caller, store.Workspace(c.query("workspace")))
 			return reply(c, Channels{channels}, err)
 		},
 	}, {
-		method: http.MethodPost, path: "/channels", id: "addChannel", group: group, summary: "Add a channel for your notifications",
+		method: http.MethodPost, path: "/channels", id: "addChannel", group: group, summary: "Add a channel for yourself, or for a workspace that you manage",
 		body: jsonOf[notify.Settings](), reply: channel, status: http.StatusCreated, serve: func(c *call) error {
 			in, err := read[notify.Settings](c)
 			if err != nil {

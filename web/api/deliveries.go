@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"hop/internal/notify"
+	"hop/store"
 )
 
 func messagePageParams() []param {
@@ -15,14 +16,16 @@ func deliveryRoutes(s *notify.Service) []route {
 	delivery := jsonOf[notify.Delivery]()
 	return []route{{
 		method: http.MethodGet, path: "/deliveries", id: "listDeliveries", group: group, summary: "List deliveries, newest first",
-		params: append(messagePageParams(), query("channel", "A channel's id or name"), query("status", "pending, delivered or dead")),
-		reply:  jsonOf[notify.DeliveryPage](), serve: func(c *call) error {
+		params: append(messagePageParams(), query("channel", "A channel's id or name"), query("status", "pending, delivered or dead"),
+			query("workspace", "Only those of that workspace's channels")),
+		reply: jsonOf[notify.DeliveryPage](), serve: func(c *call) error {
 			limit, err := c.number("limit")
 			if err != nil {
 				return err
 			}
 			page, err := s.Deliveries(c.ctx, c.caller, notify.DeliveryFilter{
-				Channel: c.query("channel"), Status: notify.Status(c.query("status")), Cursor: c.query("cursor"), Limit: limit,
+				Channel: c.query("channel"), Workspace: store.Workspace(c.query("workspace")),
+				Status: notify.Status(c.query("status")), Cursor: c.query("cursor"), Limit: limit,
 			})
 			return reply(c, page, err)
 		},

@@ -60,7 +60,7 @@ func (a *API) transferRoutes(s *transfer.Service) []route {
 				format = transfer.Format(name)
 			}
 			filename := "hop-" + a.config.Now().UTC().Format("20060102-150405") + "." + string(format)
-			return s.Export(c.ctx, c.caller, c.stream(format.ContentType()).SaveAs(filename), format)
+			return s.Export(c.ctx, c.caller, c.stream(format.ContentType()).SaveAs(filename), transfer.ExportOptions{Format: format})
 		},
 	}}
 }

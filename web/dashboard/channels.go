@@ -164,6 +164,7 @@ func (d *Dashboard) editChannel(r *request) error {
 	}
 	edited, err := d.cfg.Notify.EditChannel(r.Context(), r.caller, c.ID, func(s *notify.Settings) error {
 		*s = channelSettings(s.Kind, r.form)
+		s.Workspace = c.Workspace
 		return nil
 	})
 	if err != nil {

@@ -57,7 +57,7 @@ func (d *Dashboard) export(r *request) error {
 	format := transfer.Format(r.form.Get("format"))
 	file := stream.New(r.w, format.ContentType())
 	filename := "hop-links-" + r.now.Format(time.DateOnly) + "." + string(format)
-	err := d.cfg.Transfer.Export(r.Context(), r.caller, file.SaveAs(filename), format)
+	err := d.cfg.Transfer.Export(r.Context(), r.caller, file.SaveAs(filename), transfer.ExportOptions{Format: format})
 	return r.finishDownload(file, err)
 }
 

@@ -85,7 +85,7 @@ func (o *Outbox) Add(ctx context.Context, change *store.Change, t Type, links ..
 	}
 	e := Event{Type: t}
 	for _, l := range links {
-		e.Include(l.Owner, Subject{Link: l.ID})
+		e.Include(l, 0)
 	}
 	o.Put(change, e)
 }
@@ -93,7 +93,7 @@ func (o *Outbox) Add(ctx context.Context, change *store.Change, t Type, links ..
 // Put adds an event that happens now to a change, whether or not anyone
 // subscribes. One without links is left out.
 func (o *Outbox) Put(change *store.Change, e Event) {
-	if len(e.Owners) == 0 {
+	if len(e.Owners)+len(e.Workspaces) == 0 {
 		return
 	}
 	e.At = o.now().UTC()
@@ -122,7 +122,7 @@ func (o *Outbox) Created(ctx context.Context, change *store.Change) {
 		}
 		seen[l.ID] = true
 		if created {
-			e.Include(l.Owner, Subject{Link: l.ID})
+			e.Include(l, 0)
 		}
 		if expired && l.ExpiresAt.After(now) {
 			change.Records = append(change.Records, AwaitExpiry(l))

@@ -144,8 +144,8 @@ func TestUsedUp(t *testing.T) {
 func TestGroupCountsAllAndNamesEachOnce(t *testing.T) {
 	var e Event
 	for id := range store.LinkID(MaxNamed + 5) {
-		e.Include("ada", Subject{Link: id})
-		e.Include("ada", Subject{Link: id})
+		e.Include(&store.Link{ID: id, Owner: "ada"}, 0)
+		e.Include(&store.Link{ID: id, Owner: "ada"}, 0)
 	}
 	g := e.Owners["ada"]
 	if g.Count != 2*(MaxNamed+5) || len(g.Named) != MaxNamed || g.Named[MaxNamed-1].Link != MaxNamed-1 {

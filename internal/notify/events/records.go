@@ -32,10 +32,15 @@ type Subscriptions map[Type]time.Time
 
 // Event says that the same thing happened to one link or to many.
 type Event struct {
-	Type   Type                  `json:"type"`
-	At     time.Time             `json:"at"`
-	Owners map[store.Owner]Group `json:"owners"`
+	Type Type      `json:"type"`
+	At   time.Time `json:"at"`
+	// Owners has the personal links, and Workspaces the others, by where they were at the time.
+	Owners     ByOwner                     `json:"owners"`
+	Workspaces map[store.Workspace]ByOwner `json:"workspaces,omitempty"`
 }
+
+// ByOwner groups links by their owner.
+type ByOwner map[store.Owner]Group
 
 // MaxNamed is how many subjects a Group names.
 const MaxNamed = 100
@@ -63,14 +68,46 @@ func (g *Group) Add(other Group) {
 	}
 }
 
-// Include adds one of an owner's links to the event.
-func (e *Event) Include(owner store.Owner, s Subject) {
-	if e.Owners == nil {
-		e.Owners = map[store.Owner]Group{}
+// Include adds a link to the event. See Subject for the clicks.
+func (e *Event) Include(l *store.Link, clicks uint64) {
+	e.add(l.Workspace, l.Owner, Group{Count: 1, Named: []Subject{{Link: l.ID, Clicks: clicks}}})
+}
+
+// Merge adds the links of another event, and returns how many those are.
+func (e *Event) Merge(other Event) (count uint64) {
+	merge := func(workspace store.Workspace, owners ByOwner) {
+		for owner, g := range owners {
+			e.add(workspace, owner, g)
+			count += g.Count
+		}
 	}
-	g := e.Owners[owner]
-	g.Add(Group{Count: 1, Named: []Subject{s}})
-	e.Owners[owner] = g
+	merge("", other.Owners)
+	for workspace, owners := range other.Workspaces {
+		merge(workspace, owners)
+	}
+	return count
+}
+
+func (e *Event) add(workspace store.Workspace, owner store.Owner, more Group) {
+	if workspace == "" {
+		e.Owners = e.Owners.with(owner, more)
+		return
+	}
+	if e.Workspaces == nil {
+		e.Workspaces = map[store.Workspace]ByOwner{}
+	}
+	e.Workspaces[workspace] = e.Workspaces[workspace].with(owner, more)
+}
+
+// with adds to an owner's group, and returns the map, which is new if b is nil.
+func (b ByOwner) with(owner store.Owner, more Group) ByOwner {
+	if b == nil {
+		b = ByOwner{}
+	}
+	g := b[owner]
+	g.Add(more)
+	b[owner] = g
+	return b
 }
 
 // Expiry is when a link was last known to expire.
