@@ -36,6 +36,9 @@ func (s *Service) ServiceTokensBy(ctx context.Context, c access.Caller, name str
 	if err != nil {
 		return nil, err
 	}
+	if row.Value.ID == "" {
+		return nil, noUser(name)
+	}
 	tokens, err := s.tokensWhere(ctx, row.Value.madeForAnother)
 	return slices.DeleteFunc(tokens, func(t Token) bool { return t.User != "" }), err
 }

@@ -227,7 +227,7 @@ func (r Rule) compile() (*limit, error) {
 	}
 	for _, role := range r.Roles {
 		if !role.Known() {
-			return nil, fmt.Errorf("has the role %q; use admin, member, viewer or anonymous", role)
+			return nil, fmt.Errorf("has the role %q; use admin, member, viewer, guest or anonymous", role)
 		}
 	}
 	window, err := duration.Parse(r.Window)

@@ -14,6 +14,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/accounts"
+	"hop/internal/accounts/audit"
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/links/abuse"
@@ -37,6 +38,7 @@ type Config struct {
 	Links     *links.Service
 	Reports   *reports.Service
 	Accounts  *accounts.Service
+	Audit     *audit.Log
 	Domains   *domains.Service
 	Limiter   *ratelimit.Limiter
 	Missed    *missed.Tracker
@@ -82,6 +84,9 @@ func New(c Config) *API {
 		notificationRoutes(c.Notify),
 		a.storeRoutes(),
 		doctorRoutes(c.Doctor),
+		a.workspaceRoutes(),
+		a.invitationRoutes(),
+		a.auditRoutes(),
 		a.documentRoutes(),
 	)
 	for i := range a.routes {
@@ -111,7 +116,7 @@ func (a *API) serve(r *route, w http.ResponseWriter, req *http.Request) {
 		err = limit.Err
 	}
 	if err == nil {
-		err = c.parseQuery()
+		err = c.parseQuery(r)
 	}
 	if err == nil {
 		err = r.serve(c)
@@ -144,7 +149,7 @@ func (a *API) authenticate(c *call, r *route) error {
 
 func (a *API) noRoute(w http.ResponseWriter, r *http.Request) {
 	var allowed []string
-	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete} {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
 		if _, pattern := a.mux.Handler(&http.Request{Method: method, URL: r.URL}); strings.HasPrefix(pattern, method) {
 			allowed = append(allowed, method)
 		}

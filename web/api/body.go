@@ -49,6 +49,15 @@ func read[T any](c *call) (value T, err error) {
 	return decode[T](body)
 }
 
+// readOptional is read, but gives the zero value for an empty body.
+func readOptional[T any](c *call) (value T, err error) {
+	body, err := c.body(maxBody)
+	if err != nil || len(body) == 0 {
+		return value, err
+	}
+	return decode[T](body)
+}
+
 // decode refuses unknown and repeated fields and invalid UTF-8, all of which
 // encoding/json would let through or change silently.
 func decode[T any](text []byte) (value T, err error) {

@@ -52,12 +52,14 @@ func schemaNamer() func(reflect.Type, string) string {
 			t = t.Elem()
 		}
 		name := huma.DefaultSchemaNamer(t, hint)
-		if owner, ok := taken[name]; ok && owner != t.PkgPath() && t.Kind() == reflect.Struct {
+		if t.Kind() != reflect.Struct {
+			return name
+		}
+		if owner, ok := taken[name]; ok && owner != t.PkgPath() {
 			pkg := path.Base(t.PkgPath())
 			return strings.ToUpper(pkg[:1]) + pkg[1:] + name
-		} else if t.Kind() == reflect.Struct {
-			taken[name] = t.PkgPath()
 		}
+		taken[name] = t.PkgPath()
 		return name
 	}
 }
@@ -68,8 +70,13 @@ func (r *route) operation(schemas huma.Registry) *huma.Operation {
 		Security: []map[string][]string{{"token": {}}},
 		Responses: map[string]*huma.Response{
 			strconv.Itoa(r.success()): {Description: http.StatusText(r.success()), Content: r.reply.describe(schemas)},
-			"default":                 {Description: "An error", Content: content{problemMedia, reflect.TypeFor[Problem]()}.describe(schemas)},
+			"default":                 {Description: "An error", Content: content{media: problemMedia, schema: reflect.TypeFor[Problem]()}.describe(schemas)},
 		},
+	}
+	if r.lenient() {
+		op.Responses[strconv.Itoa(r.success())].Headers = map[string]*huma.Param{IgnoredHeader: {
+			Description: "The query parameters that were given but are unknown", Schema: &huma.Schema{Type: huma.TypeString},
+		}}
 	}
 	if r.open {
 		op.Security = append(op.Security, map[string][]string{})
@@ -84,7 +91,7 @@ func (r *route) operation(schemas huma.Registry) *huma.Operation {
 	if r.body.media == "" {
 		return op
 	}
-	op.RequestBody = &huma.RequestBody{Required: true, Content: r.body.describe(schemas)}
+	op.RequestBody = &huma.RequestBody{Required: !r.body.optional, Content: r.body.describe(schemas)}
 	if r.method == http.MethodPatch {
 		// A patch may leave out anything.
 		schemas.Schema(r.body.schema, false, "").Required = nil

@@ -72,6 +72,24 @@ var permissions = map[string]struct {
 	"GET /users/{name}/sessions": {"", adminOnly(200)},
 	"DELETE /sessions/{id}":      {"", statuses{401, 404, 404, 204}},
 
+	"POST /users/{name}/password-link": {"", adminOnly(201)},
+	"GET /users/{name}/service-tokens": {"", adminOnly(200)},
+	"GET /service-accounts":            {"", adminOnly(200)},
+
+	"GET /workspaces":                             {"", signedIn},
+	"POST /workspaces":                            {`{"name":"new{N}"}`, adminOnly(201)},
+	"GET /workspaces/{name}":                      {"", readsLink},
+	"PATCH /workspaces/{name}":                    {`{"title":"x"}`, editsLink},
+	"DELETE /workspaces/{name}":                   {"", statuses{401, 403, 404, 204}},
+	"GET /workspaces/{name}/members":              {"", readsLink},
+	"PUT /workspaces/{name}/members/{account}":    {`{"role":"viewer"}`, editsLink},
+	"DELETE /workspaces/{name}/members/{account}": {"", statuses{401, 403, 404, 204}},
+	"GET /invitations":                            {"", adminOnly(200)},
+	"POST /invitations":                           {`{}`, adminOnly(201)},
+	"DELETE /invitations/{id}":                    {"", adminOnly(204)},
+	"GET /audit":                                  {"", adminOnly(200)},
+	"GET /audit.csv":                              {"", adminOnly(200)},
+
 	"POST /reports":              {`{"link":"{code}","reason":"spam"}`, statuses{204, 204, 204, 204}},
 	"GET /reports":               {"", readsAll},
 	"GET /reports/{id}":          {"", readsAll},
@@ -113,6 +131,11 @@ func belongings(t *testing.T, h *servertest.Hop, name, path string) (code, id st
 		id = token.ID
 	case "sessions":
 		id = signedIn.ID
+	case "workspaces":
+		h.API("POST", "/workspaces", `{"name":"`+name+`"}`).Want(201)
+		h.API("PUT", "/workspaces/"+name+"/members/"+name, `{"role":"manager"}`).Want(200)
+	case "invitations":
+		id = servertest.JSON[identified](h.API("POST", "/invitations", `{}`).Want(201)).ID
 	case "domains":
 		h.API("POST", "/domains", `{"host":"`+name+`.example.org"}`).Want(201)
 	case "reports":
@@ -148,7 +171,7 @@ func TestPermissions(t *testing.T) {
 				code, id := belongings(t, h, name, path)
 				var got statuses
 				for i, caller := range callers {
-					fill := strings.NewReplacer("{code}", code, "{id}", id, "{name}", name, "{host}", name+".example.org", "{N}", fmt.Sprint(routes, "-", i))
+					fill := strings.NewReplacer("{code}", code, "{id}", id, "{name}", name, "{account}", name, "{host}", name+".example.org", "{N}", fmt.Sprint(routes, "-", i))
 					got[i] = caller.API(method, fill.Replace(path), fill.Replace(row.body)).Status
 				}
 				if got != row.want {

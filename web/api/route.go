@@ -15,7 +15,8 @@ type route struct {
 	// notes is any further description.
 	notes string
 	// open lets a request without a token reach serve, as an anonymous caller.
-	open        bool
+	open bool
+	// params must hold every query parameter that serve reads.
 	params      []param
 	body, reply content
 	// status is that of success. It defaults to 200, or 204 without a reply.
@@ -34,11 +35,20 @@ func (r *route) success() int {
 type content struct {
 	media  string
 	schema reflect.Type
+	// optional lets a request leave the body out.
+	optional bool
 }
 
 const jsonMedia = "application/json"
 
 func jsonOf[T any]() content { return content{media: jsonMedia, schema: reflect.TypeFor[T]()} }
+
+// optionalJSONOf describes a body that is read with readOptional.
+func optionalJSONOf[T any]() content {
+	body := jsonOf[T]()
+	body.optional = true
+	return body
+}
 
 // param is a query parameter or a header. Those in the path are found there.
 type param struct {

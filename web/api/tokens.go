@@ -14,7 +14,8 @@ type Tokens struct {
 func (a *API) tokenRoutes() []route {
 	const group = "Tokens"
 	return []route{{
-		method: http.MethodGet, path: "/tokens", id: "listTokens", group: group, summary: "List all tokens, or one's own",
+		method: http.MethodGet, path: "/tokens", id: "listTokens", group: group, summary: "List the tokens",
+		notes: "Admins get all. Others get their own, and those that are confined to a workspace that they manage.",
 		reply: jsonOf[Tokens](), serve: func(c *call) error {
 			tokens, err := a.accounts.Tokens(c.ctx, c.caller)
 			return reply(c, Tokens{tokens}, err)

@@ -5,6 +5,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/accounts"
+	"hop/store"
 )
 
 // Users lists the users.
@@ -14,8 +15,25 @@ type Users struct {
 
 // UserEdit changes what it names.
 type UserEdit struct {
-	Role     access.Role `json:"role,omitempty" enum:"admin,member,viewer"`
+	Role     access.Role `json:"role,omitempty" enum:"admin,member,viewer,guest"`
 	Password *string     `json:"password,omitempty" doc:"Setting it ends the user's sessions"`
+}
+
+// ServiceAccounts is a page of service accounts, by name.
+type ServiceAccounts struct {
+	ServiceAccounts []accounts.ServiceAccount `json:"serviceAccounts"`
+	Paged
+}
+
+// ServiceTokens is a page of the service tokens that one account made, newest first.
+type ServiceTokens struct {
+	Tokens []accounts.Token `json:"tokens"`
+	Paged
+}
+
+// NewPasswordLink asks for a link with which a user sets a new password.
+type NewPasswordLink struct {
+	Email string `json:"email,omitempty" doc:"Where to mail the link, if mail is set up"`
 }
 
 // sessions lists a user's signed-in browsers.
@@ -50,8 +68,23 @@ func (a *API) userRoutes() []route {
 		body: jsonOf[UserEdit](), reply: user, serve: a.editUser,
 	}, {
 		method: http.MethodDelete, path: "/users/{name}", id: "removeUser", group: group, summary: "Remove a user, with their tokens and sessions",
-		notes: "Their links stay.",
-		serve: func(c *call) error { return c.done(a.accounts.RemoveUser(c.ctx, c.caller, c.r.PathValue("name"))) },
+		notes:  "Their links stay. This also removes a service account.",
+		params: []param{query("revokeServiceTokens", "true also revokes the service tokens that they made")}, serve: a.removeUser,
+	}, {
+		method: http.MethodPost, path: "/users/{name}/password-link", id: "createPasswordLink", group: group,
+		summary: "Create a link with which a user sets a new password",
+		notes:   "The link works once, for 7 days, and replaces any earlier one. The old password works until it is used. Admins only.",
+		body:    optionalJSONOf[NewPasswordLink](), reply: jsonOf[accounts.PasswordLink](), status: http.StatusCreated,
+		serve: a.createPasswordLink,
+	}, {
+		method: http.MethodGet, path: "/users/{name}/service-tokens", id: "listServiceTokens", group: group,
+		summary: "List the service tokens that a user made",
+		notes:   "They go on working when the user is removed, and this list then still answers. Admins only.",
+		params:  pageParams(), reply: jsonOf[ServiceTokens](), serve: a.listServiceTokens,
+	}, {
+		method: http.MethodGet, path: "/service-accounts", id: "listServiceAccounts", group: group,
+		summary: "List the service accounts", notes: "A token without a user acts as the service account of its name. Admins only.",
+		params: pageParams(), reply: jsonOf[ServiceAccounts](), serve: a.listServiceAccounts,
 	}, {
 		method: http.MethodGet, path: "/users/{name}/sessions", id: "listSessions", group: group, summary: "List a user's sessions",
 		reply: jsonOf[sessions](), serve: func(c *call) error {
@@ -85,4 +118,42 @@ func (a *API) editUser(c *call) error {
 		return err
 	}
 	return a.getUser(c)
+}
+
+func (a *API) removeUser(c *call) error {
+	revoke, err := c.flag("revokeServiceTokens")
+	if err != nil {
+		return err
+	}
+	if revoke {
+		return c.done(a.accounts.RemoveUserAndServiceTokens(c.ctx, c.caller, c.r.PathValue("name")))
+	}
+	return c.done(a.accounts.RemoveUser(c.ctx, c.caller, c.r.PathValue("name")))
+}
+
+func (a *API) createPasswordLink(c *call) error {
+	in, err := readOptional[NewPasswordLink](c)
+	if err != nil {
+		return err
+	}
+	link, err := a.accounts.CreatePasswordLink(c.ctx, c.caller, c.r.PathValue("name"), in.Email)
+	return reply(c, link, err)
+}
+
+func (a *API) listServiceTokens(c *call) error {
+	all, err := a.accounts.ServiceTokensBy(c.ctx, c.caller, c.r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	page, next, err := pageOf(c, all, func(t accounts.Token) string { return newestFirst(t.CreatedAt, t.ID) })
+	return reply(c, ServiceTokens{page, next}, err)
+}
+
+func (a *API) listServiceAccounts(c *call) error {
+	all, err := a.accounts.ServiceAccounts(c.ctx, c.caller)
+	if err != nil {
+		return err
+	}
+	page, next, err := pageOf(c, all, func(s accounts.ServiceAccount) string { return store.Fold(string(s.Name)) })
+	return reply(c, ServiceAccounts{page, next}, err)
 }

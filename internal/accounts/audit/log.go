@@ -51,8 +51,8 @@ type Page struct {
 	Next    string  `json:"next,omitempty" doc:"The cursor of the next page; absent on the last"`
 }
 
-// source is a range of records that holds entries in order of time.
-type source struct {
+// entryRange is a range of records that holds entries in order of time.
+type entryRange struct {
 	table  store.Table[Entry]
 	prefix string
 	from   time.Time
@@ -60,7 +60,7 @@ type source struct {
 
 // List returns a page of the entries that the caller may read.
 func (l *Log) List(ctx context.Context, caller access.Caller, f Filter) (Page, error) {
-	sources, err := l.sources(ctx, caller, f)
+	ranges, err := l.ranges(ctx, caller, f)
 	if err != nil {
 		return Page{}, err
 	}
@@ -68,7 +68,7 @@ func (l *Log) List(ctx context.Context, caller access.Caller, f Filter) (Page, e
 		return Page{}, err
 	}
 	var rows []store.Row[Entry]
-	for _, s := range sources {
+	for _, s := range ranges {
 		found, err := l.read(ctx, s, f)
 		if err != nil {
 			return Page{}, fmt.Errorf("reading the audit log: %w", err)
@@ -87,20 +87,20 @@ func (l *Log) List(ctx context.Context, caller access.Caller, f Filter) (Page, e
 	return page, nil
 }
 
-func (l *Log) sources(ctx context.Context, caller access.Caller, f Filter) ([]source, error) {
+func (l *Log) ranges(ctx context.Context, caller access.Caller, f Filter) ([]entryRange, error) {
 	if err := caller.CheckSomewhere(access.ReadAudit); err != nil {
 		return nil, err
 	}
 	scope := caller.ScopeOf(access.ReadAudit)
 	switch {
 	case scope == nil && f.Workspace == "":
-		return []source{{table: entries, from: f.From}}, nil
+		return []entryRange{{table: entries, from: f.From}}, nil
 	case scope == nil && storable(f.Workspace): // an admin also reads about removed workspaces
-		return []source{{workspaceEntries, workspacePrefix(f.Workspace), f.From}}, nil
+		return []entryRange{{workspaceEntries, workspacePrefix(f.Workspace), f.From}}, nil
 	case f.Workspace != "":
 		scope = &store.Scope{Workspaces: []store.Workspace{f.Workspace}}
 	}
-	var sources []source
+	var ranges []entryRange
 	for _, name := range scope.Workspaces {
 		since, err := l.cfg.Since(ctx, caller, name)
 		if err != nil {
@@ -112,9 +112,9 @@ func (l *Log) sources(ctx context.Context, caller access.Caller, f Filter) ([]so
 		if since.Before(f.From) {
 			since = f.From
 		}
-		sources = append(sources, source{workspaceEntries, workspacePrefix(name), since})
+		ranges = append(ranges, entryRange{workspaceEntries, workspacePrefix(name), since})
 	}
-	return sources, nil
+	return ranges, nil
 }
 
 func storable(name store.Workspace) bool {
@@ -148,8 +148,8 @@ func (f *Filter) wants(e *Entry) bool {
 	return f.wantsAction(e.Action) && (f.Actor == "" || store.Fold(f.Actor) == store.Fold(string(e.Actor)))
 }
 
-// read returns one more of a source's entries than a page holds, with keys that lack the prefix.
-func (l *Log) read(ctx context.Context, s source, f Filter) (found []store.Row[Entry], err error) {
+// read returns one more of a range's entries than a page holds, with keys that lack the prefix.
+func (l *Log) read(ctx context.Context, s entryRange, f Filter) (found []store.Row[Entry], err error) {
 	before := f.Cursor
 	if end := timeKey(f.To); !f.To.IsZero() && (before == "" || end < before) {
 		before = end
