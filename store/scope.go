@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -9,6 +10,14 @@ import (
 
 // Workspace is the name of a workspace. A link without one is a personal link of its owner.
 type Workspace string
+
+// MarshalJSON writes the name, or null for no workspace.
+func (w Workspace) MarshalJSON() ([]byte, error) {
+	if w == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(w))
+}
 
 // Scope is a set of links by whom they belong to. The zero value holds no link.
 type Scope struct {

@@ -205,7 +205,7 @@ func (s *Service) AddWorkspace(ctx context.Context, c access.Caller, in NewWorks
 	}
 	row := store.Row[workspace]{Key: in.Name, Value: workspace{WorkspaceSettings: settings, CreatedAt: s.now().UTC()}}
 	writes := s.record(c.Name, audit.WorkspaceAdded, in.Name, store.Workspace(in.Name), settings.describe())
-	err = s.store.Commit(ctx, store.Change{Records: append(writes, workspaceTable.Put(row))})
+	err = s.store.Commit(ctx, store.Change{Records: append(writes, workspaceTable.Put(row), s.allowAdditions(store.Workspace(in.Name)))})
 	if store.IsConflict(err) {
 		return Workspace{}, fault.New(fault.Conflict, "there is already a workspace named %q", in.Name).In("name")
 	}
@@ -268,6 +268,10 @@ func (s *Service) RemoveWorkspace(ctx context.Context, c access.Caller, name sto
 		if err != nil {
 			return nil, err
 		}
+		exclusion, err := s.excludeAdditions(ctx, name)
+		if err != nil {
+			return nil, err
+		}
 		for _, contents := range s.contents {
 			what, err := contents(ctx, name)
 			if err != nil {
@@ -281,7 +285,8 @@ func (s *Service) RemoveWorkspace(ctx context.Context, c access.Caller, name sto
 		if err != nil {
 			return nil, fmt.Errorf("removing the workspace %q: %w", name, err)
 		}
-		return slices.Concat(writes, s.record(c.Name, audit.WorkspaceRemoved, row.Key, name, ""), []store.RecordWrite{workspaceTable.Delete(row)}), nil
+		writes = append(writes, workspaceTable.Delete(row))
+		return slices.Concat(writes, exclusion, s.record(c.Name, audit.WorkspaceRemoved, row.Key, name, "")), nil
 	})
 }
 

@@ -21,18 +21,21 @@ type Domain struct {
 	RootURL     string `json:"rootUrl"`
 	NotFoundURL string `json:"notFoundUrl"`
 	// Fallback sends codes that the domain lacks to the default domain's links.
-	Fallback  bool      `json:"fallback"`
-	CreatedAt time.Time `json:"createdAt"`
+	Fallback bool `json:"fallback"`
+	// Workspace, if set, is the only one that sees the domain and creates links on it.
+	Workspace store.Workspace `json:"workspace" nullable:"true" doc:"Null for a domain that everyone may use"`
+	CreatedAt time.Time       `json:"createdAt"`
 	// Removed marks a domain that takes no new links. It is kept, or else its
 	// printed codes would start to lead to the default domain's links.
 	Removed bool `json:"removed,omitempty" hidden:"true"`
 }
 
-// DomainSettings is the part of a Domain that an admin chooses.
+// DomainSettings is the part of a Domain that can be chosen.
 type DomainSettings struct {
-	RootURL     string `json:"rootUrl,omitempty" doc:"Where the bare domain leads"`
-	NotFoundURL string `json:"notFoundUrl,omitempty" doc:"Where unknown codes lead, in place of the 404 page"`
-	Fallback    bool   `json:"fallback,omitempty" doc:"Try the default domain's codes too"`
+	RootURL     string          `json:"rootUrl,omitempty" doc:"Where the bare domain leads"`
+	NotFoundURL string          `json:"notFoundUrl,omitempty" doc:"Where unknown codes lead, in place of the 404 page"`
+	Fallback    bool            `json:"fallback,omitempty" doc:"Try the default domain's codes too"`
+	Workspace   store.Workspace `json:"workspace,omitempty" nullable:"true" doc:"Keeps the domain for one workspace; only an admin may change it. Links already on the domain do not move"`
 }
 
 // Table holds the domains by host.
@@ -49,50 +52,66 @@ func normalizeHost(name string) (string, error) {
 	return host, nil
 }
 
-// Resolve turns the name that a user gave for a domain into its host, which is
-// empty for the default domain.
-func (s *Service) Resolve(ctx context.Context, name string) (string, error) {
-	return s.resolve(ctx, name, func(d *Domain) bool { return !d.Removed })
+// KnownTo reports whether a caller may know of the domain. A removed domain
+// may have been any workspace's, so it is known only to those who see them all.
+func (d *Domain) KnownTo(caller access.Caller) bool {
+	if d.Removed {
+		return caller.CanOnAll(access.ReadLinks)
+	}
+	return caller.SeesWorkspace(d.Workspace)
 }
 
-// ResolveEvenRemoved is Resolve for finding existing links, which a removed domain may still have.
-func (s *Service) ResolveEvenRemoved(ctx context.Context, name string) (string, error) {
+// Resolve returns the domain that a caller named for a new link. The result must not be changed.
+// Another workspace's domain is refused like one that is not registered.
+func (s *Service) Resolve(ctx context.Context, caller access.Caller, name string) (*Domain, error) {
+	return s.resolve(ctx, name, func(d *Domain) bool { return !d.Removed && d.KnownTo(caller) })
+}
+
+// ResolveAny is Resolve for finding existing links, which may be on a domain that was
+// removed or is not known to their holder. See Domain.KnownTo before telling anyone of it.
+func (s *Service) ResolveAny(ctx context.Context, name string) (*Domain, error) {
 	return s.resolve(ctx, name, func(*Domain) bool { return true })
 }
 
-func (s *Service) resolve(ctx context.Context, name string, usable func(*Domain) bool) (string, error) {
+func (s *Service) resolve(ctx context.Context, name string, usable func(*Domain) bool) (*Domain, error) {
 	if name == "" || s.Base.isHost(name) {
-		return "", nil
+		return &s.defaultDomain, nil
 	}
 	host, err := normalizeHost(strings.TrimSuffix(name, s.Base.portSuffix()))
-	if err != nil || host == s.Base.Hostname() {
-		return "", err
+	if err != nil {
+		return nil, err
 	}
-	registered := func() bool {
-		d := s.ForHost([]byte(host))
-		return d.Host == host && usable(d)
+	if host == s.Base.Hostname() {
+		return &s.defaultDomain, nil
 	}
-	if !registered() && s.store.Shared() {
+	d := s.ForHost([]byte(host))
+	if (d.Host != host || !usable(d)) && s.store.Shared() {
 		// Another node may have added it a moment ago.
 		if err := s.Reload(ctx); err != nil {
-			return "", err
+			return nil, err
 		}
+		d = s.ForHost([]byte(host))
 	}
-	if !registered() {
-		return "", fault.New(fault.Invalid, `the domain %[1]s is not registered; add it with "hop domain add %[1]s"`, host).In("domain")
+	if d.Host != host || !usable(d) {
+		return nil, NotRegistered(host)
 	}
-	return host, nil
+	return d, nil
 }
 
-// List returns the domains besides the default one, by host.
-func (s *Service) List(ctx context.Context) ([]Domain, error) {
+// NotRegistered is the answer for a domain that does not exist, or that the caller may not know of.
+func NotRegistered(host string) *fault.Error {
+	return fault.New(fault.Invalid, `the domain %[1]s is not registered; add it with "hop domain add %[1]s"`, host).In("domain")
+}
+
+// List returns the domains besides the default one that the caller may know of, by host.
+func (s *Service) List(ctx context.Context, caller access.Caller) ([]Domain, error) {
 	rows, err := Table.List(ctx, s.store, store.RecordRange{})
 	if err != nil {
 		return nil, fmt.Errorf("listing the domains: %w", err)
 	}
 	domains := []Domain{}
 	for _, row := range rows {
-		if !row.Value.Removed {
+		if !row.Value.Removed && row.Value.KnownTo(caller) {
 			domains = append(domains, row.Value)
 		}
 	}
@@ -100,112 +119,44 @@ func (s *Service) List(ctx context.Context) ([]Domain, error) {
 }
 
 // Get returns one domain.
-func (s *Service) Get(ctx context.Context, name string) (Domain, error) {
+func (s *Service) Get(ctx context.Context, caller access.Caller, name string) (Domain, error) {
 	host, err := normalizeHost(name)
 	if err != nil {
 		return Domain{}, err
 	}
+	row, err := s.read(ctx, host)
+	if err != nil {
+		return Domain{}, err
+	}
+	if err := checkKnown(caller, &row); err != nil {
+		return Domain{}, err
+	}
+	return row.Value, nil
+}
+
+// OneIn names one of a workspace's domains, or returns "". It is an accounts.WorkspaceContents.
+func (s *Service) OneIn(ctx context.Context, workspace store.Workspace) (string, error) {
+	all, err := s.List(ctx, access.Local())
+	for _, d := range all {
+		if d.Workspace == workspace {
+			return "the domain " + d.Host, nil
+		}
+	}
+	return "", err
+}
+
+func (s *Service) read(ctx context.Context, host string) (store.Row[Domain], error) {
 	row, err := Table.Get(ctx, s.store, host)
 	if err != nil {
-		return Domain{}, fmt.Errorf("reading the domain %s: %w", host, err)
+		return row, fmt.Errorf("reading the domain %s: %w", host, err)
 	}
-	return row.Value, mustExist(&row)
+	return row, nil
 }
 
-// Add registers a host. On a shared store it then gives the other nodes
-// a second to hear of it, so that the domain's first link works on all of them.
-func (s *Service) Add(ctx context.Context, caller access.Caller, name string, settings DomainSettings) (Domain, error) {
-	added, err := s.changeDomain(ctx, caller, name, func(row *store.Row[Domain]) error {
-		if row.Key == s.Base.Hostname() {
-			return fault.New(fault.Conflict, "%s is the default domain already", row.Key).In("host")
-		}
-		if mustExist(row) == nil {
-			return fault.New(fault.Conflict, "the domain %s exists already", row.Key).In("host")
-		}
-		row.Value = Domain{Host: row.Key, CreatedAt: s.now().UTC().Truncate(time.Second)}
-		return s.apply(ctx, &row.Value, settings)
-	})
-	if err == nil && s.store.Shared() {
-		time.Sleep(time.Second)
-	}
-	return added, err
-}
-
-// Edit lets edit change a domain's settings.
-func (s *Service) Edit(ctx context.Context, caller access.Caller, name string, edit func(*DomainSettings) error) (Domain, error) {
-	return s.changeDomain(ctx, caller, name, func(row *store.Row[Domain]) error {
-		if err := mustExist(row); err != nil {
-			return err
-		}
-		settings := DomainSettings{RootURL: row.Value.RootURL, NotFoundURL: row.Value.NotFoundURL, Fallback: row.Value.Fallback}
-		if err := edit(&settings); err != nil {
-			return err
-		}
-		return s.apply(ctx, &row.Value, settings)
-	})
-}
-
-// Remove removes a domain whose links have all been deleted.
-func (s *Service) Remove(ctx context.Context, caller access.Caller, name string) error {
-	_, err := s.changeDomain(ctx, caller, name, func(row *store.Row[Domain]) error {
-		if err := mustExist(row); err != nil {
-			return err
-		}
-		page, err := s.store.Links(ctx, store.Query{Domain: &row.Key, Limit: 1})
-		if err != nil {
-			return fmt.Errorf("listing the links of %s: %w", row.Key, err)
-		}
-		if len(page.Links) > 0 {
-			return fault.New(fault.Conflict, "the domain %s still has links, such as %s; delete them first", row.Key, s.ShortURL(page.Links[0].Key()))
-		}
-		row.Value = Domain{Host: row.Key, CreatedAt: row.Value.CreatedAt, Removed: true}
-		return nil
-	})
-	return err
-}
-
-func (s *Service) changeDomain(ctx context.Context, caller access.Caller, name string, change func(*store.Row[Domain]) error) (Domain, error) {
-	if err := caller.Check(access.ChangeDomains); err != nil {
-		return Domain{}, err
-	}
-	host, err := normalizeHost(name)
-	if err != nil {
-		return Domain{}, fault.From(err).In("host")
-	}
-	row, err := Table.Update(ctx, s.store, host, change)
-	if err != nil {
-		return Domain{}, err
-	}
-	return row.Value, s.Reload(ctx)
-}
-
-func mustExist(row *store.Row[Domain]) error {
-	if row.Version == store.Absent || row.Value.Removed {
+// checkKnown refuses a domain that does not exist, or that the caller may not know of.
+func checkKnown(caller access.Caller, row *store.Row[Domain]) error {
+	if row.Version == store.Absent || row.Value.Removed || !row.Value.KnownTo(caller) {
 		return fault.New(fault.NotFound, "there is no domain %s", row.Key)
 	}
 	return nil
-}
-
-func (s *Service) apply(ctx context.Context, d *Domain, settings DomainSettings) (err error) {
-	d.Fallback = settings.Fallback
-	d.RootURL, err = optionalURL(settings.RootURL, "rootUrl")
-	if err != nil {
-		return err
-	}
-	d.NotFoundURL, err = optionalURL(settings.NotFoundURL, "notFoundUrl")
-	if err != nil {
-		return err
-	}
-	return s.checkLoops(ctx, d)
-}
-
-func optionalURL(raw, field string) (string, error) {
-	if raw == "" {
-		return "", nil
-	}
-	url, err := destination.Web().Normalize(raw)
-	if err != nil {
-		return "", fault.From(err).In(field)
-	}
-	return url, nil
 }

@@ -46,18 +46,18 @@ func TestARemovedDomainKeepsItsHost(t *testing.T) {
 			t.Errorf("%s is served as %+v", name, d)
 		}
 	}
-	if list, err := s.List(ctx); len(list) != 1 || list[0].Host != used {
+	if list, err := s.List(ctx, admin); len(list) != 1 || list[0].Host != used {
 		t.Errorf("the list is %+v, %v", list, err)
 	}
-	if _, err := s.Resolve(ctx, host); !fault.Is(err, fault.Invalid) {
+	if _, err := s.Resolve(ctx, admin, host); !fault.Is(err, fault.Invalid) {
 		t.Errorf("resolving it for a new link gave %v", err)
 	}
 
 	if _, err := s.Add(ctx, admin, host, settings); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := s.Resolve(ctx, host); got != host {
-		t.Errorf("once it is added again, it resolves to %q, %v", got, err)
+	if got, err := s.Resolve(ctx, admin, host); err != nil || got.Host != host {
+		t.Errorf("once it is added again, it resolves to %v, %v", got, err)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	whatwg "github.com/nlnwa/whatwg-url/url"
 
+	"hop/internal/accounts"
 	"hop/internal/links/destination"
 	"hop/store"
 )
@@ -20,6 +21,8 @@ import (
 type Config struct {
 	Store store.Store
 	Base  Base
+	// Accounts is needed only to give a domain to a workspace.
+	Accounts *accounts.Service
 	// RootURL and NotFoundURL belong to the default domain, and may be empty.
 	RootURL, NotFoundURL string
 	// Follow may be nil, and then every path counts as unknown.
@@ -33,6 +36,7 @@ type Service struct {
 	Base Base
 
 	store         store.Store
+	accounts      *accounts.Service
 	now           func() time.Time
 	follow        Follow
 	defaultDomain Domain
@@ -48,7 +52,7 @@ type byHost map[string]*Domain
 // New reads the domains. Call Run to follow other nodes' changes, and Close when done.
 func New(ctx context.Context, c Config) (*Service, error) {
 	s := &Service{
-		Base: c.Base, store: c.Store, now: c.Now, follow: c.Follow,
+		Base: c.Base, store: c.Store, accounts: c.Accounts, now: c.Now, follow: c.Follow,
 		defaultDomain: Domain{RootURL: c.RootURL, NotFoundURL: c.NotFoundURL},
 		changed:       make(chan struct{}, 1),
 	}
@@ -72,12 +76,9 @@ func New(ctx context.Context, c Config) (*Service, error) {
 // own, since those codes would start to lead to the default domain's links.
 func (s *Service) checkBaseIsFree(ctx context.Context) error {
 	host := s.Base.Hostname()
-	row, err := Table.Get(ctx, s.store, host)
-	if err != nil {
-		return fmt.Errorf("reading the domain %s: %w", host, err)
-	}
-	if row.Version == store.Absent {
-		return nil
+	row, err := s.read(ctx, host)
+	if err != nil || row.Version == store.Absent {
+		return err
 	}
 	page, err := s.store.Links(ctx, store.Query{Domain: &host, Statuses: store.AllStatuses(), Limit: 1})
 	switch {

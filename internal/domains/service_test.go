@@ -82,8 +82,8 @@ func TestEveryDomainHasTheBasePort(t *testing.T) {
 	if got := s.ShortURL(store.Key{Domain: "brand.example.org", Code: "a"}); got != "https://brand.example.org:8443/s/a" {
 		t.Errorf("the short URL is %s", got)
 	}
-	if got, err := s.Resolve(t.Context(), "brand.example.org:8443"); got != "brand.example.org" {
-		t.Errorf("Resolve gave %q, %v", got, err)
+	if got, err := s.Resolve(t.Context(), admin, "brand.example.org:8443"); err != nil || got.Host != "brand.example.org" {
+		t.Errorf("Resolve gave %v, %v", got, err)
 	}
 }
 

@@ -121,6 +121,7 @@ func (s *Service) aliasTaken(ctx context.Context, caller access.Caller, domain s
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return taken("is taken by an earlier link of the same batch")
+	case err == nil && !caller.SeesWorkspace(holder.Workspace):
 	case err == nil && holder.State == store.Purged:
 		return taken("belonged to a purged link, and a code is never given to another link; choose another")
 	case err == nil && holder.State == store.Deleted && caller.CanOn(access.ChangeLinks, access.Link(&holder)):

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"hop/internal/access"
 	"hop/internal/links/destination"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -63,7 +64,7 @@ func (b *changeBuilder) checkChains(ctx context.Context, pending []store.Link) e
 			return err
 		}
 	}
-	walk := chainWalk{Service: b.Service, source: b.source(ctx, pending)}
+	walk := chainWalk{Service: b.Service, caller: b.caller, source: b.source(ctx, pending)}
 	if err := walk.follow(link, "", nil); err != nil {
 		return err
 	}
@@ -145,6 +146,7 @@ func (s *Service) undeleted(ctx context.Context, pending []store.Link, id store.
 // chainWalk follows links to where they lead, and counts the lookups that this takes.
 type chainWalk struct {
 	*Service
+	caller access.Caller
 	source Source
 	reads  int
 }
@@ -153,7 +155,7 @@ type chainWalk struct {
 // before and brings a rest of path to be forwarded. A deleted link ends a chain.
 func (w *chainWalk) follow(l *store.Link, rest string, before []store.LinkID) error {
 	if slices.Contains(before, l.ID) {
-		return loopError("the destination leads back to %s, so visitors would go round in a loop", w.domains.ShortURL(l.Key()))
+		return loopError("the destination leads back to %s, so visitors would go round in a loop", w.name(l))
 	}
 	if len(before) == maxHops {
 		return loopError("visitors would pass through more than %d short links in a row; link to the final destination instead", maxHops)
@@ -171,6 +173,14 @@ func (w *chainWalk) follow(l *store.Link, rest string, before []store.LinkID) er
 		}
 	}
 	return nil
+}
+
+// name returns a link's short URL, unless the caller may not read the link.
+func (w *chainWalk) name(l *store.Link) string {
+	if !w.caller.CanOn(access.ReadLinks, access.Link(l)) {
+		return "an earlier short link"
+	}
+	return w.domains.ShortURL(l.Key())
 }
 
 // nextLink returns the link that a visitor of url reaches first, if any. The way

@@ -5,13 +5,17 @@ import (
 	"fmt"
 	"time"
 
+	"hop/internal/access"
 	"hop/store"
 )
 
 // changeBuilder collects one attempt at a commit of links, with the records that must go with them.
 type changeBuilder struct {
 	*Service
+	caller access.Caller
 	change store.Change
+	// held holds the workspaces that the change keeps from being removed.
+	held map[store.Workspace]bool
 	// locked holds the names of the locks that the change takes.
 	locked map[string]bool
 	// newBacklinks holds the backlinks that the change stores, by word.

@@ -14,7 +14,7 @@ import (
 // CheckDraft returns what is wrong with a draft's fields, and creates nothing.
 // Only Create finds out whether an alias is taken.
 func (s *Service) CheckDraft(ctx context.Context, caller access.Caller, d Draft) error {
-	if err := caller.Check(access.CreateLinks); err != nil {
+	if err := caller.CheckSomewhere(access.CreateLinks); err != nil {
 		return err
 	}
 	_, err := s.prepare(ctx, caller, &d)

@@ -40,8 +40,7 @@ func (s *Service) CreateAll(ctx context.Context, caller access.Caller, drafts []
 	if err := caller.CheckCreate(s.public); err != nil {
 		return nil, err
 	}
-	b := batch{caller: caller, key: key, items: make([]batchItem, len(drafts))}
-	b.Service = s
+	b := batch{changeBuilder: changeBuilder{Service: s, caller: caller}, key: key, items: make([]batchItem, len(drafts))}
 	results, err := b.replay(ctx)
 	if results != nil || err != nil {
 		return results, err
@@ -83,7 +82,6 @@ func (s *Service) CreateAll(ctx context.Context, caller access.Caller, drafts []
 type batch struct {
 	// Each attempt starts with an empty changeBuilder.
 	changeBuilder
-	caller access.Caller
 	key    Idempotency
 	answer store.Row[answer]
 	items  []batchItem
@@ -101,7 +99,7 @@ type batchItem struct {
 }
 
 func (b *batch) attempt(ctx context.Context) ([]Result, error) {
-	b.changeBuilder = changeBuilder{Service: b.Service}
+	b.changeBuilder = changeBuilder{Service: b.Service, caller: b.caller}
 	results := make([]Result, len(b.items))
 	for i := range b.items {
 		item := &b.items[i]
@@ -143,6 +141,9 @@ func (b *batch) findOrAdd(ctx context.Context, item *batchItem) (Result, error) 
 		item.link.PasswordHash = hashPassword(item.draft.Password)
 	}
 	link := item.link
+	if err := b.holdWorkspace(ctx, link.Workspace); err != nil {
+		return Result{}, err
+	}
 	if err := b.assignID(ctx, &link, item.draft.CodeLength); err != nil {
 		return Result{}, err
 	}

@@ -18,11 +18,12 @@ const maxCodeLength = 32
 // Draft asks for a new link. Only its URL is required.
 type Draft struct {
 	Fields
-	Alias      string `json:"alias,omitempty" maxLength:"64" doc:"The code to use in place of a generated one"`
-	Domain     string `json:"domain,omitempty" doc:"A registered domain; empty for the default one"`
-	Password   string `json:"password,omitempty" nullable:"true" doc:"What visitors must type first"`
-	CodeLength int    `json:"codeLength,omitempty" minimum:"7" maximum:"32" default:"7" doc:"8 to 32 gives a random code of that length"`
-	Reuse      bool   `json:"reuse,omitempty" doc:"Return the caller's active link with the same domain, destination and options, if there is one"`
+	Alias      string          `json:"alias,omitempty" maxLength:"64" doc:"The code to use in place of a generated one"`
+	Domain     string          `json:"domain,omitempty" doc:"A registered domain; empty for the default one"`
+	Workspace  store.Workspace `json:"workspace,omitempty" nullable:"true" doc:"By default that of the domain, or the only one in which the caller can create, or none"`
+	Password   string          `json:"password,omitempty" nullable:"true" doc:"What visitors must type first"`
+	CodeLength int             `json:"codeLength,omitempty" minimum:"7" maximum:"32" default:"7" doc:"8 to 32 gives a random code of that length"`
+	Reuse      bool            `json:"reuse,omitempty" doc:"Return the caller's active link with the same workspace, domain, destination and options, if there is one"`
 	// Ignore, if set, lets Reuse return a link that differs from the draft. It is called with copies
 	// before they are compared, and makes the fields that do not matter equal.
 	Ignore func(have, asked *Fields) `json:"-"`
@@ -34,9 +35,7 @@ func (s *Service) prepare(ctx context.Context, caller access.Caller, d *Draft) (
 	now := s.now()
 	l := store.Link{Version: 1, Owner: caller.Name, CreatedAt: now, UpdatedAt: now}
 	c := validator{Service: s, err: s.setFields(&l, d.Fields)}
-	domain, err := s.domains.Resolve(ctx, d.Domain)
-	c.fail(err)
-	l.Domain = domain
+	c.fail(s.place(ctx, caller, access.CreateLinks, &l, d.Domain, d.Workspace))
 	switch {
 	case d.CodeLength != 0 && (d.CodeLength < encode.Length || d.CodeLength > maxCodeLength):
 		c.refuse("codeLength", "codeLength must be from %d to %d, not %d", encode.Length, maxCodeLength, d.CodeLength)
@@ -44,7 +43,8 @@ func (s *Service) prepare(ctx context.Context, caller access.Caller, d *Draft) (
 		c.refuse("codeLength", "give either an alias or a codeLength, not both")
 	}
 	c.fail(checkPassword(d.Password))
-	if !caller.Can(access.SetLinkOptions) {
+	// A caller with an account who may not create here has been refused already.
+	if !caller.CanOn(access.SetLinkOptions, access.Link(&l)) && (c.err == nil || !caller.SignedIn()) {
 		c.fail(checkPlain(&l, d))
 	}
 	if d.Alias == "" {

@@ -23,11 +23,17 @@ const maxEditWait = 5 * time.Second
 // filled in with the present values.
 type Edit struct {
 	Fields
-	Alias  string       `json:"alias" required:"false" doc:"Renames the link; its old codes keep working"`
-	Status store.Status `json:"status" required:"false" enum:"active,disabled,quarantined,deleted"`
-	Owner  store.Owner  `json:"owner" required:"false" doc:"Only an admin may change it"`
+	Alias     string          `json:"alias" required:"false" doc:"Renames the link; its old codes keep working"`
+	Status    store.Status    `json:"status" required:"false" enum:"active,disabled,quarantined,deleted"`
+	Owner     store.Owner     `json:"owner" required:"false" doc:"Only an admin may change it"`
+	Workspace store.Workspace `json:"workspace" required:"false" nullable:"true" doc:"Moves the link, with its statistics and history; null makes it personal"`
 	// Password is nil to keep the present one, and empty to remove it.
 	Password *string `json:"password,omitempty" nullable:"true" doc:"Null removes it"`
+}
+
+// editOf returns the edit that leaves a link as it is.
+func editOf(l *store.Link) Edit {
+	return Edit{Fields: fieldsOf(l), Alias: l.Codes[0].Text, Status: l.Status(), Owner: l.Owner, Workspace: l.Workspace}
 }
 
 // AnyVersion lets an update apply to whatever version a link has.
@@ -37,7 +43,7 @@ const AnyVersion uint64 = 0
 // another update comes between, edit is called again.
 func (s *Service) Update(ctx context.Context, caller access.Caller, ref Ref, version uint64, edit func(*Edit) error) (Link, error) {
 	return s.change(ctx, caller, ref, version, func(l *store.Link) error {
-		e := Edit{Fields: fieldsOf(l), Alias: l.Codes[0].Text, Status: l.Status(), Owner: l.Owner}
+		e := editOf(l)
 		if err := edit(&e); err != nil {
 			return err
 		}
@@ -63,6 +69,9 @@ func (s *Service) apply(ctx context.Context, caller access.Caller, l *store.Link
 	c.fail(setStatus(caller, l, e.Status))
 	if e.Owner != l.Owner {
 		c.fail(s.setOwner(ctx, caller, l, e.Owner))
+	}
+	if e.Workspace != l.Workspace {
+		c.fail(s.move(ctx, caller, l, e.Workspace))
 	}
 	at, err := s.addCode(l, e.Alias)
 	c.fail(err)
@@ -91,6 +100,9 @@ func (s *Service) addCode(l *store.Link, raw string) (int, error) {
 	}
 	if at := slices.Index(codeTexts(l.Codes), alias.Text); at >= 0 {
 		return at, nil
+	}
+	if err := s.checkNewCode(l); err != nil {
+		return 0, err
 	}
 	if len(l.Codes) >= maxCodes {
 		return 0, invalidAlias("the link has %d codes already, which is the limit", maxCodes)
@@ -160,7 +172,7 @@ func (s *Service) commitChange(ctx context.Context, caller access.Caller, before
 	}
 	if before.State == store.Deleted && after.State != store.Deleted {
 		// The link's domain may have been removed while it was deleted.
-		if _, err := s.domains.Resolve(ctx, after.Domain); err != nil {
+		if _, err := s.domains.Resolve(ctx, access.Local(), after.Domain); err != nil {
 			return err
 		}
 	}
@@ -168,11 +180,14 @@ func (s *Service) commitChange(ctx context.Context, caller access.Caller, before
 		return err
 	}
 	after.Version, after.UpdatedAt = before.Version+1, s.now()
-	b := changeBuilder{Service: s, change: store.Change{
+	b := changeBuilder{Service: s, caller: caller, change: store.Change{
 		Updates: []store.Link{*after},
 		Records: []store.RecordWrite{revise(before, caller.Name, after.UpdatedAt)},
 	}}
 	if err := b.checkChangedChains(ctx, before); err != nil {
+		return err
+	}
+	if err := b.recordMove(ctx, before, after); err != nil {
 		return err
 	}
 	s.events.Updated(ctx, &b.change, before)

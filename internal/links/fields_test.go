@@ -136,7 +136,7 @@ func TestAnonymousCallersSetOnlyTheAllowedFields(t *testing.T) {
 	}
 	eachField(func(name string, f Fields) { try(name, Draft{Fields: f}) })
 
-	full := Draft{Alias: "a", Domain: brand, Password: "secret", CodeLength: 9, Reuse: true}
+	full := Draft{Alias: "a", Domain: brand, Workspace: "acme", Password: "secret", CodeLength: 9, Reuse: true}
 	for field, value := range reflect.ValueOf(full).Fields() {
 		if field.Anonymous || jsonName(field) == "-" {
 			continue
@@ -152,8 +152,9 @@ func TestAnonymousCallersSetOnlyTheAllowedFields(t *testing.T) {
 
 // everyStoredField returns a stored link that has no field left at zero.
 func everyStoredField(t *testing.T, s *Service) store.Link {
-	link := create(t, s, ada, Draft{Fields: everyField(), Domain: brand, Alias: "a", Password: "secret"})
-	l := must(s.Stored(t.Context(), ada, link.Ref()))
+	addWorkspaces(t, s, "acme")
+	link := create(t, s, admin, Draft{Fields: everyField(), Domain: brand, Workspace: "acme", Alias: "a", Password: "secret"})
+	l := must(s.Stored(t.Context(), admin, link.Ref()))
 	// No draft sets these.
 	l.Version, l.State, l.Quarantined, l.FallingBack = 2, store.Disabled, true, true
 	l.CreatedAt, l.UpdatedAt = time.Unix(1e9, 0).UTC(), time.Unix(2e9, 0).UTC()
@@ -177,6 +178,7 @@ func TestEveryStoredFieldIsKeptByARevisionAndAnImport(t *testing.T) {
 	wantSame(t, "a revision", must(s.asOf(t.Context(), unchanging, l.Version)), l)
 
 	elsewhere := newService(t, pebbletest.New(t))
+	addWorkspaces(t, elsewhere, "acme")
 	must(elsewhere.Import(t.Context(), admin, []Imported{{Link: l}}, false))
 	// The checker finds out for itself whether the destination is broken.
 	wantSame(t, "an import", must(elsewhere.store.LinkByID(t.Context(), l.ID)), l, "FallingBack")

@@ -41,8 +41,10 @@ func newService(t testing.TB, st store.Store) *Service {
 		limiterTime = limiterTime.Add(time.Hour)
 		return limiterTime
 	}
+	users := accounts.New(accounts.Config{Store: st, Now: time.Now, Log: log})
+	t.Cleanup(users.Close)
 	hosts := must(domains.New(ctx, domains.Config{
-		Store: st, Base: must(domains.ParseBase("https://example.com")), Follow: Follower(st), Now: time.Now,
+		Store: st, Accounts: users, Base: must(domains.ParseBase("https://example.com")), Follow: Follower(st), Now: time.Now,
 	}))
 	t.Cleanup(hosts.Close)
 	// The domain is stored directly, since on a shared store Add waits for other nodes.
@@ -53,8 +55,6 @@ func newService(t testing.TB, st store.Store) *Service {
 	if err := hosts.Reload(ctx); err != nil {
 		t.Fatal(err)
 	}
-	users := accounts.New(accounts.Config{Store: st, Now: time.Now, Log: log})
-	t.Cleanup(users.Close)
 	return New(Config{
 		Store: st, Domains: hosts, Accounts: users, Schemes: destination.Web(), Now: time.Now,
 		Clicks:  must(analytics.New(ctx, analytics.Config{Store: st, Now: time.Now, Log: log})),
@@ -84,4 +84,10 @@ func openPostgres(t testing.TB, url string) store.Store {
 func onEachStore(t *testing.T, test func(*testing.T, store.Store)) {
 	t.Run("Pebble", func(t *testing.T) { test(t, pebbletest.New(t)) })
 	t.Run("PostgreSQL", func(t *testing.T) { test(t, openPostgres(t, pgtest.URL(t))) })
+}
+
+func addWorkspaces(t testing.TB, s *Service, names ...string) {
+	for _, name := range names {
+		must(s.accounts.AddWorkspace(t.Context(), admin, accounts.NewWorkspace{Name: name}))
+	}
 }

@@ -21,15 +21,16 @@ type Revision struct {
 	ReplacedAt time.Time   `json:"replacedAt"`
 	ReplacedBy store.Owner `json:"replacedBy"`
 
-	Codes       []store.Code  `json:"codes"`
-	Owner       store.Owner   `json:"owner"`
-	State       store.State   `json:"state,omitempty"`
-	Quarantined bool          `json:"quarantined,omitempty"`
-	URL         string        `json:"url"`
-	Title       string        `json:"title,omitempty"`
-	Tags        []string      `json:"tags,omitempty"`
-	UpdatedAt   time.Time     `json:"updatedAt"`
-	Options     store.Options `json:"options,omitzero"`
+	Codes       []store.Code    `json:"codes"`
+	Owner       store.Owner     `json:"owner"`
+	Workspace   store.Workspace `json:"workspace,omitempty"`
+	State       store.State     `json:"state,omitempty"`
+	Quarantined bool            `json:"quarantined,omitempty"`
+	URL         string          `json:"url"`
+	Title       string          `json:"title,omitempty"`
+	Tags        []string        `json:"tags,omitempty"`
+	UpdatedAt   time.Time       `json:"updatedAt"`
+	Options     store.Options   `json:"options,omitzero"`
 }
 
 // Revisions holds every link's past versions, under RevisionKey.
@@ -46,7 +47,7 @@ func RevisionKey(id store.LinkID, version uint64) string {
 func revise(l *store.Link, by store.Owner, at time.Time) store.RecordWrite {
 	return Revisions.Put(store.Row[Revision]{Key: RevisionKey(l.ID, l.Version), Version: store.AnyVersion, Value: Revision{
 		Version: l.Version, ReplacedAt: at, ReplacedBy: by,
-		Codes: l.Codes, Owner: l.Owner, State: l.State, Quarantined: l.Quarantined,
+		Codes: l.Codes, Owner: l.Owner, Workspace: l.Workspace, State: l.State, Quarantined: l.Quarantined,
 		URL: l.URL, Title: l.Title, Tags: l.Tags, UpdatedAt: l.UpdatedAt, Options: l.Options,
 	}})
 }
@@ -55,6 +56,7 @@ func revise(l *store.Link, by store.Owner, at time.Time) store.RecordWrite {
 func (r *Revision) of(l store.Link) store.Link {
 	l.Version, l.Codes, l.Owner, l.State, l.Quarantined = r.Version, r.Codes, r.Owner, r.State, r.Quarantined
 	l.URL, l.Title, l.Tags, l.UpdatedAt, l.Options = r.URL, r.Title, r.Tags, r.UpdatedAt, r.Options
+	l.Workspace = r.Workspace
 	return l
 }
 
@@ -105,9 +107,10 @@ func (s *Service) History(ctx context.Context, caller access.Caller, ref Ref, fr
 	if err != nil {
 		return nil, fmt.Errorf("listing the history of link %s: %w", link.ID, err)
 	}
+	link = seenBy(caller, link)
 	var entries []HistoryEntry
 	for _, row := range rows {
-		before := row.Value.of(link)
+		before := seenBy(caller, row.Value.of(link))
 		entries = append(entries, HistoryEntry{
 			Version: link.Version, At: row.Value.ReplacedAt, By: row.Value.ReplacedBy, Changes: differences(&before, &link), Older: before.Version,
 		})
@@ -142,13 +145,14 @@ func comparableFields(l *store.Link) (fields map[string]json.RawMessage) {
 	// A stored link always makes a JSON object.
 	text, _ := json.Marshal(struct {
 		Fields
-		Code        string       `json:"code"`
-		Codes       []string     `json:"codes"`
-		Status      store.Status `json:"status"`
-		Owner       store.Owner  `json:"owner"`
-		Password    bool         `json:"password"`
-		FallingBack bool         `json:"fallingBack"`
-	}{fieldsOf(l), l.Codes[0].Text, codeTexts(l.Codes), l.Status(), l.Owner, l.PasswordHash != "", l.FallingBack})
+		Code        string          `json:"code"`
+		Codes       []string        `json:"codes"`
+		Status      store.Status    `json:"status"`
+		Owner       store.Owner     `json:"owner"`
+		Workspace   store.Workspace `json:"workspace"`
+		Password    bool            `json:"password"`
+		FallingBack bool            `json:"fallingBack"`
+	}{fieldsOf(l), l.Codes[0].Text, codeTexts(l.Codes), l.Status(), l.Owner, l.Workspace, l.PasswordHash != "", l.FallingBack})
 	_ = json.Unmarshal(text, &fields)
 	return fields
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"hop/internal/access"
+	"hop/internal/accounts"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/text"
 	"hop/store"
@@ -21,7 +22,12 @@ type Imported struct {
 	// Link has the host of a registered domain or none. What it leaves zero of
 	// its id, version, owner, times and codes is filled in. Its codes need only
 	// be reachable, and a long title is clipped; all else meets the usual rules.
+	// Without a workspace it lands where a new link would. Only a caller who may
+	// change owners can give it an owner.
 	Link store.Link
+	// KeepHolder lets the link keep its workspace, or stay personal, even on another
+	// workspace's domain. It is heeded only for a caller who may import anywhere.
+	KeepHolder bool
 	// Attach, if set, adds what goes with the link, such as its clicks and
 	// history, to the commit that creates it. It may be called more than once,
 	// each time for a new change.
@@ -54,28 +60,30 @@ type ImportResult struct {
 // Import stores those links that are absent, in one commit, and never changes
 // an existing one. It returns a result for each, in order.
 func (s *Service) Import(ctx context.Context, caller access.Caller, rows []Imported, dryRun bool) ([]ImportResult, error) {
-	if err := caller.Check(access.ImportLinks); err != nil {
+	if err := caller.CheckSomewhere(access.ImportLinks); err != nil {
 		return nil, err
 	}
 	prepared := make([]ImportResult, len(rows))
 	for i := range rows {
 		prepared[i] = s.prepareImport(caller, rows[i].Link)
+		if err := s.placeImport(ctx, caller, &prepared[i], rows[i].KeepHolder); err != nil {
+			return nil, err
+		}
 	}
 	var results []ImportResult
 	var finalErr error
 	err := store.Retry(ctx, func() error {
 		results = slices.Clone(prepared)
 		run := importRun{
-			changeBuilder: changeBuilder{Service: s, change: store.Change{Verbatim: true}},
-			dryRun:        dryRun, codes: map[store.Key]int{}, urls: map[store.Key]int{},
+			changeBuilder: changeBuilder{Service: s, caller: caller, change: store.Change{Verbatim: true}},
+			dryRun:        dryRun, codes: map[store.Key]int{}, urls: map[importedURL]int{},
 		}
 		err := run.commit(ctx, rows, results)
 		var conflict *store.ConflictError
 		if !errors.As(err, &conflict) {
 			return err
 		}
-		chainLockKey := store.RecordKey{Kind: optimisticLocks.Kind, Key: chainLock}
-		if len(conflict.Links) == 0 && !slices.Contains(conflict.Records, chainLockKey) {
+		if len(conflict.Links) == 0 && !slices.ContainsFunc(conflict.Records, isLock) {
 			finalErr = err // an attached record would conflict every time
 			return nil
 		}
@@ -92,12 +100,43 @@ func (s *Service) Import(ctx context.Context, caller access.Caller, rows []Impor
 	return results, cmp.Or(err, finalErr)
 }
 
+// isLock reports whether a conflict on a record is one that the next attempt resolves.
+func isLock(key store.RecordKey) bool {
+	return key == store.RecordKey{Kind: optimisticLocks.Kind, Key: chainLock} || accounts.IsHold(key)
+}
+
+// placeImport gives a prepared link its workspace, or refuses the link if the caller may not import there.
+func (s *Service) placeImport(ctx context.Context, caller access.Caller, result *ImportResult, keepHolder bool) error {
+	if result.Outcome == Refused {
+		return nil
+	}
+	l := &result.Link
+	anywhere := caller.CanOnAll(access.ImportLinks)
+	var err error
+	switch domain := s.domains.ForHost([]byte(l.Domain)); {
+	case !anywhere:
+		err = s.place(ctx, caller, access.ImportLinks, l, l.Domain, l.Workspace)
+	case !keepHolder:
+		// The domain is not resolved, since an admin's file may bring it, or its removal.
+		l.Workspace = cmp.Or(l.Workspace, domain.Workspace)
+		err = checkDomainFits(caller, domain, l)
+	}
+	if refusal, ok := errors.AsType[*fault.Error](err); ok {
+		*result = ImportResult{Err: refusal}
+		return nil
+	}
+	return err
+}
+
 func (s *Service) prepareImport(caller access.Caller, given store.Link) ImportResult {
 	l := store.Link{
 		ID: given.ID, Version: max(given.Version, 1), Domain: given.Domain, Owner: cmp.Or(given.Owner, caller.Name),
-		State: given.State, Quarantined: given.Quarantined,
+		Workspace: given.Workspace, State: given.State, Quarantined: given.Quarantined,
 		CreatedAt: wholeSeconds(cmp.Or(given.CreatedAt, s.now())),
 		Options:   store.Options{PasswordHash: given.PasswordHash, ForwardPath: given.ForwardPath},
+	}
+	if !caller.Can(access.ChangeOwners) {
+		l.Owner = caller.Name
 	}
 	l.UpdatedAt = wholeSeconds(cmp.Or(given.UpdatedAt, l.CreatedAt))
 	c := validator{Service: s}
@@ -134,8 +173,17 @@ type importRun struct {
 	changeBuilder
 	dryRun bool
 	// codes and urls index change.Creates.
-	codes, urls map[store.Key]int
+	codes map[store.Key]int
+	urls  map[importedURL]int
 }
+
+// importedURL is what makes a link without codes the same as another.
+type importedURL struct {
+	workspace   store.Workspace
+	domain, url string
+}
+
+func importedURLOf(l *store.Link) importedURL { return importedURL{l.Workspace, l.Domain, l.URL} }
 
 // commit decides the outcome of each prepared result, and stores the new links.
 func (r *importRun) commit(ctx context.Context, rows []Imported, results []ImportResult) error {
@@ -175,6 +223,17 @@ func (r *importRun) findOrAdd(ctx context.Context, result *ImportResult, attach 
 		attach, l.ID = nil, 0
 	}
 	l.Codes = free
+	// A tombstone may outlive its workspace, and a dry run may not have added the file's workspaces.
+	if l.State != store.Purged && !r.dryRun {
+		err := r.holdWorkspace(ctx, l.Workspace)
+		if fault.Is(err, fault.NotFound) {
+			*result = ImportResult{Err: fault.From(err)}
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
 	if !r.dryRun && (l.ID == 0 || len(free) == 0) {
 		if err := r.assignID(ctx, &l, 0); err != nil {
 			return err
@@ -197,7 +256,7 @@ func (r *importRun) findOrAdd(ctx context.Context, result *ImportResult, attach 
 	for _, code := range l.Codes {
 		r.codes[store.Key{Domain: l.Domain, Code: code.Text}] = len(r.change.Creates)
 	}
-	r.urls[store.Key{Domain: l.Domain, Code: l.URL}] = len(r.change.Creates)
+	r.urls[importedURLOf(&l)] = len(r.change.Creates)
 	r.change.Creates, result.Link = creates, l
 	if attach != nil && !r.dryRun {
 		attach(l.ID, &r.change)
@@ -210,46 +269,4 @@ func numberForWalk(links []store.Link) {
 	for i := range links {
 		links[i].ID = store.LinkID(i + 1)
 	}
-}
-
-// classifyCodes returns an existing link that is the result's own, if there is
-// one, and the result's codes that nobody has. It notes a code that leads elsewhere.
-func (r *importRun) classifyCodes(ctx context.Context, result *ImportResult) (present *store.Link, free []store.Code, err error) {
-	l := &result.Link
-	if len(l.Codes) == 0 {
-		if at, ok := r.urls[store.Key{Domain: l.Domain, Code: l.URL}]; ok {
-			return &r.change.Creates[at], nil, nil
-		}
-		page, err := r.store.Links(ctx, store.Query{URL: l.URL, Domain: &l.Domain, Statuses: store.AllStatuses(), Limit: 1})
-		if err != nil {
-			return nil, nil, fmt.Errorf("listing the links to an imported destination: %w", err)
-		}
-		if len(page.Links) == 0 {
-			return nil, nil, nil
-		}
-		return &page.Links[0], nil, nil
-	}
-	for _, code := range l.Codes {
-		holder, err := r.holder(ctx, store.Key{Domain: l.Domain, Code: code.Text})
-		switch {
-		case err != nil:
-			return nil, nil, err
-		case holder == nil:
-			free = append(free, code)
-		case holder.URL == l.URL:
-			present = holder
-		case holder.State == store.Purged:
-			result.Err = fault.New(fault.AliasTaken, "the code %s belonged to a purged link", fault.Quote(code.Text))
-		default:
-			result.Err = fault.New(fault.AliasTaken, "the code %s is taken by a link to %s", fault.Quote(code.Text), fault.Quote(holder.URL))
-		}
-	}
-	return present, free, nil
-}
-
-func (r *importRun) holder(ctx context.Context, key store.Key) (*store.Link, error) {
-	if at, ok := r.codes[key]; ok {
-		return &r.change.Creates[at], nil
-	}
-	return r.source(ctx, nil).Link(key)
 }

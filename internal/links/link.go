@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/links/health"
 	"hop/store"
 )
@@ -44,20 +45,24 @@ type Link struct {
 	Domain   string       `json:"domain" doc:"Empty for the default domain"`
 	ShortURL string       `json:"shortUrl"`
 	Fields
-	Status      store.Status   `json:"status" enum:"active,disabled,quarantined,deleted"`
-	HasPassword bool           `json:"hasPassword"`
-	Owner       store.Owner    `json:"owner"`
-	CreatedAt   time.Time      `json:"createdAt"`
-	UpdatedAt   time.Time      `json:"updatedAt"`
-	Version     uint64         `json:"version" doc:"Grows with each edit; the ETag holds it"`
-	Clicks      uint64         `json:"clicks" doc:"People redirected in all time, imported totals included"`
-	Bots        uint64         `json:"bots" doc:"Bots redirected in all time"`
-	ClicksLeft  *uint64        `json:"clicksLeft" doc:"What remains of maxClicks"`
-	Health      *health.Health `json:"health,omitempty" doc:"Absent until the destination has been checked"`
+	Status      store.Status    `json:"status" enum:"active,disabled,quarantined,deleted"`
+	HasPassword bool            `json:"hasPassword"`
+	Owner       store.Owner     `json:"owner" doc:"In a workspace, only who made the link"`
+	Workspace   store.Workspace `json:"workspace" nullable:"true" doc:"Null for a personal link of its owner"`
+	CreatedAt   time.Time       `json:"createdAt"`
+	UpdatedAt   time.Time       `json:"updatedAt"`
+	Version     uint64          `json:"version" doc:"Grows with each edit; the ETag holds it"`
+	Clicks      uint64          `json:"clicks" doc:"People redirected in all time, imported totals included"`
+	Bots        uint64          `json:"bots" doc:"Bots redirected in all time"`
+	ClicksLeft  *uint64         `json:"clicksLeft" doc:"What remains of maxClicks"`
+	Health      *health.Health  `json:"health,omitempty" doc:"Absent until the destination has been checked"`
 }
 
 // Ref returns the link's current name.
 func (l *Link) Ref() Ref { return Ref{Domain: l.Domain, Code: l.Code} }
+
+// Target returns the link as the access policy sees it.
+func (l *Link) Target() access.Target { return access.Target{Owner: l.Owner, Workspace: l.Workspace} }
 
 // Expired reports whether the link has passed its expiry or its click limit.
 func (l *Link) Expired(now time.Time) bool {
@@ -100,7 +105,7 @@ func codeTexts(codes []store.Code) []string {
 func (s *Service) view(l *store.Link, tally store.Tally) Link {
 	v := Link{
 		ID: l.ID, Code: l.Codes[0].Text, Codes: codeTexts(l.Codes), Domain: l.Domain, ShortURL: s.domains.ShortURL(l.Key()),
-		Fields: fieldsOf(l), Status: l.Status(), HasPassword: l.PasswordHash != "", Owner: l.Owner,
+		Fields: fieldsOf(l), Status: l.Status(), HasPassword: l.PasswordHash != "", Owner: l.Owner, Workspace: l.Workspace,
 		CreatedAt: l.CreatedAt, UpdatedAt: l.UpdatedAt, Version: l.Version, Clicks: tally.Clicks, Bots: tally.Bots,
 	}
 	if l.MaxClicks > 0 {

@@ -28,6 +28,10 @@ type Filter struct {
 	Text  string
 	Tag   string
 	Owner store.Owner
+	// Workspace picks the links in one workspace.
+	Workspace store.Workspace
+	// Personal picks the caller's personal links, or those of Owner. It is ignored if Workspace is set.
+	Personal bool
 	// Domain is nil for all domains.
 	Domain *string
 	// Status is a status, several joined by commas, or "all". Empty leaves out deleted links.
@@ -75,8 +79,8 @@ func (s *Service) List(ctx context.Context, caller access.Caller, f Filter) (Pag
 }
 
 // Tags returns the tags of the links that the caller may see.
-func (s *Service) Tags(ctx context.Context, caller access.Caller) ([]store.TagCount, error) {
-	q, err := s.query(ctx, caller, Filter{})
+func (s *Service) Tags(ctx context.Context, caller access.Caller, within Within) ([]store.TagCount, error) {
+	q, err := s.query(ctx, caller, within.Filter())
 	if err != nil {
 		return nil, err
 	}
@@ -90,17 +94,25 @@ func (s *Service) Tags(ctx context.Context, caller access.Caller) ([]store.TagCo
 // query turns a filter into a store query for the links that the caller may see.
 func (s *Service) query(ctx context.Context, caller access.Caller, f Filter) (q store.Query, err error) {
 	q = store.Query{Text: norm.NFC.String(strings.TrimSpace(f.Text)), Tag: f.Tag, Owner: f.Owner, Limit: f.Limit}
+	q.Scope, err = s.scope(ctx, caller, f)
+	if err != nil {
+		return q, err
+	}
 	if err := caller.Narrow(&q); err != nil {
 		return q, err
 	}
 	if words := q.Text + q.Tag + string(q.Owner); !utf8.ValidString(words) || strings.ContainsRune(words, 0) {
 		return q, fault.New(fault.Invalid, "the search is not text: it holds a NUL or invalid UTF-8").In("q")
 	}
-	if _, path, own := s.domains.Own(q.Text); own && path != "" {
-		q.Text = DecodePath(path)
+	key, own, err := s.keyOf(ctx, caller, q.Text)
+	if err != nil {
+		return q, err
+	}
+	if own && key.Code != "" {
+		q.Text = key.Code
 	}
 	if f.Domain != nil {
-		domain, err := s.domains.ResolveEvenRemoved(ctx, *f.Domain)
+		domain, err := s.knownDomain(ctx, caller, *f.Domain)
 		if err != nil {
 			return q, err
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/links/health"
 	"hop/store"
 )
@@ -27,8 +28,8 @@ func (s *Service) Purge(ctx context.Context, caller access.Caller, ref Ref, vers
 			return fmt.Errorf("listing the history of link %s: %w", l.ID, err)
 		}
 		change := store.Change{Updates: []store.Link{{
-			ID: l.ID, Version: l.Version + 1, Domain: l.Domain, Codes: l.Codes, Owner: l.Owner, State: store.Purged,
-			CreatedAt: l.CreatedAt, UpdatedAt: s.now(),
+			ID: l.ID, Version: l.Version + 1, Domain: l.Domain, Codes: l.Codes, Owner: l.Owner, Workspace: l.Workspace,
+			State: store.Purged, CreatedAt: l.CreatedAt, UpdatedAt: s.now(),
 			// Paths below it must stay gone, not pass to a shorter forwardPath link.
 			Options: store.Options{ForwardPath: l.ForwardPath},
 		}}}
@@ -39,6 +40,7 @@ func (s *Service) Purge(ctx context.Context, caller access.Caller, ref Ref, vers
 		report := store.Record{RecordKey: store.RecordKey{Kind: ReportKind, Key: l.ID.String()}}
 		change.Records = append(change.Records, store.RecordWrite{Record: report, Expect: store.AnyVersion, Delete: true})
 		change.Records = append(change.Records, health.EraseCheckup(l.ID)...)
+		change.Records = append(change.Records, s.auditWrites(caller, audit.LinkPurged, &l, "")...)
 		s.events.Updated(ctx, &change, &l)
 		if err := s.store.Commit(ctx, change); err != nil {
 			return fmt.Errorf("purging link %s: %w", l.ID, err)

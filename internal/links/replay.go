@@ -43,6 +43,10 @@ func (b *batch) replay(ctx context.Context) (results []Result, err error) {
 		return nil, nil
 	}
 	scope := string(b.caller.Name)
+	if b.caller.Confined != "" {
+		// One account's tokens for different workspaces are given to different people.
+		scope += "\x00" + string(b.caller.Confined)
+	}
 	if !b.caller.SignedIn() {
 		// Strangers share one name, so a key is theirs only with the same request.
 		scope += "\x00" + b.key.Request
@@ -78,9 +82,13 @@ func (b *batch) replayItem(ctx context.Context, item answerItem) (Result, error)
 	if link.State == store.Purged {
 		return Result{Err: fault.New(fault.NotFound, "the link that this Idempotency-Key created has been purged")}, nil
 	}
+	movedAway := !b.caller.SeesWorkspace(link.Workspace)
 	link, err = b.asOf(ctx, link, item.Version)
 	if err != nil {
 		return Result{}, err
+	}
+	if movedAway || !b.caller.SeesWorkspace(link.Workspace) {
+		return Result{Err: fault.New(fault.NotFound, "the link that this Idempotency-Key created is no longer yours to see")}, nil
 	}
 	view := b.view(&link, store.Tally{Clicks: item.Clicks, Bots: item.Bots, Spent: item.Spent})
 	return Result{Link: &view, Reused: item.Reused}, nil

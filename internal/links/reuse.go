@@ -61,7 +61,7 @@ func (b *batch) reuseIfFitting(ctx context.Context, item *batchItem, listed stor
 	// A list may show a link that is not durable yet, which a point read does not.
 	// If that link was made with reuse too, the lock makes this commit start again.
 	stored, err := b.source(ctx, nil).Link(listed.Key())
-	if stored == nil {
+	if stored == nil || stored.Workspace != listed.Workspace {
 		return nil, err
 	}
 	found, err := b.viewOne(ctx, *stored)
@@ -77,7 +77,7 @@ func (b *batch) reuseIfFitting(ctx context.Context, item *batchItem, listed stor
 // fits reports whether a link has all that the item asks for.
 func (item *batchItem) fits(l *store.Link) bool {
 	want, d := &item.link, item.draft
-	if l.URL != want.URL || l.Domain != want.Domain || (l.PasswordHash == "") != (d.Password == "") {
+	if l.URL != want.URL || l.Domain != want.Domain || l.Workspace != want.Workspace || (l.PasswordHash == "") != (d.Password == "") {
 		return false
 	}
 	if d.Alias != "" && !l.HasCode(want.Codes[0].Text) {

@@ -10,7 +10,7 @@ import (
 )
 
 // Revert makes a new version of a link that is like the old version to, if the link
-// still has the given version. The link keeps all its codes, its owner and any quarantine.
+// still has the given version. The link keeps all its codes, its owner, its workspace and any quarantine.
 func (s *Service) Revert(ctx context.Context, caller access.Caller, ref Ref, version, to uint64) (Link, error) {
 	return s.change(ctx, caller, ref, version, func(l *store.Link) error { return s.revert(ctx, caller, l, to) })
 }
@@ -43,7 +43,9 @@ func (s *Service) revert(ctx context.Context, caller access.Caller, l *store.Lin
 		return err
 	}
 	l.State, l.PasswordHash = old.State, old.PasswordHash
-	return s.apply(ctx, caller, l, Edit{Fields: fieldsOf(&old), Alias: old.Codes[0].Text, Status: l.Status(), Owner: l.Owner})
+	e := editOf(l)
+	e.Fields, e.Alias = fieldsOf(&old), old.Codes[0].Text
+	return s.apply(ctx, caller, l, e)
 }
 
 // Restore undoes a link's deletion. A link that was disabled before it was deleted stays disabled.

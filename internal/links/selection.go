@@ -22,6 +22,9 @@ func (s *Service) Select(ctx context.Context, caller access.Caller, f Filter) (S
 	return Selection{service: s, query: q}, err
 }
 
+// AnyHolder reports whether no link is left out for its holder, as for an admin who names no workspace.
+func (sel Selection) AnyHolder() bool { return sel.query.Scope == nil }
+
 // Count returns the number of links.
 func (sel Selection) Count(ctx context.Context) (uint64, error) {
 	n, err := sel.service.store.CountLinks(ctx, sel.query)

@@ -97,21 +97,63 @@ func (s *Service) GetByID(ctx context.Context, caller access.Caller, id store.Li
 
 // Stored is Get for the link as the store has it.
 func (s *Service) Stored(ctx context.Context, caller access.Caller, ref Ref) (store.Link, error) {
-	domain, err := s.domains.ResolveEvenRemoved(ctx, ref.Domain)
+	if err := caller.CheckListing(access.ReadLinks); err != nil {
+		return store.Link{}, err
+	}
+	domain, err := s.knownDomain(ctx, caller, ref.Domain)
 	if err != nil {
 		return store.Link{}, err
 	}
-	stored, err := s.read(ctx, domain, norm.NFC.String(ref.Code))
-	if errors.Is(err, store.ErrNotFound) && strings.Contains(ref.Code, "/") {
-		if url, urlErr := destination.Web().Normalize(ref.Code); urlErr == nil {
-			domain, path, own := s.domains.Own(url)
-			if !own {
-				return stored, fault.New(fault.NotFound, "%s is neither a code nor a short URL below %s", fault.Quote(ref.Code), s.domains.Base)
-			}
-			stored, err = s.read(ctx, domain.Host, DecodePath(path))
+	stored, readErr := s.read(ctx, domain, norm.NFC.String(ref.Code))
+	if url := asURL(ref.Code); url != "" && errors.Is(readErr, store.ErrNotFound) {
+		key, own, err := s.keyOf(ctx, caller, url)
+		if err != nil {
+			return store.Link{}, err
 		}
+		if !own {
+			return store.Link{}, fault.New(fault.NotFound, "%s is neither a code nor a short URL below %s", fault.Quote(ref.Code), s.domains.Base)
+		}
+		stored, readErr = s.read(ctx, key.Domain, key.Code)
 	}
-	return stored, checkVisible(caller, &stored, err, "the code "+fault.Quote(ref.Code))
+	if err := checkVisible(caller, &stored, readErr, "the code "+fault.Quote(ref.Code)); err != nil {
+		return store.Link{}, err
+	}
+	return stored, nil
+}
+
+// asURL returns the URL that was given in place of a code, or "".
+func asURL(code string) string {
+	if !strings.Contains(code, "/") {
+		return ""
+	}
+	url, err := destination.Web().Normalize(code)
+	if err != nil {
+		return ""
+	}
+	return url
+}
+
+// knownDomain returns the host of a domain on which the caller looks for existing links.
+func (s *Service) knownDomain(ctx context.Context, caller access.Caller, name string) (string, error) {
+	domain, err := s.domains.ResolveAny(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	known, err := s.knowsDomain(ctx, caller, domain)
+	if err == nil && !known {
+		err = domains.NotRegistered(domain.Host)
+	}
+	return domain.Host, err
+}
+
+// keyOf returns the domain and code of a short URL. It is false for a URL that is not on a domain that the caller knows.
+func (s *Service) keyOf(ctx context.Context, caller access.Caller, url string) (key store.Key, own bool, err error) {
+	domain, path, own := s.domains.Own(url)
+	if !own {
+		return store.Key{}, false, nil
+	}
+	known, err := s.knowsDomain(ctx, caller, domain)
+	return store.Key{Domain: domain.Host, Code: DecodePath(path)}, known, err
 }
 
 func (s *Service) read(ctx context.Context, domain, code string) (store.Link, error) {
@@ -121,7 +163,7 @@ func (s *Service) read(ctx context.Context, domain, code string) (store.Link, er
 	return s.store.Link(ctx, store.Key{Domain: domain, Code: code})
 }
 
-// checkVisible makes another member's link look like no link at all.
+// checkVisible makes a link that the caller may not read look like no link at all.
 func checkVisible(caller access.Caller, l *store.Link, readErr error, name string) error {
 	switch {
 	case readErr != nil && !errors.Is(readErr, store.ErrNotFound):

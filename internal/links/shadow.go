@@ -15,7 +15,7 @@ import (
 // A link shadows another when it gets the visitors of a path that led to the other.
 
 // differentHolders reports whether two links belong to people who must not get each other's visitors.
-func differentHolders(a, b *store.Link) bool { return a.Owner != b.Owner }
+func differentHolders(a, b *store.Link) bool { return !access.Link(a).SameHolder(access.Link(b)) }
 
 // checkShadowing refuses a change by which a link would take visitors from
 // another holder's link. For a new link, before is empty.

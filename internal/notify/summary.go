@@ -9,6 +9,7 @@ import (
 
 	"hop/analytics"
 	"hop/internal/access"
+	"hop/internal/links"
 	"hop/internal/notify/events"
 	"hop/store"
 )
@@ -74,11 +75,11 @@ func (s *Service) summarizeFor(ctx context.Context, l *listener, row store.Row[d
 		return nil
 	}
 	week := analytics.Params{From: day(due.AddDate(0, 0, -7)), To: day(due.AddDate(0, 0, -1)), TZ: l.zone().String()}
-	report, err := s.config.Reports.Overview(ctx, l.as, week)
+	report, err := s.config.Reports.Overview(ctx, l.as, links.Within{}, week)
 	if err != nil {
 		return fmt.Errorf("counting last week's clicks for channel %s: %w", l.id, err)
 	}
-	top, err := s.config.Reports.TopLinks(ctx, l.as, week, summaryLinks)
+	top, err := s.config.Reports.TopLinks(ctx, l.as, links.Within{}, week, summaryLinks)
 	if err != nil {
 		return fmt.Errorf("finding last week's top links for channel %s: %w", l.id, err)
 	}

@@ -40,8 +40,8 @@ func (s *Service) Sparkline(ctx context.Context, l *links.Link, days int, zone *
 }
 
 // Overview reports the clicks of all the links that the caller may see.
-func (s *Service) Overview(ctx context.Context, caller access.Caller, p analytics.Params) (analytics.Report, error) {
-	ids, err := s.counted(ctx, caller)
+func (s *Service) Overview(ctx context.Context, caller access.Caller, within links.Within, p analytics.Params) (analytics.Report, error) {
+	ids, err := s.counted(ctx, caller, within)
 	if err != nil {
 		return analytics.Report{}, err
 	}
@@ -49,8 +49,8 @@ func (s *Service) Overview(ctx context.Context, caller access.Caller, p analytic
 }
 
 // Totals adds up the all-time clicks and bots of the links that the caller may see.
-func (s *Service) Totals(ctx context.Context, caller access.Caller) (clicks, bots uint64, err error) {
-	ids, err := s.counted(ctx, caller)
+func (s *Service) Totals(ctx context.Context, caller access.Caller, within links.Within) (clicks, bots uint64, err error) {
+	ids, err := s.counted(ctx, caller, within)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -72,8 +72,8 @@ type TopLink struct {
 }
 
 // TopLinks returns up to n of the most clicked links that the caller may see.
-func (s *Service) TopLinks(ctx context.Context, caller access.Caller, p analytics.Params, n int) ([]TopLink, error) {
-	ids, err := s.counted(ctx, caller)
+func (s *Service) TopLinks(ctx context.Context, caller access.Caller, within links.Within, p analytics.Params, n int) ([]TopLink, error) {
+	ids, err := s.counted(ctx, caller, within)
 	if err != nil {
 		return nil, err
 	}
@@ -96,14 +96,16 @@ func (s *Service) TopLinks(ctx context.Context, caller access.Caller, p analytic
 }
 
 // counted returns the ids whose clicks the caller's overview adds up. For a
-// caller who sees every link, that is store.Site alone.
-func (s *Service) counted(ctx context.Context, caller access.Caller) ([]store.LinkID, error) {
-	if caller.CanOnAll(access.ReadLinks) {
-		return []store.LinkID{store.Site}, nil
-	}
-	visible, err := s.links.Select(ctx, caller, links.Filter{Status: "all"})
+// caller who sees every link and picks no part, that is store.Site alone.
+func (s *Service) counted(ctx context.Context, caller access.Caller, within links.Within) ([]store.LinkID, error) {
+	filter := within.Filter()
+	filter.Status = "all"
+	visible, err := s.links.Select(ctx, caller, filter)
 	if err != nil {
 		return nil, err
+	}
+	if visible.AnyHolder() {
+		return []store.LinkID{store.Site}, nil
 	}
 	return visible.AllIDs(ctx)
 }

@@ -118,24 +118,25 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	if err != nil {
 		return err
 	}
-	a.Domains, err = domains.New(ctx, domains.Config{
-		Store: a.Store, Base: base, RootURL: s.RootURL, NotFoundURL: s.NotFoundURL,
-		Follow: links.Follower(a.Store), Now: a.Now,
-	})
-	if err != nil {
-		return err
-	}
-	a.onClose(a.Domains.Close)
-	a.Clicks, err = analytics.New(ctx, analytics.Config{Store: a.Events.FlushStore(), Geo: a.Geo, Now: a.Now, Log: a.Log})
-	if err != nil {
-		return err
-	}
 	// Notify is created later, since it needs the accounts.
 	sendMail := func(ctx context.Context, to, subject, body string) error {
 		return a.Notify.SendMail(ctx, to, subject, body)
 	}
 	a.Accounts = accounts.New(accounts.Config{Store: a.Store, BaseURL: base.String(), Mail: sendMail, Now: a.Now, Log: a.Log})
 	a.onClose(a.Accounts.Close)
+	a.Domains, err = domains.New(ctx, domains.Config{
+		Store: a.Store, Accounts: a.Accounts, Base: base, RootURL: s.RootURL, NotFoundURL: s.NotFoundURL,
+		Follow: links.Follower(a.Store), Now: a.Now,
+	})
+	if err != nil {
+		return err
+	}
+	a.onClose(a.Domains.Close)
+	a.Accounts.KeepWorkspacesWith(a.Domains.OneIn)
+	a.Clicks, err = analytics.New(ctx, analytics.Config{Store: a.Events.FlushStore(), Geo: a.Geo, Now: a.Now, Log: a.Log})
+	if err != nil {
+		return err
+	}
 	a.Audit = audit.New(audit.Config{Store: a.Store, Since: a.Accounts.WorkspaceSince})
 	a.Links = links.New(a.LinksConfig())
 	return nil
@@ -156,7 +157,7 @@ func (a *App) wireFeatures() {
 	a.Reports = reports.New(a.Links, a.Clicks)
 	a.Ops = ops.New(ops.Config{Store: a.Store, Flush: a.Clicks.Flush, Now: a.Now, Log: a.Log})
 	a.Notify = a.newNotify(s.Mail)
-	a.Missed = missed.New(missed.Config{Store: a.metered, Links: a.Links, Domains: a.Domains, Now: a.Now})
+	a.Missed = missed.New(missed.Config{Store: a.metered, Links: a.Links, Domains: a.Domains, Accounts: a.Accounts, Now: a.Now})
 	a.Abuse = abuse.New(abuse.Config{
 		Store: a.metered, Links: a.Links, Domains: a.Domains, Limiter: a.Limiter, Events: a.Events, Now: a.Now,
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"hop/internal/access"
+	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
 	"hop/internal/transfer/source"
@@ -194,7 +195,7 @@ func (im *importer) domainOf(ctx context.Context, host string, own bool) (string
 	}
 	switch domain := im.cfg.Domains.ForHost([]byte(host)); {
 	case domain.Removed && !own:
-		return im.cfg.Domains.Resolve(ctx, host)
+		return "", domains.NotRegistered(host)
 	case im.newDomains[host]:
 		return host, nil
 	case domain.Host != "":

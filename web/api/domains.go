@@ -22,8 +22,9 @@ func (a *API) domainRoutes() []route {
 	domain, s := jsonOf[domains.Domain](), a.config.Domains
 	return []route{{
 		method: http.MethodGet, path: "/domains", id: "listDomains", group: group, summary: "List the further domains",
+		notes: "Those of other workspaces are left out.",
 		reply: jsonOf[Domains](), serve: func(c *call) error {
-			list, err := s.List(c.ctx)
+			list, err := s.List(c.ctx, c.caller)
 			return reply(c, Domains{list}, err)
 		},
 	}, {
@@ -39,7 +40,7 @@ func (a *API) domainRoutes() []route {
 	}, {
 		method: http.MethodGet, path: "/domains/{host}", id: "getDomain", group: group, summary: "Read a domain",
 		reply: domain, serve: func(c *call) error {
-			d, err := s.Get(c.ctx, c.r.PathValue("host"))
+			d, err := s.Get(c.ctx, c.caller, c.r.PathValue("host"))
 			return reply(c, d, err)
 		},
 	}, {

@@ -27,7 +27,7 @@ func (a *API) historyRoutes() []route {
 		reply:  jsonOf[History](), serve: a.getHistory,
 	}, {
 		method: http.MethodPost, path: "/links/{code}/revert", id: "revertLink", group: group, summary: "Go back to an earlier version",
-		notes:  "This makes a new version. The link keeps all its codes, its owner and any quarantine.",
+		notes:  "This makes a new version. The link keeps all its codes, its owner, its workspace and any quarantine.",
 		params: []param{domainParam}, body: jsonOf[Revert](), reply: jsonOf[links.Link](), serve: func(c *call) error {
 			to, err := read[Revert](c)
 			if err != nil {

@@ -17,6 +17,7 @@ const maxIdempotencyKey = 255
 
 var (
 	domainParam      = query("domain", "The link's domain, if it is not the default one")
+	withinParam      = query("workspace", "Only this workspace; empty for the caller's personal links")
 	ifMatchParam     = header("If-Match", "The ETag of the version that the change is meant for")
 	idempotencyParam = header("Idempotency-Key", "Makes a repeat within 24 hours give the first answer")
 )
@@ -63,7 +64,7 @@ func (a *API) linkRoutes() []route {
 		method: http.MethodGet, path: "/links", id: "listLinks", group: group, summary: "List and search links",
 		params: []param{
 			query("q", "Text in a code, destination, title or tag"), query("tag", "A tag"), query("owner", "A user or service account"),
-			query("domain", "One domain; empty for the default one"),
+			withinParam, query("domain", "One domain; empty for the default one"),
 			query("status", "active, disabled, quarantined, deleted or all; by default all but deleted"),
 			query("health", "ok, moved, broken or unknown; a link that has not been checked is none of them"),
 			query("sort", "newest (the default), oldest or clicks"),
@@ -74,7 +75,7 @@ func (a *API) linkRoutes() []route {
 		method: http.MethodGet, path: "/links/{code}", id: "getLink", group: group, summary: "Read a link",
 		params: []param{domainParam}, reply: link, serve: func(c *call) error { return c.replyLink(a.links.Get(c.ctx, c.caller, c.ref())) },
 	}, {
-		method: http.MethodPatch, path: "/links/{code}", id: "editLink", group: group, summary: "Edit, rename, disable or bring back a link",
+		method: http.MethodPatch, path: "/links/{code}", id: "editLink", group: group, summary: "Edit, rename, move, disable or bring back a link",
 		notes:  "The body is a JSON merge patch: what it leaves out stays, and null clears.",
 		params: []param{domainParam, ifMatchParam}, body: jsonOf[links.Edit](), reply: link, serve: a.editLink,
 	}, {
@@ -87,8 +88,8 @@ func (a *API) linkRoutes() []route {
 		params: []param{domainParam}, body: jsonOf[NewCode](), reply: link, serve: a.addCode,
 	}, {
 		method: http.MethodGet, path: "/tags", id: "listTags", group: group, summary: "List the tags in use",
-		reply: jsonOf[tags](), serve: func(c *call) error {
-			counts, err := a.links.Tags(c.ctx, c.caller)
+		params: []param{withinParam}, reply: jsonOf[tags](), serve: func(c *call) error {
+			counts, err := a.links.Tags(c.ctx, c.caller, c.within())
 			return reply(c, tags{counts}, err)
 		},
 	}}
@@ -97,6 +98,12 @@ func (a *API) linkRoutes() []route {
 // ref is the link that the route's path names.
 func (c *call) ref() links.Ref {
 	return links.Ref{Domain: c.query("domain"), Code: c.r.PathValue("code")}
+}
+
+// within is the part of the caller's links that withinParam picks.
+func (c *call) within() links.Within {
+	name := store.Workspace(c.query("workspace"))
+	return links.Within{Workspace: name, Personal: name == "" && c.params.Has("workspace")}
 }
 
 func (c *call) replyLink(link links.Link, err error) error {
@@ -208,7 +215,9 @@ func (a *API) listLinks(c *call) error {
 	if err != nil {
 		return err
 	}
+	within := c.within()
 	filter := links.Filter{
+		Workspace: within.Workspace, Personal: within.Personal,
 		Text: q.Get("q"), Tag: q.Get("tag"), Owner: store.Owner(q.Get("owner")),
 		Status: q.Get("status"), Health: health.Status(q.Get("health")),
 		Sort: q.Get("sort"), Limit: limit, Cursor: q.Get("cursor"),

@@ -15,8 +15,10 @@ func (a *API) missedRoutes() []route {
 	const group = "Statistics"
 	return []route{{
 		method: http.MethodGet, path: "/missed", id: "listMissed", group: group, summary: "List the unknown codes that are visited most",
-		reply: jsonOf[Missed](), serve: func(c *call) error {
-			codes, err := a.config.Missed.List(c.ctx, c.caller)
+		notes:  "A member of a workspace sees those of its domains.",
+		params: []param{query("workspace", "Only this workspace's domains; empty for those that belong to none")},
+		reply:  jsonOf[Missed](), serve: func(c *call) error {
+			codes, err := a.config.Missed.List(c.ctx, c.caller, c.within())
 			return reply(c, Missed{codes}, err)
 		},
 	}, {

@@ -65,17 +65,17 @@ func (a *API) statsRoutes() []route {
 		},
 	}, {
 		method: http.MethodGet, path: "/stats", id: "getStats", group: group, summary: "Report the clicks of all links",
-		notes:  "A member's report covers their own links.",
-		params: statsParams, reply: report, serve: func(c *call) error {
+		notes:  "A member's report covers their own links and those of their workspaces.",
+		params: slices.Concat([]param{withinParam}, statsParams), reply: report, serve: func(c *call) error {
 			if err := c.refuseSelection(); err != nil {
 				return err
 			}
-			stats, err := a.config.Reports.Overview(c.ctx, c.caller, c.statsParams())
+			stats, err := a.config.Reports.Overview(c.ctx, c.caller, c.within(), c.statsParams())
 			return reply(c, stats, err)
 		},
 	}, {
 		method: http.MethodGet, path: "/stats/links", id: "getTopLinks", group: group, summary: "List the most clicked links",
-		params: slices.Concat([]param{query("limit", "From 1 to 100; 10 by default")}, statsParams), reply: jsonOf[TopLinks](),
+		params: slices.Concat([]param{query("limit", "From 1 to 100; 10 by default"), withinParam}, statsParams), reply: jsonOf[TopLinks](),
 		serve: func(c *call) error {
 			if err := c.refuseSelection(); err != nil {
 				return err
@@ -84,7 +84,7 @@ func (a *API) statsRoutes() []route {
 			if err != nil {
 				return err
 			}
-			top, err := a.config.Reports.TopLinks(c.ctx, c.caller, c.statsParams(), min(cmp.Or(limit, 10), maxTopLinks))
+			top, err := a.config.Reports.TopLinks(c.ctx, c.caller, c.within(), c.statsParams(), min(cmp.Or(limit, 10), maxTopLinks))
 			return reply(c, TopLinks{top}, err)
 		},
 	}, {

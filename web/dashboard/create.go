@@ -31,7 +31,7 @@ type createForm struct {
 
 func (d *Dashboard) createForm(r *request, f *form) (createForm, error) {
 	c := createForm{form: f, Zone: r.formZone().String()}
-	list, err := d.cfg.Domains.List(r.Context())
+	list, err := d.cfg.Domains.List(r.Context(), r.caller)
 	if err != nil {
 		return c, fmt.Errorf("listing domains: %w", err)
 	}

@@ -19,7 +19,7 @@ type domainsPage struct {
 func (d *Dashboard) domainsPage(r *request) error { return d.showDomains(r, newForm(nil)) }
 
 func (d *Dashboard) showDomains(r *request, f *form) error {
-	list, err := d.cfg.Domains.List(r.Context())
+	list, err := d.cfg.Domains.List(r.Context(), r.caller)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (d *Dashboard) addDomain(r *request) error {
 func (d *Dashboard) domainPage(r *request) error { return d.showStoredDomain(r, "") }
 
 func (d *Dashboard) showStoredDomain(r *request, removeProblem string) error {
-	domain, err := d.cfg.Domains.Get(r.Context(), r.form.Get("host"))
+	domain, err := d.cfg.Domains.Get(r.Context(), r.caller, r.form.Get("host"))
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,9 @@ func showDomain(r *request, f *form, removeProblem string) error {
 
 func (d *Dashboard) editDomain(r *request) error {
 	_, err := d.cfg.Domains.Edit(r.Context(), r.caller, r.form.Get("host"), func(s *domains.DomainSettings) error {
+		workspace := s.Workspace
 		*s = domainSettings(r.form)
+		s.Workspace = workspace
 		return nil
 	})
 	if err != nil {

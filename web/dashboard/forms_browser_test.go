@@ -159,7 +159,7 @@ func mistakesByKeyboard(browser context.Context, t *testing.T) {
 	b.do(chromedp.Focus(chromedp.CSS(".danger[popovertarget]")), chromedp.KeyEvent(kb.Enter))
 	b.shows(":popover-open", "Remove go.example.com?")
 	b.photograph("domain-remove")
-	must(hop.Domains.Get(t.Context(), "go.example.com"))
+	must(hop.Domains.Get(t.Context(), access.Local(), "go.example.com"))
 	b.leave(chromedp.KeyEvent("\t\t" + kb.Enter))
 	b.shows(".notice", "Removed go.example.com")
 }

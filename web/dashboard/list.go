@@ -105,7 +105,7 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 
 // tagOptions answers the script with the most used tags, as options of a select.
 func (d *Dashboard) tagOptions(r *request) error {
-	tags, err := d.cfg.Links.Tags(r.Context(), r.caller)
+	tags, err := d.cfg.Links.Tags(r.Context(), r.caller, links.Within{})
 	if err != nil {
 		return fmt.Errorf("listing tags: %w", err)
 	}

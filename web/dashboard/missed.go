@@ -29,7 +29,7 @@ func (d *Dashboard) missedPage(r *request) error { return d.showMissed(r, newFor
 
 // showMissed draws the list, with a refused form in the row of its code.
 func (d *Dashboard) showMissed(r *request, refused *form) error {
-	codes, err := d.cfg.Missed.List(r.Context(), r.caller)
+	codes, err := d.cfg.Missed.List(r.Context(), r.caller, links.Within{})
 	if err != nil {
 		return fmt.Errorf("listing missed codes: %w", err)
 	}

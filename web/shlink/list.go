@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/store"
 	"hop/web/internal/listing"
@@ -16,7 +17,7 @@ func (h *handler) list(ctx context.Context, c *call) error {
 	paging := q.pagination(10)
 	request := listing.Request{Name: q.Encode()}
 	request.Offset, request.Size = paging.span()
-	named, err := h.domainsContaining(ctx, q.Get("searchTerm"))
+	named, err := h.domainsContaining(ctx, c.caller, q.Get("searchTerm"))
 	if err != nil {
 		return err
 	}
@@ -92,12 +93,12 @@ func (h *handler) filter(q *query, namedDomains []string) (links.Filter, func(*l
 }
 
 // domainsContaining returns the domains whose host contains a search term, with "" for the default one.
-func (h *handler) domainsContaining(ctx context.Context, search string) ([]string, error) {
+func (h *handler) domainsContaining(ctx context.Context, caller access.Caller, search string) ([]string, error) {
 	search = store.Fold(strings.TrimSpace(search))
 	if search == "" {
 		return nil, nil
 	}
-	further, err := h.Domains.List(ctx)
+	further, err := h.Domains.List(ctx, caller)
 	if err != nil {
 		return nil, fmt.Errorf("listing domains: %w", err)
 	}

@@ -35,7 +35,7 @@ func (h *handler) visits(ctx context.Context, c *call) error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	clicks, bots, err := h.Reports.Totals(ctx, c.caller)
+	clicks, bots, err := h.Reports.Totals(ctx, c.caller, links.Within{})
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (h *handler) tags(ctx context.Context, c *call) error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	counts, err := h.Links.Tags(ctx, c.caller)
+	counts, err := h.Links.Tags(ctx, c.caller, links.Within{})
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (h *handler) domains(ctx context.Context, c *call) error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	further, err := h.Domains.List(ctx)
+	further, err := h.Domains.List(ctx, c.caller)
 	if err != nil {
 		return err
 	}

@@ -115,7 +115,7 @@ func (h *handler) list(ctx context.Context, caller access.Caller, r listing.Requ
 	if err != nil {
 		return nil, sums, err
 	}
-	sums.Clicks, _, err = h.Reports.Totals(ctx, caller)
+	sums.Clicks, _, err = h.Reports.Totals(ctx, caller, links.Within{})
 	return page, sums, err
 }
 

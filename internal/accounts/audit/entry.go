@@ -70,7 +70,7 @@ type Entry struct {
 	Actor     store.Owner     `json:"actor" doc:"Who did it"`
 	Action    Action          `json:"action"`
 	Target    string          `json:"target" doc:"The account, workspace, token, domain, channel or link that it was done to"`
-	Workspace store.Workspace `json:"workspace" doc:"Empty if it concerns no workspace"`
+	Workspace store.Workspace `json:"workspace" nullable:"true" doc:"Null if it concerns no workspace"`
 	Detail    string          `json:"detail" doc:"More about it, for people to read"`
 }
 

@@ -152,11 +152,12 @@ func (s *Service) find(ctx context.Context, r Report) (*store.Link, error) {
 		if strings.Contains(text, "://") {
 			return nil, fault.New(fault.Invalid, "%.100q is not one of this site's short URLs, which look like %s/CODE", text, hosts.Base).In("link")
 		}
-		host, err := hosts.Resolve(ctx, r.Domain)
+		// Anyone can visit a workspace's domain, and so may report its links.
+		named, err := hosts.Resolve(ctx, access.Local(), r.Domain)
 		if err != nil {
 			return nil, err
 		}
-		domain, path = hosts.ForHost([]byte(host)), strings.TrimPrefix(text, "/")
+		domain, path = named, strings.TrimPrefix(text, "/")
 	}
 	match, err := s.cfg.Links.Find(ctx, domain, path)
 	if err != nil {

@@ -16,8 +16,10 @@ import (
 	"unicode/utf8"
 
 	"hop/internal/access"
+	"hop/internal/accounts"
 	"hop/internal/domains"
 	"hop/internal/links"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 
@@ -25,8 +27,10 @@ const (
 	slots = 4096
 	// maxPath is the longest path, percent-encoded, that is counted.
 	maxPath = 200
-	// maxStored is how many codes are stored.
+	// maxStored is how many codes are stored, whatever their domain.
 	maxStored = 200
+	// minPerDomain is how many codes each domain keeps even past that, so that a busy domain cannot empty another's list.
+	minPerDomain = 20
 	// retention is how long a code is stored after its last visit.
 	retention = 30 * 24 * time.Hour
 )
@@ -45,10 +49,11 @@ const tableKey = "codes"
 
 // Config is what a Tracker needs.
 type Config struct {
-	Store   store.Store
-	Links   *links.Service
-	Domains *domains.Service
-	Now     func() time.Time
+	Store    store.Store
+	Links    *links.Service
+	Domains  *domains.Service
+	Accounts *accounts.Service
+	Now      func() time.Time
 }
 
 // Tracker counts misses in memory, and adds them to one stored list.
@@ -137,7 +142,14 @@ func (t *Tracker) merge(stored, fresh []Code) []Code {
 	slices.SortFunc(merged, func(a, b Code) int {
 		return cmp.Or(cmp.Compare(b.Visits, a.Visits), b.LastSeen.Compare(a.LastSeen), cmp.Compare(a.Code, b.Code))
 	})
-	return merged[:min(len(merged), maxStored)]
+	kept, perDomain := merged[:0], map[string]int{}
+	for _, c := range merged {
+		if len(kept) < maxStored || perDomain[c.Domain] < minPerDomain {
+			kept = append(kept, c)
+			perDomain[c.Domain]++
+		}
+	}
+	return kept
 }
 
 // Flush stores the counts so far. They are only a hint, so a failure drops them.
@@ -161,18 +173,28 @@ func (t *Tracker) save(ctx context.Context, fresh []Code, drop func(Code) bool) 
 	return nil
 }
 
-// List returns the most visited codes that still lead nowhere.
-func (t *Tracker) List(ctx context.Context, caller access.Caller) ([]Code, error) {
-	if err := caller.Check(access.ReadMissed); err != nil {
+// List returns the most visited codes that still lead nowhere, on the domains whose
+// misses the caller may see. Within.Personal picks the domains that belong to no workspace.
+func (t *Tracker) List(ctx context.Context, caller access.Caller, within links.Within) ([]Code, error) {
+	err := caller.CheckSomewhere(access.ReadMissed)
+	if within.Workspace != "" {
+		err = t.cfg.Accounts.CheckWorkspace(ctx, caller, access.ReadMissed, within.Workspace)
+	}
+	if err != nil {
 		return nil, err
 	}
+	narrowed := within != links.Within{}
 	row, err := table.Get(ctx, t.cfg.Store, tableKey)
 	if err != nil {
 		return nil, fmt.Errorf("reading the missed codes: %w", err)
 	}
 	codes := []Code{}
 	for _, c := range t.merge(row.Value, t.pending(false)) {
-		match, err := t.cfg.Links.Find(ctx, t.cfg.Domains.ForHost([]byte(c.Domain)), domains.EscapeCode(c.Code))
+		domain := t.cfg.Domains.ForHost([]byte(c.Domain))
+		if !caller.CanOn(access.ReadMissed, access.In(domain.Workspace)) || narrowed && domain.Workspace != within.Workspace {
+			continue
+		}
+		match, err := t.cfg.Links.Find(ctx, domain, domains.EscapeCode(c.Code))
 		if err != nil {
 			return nil, err
 		}
@@ -185,8 +207,22 @@ func (t *Tracker) List(ctx context.Context, caller access.Caller) ([]Code, error
 
 // Dismiss takes a code off the list until it is missed again.
 func (t *Tracker) Dismiss(ctx context.Context, caller access.Caller, ref links.Ref) error {
-	if err := caller.Check(access.DismissMissed); err != nil {
+	if err := t.checkDismiss(ctx, caller, ref.Domain); err != nil {
 		return err
 	}
 	return t.save(ctx, t.pending(true), func(c Code) bool { return c.Domain == ref.Domain && c.Code == ref.Code })
+}
+
+func (t *Tracker) checkDismiss(ctx context.Context, caller access.Caller, host string) error {
+	if caller.CanOnAll(access.DismissMissed) || !caller.CanSomewhere(access.DismissMissed) {
+		return caller.Check(access.DismissMissed)
+	}
+	domain, err := t.cfg.Domains.Resolve(ctx, caller, host)
+	if err != nil {
+		return err
+	}
+	if domain.Workspace == "" {
+		return fault.New(fault.Forbidden, "only an admin may dismiss the missed codes of a domain that belongs to no workspace")
+	}
+	return caller.CheckOn(access.DismissMissed, access.In(domain.Workspace))
 }

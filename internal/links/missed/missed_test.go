@@ -46,7 +46,7 @@ func (f *fixture) miss(domain, path string, visits int) {
 }
 
 func (f *fixture) list() []Code {
-	codes, err := f.List(f.t.Context(), access.Local())
+	codes, err := f.List(f.t.Context(), access.Local(), links.Within{})
 	f.must(err)
 	return codes
 }
@@ -114,7 +114,7 @@ func TestAFloodDoesNotPushOutAFrequentCode(t *testing.T) {
 
 func TestAMemberNeitherSeesNorDismisses(t *testing.T) {
 	f, member := newFixture(t), access.Caller{Name: "ada", Role: access.Member}
-	_, listErr := f.List(t.Context(), member)
+	_, listErr := f.List(t.Context(), member, links.Within{})
 	dismissErr := f.Dismiss(t.Context(), member, links.Ref{Code: "a"})
 	if !fault.Is(listErr, fault.Forbidden) || !fault.Is(dismissErr, fault.Forbidden) {
 		t.Errorf("listing gave %v, and dismissing %v", listErr, dismissErr)
