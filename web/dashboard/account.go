@@ -1,8 +1,6 @@
 package dashboard
 
 import (
-	"cmp"
-
 	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/platform/fault"
@@ -14,37 +12,37 @@ type userPage struct {
 	User     accounts.User
 	Sessions []accounts.Session
 	Form     *form
-	Roles    []option
 }
 
-func (d *Dashboard) showUser(r *request, template, name string, f *form) error {
+func (d *Dashboard) loadUserPage(r *request, name string, f *form) (userPage, error) {
 	user, err := d.cfg.Accounts.User(r.Context(), r.caller, name)
 	if err != nil {
-		return err
+		return userPage{}, err
 	}
 	sessions, err := d.cfg.Accounts.Sessions(r.Context(), r.caller, name)
 	if err != nil {
-		return err
+		return userPage{}, err
 	}
-	f.Set("role", cmp.Or(f.Get("role"), string(user.Role)))
-	page := userPage{r.frame(string(user.Name)), user, sessions, f, roleOptions(access.Admin)}
-	page.Here = "/-/account"
-	if template == "user.html" {
-		page.Here = userPath(name)
-	}
-	return render(r, template, page)
+	return userPage{r.frame(string(user.Name)), user, sessions, f}, nil
 }
 
-func (d *Dashboard) accountPage(r *request) error {
-	return d.showUser(r, "account.html", string(r.caller.Name), newForm(nil))
+func (d *Dashboard) showAccount(r *request, f *form) error {
+	page, err := d.loadUserPage(r, string(r.caller.Name), f)
+	if err != nil {
+		return err
+	}
+	page.Here = "/-/account"
+	return render(r, "account.html", page)
 }
+
+func (d *Dashboard) accountPage(r *request) error { return d.showAccount(r, newForm(nil)) }
 
 func (d *Dashboard) changePassword(r *request) error {
 	err := d.attempt(r, string(r.caller.Name), fault.Forbidden, func() error {
 		return d.cfg.Accounts.ChangePassword(r.Context(), r.caller, r.form.Get("currentPassword"), r.form.Get("password"))
 	})
 	if err != nil {
-		return d.showUser(r, "account.html", string(r.caller.Name), r.reject(err))
+		return d.showAccount(r, r.reject(err))
 	}
 	return r.done("/-/account", "Your password is changed, and your other sessions have ended.")
 }
@@ -62,6 +60,7 @@ func roleOptions(of access.Role) []option {
 	for _, o := range []option{
 		{string(access.Member), "Member: their own links"},
 		{string(access.Viewer), "Viewer: reads all links"},
+		{string(access.Guest), "Guest: only workspaces"},
 		{string(access.Admin), "Admin: everything"},
 	} {
 		if of.Covers(access.Role(o.Value)) {

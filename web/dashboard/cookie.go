@@ -11,6 +11,7 @@ const (
 	ssoCookie     = "hop_sso"
 	noticeCookie  = "hop_notice"
 	warningCookie = "hop_warning"
+	shownCookie   = "hop_workspace"
 	// zoneCookie is set by the script.
 	zoneCookie = "hop_zone"
 )

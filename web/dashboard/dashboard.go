@@ -17,6 +17,7 @@ import (
 
 	"hop/analytics"
 	"hop/internal/accounts"
+	"hop/internal/accounts/audit"
 	"hop/internal/accounts/sso"
 	"hop/internal/domains"
 	"hop/internal/links"
@@ -46,6 +47,7 @@ type Config struct {
 	Links     *links.Service
 	Reports   *reports.Service
 	Accounts  *accounts.Service
+	Audit     *audit.Log
 	Domains   *domains.Service
 	Limiter   *ratelimit.Limiter
 	Missed    *missed.Tracker
@@ -120,6 +122,9 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (d *Dashboard) handler(route endpoint) http.HandlerFunc {
 	return func(w http.ResponseWriter, in *http.Request) {
+		if route.secretInAddress {
+			w.Header().Set("Referrer-Policy", "strict-origin")
+		}
 		r := d.newRequest(w, in, route)
 		defer r.upload.close()
 		if err := d.serve(r); err != nil {
@@ -140,6 +145,11 @@ func (d *Dashboard) serve(r *request) error {
 		r.upload.err = r.readUpload() // for the handler to show in its form
 	} else if err := r.readForm(); err != nil {
 		return err
+	}
+	if r.caller.SignedIn() {
+		if err := r.readShown(); err != nil {
+			return err
+		}
 	}
 	if r.fromOwnPage() {
 		return d.serveOnce(r)

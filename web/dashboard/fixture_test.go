@@ -16,6 +16,7 @@ import (
 	"hop/internal/accounts"
 	"hop/internal/links"
 	"hop/internal/server/servertest"
+	"hop/store"
 )
 
 // person is a browser without a script: it keeps cookies and fills in forms.
@@ -268,3 +269,42 @@ func filledIn(form *html.Node) url.Values {
 }
 
 func (p page) value(name string) string { return filledIn(p.root).Get(name) }
+
+func (p page) omits(texts ...string) page {
+	p.by.t.Helper()
+	for _, text := range texts {
+		if strings.Contains(p.Body, text) {
+			p.by.t.Errorf("%s is shown %q: %.1500s", p.by.caller.Name, text, p.text())
+		}
+	}
+	return p
+}
+
+// options returns the values that the first select of this name offers.
+func (p page) options(name string) (offered []string) {
+	for _, n := range elements(p.root, "select") {
+		if attrOf(n, "name") == name {
+			for _, o := range elements(n, "option") {
+				offered = append(offered, attrOf(o, "value"))
+			}
+			break
+		}
+	}
+	return offered
+}
+
+// secretOf returns the token in the URL of an invitation or a password link.
+func secretOf(link string) string { return must(url.Parse(link)).Query().Get("token") }
+
+func addWorkspaces(t *testing.T, hop *servertest.Hop, names ...string) {
+	for _, name := range names {
+		must(hop.Accounts.AddWorkspace(t.Context(), access.Local(), accounts.NewWorkspace{Name: name}))
+	}
+}
+
+// join makes the person a member of a workspace.
+func (p *person) join(name store.Workspace, role access.WorkspaceRole) *person {
+	must(p.hop.Accounts.SetMember(p.t.Context(), access.Local(), name, string(p.caller.Name), role))
+	p.caller = must(p.hop.Accounts.AuthenticateSession(p.t.Context(), p.cookies["hop_session"]))
+	return p
+}

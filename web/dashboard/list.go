@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/links/health"
 	"hop/store"
@@ -51,6 +52,9 @@ func (p listPage) Without(filter string) string {
 }
 
 func (d *Dashboard) listPage(r *request) error {
+	if !r.caller.CanSomewhere(access.ReadLinks) {
+		return render(r, "welcome.html", r.frame("No workspace"))
+	}
 	return d.showList(r, r.form, newForm(nil))
 }
 

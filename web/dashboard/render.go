@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hop/internal/access"
+	"hop/store"
 )
 
 //go:embed templates
@@ -28,6 +29,7 @@ func (d *Dashboard) parseTemplates() (*template.Template, error) {
 
 		"bare": bare, "capital": capital, "clip": func(n int, s string) string { return clip(s, n) }, "count": count,
 		"initial": initial, "number": number, "sentence": sentence, "webURL": isWebURL,
+		"workspaceLabel": workspaceLabel, "orNone": orNone, "actionLabel": actionLabel,
 	}).Funcs(fieldOptions()).ParseFS(templateFiles, "templates/*.html")
 }
 
@@ -39,6 +41,9 @@ type frame struct {
 	Menu, Settings  []choice
 	Notice, Warning string
 	Unread          int
+	// Switcher is nil for a caller who sees no workspace. Shown is its choice, for links and forms to keep.
+	Switcher *switcher
+	Shown    string
 	// Checking says that hop checks destinations.
 	Checking bool
 	// Here is the page's path and query, for a form to come back to.
@@ -61,11 +66,17 @@ func (r *request) frame(title string) frame {
 		f.Settings = settings
 	}
 	f.Menu = append(r.menuOf(mainMenu), choice{"Settings", settings[0].URL, f.Settings != nil})
+	if len(r.workspaces) > 0 {
+		f.Switcher = new(r.switcher(r.section(), ""))
+		f.Shown = r.shownParameter()
+	}
 	return f
 }
 
 // These say which controls a page shows.
 func (f frame) CanWrite() bool               { return f.Caller.Can(access.ChangeLinks) }
+func (f frame) HasInbox() bool               { return f.Caller.CanSomewhere(access.ManageChannels) }
+func (f frame) CanManageWorkspaces() bool    { return f.Caller.Can(access.ManageWorkspaces) }
 func (f frame) SeesAll() bool                { return f.Caller.CanOnAll(access.ReadLinks) }
 func (f frame) CanChangeOwners() bool        { return f.Caller.Can(access.ChangeOwners) }
 func (f frame) CanQuarantine() bool          { return f.Caller.Can(access.Quarantine) }
@@ -75,6 +86,14 @@ func (f frame) CanImport() bool              { return f.Caller.Can(access.Import
 func (f frame) CanDismissMissed() bool       { return f.Caller.Can(access.DismissMissed) }
 func (f frame) CanResolveReports() bool      { return f.Caller.Can(access.ResolveReports) }
 func (f frame) CanCreateServiceTokens() bool { return f.Caller.Can(access.CreateServiceTokens) }
+
+// SeesPeople reports whether pages name the others who work in a workspace. A guest must manage it to see them.
+func (f frame) SeesPeople(name store.Workspace) bool {
+	return f.Caller.Can(access.FindAccounts) || f.Caller.CanOn(access.ManageMembers, access.In(name))
+}
+
+// Narrowed reports whether the switcher has chosen less than everything.
+func (f frame) Narrowed() bool { return f.Shown != "" && shown(f.Shown) != showAll }
 
 func (f frame) Zone() string { return f.Now.Location().String() }
 
@@ -90,7 +109,7 @@ func render[T any](r *request, name string, data T) error {
 	}
 	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	r.w.WriteHeader(r.status)
-	_, _ = r.w.Write(withPageID(html.Bytes())) // it fails only once the client has gone
+	_, _ = r.w.Write(r.withPageFields(html.Bytes())) // it fails only once the client has gone
 	return nil
 }
 

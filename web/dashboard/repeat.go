@@ -33,9 +33,17 @@ const (
 // postForm matches nothing that users wrote, since templates escape < and >.
 var postForm = regexp.MustCompile(`<form\s[^>]*\bmethod="post"[^>]*>`)
 
-// withPageID adds one new id to all the forms of a page that post.
-func withPageID(html []byte) []byte {
-	return postForm.ReplaceAll(html, []byte(`$0<input type="hidden" name="`+pageIDField+`" value="`+rand.Text()+`">`))
+// withPageFields adds one new id, and the switcher's choice, to all the forms of a page that post.
+func (r *request) withPageFields(html []byte) []byte {
+	// Neither value has a character that needs escaping.
+	hidden := func(name, value string) string {
+		return `<input type="hidden" name="` + name + `" value="` + value + `">`
+	}
+	fields := hidden(pageIDField, rand.Text())
+	if choice := r.shownParameter(); choice != "" {
+		fields += hidden(shownField, choice)
+	}
+	return postForm.ReplaceAll(html, []byte("$0"+fields))
 }
 
 // fromOwnPage reports whether the request is a form that render has drawn.

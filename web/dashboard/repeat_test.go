@@ -108,6 +108,15 @@ func TestEveryFormTakesEffectOnce(t *testing.T) {
 		change := values("currentPassword", "long enough", "password", "another one")
 		send(t, root, "/-/account/password", change).follow().says("Your password is changed")
 
+		must(hop.Accounts.AddWorkspace(t.Context(), access.Local(), accounts.NewWorkspace{Name: "acme"}))
+		invite := func() string {
+			return secretOf(must(hop.Accounts.Invite(t.Context(), access.Local(), accounts.NewInvitation{Workspace: "acme"})).URL)
+		}
+		send(t, stranger(t, hop), "/-/invitation", values("token", invite(), "name", "gus", "password", "long enough")).follow()
+		joiner := send(t, signIn(t, hop, "jo", access.Guest), "/-/invitation/join", values("token", invite())).follow().by
+		// Leaving takes away the right to send the form.
+		send(t, joiner, "/-/workspaces/acme/members/remove", values("account", "jo")).follow().says("no longer a member")
+
 		broken := httptest.NewServer(http.NotFoundHandler())
 		defer broken.Close()
 		channel := must(hop.Notify.AddChannel(t.Context(), access.Local(), notify.Settings{Kind: notify.Webhook, Target: broken.URL}))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hop/internal/access"
+	"hop/internal/accounts"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/zone"
 	"hop/internal/ratelimit"
@@ -28,6 +29,9 @@ type request struct {
 	d      *Dashboard
 	route  endpoint
 	caller access.Caller
+	// workspaces are those that the caller may see, and shown is what the switcher has chosen.
+	workspaces []accounts.Workspace
+	shown      shown
 	// now is in the viewer's zone.
 	now time.Time
 	// form holds the body of a POST, and otherwise the query.
@@ -50,11 +54,12 @@ func zoneNamed(name string) *time.Location { return cmp.Or(zone.Parse(name), tim
 
 func (r *request) authenticate() error {
 	caller, err := r.d.cfg.Accounts.AuthenticateSession(r.Context(), r.cookie(sessionCookie))
-	if err == nil {
-		caller.Addr = r.caller.Addr
-		r.caller = caller
+	if err != nil {
+		return err
 	}
-	return err
+	caller.Addr = r.caller.Addr
+	r.caller = caller
+	return r.loadWorkspaces()
 }
 
 // signedIn is for pages that are open to anyone, but differ for a user.
@@ -68,10 +73,13 @@ func (r *request) admit() error {
 	if err := r.authenticate(); err != nil {
 		return err
 	}
-	if !r.route.audience.has(r.caller) {
-		return fault.New(fault.Forbidden, "this is not open to a %s; ask an admin", r.caller.Role)
+	switch {
+	case r.route.audience.has(r.caller):
+		return nil
+	case !r.caller.CanSomewhere(access.ReadLinks):
+		return fault.New(fault.Forbidden, "you are in no workspace; ask whoever gave you this account for an invitation")
 	}
-	return nil
+	return fault.New(fault.Forbidden, "this is not open to a %s; ask an admin", r.caller.Role)
 }
 
 func (r *request) formLimit() int64 {

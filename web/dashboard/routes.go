@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"hop/internal/access"
+	"hop/internal/accounts"
 )
 
 // endpoint is one page or action.
@@ -15,6 +16,8 @@ type endpoint struct {
 	serve    func(*request) error
 	// takesFile is set if the form is multipart, and its file is to be put into request.upload.
 	takesFile bool
+	// secretInAddress is set if the query may hold a secret, which must then stay out of Referer headers.
+	secretInAddress bool
 	// menu and label, if set, list the page in a menu, in the order of the table.
 	menu  menu
 	label string
@@ -36,15 +39,19 @@ func (d *Dashboard) routes() []endpoint {
 		on("GET /-/static/{name}", anyone, d.static),
 		on("POST /-/shorten", anyone, d.shorten),
 
-		on("GET /-/setup", anyone, d.setupPage),
+		on("GET /-/setup", anyone, d.setupPage).withSecret(),
 		on("POST /-/setup", anyone, d.setup),
-		on("GET /-/login", anyone, d.loginPage),
+		on("GET /-/login", anyone, d.loginPage).withSecret(), // on the way to an invitation
 		on(loginPattern, anyone, d.login),
 		on("GET /-/sso", anyone, d.beginSSO),
 		on("GET "+SSOCallback, anyone, d.finishSSO),
-		on(logoutPattern, may(access.ManageAccount), d.logout),
+		on(logoutPattern, signedIn, d.logout),
+		on("GET "+accounts.InvitationPath, anyone, d.invitationPage).withSecret(),
+		on("POST "+accounts.InvitationPath, anyone, d.acceptInvitation),
+		on("POST "+accounts.InvitationPath+"/join", signedIn, d.joinByInvitation),
+		on("GET /-/switch", signedIn, d.switchPage),
 
-		on("GET /-/links", may(access.ReadLinks), d.listPage).in(mainMenu, "Links"),
+		on("GET /-/links", signedIn, d.listPage).in(mainMenu, "Links"),
 		on("GET /-/tags", may(access.ReadLinks), d.tagOptions),
 		on("GET /-/new", may(access.CreateLinks), d.createPage),
 		on("POST /-/links", may(access.CreateLinks), d.create),
@@ -78,12 +85,12 @@ func (d *Dashboard) routes() []endpoint {
 		on("GET /-/inbox", may(access.ManageChannels), d.inboxPage),
 		on("POST /-/inbox/read", may(access.ManageChannels), d.markRead),
 
-		on("GET /-/account", may(access.ManageAccount), d.accountPage).in(settingsMenu, "Account"),
-		on("POST /-/account/password", may(access.ManageAccount), d.changePassword),
-		on("POST /-/account/sessions/revoke", may(access.ManageAccount), d.revokeSession),
-		on("GET /-/tokens", may(access.ManageAccount), d.tokensPage).in(settingsMenu, "API tokens"),
-		on("POST /-/tokens", may(access.ManageAccount), d.createToken),
-		on("POST /-/tokens/revoke", may(access.ManageAccount), d.revokeToken),
+		on("GET /-/account", signedIn, d.accountPage).in(settingsMenu, "Account"),
+		on("POST /-/account/password", signedIn, d.changePassword),
+		on("POST /-/account/sessions/revoke", signedIn, d.revokeSession),
+		on("GET /-/tokens", signedIn, d.tokensPage).in(settingsMenu, "API tokens"),
+		on("POST /-/tokens", signedIn, d.createToken),
+		on("POST /-/tokens/revoke", signedIn, d.revokeToken),
 		on("GET /-/channels", may(access.ManageChannels), d.channelsPage).in(settingsMenu, "Notifications"),
 		on("GET /-/channels/new", may(access.ManageChannels), d.newChannelPage),
 		on("POST /-/channels", may(access.ManageChannels), d.addChannel),
@@ -94,11 +101,22 @@ func (d *Dashboard) routes() []endpoint {
 		on("POST /-/channels/{channel}/remove", may(access.ManageChannels), d.removeChannel),
 		on("GET /-/deliveries", may(access.ManageChannels), d.deliveriesPage).in(settingsMenu, "Deliveries"),
 		on("POST /-/deliveries/replay", may(access.ManageChannels), d.replayDelivery),
+		on("GET "+workspacesPath, may(access.ReadWorkspaces), d.workspacesPage).in(settingsMenu, "Workspaces"),
+		on("POST /-/workspaces", may(access.ManageWorkspaces), d.addWorkspace),
+		on("GET /-/workspaces/{workspace}", signedIn, d.workspacePage),
+		on("POST /-/workspaces/{workspace}", may(access.ManageWorkspaces), d.editWorkspace),
+		on("POST /-/workspaces/{workspace}/remove", may(access.ManageWorkspaces), d.removeWorkspace),
+		on("POST /-/workspaces/{workspace}/members", may(access.ManageMembers), d.setMember),
+		on("POST /-/workspaces/{workspace}/members/remove", may(access.ReadWorkspaces), d.removeMember),
+		on("GET /-/invitations/new", may(access.ManageMembers), d.invitePage),
+		on("POST /-/invitations", may(access.ManageMembers), d.invite),
+		on("POST /-/invitations/revoke", may(access.ManageMembers), d.revokeInvitation),
 		on("GET /-/users", may(access.ManageUsers), d.usersPage).in(settingsMenu, "Users"),
 		on("POST /-/users", may(access.ManageUsers), d.addUser),
 		on("GET /-/users/edit", may(access.ManageUsers), d.userPage),
 		on("POST /-/users/role", may(access.ManageUsers), d.setRole),
 		on("POST /-/users/password", may(access.ManageUsers), d.setPassword),
+		on("POST /-/users/password-link", may(access.ManageUsers), d.createPasswordLink),
 		on("POST /-/users/remove", may(access.ManageUsers), d.removeUser),
 		on("GET /-/domains", may(access.ChangeDomains), d.domainsPage).in(settingsMenu, "Domains"),
 		on("POST /-/domains", may(access.ChangeDomains), d.addDomain),
@@ -109,22 +127,26 @@ func (d *Dashboard) routes() []endpoint {
 		on("POST /-/data/import", may(access.ImportLinks), d.importFile).withFile(),
 		on("GET /-/data/export", may(access.ExportLinks), d.export),
 		on("POST /-/data/backup", may(access.MakeBackups), d.backup),
+		on("GET /-/audit", may(access.ReadAudit), d.auditPage).in(settingsMenu, "Audit log"),
 		on("GET /-/bookmarklet", may(access.CreateLinks), d.bookmarkletPage).in(settingsMenu, "Bookmarklet"),
 		on("GET /-/docs", anyone, d.referencePage).in(settingsMenu, "API reference"),
 	}
 }
 
-// audience is who a route is for: anyone, or those who may take an action.
+// audience is who a route is for: anyone, or those who may take an action somewhere.
 type audience struct {
 	open   bool
 	action access.Action
 }
 
-var anyone = audience{open: true}
+var (
+	anyone   = audience{open: true}
+	signedIn = may(access.ManageAccount)
+)
 
 func may(action access.Action) audience { return audience{action: action} }
 
-func (a audience) has(caller access.Caller) bool { return a.open || caller.Can(a.action) }
+func (a audience) has(caller access.Caller) bool { return a.open || caller.CanSomewhere(a.action) }
 
 type menu uint8
 
@@ -143,6 +165,13 @@ func (r endpoint) withFile() endpoint {
 	return r
 }
 
+func (r endpoint) withSecret() endpoint {
+	r.secretInAddress = true
+	return r
+}
+
+func (r endpoint) path() string { return strings.TrimPrefix(r.Pattern, "GET ") }
+
 // choice is an entry of a menu, a row of tabs or a list of presets.
 type choice struct {
 	Label, URL string
@@ -154,10 +183,32 @@ type choice struct {
 func (r *request) menuOf(m menu) []choice {
 	var entries []choice
 	for _, route := range r.d.table {
-		if route.menu == m && route.audience.has(r.caller) {
-			path := strings.TrimPrefix(route.Pattern, "GET ")
-			entries = append(entries, choice{route.label, r.d.base + path, strings.HasPrefix(r.URL.Path+"/", path+"/")})
+		if route.menu == m && r.lists(route) {
+			target := r.d.base + address(route.path(), shownField, r.shownParameter())
+			entries = append(entries, choice{route.label, target, r.isBelow(route)})
 		}
 	}
 	return entries
+}
+
+// lists reports whether a route is in one of the caller's menus.
+func (r *request) lists(route endpoint) bool {
+	if route.path() == workspacesPath && len(r.workspaces) == 0 {
+		return r.caller.Can(access.ManageWorkspaces)
+	}
+	return route.menu != 0 && route.audience.has(r.caller)
+}
+
+func (r *request) isBelow(route endpoint) bool {
+	return strings.HasPrefix(r.URL.Path+"/", route.path()+"/")
+}
+
+// section returns the path of the current entry of the menus, or of the list of links.
+func (r *request) section() string {
+	for _, route := range r.d.table {
+		if r.lists(route) && r.isBelow(route) {
+			return route.path()
+		}
+	}
+	return "/-/links"
 }

@@ -71,6 +71,22 @@ var routeCalls = map[string]struct {
 	"GET /-/reports":         {"", answers{toLogin, 200, 403, 200}},
 	"POST /-/reports/{id}":   {"action=dismiss", answers{toLogin, 403, 403, 303}},
 
+	"GET /-/invitation":                             {"token={secret}", answers{200, 200, 200, 200}},
+	"POST /-/invitation":                            {"token=guess&name=eve&password=long+enough", answers{404, 404, 404, 404}},
+	"POST /-/invitation/join":                       {"token=guess", answers{toLogin, 404, 404, 404}},
+	"GET /-/switch":                                 {"find={workspace}", answers{toLogin, 200, 303, 200}},
+	"GET /-/workspaces":                             {"", answers{toLogin, 200, 403, 200}},
+	"POST /-/workspaces":                            {"name=fresh", answers{toLogin, 403, 403, 303}},
+	"GET /-/workspaces/{workspace}":                 {"", answers{toLogin, 200, 404, 200}},
+	"POST /-/workspaces/{workspace}":                {"title=Renamed", answers{toLogin, 403, 403, 303}},
+	"POST /-/workspaces/{workspace}/remove":         {"", answers{toLogin, 403, 403, 303}},
+	"POST /-/workspaces/{workspace}/members":        {"account=kim&role=editor", answers{toLogin, 403, 403, 303}},
+	"POST /-/workspaces/{workspace}/members/remove": {"account=olga", answers{toLogin, 403, 403, 303}},
+	"GET /-/invitations/new":                        {"workspace={workspace}", answers{toLogin, 403, 403, 200}},
+	"POST /-/invitations":                           {"workspace={workspace}", answers{toLogin, 403, 403, 200}},
+	"POST /-/invitations/revoke":                    {"id={invitation}", answers{toLogin, 403, 403, 303}},
+	"GET /-/audit":                                  {"", answers{toLogin, 403, 403, 200}},
+
 	"GET /-/inbox":                      {"", answers{toLogin, 200, 200, 200}},
 	"POST /-/inbox/read":                {"", answers{toLogin, 303, 303, 303}},
 	"GET /-/channels":                   {"", answers{toLogin, 200, 200, 200}},
@@ -95,6 +111,7 @@ var routeCalls = map[string]struct {
 	"GET /-/users/edit":               {"name=olga", answers{toLogin, 403, 403, 200}},
 	"POST /-/users/role":              {"name=kim&role=viewer", answers{toLogin, 403, 403, 303}},
 	"POST /-/users/password":          {"name=kim&password=long+enough", answers{toLogin, 403, 403, 303}},
+	"POST /-/users/password-link":     {"name=kim", answers{toLogin, 403, 403, 200}},
 	"POST /-/users/remove":            {"name=leaver", answers{toLogin, 403, 403, 303}},
 	"GET /-/domains":                  {"", answers{toLogin, 403, 403, 200}},
 	"POST /-/domains":                 {"host=new.example.com", answers{toLogin, 403, 403, 303}},
@@ -135,7 +152,15 @@ func prepareCall(t *testing.T, hop *servertest.Hop, pattern string) (method, pat
 	if strings.Contains(pattern, "{channel}") || strings.Contains(pattern, "deliveries") {
 		delivery = must(hop.Notify.Test(ctx, owner.caller, must(hop.Notify.AddChannel(ctx, owner.caller, notify.Settings{Kind: notify.Inbox})).ID))
 	}
-	fill := strings.NewReplacer("{$}", "", "{name}", "app.js", "{id}", link.ID.String(), "{code}", link.Code,
+	var invitation accounts.CreatedInvitation
+	if strings.Contains(pattern+call.form, "{workspace}") || strings.Contains(pattern, "invitation") {
+		w := must(hop.Accounts.AddWorkspace(ctx, access.Local(), accounts.NewWorkspace{Name: "w" + link.ID.String()}))
+		must(hop.Accounts.SetMember(ctx, access.Local(), w.Name, "olga", access.WorkspaceManager))
+		invitation = must(hop.Accounts.Invite(ctx, access.Local(), accounts.NewInvitation{Workspace: w.Name}))
+	}
+	fill := strings.NewReplacer(
+		"{workspace}", string(invitation.Workspace), "{invitation}", invitation.ID, "{secret}", secretOf(invitation.URL),
+		"{$}", "", "{name}", "app.js", "{id}", link.ID.String(), "{code}", link.Code,
 		"{session}", owner.caller.Credential, "{token}", token.ID, "{channel}", delivery.Channel, "{delivery}", delivery.ID).Replace
 	method, path, _ = strings.Cut(fill(pattern), " ")
 	return method, path, must(url.ParseQuery(fill(call.form)))

@@ -97,6 +97,7 @@ func (d *Dashboard) logout(r *request) error {
 		return err
 	}
 	r.setCookie(sessionCookie, "", 0)
+	r.setCookie(shownCookie, "", 0)
 	return r.done("/-/login", "You are signed out.")
 }
 

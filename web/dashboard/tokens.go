@@ -2,16 +2,21 @@ package dashboard
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
+	"time"
 
 	"hop/internal/access"
 	"hop/internal/accounts"
+	"hop/internal/platform/fault"
+	"hop/store"
 )
 
 type tokensPage struct {
 	frame
-	Tokens []accounts.Token
-	Form   *form
-	Roles  []option
+	Tokens            []accounts.Token
+	Form              *form
+	Roles, Workspaces []option
 	// Created is the token that was just made. Its secret is in this answer alone.
 	Created *accounts.CreatedToken
 }
@@ -23,11 +28,48 @@ func (d *Dashboard) showTokens(r *request, f *form, created *accounts.CreatedTok
 	if err != nil {
 		return err
 	}
-	return render(r, "tokens.html", tokensPage{r.frame("API tokens"), tokens, f, roleOptions(r.caller.Role), created})
+	page := tokensPage{
+		frame: r.frame("API tokens"), Form: f, Created: created, Roles: roleOptions(r.caller.Role),
+		Workspaces: r.workspaceOptions(access.ReadLinks, "Not confined to one"),
+	}
+	if len(r.workspaces) == 0 {
+		page.Roles = slices.DeleteFunc(page.Roles, func(o option) bool { return o.Value == string(access.Guest) })
+	}
+	page.Tokens = slices.DeleteFunc(tokens, func(t accounts.Token) bool { return !r.shown.includes(orNone(t.Workspace)) })
+	return render(r, "tokens.html", page)
+}
+
+// orNone turns a workspace that may be null into one that may be empty.
+func orNone(name *store.Workspace) store.Workspace {
+	if name == nil {
+		return ""
+	}
+	return *name
+}
+
+// tokenExpiry reads the form's number of days. Without one, the token does not expire.
+func (r *request) tokenExpiry() (*time.Time, error) {
+	text := r.form.Get("days")
+	if text == "" {
+		return nil, nil
+	}
+	days, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "%.40q is not a number of days", text).In("days")
+	}
+	return new(r.now.AddDate(0, 0, int(days))), nil
 }
 
 func (d *Dashboard) createToken(r *request) error {
-	in := accounts.NewToken{Name: r.form.Get("name"), Role: access.Role(r.form.Get("role")), Kind: accounts.TokenKind(r.form.Get("kind"))}
+	f := r.form
+	expiresAt, err := r.tokenExpiry()
+	if err != nil {
+		return d.showTokens(r, r.reject(err), nil)
+	}
+	in := accounts.NewToken{
+		Name: f.Get("name"), Role: access.Role(f.Get("role")), Kind: accounts.TokenKind(f.Get("kind")),
+		Workspace: r.formWorkspace(), Scope: access.TokenScope(f.Get("scope")), ExpiresAt: expiresAt,
+	}
 	if !r.form.Has("service") {
 		in.User = string(r.caller.Name)
 	}

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"fmt"
 
 	"hop/internal/access"
@@ -10,9 +11,11 @@ import (
 
 type usersPage struct {
 	frame
-	Users []accounts.User
-	Form  *form
-	Roles []option
+	Users       []accounts.User
+	Services    []accounts.ServiceAccount
+	Invitations []accounts.Invitation
+	Form        *form
+	Roles       []option
 }
 
 // userPath has the name in its query, since a name can look like any path.
@@ -25,7 +28,17 @@ func (d *Dashboard) showUsers(r *request, f *form) error {
 	if err != nil {
 		return err
 	}
-	return render(r, "users.html", usersPage{r.frame("Users"), all, f, roleOptions(access.Admin)})
+	page := usersPage{frame: r.frame("Users"), Users: all, Form: f, Roles: roleOptions(access.Admin)}
+	page.Here = "/-/users"
+	page.Services, err = d.cfg.Accounts.ServiceAccounts(r.Context(), r.caller)
+	if err != nil {
+		return err
+	}
+	page.Invitations, err = d.cfg.Accounts.Invitations(r.Context(), r.caller, "")
+	if err != nil {
+		return err
+	}
+	return render(r, "users.html", page)
 }
 
 func (d *Dashboard) addUser(r *request) error {
@@ -47,15 +60,41 @@ func (d *Dashboard) addUser(r *request) error {
 	return r.done("/-/users", fmt.Sprintf("Added %s.", user.Name))
 }
 
-func (d *Dashboard) userPage(r *request) error {
-	return d.showUser(r, "user.html", r.form.Get("name"), newForm(nil))
+// manageUserPage is what an admin sees of a user.
+type manageUserPage struct {
+	userPage
+	Roles []option
+	// ServiceTokens are those that the user made. They would outlast the user's removal.
+	ServiceTokens []accounts.Token
+	CanMail       bool
+	// PasswordLink was just made, and is in this answer alone.
+	PasswordLink *accounts.PasswordLink
+}
+
+func (d *Dashboard) userPage(r *request) error { return d.showUser(r, newForm(nil), nil) }
+
+// showUser draws the page of the user whom the request names.
+func (d *Dashboard) showUser(r *request, f *form, link *accounts.PasswordLink) error {
+	name := r.form.Get("name")
+	user, err := d.loadUserPage(r, name, f)
+	if err != nil {
+		return err
+	}
+	f.Set("role", cmp.Or(f.Get("role"), string(user.User.Role)))
+	page := manageUserPage{userPage: user, Roles: roleOptions(access.Admin), CanMail: d.cfg.Notify.MailReady(), PasswordLink: link}
+	page.Here = userPath(name)
+	page.ServiceTokens, err = d.cfg.Accounts.ServiceTokensBy(r.Context(), r.caller, name)
+	if err != nil {
+		return err
+	}
+	return render(r, "user.html", page)
 }
 
 func (d *Dashboard) setRole(r *request) error {
 	name := r.form.Get("name")
 	user, err := d.cfg.Accounts.SetRole(r.Context(), r.caller, name, access.Role(r.form.Get("role")))
 	if err != nil {
-		return d.showUser(r, "user.html", name, r.reject(err))
+		return d.showUser(r, r.reject(err), nil)
 	}
 	back := userPath(name)
 	if user.Name == r.caller.Name {
@@ -67,15 +106,28 @@ func (d *Dashboard) setRole(r *request) error {
 func (d *Dashboard) setPassword(r *request) error {
 	name := r.form.Get("name")
 	if err := d.cfg.Accounts.SetPassword(r.Context(), r.caller, name, r.form.Get("password")); err != nil {
-		return d.showUser(r, "user.html", name, r.reject(err))
+		return d.showUser(r, r.reject(err), nil)
 	}
 	return r.done(userPath(name), "The password is set.")
 }
 
+func (d *Dashboard) createPasswordLink(r *request) error {
+	link, err := d.cfg.Accounts.CreatePasswordLink(r.Context(), r.caller, r.form.Get("name"), r.form.Get("email"))
+	if err != nil {
+		return d.showUser(r, r.reject(err), nil)
+	}
+	return d.showUser(r, newForm(nil), &link)
+}
+
+// removeUser also removes a service account.
 func (d *Dashboard) removeUser(r *request) error {
 	name := r.form.Get("name")
-	if err := d.cfg.Accounts.RemoveUser(r.Context(), r.caller, name); err != nil {
-		return d.showUser(r, "user.html", name, r.reject(err))
+	remove, notice := d.cfg.Accounts.RemoveUser, "Removed %s."
+	if r.form.Has("revokeServiceTokens") {
+		remove, notice = d.cfg.Accounts.RemoveUserAndServiceTokens, "Removed %s, and revoked the service tokens that they made."
 	}
-	return r.done("/-/users", fmt.Sprintf("Removed %s.", name))
+	if err := remove(r.Context(), r.caller, name); err != nil {
+		return d.showUser(r, r.reject(err), nil)
+	}
+	return r.done("/-/users", fmt.Sprintf(notice, name))
 }

@@ -65,7 +65,8 @@ on("click", "[data-copy]", async (button) => {
 	}, 1500);
 });
 
-// A form with data-live names the element that shows its results.
+// A form with data-live names the element that shows its results. They become
+// the page's address, unless the form has data-keep-address.
 let liveTimer, liveBusy;
 
 function liveURL(form) {
@@ -88,8 +89,9 @@ async function refresh(form) {
 	const fresh = parse(html).getElementById(form.dataset.live);
 	if (!fresh) return location.assign(url); // an error, or the sign-in page
 	shown.replaceWith(fresh);
-	history.replaceState(null, "", url);
 	announce(fresh.dataset.summary);
+	if ("keepAddress" in form.dataset) return;
+	history.replaceState(null, "", url);
 	countSoon();
 }
 
@@ -206,9 +208,24 @@ on("submit", "form[data-once]", (form, event) => {
 on("click", "[data-drag-only]", (_, event) => event.preventDefault());
 
 document.addEventListener("keydown", (event) => {
-	if (event.key === "Escape") document.querySelector(".drop[open]")?.removeAttribute("open");
+	const open = document.querySelector(".drop[open]");
+	if (event.key !== "Escape" || !open) return;
+	if (open.contains(document.activeElement)) open.querySelector("summary").focus();
+	open.open = false;
 });
 document.addEventListener("click", (event) => {
 	const open = document.querySelector(".drop[open]");
 	if (open && !open.contains(event.target)) open.open = false;
+});
+
+// The open switcher starts in its search field, and the arrow keys move through it.
+document.getElementById("switcher")?.addEventListener("toggle", ({ target }) => {
+	if (target.open) target.querySelector("[type=search]")?.focus();
+});
+on("keydown", ".switcher", (switcher, event) => {
+	const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+	if (!step) return;
+	event.preventDefault();
+	const stops = [...switcher.querySelectorAll("summary, [type=search], a")];
+	stops[stops.indexOf(document.activeElement) + step]?.focus();
 });
