@@ -8,6 +8,7 @@ import (
 
 	"hop/internal/accounts/audit"
 	"hop/internal/platform/fault"
+	"hop/web/internal/stream"
 )
 
 const auditPageSize = 50
@@ -88,4 +89,14 @@ func (d *Dashboard) auditPage(r *request) error {
 		page.Older = amended(path, query, "cursor", found.Next)
 	}
 	return render(r, "audit.html", page)
+}
+
+func (d *Dashboard) auditCSV(r *request) error {
+	filter, err := r.auditFilter()
+	if err != nil {
+		return err
+	}
+	file := stream.New(r.w, audit.CSVMedia)
+	filename := "hop-audit-" + r.now.Format(time.DateOnly) + ".csv"
+	return r.finishDownload(file, d.cfg.Audit.WriteCSV(r.Context(), r.caller, filter, file.SaveAs(filename)))
 }

@@ -128,6 +128,7 @@ func (d *Dashboard) routes() []endpoint {
 		on("GET /-/data/export", may(access.ExportLinks), d.export),
 		on("POST /-/data/backup", may(access.MakeBackups), d.backup),
 		on("GET /-/audit", may(access.ReadAudit), d.auditPage).in(settingsMenu, "Audit log"),
+		on("GET /-/audit/log.csv", may(access.ReadAudit), d.auditCSV),
 		on("GET /-/bookmarklet", may(access.CreateLinks), d.bookmarkletPage).in(settingsMenu, "Bookmarklet"),
 		on("GET /-/docs", anyone, d.referencePage).in(settingsMenu, "API reference"),
 	}

@@ -85,6 +85,7 @@ var routeCalls = map[string]struct {
 	"GET /-/invitations/new":                        {"workspace={workspace}", answers{toLogin, 403, 403, 200}},
 	"POST /-/invitations":                           {"workspace={workspace}", answers{toLogin, 403, 403, 200}},
 	"POST /-/invitations/revoke":                    {"id={invitation}", answers{toLogin, 403, 403, 303}},
+	"GET /-/audit/log.csv":                          {"", answers{toLogin, 403, 403, 200}},
 	"GET /-/audit":                                  {"", answers{toLogin, 403, 403, 200}},
 
 	"GET /-/inbox":                      {"", answers{toLogin, 200, 200, 200}},

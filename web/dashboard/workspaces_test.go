@@ -117,6 +117,9 @@ func TestAuditLog(t *testing.T) {
 	if got := added.click("Older entries").omits("Older entries").id("entries"); !strings.Contains(got, "client-0") || strings.Contains(got, "mona") {
 		t.Errorf("the second page has %s", got)
 	}
+	if csv := added.click("CSV").want(http.StatusOK).Body; strings.Count(csv, "\n") != 53 || strings.Contains(csv, "mona") {
+		t.Errorf("the download of 52 entries is %s", csv)
+	}
 	day := func(later int) string { return hop.Now().UTC().AddDate(0, 0, later).Format(time.DateOnly) }
 	log.press("Filter", "actor", "MONA", "from", day(-1), "to", day(0)).says("by mona").omits("by ada")
 	log.press("Filter", "from", day(1)).says("No entries match")
