@@ -75,7 +75,7 @@ func (r *request) frame(title string) frame {
 
 // These say which controls a page shows.
 func (f frame) CanWrite() bool               { return f.Caller.Can(access.ChangeLinks) }
-func (f frame) HasInbox() bool               { return f.Caller.CanSomewhere(access.ManageChannels) }
+func (f frame) HasInbox() bool               { return f.Caller.Can(access.ManageChannels) }
 func (f frame) CanManageWorkspaces() bool    { return f.Caller.Can(access.ManageWorkspaces) }
 func (f frame) SeesAll() bool                { return f.Caller.CanOnAll(access.ReadLinks) }
 func (f frame) CanChangeOwners() bool        { return f.Caller.Can(access.ChangeOwners) }

@@ -113,9 +113,7 @@ func TestEveryFormTakesEffectOnce(t *testing.T) {
 			return secretOf(must(hop.Accounts.Invite(t.Context(), access.Local(), accounts.NewInvitation{Workspace: "acme"})).URL)
 		}
 		send(t, stranger(t, hop), "/-/invitation", values("token", invite(), "name", "gus", "password", "long enough")).follow()
-		joiner := send(t, signIn(t, hop, "jo", access.Guest), "/-/invitation/join", values("token", invite())).follow().by
-		// Leaving takes away the right to send the form.
-		send(t, joiner, "/-/workspaces/acme/members/remove", values("account", "jo")).follow().says("no longer a member")
+		send(t, signIn(t, hop, "jo", access.Guest), "/-/invitation/join", values("token", invite())).want(http.StatusSeeOther)
 
 		broken := httptest.NewServer(http.NotFoundHandler())
 		defer broken.Close()
@@ -153,6 +151,8 @@ func TestEveryFormTakesEffectOnce(t *testing.T) {
 		// These take away the right to send them.
 		signIn(t, hop, "ada", access.Admin) // the last admin cannot step down
 		send(t, root, "/-/users/role", values("name", "root", "role", "viewer")).follow().says("now has the role viewer")
+		leaver := signIn(t, hop, "lee", access.Guest).join("acme", access.WorkspaceViewer)
+		send(t, leaver, "/-/workspaces/acme/members/remove", values("account", "lee")).follow().says("no longer a member")
 		send(t, signIn(t, hop, "gone", access.Admin), "/-/users/remove", values("name", "gone")).want(http.StatusSeeOther)
 	})
 }

@@ -99,7 +99,7 @@ var routeCalls = map[string]struct {
 	"POST /-/channels/{channel}/replay": {"", answers{toLogin, 404, 404, 303}},
 	"POST /-/channels/{channel}/remove": {"", answers{toLogin, 404, 404, 303}},
 	"GET /-/deliveries":                 {"channel={channel}", answers{toLogin, 404, 404, 200}},
-	"POST /-/deliveries/replay":         {"id={delivery}", answers{toLogin, 404, 404, 409}}, // it has arrived
+	"POST /-/deliveries/replay":         {"id={delivery}", answers{toLogin, 404, 404, 303}}, // with a warning that it has arrived
 
 	"GET /-/account":                  {"", answers{toLogin, 200, 200, 200}},
 	"POST /-/account/password":        {"currentPassword=guess&password=long+enough", answers{toLogin, 400, 400, 400}}, // they have none

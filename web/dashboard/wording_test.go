@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -32,22 +33,40 @@ func TestSentence(t *testing.T) {
 	}
 }
 
+// constantText returns the value of a string literal, or of several that are joined by +.
+func constantText(node ast.Node) (string, bool) {
+	switch n := node.(type) {
+	case *ast.BasicLit:
+		text, err := strconv.Unquote(n.Value)
+		return text, err == nil && n.Kind == token.STRING
+	case *ast.BinaryExpr:
+		left, leftOK := constantText(n.X)
+		right, rightOK := constantText(n.Y)
+		return left + right, leftOK && rightOK
+	}
+	return "", false
+}
+
 // A new message that starts with a flag, which sentence cannot leave out, needs a row in phrases.
 func TestNoMessageNamesAFlag(t *testing.T) {
+	// These functions check the server's flags as it starts, so no page shows their messages.
+	refuseToStart := []string{"checkBaseIsFree", "Validate", "server"}
 	checked := 0
 	check := func(node ast.Node) bool {
-		literal, ok := node.(*ast.BasicLit)
-		if !ok || literal.Kind != token.STRING {
+		if function, ok := node.(*ast.FuncDecl); ok {
+			return !slices.Contains(refuseToStart, function.Name.Name)
+		}
+		text, ok := constantText(node)
+		if !ok {
 			return true
 		}
-		text, _ := strconv.Unquote(literal.Value)
 		if commandLine.MatchString(text) && strings.Count(text, " ") > 2 {
 			checked++
 			if got := sentence(text); commandLine.MatchString(got) {
 				t.Errorf("a page would say: %s", got)
 			}
 		}
-		return true
+		return false
 	}
 	for _, dir := range []string{"accounts", "domains", "links", "notify", "transfer"} {
 		err := filepath.WalkDir("../../internal/"+dir, func(path string, _ fs.DirEntry, err error) error {
