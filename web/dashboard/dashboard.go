@@ -110,6 +110,15 @@ func New(cfg Config) (*Dashboard, error) {
 	return d, nil
 }
 
+// Patterns lists the method and path of every page and form, as http.ServeMux takes them.
+func (d *Dashboard) Patterns() []string {
+	patterns := make([]string, len(d.table))
+	for i, route := range d.table {
+		patterns[i] = route.Pattern
+	}
+	return patterns
+}
+
 func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h := w.Header()
 	h.Set("Content-Security-Policy", policy)

@@ -50,41 +50,62 @@ const (
 	allowMethods = "GET, POST, PUT, PATCH, DELETE"
 )
 
+const (
+	linkPattern = "/short-urls/{code}"
+	// singleVisitsPattern also stands for the visits of a tag, a domain and no link.
+	singleVisitsPattern = linkPattern + "/visits"
+)
+
 // maxPageWait is how long a request for a page of links may wait for room under a rate limit.
 const maxPageWait = 3 * time.Second
 
 var versioned = regexp.MustCompile(`^/rest(/v[123])?`)
 
-// route returns a path's endpoints by method. The path is still
-// percent-encoded, so that a code that ends like a route can be escaped.
-func (h *handler) route(path string) map[string]endpoint {
+// routes returns the endpoints by the pattern of their path, and by method.
+func (h *handler) routes() map[string]map[string]endpoint {
 	const get, post, put, patch, del = http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete
+	return map[string]map[string]endpoint{
+		"/health":                 {get: h.health},
+		"/short-urls":             {get: h.list, post: h.create},
+		shortenPath:               {get: h.shorten},
+		linkPattern:               {get: h.get, patch: h.edit, del: h.delete},
+		linkPattern + rulesSuffix: {get: h.rules, post: h.setRules},
+		"/tags":                   {get: h.tags, put: unsupported(noTagEdits), del: unsupported(noTagEdits)},
+		"/tags/stats":             {get: h.tagStats},
+		"/domains":                {get: h.domains},
+		"/domains/redirects":      {patch: unsupported(noRedirects)},
+		"/visits":                 {get: h.visits},
+		singleVisitsPattern:       {get: unsupported(noVisits), del: unsupported(noVisits)},
+		"/mercure-info":           {get: noMercure},
+	}
+}
+
+// Routes lists the methods and paths below /rest/v3, such as "GET /short-urls/{code}", in no order.
+func Routes() []string {
+	var routes []string
+	for pattern, endpoints := range new(handler).routes() {
+		for method := range endpoints {
+			routes = append(routes, method+" "+pattern)
+		}
+	}
+	return routes
+}
+
+// patternOf returns a path's key in routes. The path is still
+// percent-encoded, so that a code that ends like a route can be escaped.
+func patternOf(path string) string {
 	code, isLink := strings.CutPrefix(path, "/short-urls/")
 	switch {
-	case path == "/short-urls":
-		return map[string]endpoint{get: h.list, post: h.create}
-	case path == shortenPath:
-		return map[string]endpoint{get: h.shorten}
-	case path == "/tags":
-		return map[string]endpoint{get: h.tags, put: unsupported(noTagEdits), del: unsupported(noTagEdits)}
-	case path == "/tags/stats":
-		return map[string]endpoint{get: h.tagStats}
-	case path == "/domains":
-		return map[string]endpoint{get: h.domains}
-	case path == "/domains/redirects":
-		return map[string]endpoint{patch: unsupported(noRedirects)}
-	case path == "/visits":
-		return map[string]endpoint{get: h.visits}
-	case path == "/mercure-info":
-		return map[string]endpoint{get: noMercure}
+	case path == shortenPath, path == "/visits":
+		return path
 	case strings.HasPrefix(path, "/visits/"), strings.HasSuffix(path, "/visits") && code != "visits":
-		return map[string]endpoint{get: unsupported(noVisits), del: unsupported(noVisits)}
+		return singleVisitsPattern
 	case isLink && strings.HasSuffix(code, rulesSuffix):
-		return map[string]endpoint{get: h.rules, post: h.setRules}
+		return linkPattern + rulesSuffix
 	case isLink:
-		return map[string]endpoint{get: h.get, patch: h.edit, del: h.delete}
+		return linkPattern
 	}
-	return nil
+	return path
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -111,10 +132,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 	path := versioned.ReplaceAllString(r.URL.EscapedPath(), "")
-	endpoints := h.route(path)
-	if path == "/health" {
-		endpoints = map[string]endpoint{http.MethodGet: h.health}
-	}
+	endpoints := h.routes()[patternOf(path)]
 	answer := endpoints[r.Method]
 	switch {
 	case endpoints == nil:

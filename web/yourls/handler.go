@@ -3,7 +3,10 @@ package yourls
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
+	"strings"
 
 	"hop/internal/access"
 	"hop/internal/accounts"
@@ -44,22 +47,26 @@ func (h *handler) answer(ctx context.Context, header http.Header, p params) (rep
 	if err := p.check(); err != nil {
 		return reply{}, err
 	}
-	switch p["action"] {
-	case "shorturl":
-		return h.shorten(links.WithLimitHeaders(ctx, header), caller, p)
-	case "expand":
-		return h.expand(ctx, caller, p)
-	case "url-stats":
-		return h.linkStats(ctx, caller, p)
-	case "stats":
-		return h.stats(ctx, caller, p)
-	case "db-stats":
-		return h.siteStats(ctx, caller)
-	case "version":
-		return versions(p), nil
+	run := actions[p["action"]]
+	if run == nil {
+		return reply{}, fault.New(fault.Invalid, "action must be one of %s, not %.40q", strings.Join(Actions(), ", "), p["action"])
 	}
-	return reply{}, fault.New(fault.Invalid, "action must be shorturl, expand, url-stats, stats, db-stats or version, not %.40q", p["action"])
+	return run(h, links.WithLimitHeaders(ctx, header), caller, p)
 }
+
+var actions = map[string]func(*handler, context.Context, access.Caller, params) (reply, error){
+	"shorturl":  (*handler).shorten,
+	"expand":    (*handler).expand,
+	"url-stats": (*handler).linkStats,
+	"stats":     (*handler).stats,
+	"db-stats": func(h *handler, ctx context.Context, caller access.Caller, _ params) (reply, error) {
+		return h.siteStats(ctx, caller)
+	},
+	"version": func(_ *handler, _ context.Context, _ access.Caller, p params) (reply, error) { return versions(p), nil },
+}
+
+// Actions lists the values of the parameter "action" that hop answers.
+func Actions() []string { return slices.Sorted(maps.Keys(actions)) }
 
 func (h *handler) authenticate(ctx context.Context, p params) (access.Caller, error) {
 	caller := access.Nobody(access.CallerFrom(ctx).Addr)
