@@ -23,13 +23,26 @@ func (s *Service) stillWorks(ctx context.Context, row store.Row[invitation]) (bo
 	if !row.Live(s.now()) {
 		return false, nil
 	}
-	by, err := s.CallerOf(ctx, i.CreatedBy, i.MakerID, access.Grant{Role: access.Admin})
+	by, err := s.inviterNow(ctx, i)
 	if err != nil || i.PasswordOf == "" {
 		return by.CheckInvite(i.Role, i.Workspace) == nil, err
 	}
 	user, err := s.account(ctx, string(i.PasswordOf))
 	unchanged := user.Value.isUser() && user.Value.ID == i.AccountID && user.Value.Epoch == i.Epoch
 	return unchanged && by.Can(access.ManageUsers), err
+}
+
+// inviterNow returns the caller that a link's maker is now. A service account has
+// no rights of its own, so there it is the token that made the link, while that works.
+func (s *Service) inviterNow(ctx context.Context, i invitation) (access.Caller, error) {
+	if i.MakerToken == "" {
+		return s.CallerOf(ctx, i.CreatedBy, i.MakerID, access.Grant{Role: access.Admin})
+	}
+	h, err := s.holder(ctx, tokenTable, i.MakerToken)
+	if h == nil || h.Value.expired(s.now()) {
+		return access.Caller{}, err
+	}
+	return h.caller, nil
 }
 
 // openInvitation returns the invitation or password link that a secret opens.
@@ -77,8 +90,8 @@ func (s *Service) Accept(ctx context.Context, secret, name, plain, device string
 		var writes []store.RecordWrite
 		if link.Value.PasswordOf == "" {
 			user, writes, err = s.addInvited(ctx, link, name, hash)
-		} else if user, err = s.user(ctx, string(link.Value.PasswordOf)); err == nil {
-			writes, err = s.newPassword(ctx, access.Caller{Name: user.Value.Name}, &user.Value, hash)
+		} else {
+			user, writes, err = s.resetByLink(ctx, link.Value.PasswordOf, hash)
 		}
 		if err != nil {
 			return nil, err
@@ -91,6 +104,16 @@ func (s *Service) Accept(ctx context.Context, secret, name, plain, device string
 		return SignedIn{}, err
 	}
 	return in, nil
+}
+
+// resetByLink returns a user's account with a new password, and the writes that go with that.
+func (s *Service) resetByLink(ctx context.Context, name store.Owner, hash string) (store.Row[account], []store.RecordWrite, error) {
+	user, err := s.user(ctx, string(name))
+	if err != nil {
+		return user, nil, err
+	}
+	writes, err := s.newPassword(ctx, access.Caller{Name: user.Value.Name}, &user.Value, hash)
+	return user, writes, err
 }
 
 // addInvited returns the account that an invitation creates, and the entries for the audit log.

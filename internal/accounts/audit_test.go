@@ -81,3 +81,10 @@ func TestAFloodOfFailedSignInsAddsFewEntries(t *testing.T) {
 		t.Errorf("got %+v", entries)
 	}
 }
+
+func TestAWrongCurrentPasswordIsAFailedSignIn(t *testing.T) {
+	s := newSite(t)
+	ann := s.addUser("ann", access.Member, goodPassword)
+	s.expect(fault.Forbidden, s.ChangePassword(s.ctx, ann, "a guess", "another good password"))
+	s.expectEntries(access.Local(), audit.Filter{Action: "session"}, "session.refused ann")
+}

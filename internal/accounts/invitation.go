@@ -128,18 +128,16 @@ func (s *Service) Invite(ctx context.Context, c access.Caller, in NewInvitation)
 	if err != nil {
 		return CreatedInvitation{}, err
 	}
-	place := "hop"
-	if in.Workspace != "" {
-		place = fmt.Sprintf("the workspace %s in hop", in.Workspace)
-	}
-	s.mailLink(ctx, &created.OneTimeLink, in.Email, "You are invited to "+place,
-		fmt.Sprintf("%s invites you to %s, a link shortener. Open this link to accept:", c.Name, place))
+	s.mailInvitation(ctx, c, &created)
 	return created, nil
 }
 
 func (s *Service) checkRoomForInvitation(ctx context.Context, c access.Caller, name store.Workspace) error {
-	if _, err := s.workspace(ctx, c, name); err != nil || c.Can(access.SkipLimits) {
+	if _, err := s.workspace(ctx, c, name); err != nil {
 		return err
+	}
+	if c.Can(access.SkipLimits) {
+		return nil
 	}
 	open, err := s.Invitations(ctx, c, name)
 	if len(open) >= maxInvitations {
@@ -150,24 +148,15 @@ func (s *Service) checkRoomForInvitation(ctx context.Context, c access.Caller, n
 
 // newInvitation returns the row of an invitation or a password link, and its URL.
 func (s *Service) newInvitation(ctx context.Context, c access.Caller, i invitation) (store.Row[invitation], string, error) {
-	by, err := s.makerOf(ctx, c)
+	by, err := s.account(ctx, string(c.Name))
+	i.maker = maker{CreatedBy: c.Name, MakerID: by.Value.ID}
+	if by.Value.Service {
+		i.MakerToken = c.Credential
+	}
 	id, secret, hash := newSecret(invitationPrefix)
-	i.Hash, i.CreatedAt, i.maker = hash, s.stamp(), by
+	i.Hash, i.CreatedAt = hash, s.stamp()
 	row := store.Row[invitation]{Key: id, Value: i, Expires: i.CreatedAt.Add(InvitationLife)}
 	return row, s.baseURL + InvitationPath + "?token=" + secret, err
-}
-
-// mailLink mails a link if there is an address, and notes the outcome in the link.
-func (s *Service) mailLink(ctx context.Context, link *OneTimeLink, to, subject, introduction string) {
-	if to == "" {
-		return
-	}
-	body := fmt.Sprintf("%s\n\n%s\n\nThe link works once, for 7 days. If you did not expect this mail, you can ignore it.\n", introduction, link.URL)
-	if err := s.mail(ctx, to, subject, body); err != nil {
-		link.MailError = err.Error()
-		return
-	}
-	link.Mailed = true
 }
 
 // Invitations lists the open invitations that the caller may manage, newest

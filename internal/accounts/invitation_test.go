@@ -81,3 +81,41 @@ func TestPasswordLink(t *testing.T) {
 	s.expect(fault.Unauthorized, errOf(s.AuthenticateSession(s.ctx, session)))
 	s.signIn("ann", "another good password")
 }
+
+func TestAServiceAccountsInvitationEndsWithItsRights(t *testing.T) {
+	s, admin := newSite(t), access.Local()
+	s.addWorkspace("acme")
+	bot, helper := s.addToken(NewToken{Name: "bot"}), s.addToken(NewToken{Name: "helper", Role: access.Member})
+	s.expect("", errOf(s.SetMember(s.ctx, admin, "acme", "helper", access.WorkspaceManager)))
+	bots := s.invite(s.caller(bot.Secret), NewInvitation{Role: access.Admin})
+	helpers := s.invite(s.caller(helper.Secret), NewInvitation{Workspace: "acme"})
+	s.expect("", errOf(s.Offer(s.ctx, bots)))
+	s.expect("", errOf(s.Offer(s.ctx, helpers)))
+
+	s.expect("", errOf(s.RevokeToken(s.ctx, admin, bot.ID)))
+	s.expect("", s.RemoveMember(s.ctx, admin, "acme", "helper"))
+	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, bots)))
+	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, helpers)))
+}
+
+func TestManagersCanMailOnlySoManyInvitations(t *testing.T) {
+	s := newSite(t)
+	s.mail = func(context.Context, string, string, string) error { return nil }
+	s.addWorkspace("acme")
+	gus := s.caller(s.addMember("gus", access.Guest, "acme", access.WorkspaceManager))
+	for range maxMails - 1 {
+		s.mails.take("acme", s.time)
+	}
+	expectMailed := func(by access.Caller, want bool) {
+		t.Helper()
+		created, err := s.Invite(s.ctx, by, NewInvitation{Workspace: "acme", Email: "ada@example.com"})
+		if err != nil || created.Mailed != want || (created.MailError == "") != want {
+			t.Fatalf("got %+v (%v), want mailed to be %t", created, err, want)
+		}
+	}
+	expectMailed(gus, true)
+	expectMailed(gus, false)
+	expectMailed(access.Local(), true)
+	s.time = s.time.Add(mailPeriod)
+	expectMailed(gus, true)
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	"hop/internal/access"
 	"hop/internal/accounts/audit"
@@ -121,34 +120,6 @@ func (s *Service) RemoveMember(ctx context.Context, c access.Caller, name store.
 		row.Value.leave(name)
 		return append(s.recordMembership(c.Name, row.Value.Name, name, before, "", ""), accountTable.Put(row)), nil
 	})
-}
-
-// GroupsGrantWorkspaces reports whether any workspace takes its members from single sign-on groups.
-func (s *Service) GroupsGrantWorkspaces(ctx context.Context) (bool, error) {
-	rows, err := s.allWorkspaces(ctx, s.cache.Load())
-	return slices.ContainsFunc(rows, func(row store.Row[workspace]) bool { return len(row.Value.Groups) > 0 }), err
-}
-
-// joinByGroups gives an account the workspaces of its single sign-on groups, in
-// place of those of its last sign-in. It returns the entries for the audit log.
-func (s *Service) joinByGroups(ctx context.Context, a *account, groups []string) ([]store.RecordWrite, error) {
-	workspaces, err := workspaceTable.List(ctx, s.store, store.RecordRange{})
-	if err != nil {
-		return nil, fmt.Errorf("listing workspaces: %w", err)
-	}
-	before := a.memberships()
-	a.GroupWorkspaces = access.Memberships{}
-	var writes []store.RecordWrite
-	for _, row := range workspaces {
-		name := store.Workspace(row.Key)
-		for _, grant := range row.Value.Groups {
-			if slices.Contains(groups, grant.Group) {
-				a.GroupWorkspaces.Raise(name, grant.Role)
-			}
-		}
-		writes = append(writes, s.recordMembership(a.Name, a.Name, name, before[name], a.roleIn(name), ", by single sign-on groups")...)
-	}
-	return writes, nil
 }
 
 // recordMembership returns the audit entry for a change of role, if it is one.

@@ -35,13 +35,13 @@ func (s *Service) SetPassword(ctx context.Context, c access.Caller, name, plain 
 }
 
 // ChangePassword changes the caller's own password and ends the caller's other
-// sessions. A wrong current password gives fault.Forbidden, and should count
-// as a failed sign-in.
+// sessions. A wrong current password gives fault.Forbidden. It goes into the
+// audit log as a failed sign-in, and should count against the limits as one.
 func (s *Service) ChangePassword(ctx context.Context, c access.Caller, current, plain string) error {
 	if err := c.Check(access.ManageAccount); err != nil {
 		return err
 	}
-	return s.replacePassword(ctx, c, string(c.Name), plain, func(a account) error {
+	err := s.replacePassword(ctx, c, string(c.Name), plain, func(a account) error {
 		if a.Password == "" {
 			return fault.New(fault.Invalid, "this account has no password; an admin can set one").In("currentPassword")
 		}
@@ -50,6 +50,10 @@ func (s *Service) ChangePassword(ctx context.Context, c access.Caller, current, 
 		}
 		return nil
 	})
+	if fault.Is(err, fault.Forbidden) {
+		s.RecordRefusedSignIn(ctx, string(c.Name), "wrong current password when changing it")
+	}
+	return err
 }
 
 func (s *Service) replacePassword(ctx context.Context, c access.Caller, name, plain string, allow func(account) error) error {

@@ -52,6 +52,8 @@ type account struct {
 	// those that single sign-on groups gave at the last sign-in.
 	Workspaces      access.Memberships `json:"workspaces,omitempty"`
 	GroupWorkspaces access.Memberships `json:"groupWorkspaces,omitempty"`
+	// Groups holds the groups of the last sign-in that some workspace named then.
+	Groups []string `json:"groups,omitempty"`
 	// Removed marks what is left of an account: a record that its name may still own links.
 	Removed bool `json:"removed,omitempty"`
 }
@@ -105,6 +107,8 @@ type invitation struct {
 	Hash      []byte    `json:"hash"`
 	CreatedAt time.Time `json:"createdAt"`
 	maker
+	// MakerToken is the id of the token with which a service account made it.
+	MakerToken string `json:"makerToken,omitempty"`
 
 	Role          access.Role          `json:"role,omitempty"`
 	Workspace     store.Workspace      `json:"workspace,omitempty"`

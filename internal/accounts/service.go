@@ -40,6 +40,7 @@ type Service struct {
 	cache    atomic.Pointer[cache]
 	uses     uses
 	failures failures
+	mails    mailQuota
 }
 
 // New returns a Service. It neither reads nor writes the store.

@@ -35,7 +35,7 @@ type ServiceAccount struct {
 type NewUser struct {
 	Name string `json:"name"`
 	// Role is Member if empty.
-	Role access.Role `json:"role,omitempty"`
+	Role access.Role `json:"role,omitempty" doc:"admin, member (the default), viewer or guest"`
 	// Password may be empty, for a user who only has tokens.
 	Password string `json:"password,omitempty"`
 	// AdoptLinks takes over the links of a removed account of the same name.

@@ -218,7 +218,7 @@ func (s *Service) AddWorkspace(ctx context.Context, c access.Caller, in NewWorks
 // EditWorkspace lets edit change a workspace's settings. Only an admin may.
 func (s *Service) EditWorkspace(ctx context.Context, c access.Caller, name store.Workspace, edit func(*WorkspaceSettings) error) (Workspace, error) {
 	var row store.Row[workspace]
-	err := s.commit(ctx, func() (_ []store.RecordWrite, err error) {
+	err := s.changeUsers(ctx, func(*usersLock) (_ []store.RecordWrite, err error) {
 		if row, err = s.workspaceFor(ctx, c, access.ManageWorkspaces, name); err != nil {
 			return nil, err
 		}
@@ -234,7 +234,9 @@ func (s *Service) EditWorkspace(ctx context.Context, c access.Caller, name store
 			return nil, nil
 		}
 		row.Value.WorkspaceSettings = settings
-		return append(s.record(c.Name, audit.WorkspaceChanged, row.Key, name, settings.describe()), workspaceTable.Put(row)), nil
+		writes := append(s.record(c.Name, audit.WorkspaceChanged, row.Key, name, settings.describe()), workspaceTable.Put(row))
+		members, err := s.reapplyGroups(ctx, c.Name, row)
+		return append(writes, members...), err
 	})
 	if err != nil {
 		return Workspace{}, err
@@ -281,7 +283,7 @@ func (s *Service) RemoveWorkspace(ctx context.Context, c access.Caller, name sto
 				return nil, fault.New(fault.Conflict, "only an empty workspace can be removed, and %s still has %s", name, what)
 			}
 		}
-		writes, err := s.detach(ctx, name)
+		writes, err := s.detach(ctx, c, name)
 		if err != nil {
 			return nil, fmt.Errorf("removing the workspace %q: %w", name, err)
 		}
@@ -291,21 +293,28 @@ func (s *Service) RemoveWorkspace(ctx context.Context, c access.Caller, name sto
 }
 
 // detach returns the writes that leave no account, token or invitation with a way into a workspace.
-func (s *Service) detach(ctx context.Context, name store.Workspace) (writes []store.RecordWrite, err error) {
+func (s *Service) detach(ctx context.Context, c access.Caller, name store.Workspace) (writes []store.RecordWrite, err error) {
 	accounts, err := accountTable.List(ctx, s.store, store.RecordRange{})
 	if err != nil {
 		return nil, err
 	}
 	for _, row := range accounts {
-		if row.Value.roleIn(name) != "" {
+		if role := row.Value.roleIn(name); role != "" {
 			row.Value.leave(name)
+			writes = append(writes, s.recordMembership(c.Name, row.Value.Name, name, role, "", ", until the workspace was removed")...)
 			writes = append(writes, accountTable.Put(row))
 		}
 	}
-	tokens, err := deleteWhere(ctx, s.store, tokenTable, func(t credential) bool { return t.Workspace == name })
+	tokens, err := tokenTable.List(ctx, s.store, store.RecordRange{})
 	if err != nil {
 		return nil, err
 	}
+	for _, row := range tokens {
+		if row.Value.Workspace == name {
+			writes = append(writes, s.recordToken(c, audit.TokenRevoked, row)...)
+			writes = append(writes, tokenTable.Delete(row))
+		}
+	}
 	invitations, err := deleteWhere(ctx, s.store, invitationTable, func(i invitation) bool { return i.Workspace == name })
-	return slices.Concat(writes, tokens, invitations), err
+	return append(writes, invitations...), err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -67,6 +68,8 @@ func TestANewWorkspaceInheritsNothingFromARemovedOne(t *testing.T) {
 	invitation := s.invite(admin, NewInvitation{Workspace: "acme"})
 	s.expect(fault.Forbidden, s.RemoveWorkspace(s.ctx, s.caller(ann), "acme"))
 	s.expect("", s.RemoveWorkspace(s.ctx, admin, "acme"))
+	s.expectEntries(admin, audit.Filter{Action: "token.revoked"}, "token.revoked "+bot.ID)
+	s.expectEntries(admin, audit.Filter{Action: "member.removed"}, "member.removed ann")
 	s.addWorkspace("acme")
 	s.expectWorkspaces(ann, nil)
 	s.expect(fault.Unauthorized, errOf(s.Authenticate(s.ctx, bot.Secret)))
@@ -130,4 +133,26 @@ func TestServiceTokensOfARemovedPerson(t *testing.T) {
 	if left, err := s.Tokens(s.ctx, admin); len(left) != 1 || left[0].ID != made["bob"].ID || !left[0].MakerRemoved {
 		t.Errorf("the tokens left are %+v: %v", left, err)
 	}
+}
+
+func TestChangedGroupsTakeEffectWithoutASignIn(t *testing.T) {
+	s := newSite(t)
+	s.addWorkspace("acme")
+	setGroups := func(grants ...GroupGrant) {
+		t.Helper()
+		s.expect("", errOf(s.EditWorkspace(s.ctx, access.Local(), "acme", func(w *WorkspaceSettings) error {
+			w.Groups = grants
+			return nil
+		})))
+	}
+	sales, leads := GroupGrant{"sales", access.WorkspaceViewer}, GroupGrant{"leads", access.WorkspaceManager}
+	setGroups(sales, leads)
+	ann := Identity{Subject: "1", Name: "ann", Role: access.Member, Groups: []string{"sales", "leads"}}
+	s.expect("", errOf(s.SignInIdentity(s.ctx, ann, "")))
+	token := s.addToken(NewToken{Name: "own", User: "ann"}).Secret
+	s.expectWorkspaces(token, access.Memberships{"acme": access.WorkspaceManager})
+	setGroups(sales)
+	s.expectWorkspaces(token, access.Memberships{"acme": access.WorkspaceViewer})
+	setGroups()
+	s.expectWorkspaces(token, nil)
 }

@@ -82,9 +82,21 @@ var (
 	// workspaceEntries holds a second copy of a workspace's entries, under workspacePrefix and that key.
 	workspaceEntries = store.Table[Entry]{Kind: "audit-workspace"}
 
-	// sequence keeps in order the entries that this process makes in one tick of the clock.
-	sequence atomic.Uint32
+	lastOrder atomic.Int64
 )
+
+// nextOrder returns a higher number at each call, which keeps in order the entries
+// that this process makes with the same time. It is a clock and not a counter,
+// because a cursor shows it: a counter would tell a manager how busy other workspaces are.
+func nextOrder() int64 {
+	for {
+		last := lastOrder.Load()
+		next := max(last+1, time.Now().UnixNano())
+		if lastOrder.CompareAndSwap(last, next) {
+			return next
+		}
+	}
+}
 
 func workspacePrefix(name store.Workspace) string { return string(name) + "/" }
 
@@ -96,7 +108,7 @@ func timeKey(t time.Time) string {
 
 // Writes returns the writes that store the entry. Add them to the commit of the change that it records.
 func (e Entry) Writes() []store.RecordWrite {
-	key := fmt.Sprintf("%s%08x%08x", timeKey(e.Time), sequence.Add(1), rand.Uint32())
+	key := fmt.Sprintf("%s%016x%08x", timeKey(e.Time), nextOrder(), rand.Uint32())
 	e.Time = e.Time.UTC().Truncate(time.Second)
 	e.Target, e.Detail = text.Truncate(e.Target, maxText), text.Truncate(e.Detail, maxText)
 	writes := []store.RecordWrite{entries.Put(store.Row[Entry]{Key: key, Value: e})}
