@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -73,7 +74,7 @@ func scripts(dir string, store servertest.Store, way way) testscript.Params {
 			}
 			return holds, nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"visit": visit, "exit": exit, "site": site},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"visit": visit, "exit": exit, "site": site, "capture": capture},
 	}
 }
 
@@ -111,6 +112,15 @@ func visit(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	r := hop.Visit(args[0], args[1:]...)
 	fmt.Fprintln(ts.Stdout(), r.Status, r.Header.Get("Location"))
+}
+
+// capture NAME PATTERN sets a variable to what the pattern's group matches in the last command's output.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile(args[1]).FindStringSubmatch(ts.ReadFile("stdout") + ts.ReadFile("stderr"))
+	if match == nil {
+		ts.Fatalf("the output does not match %s", args[1])
+	}
+	ts.Setenv(args[0], match[1])
 }
 
 // site DIR serves a directory on loopback, at the URL that it puts in $SITE.

@@ -70,6 +70,7 @@ func prepareChanges(on *node, others ...*node) []change {
 			},
 		},
 	}
+	changes = append(changes, prepareLosses(on)...)
 	// News of the creates empties caches, so they are filled once it has arrived.
 	awaitChanges(on, others...)
 	for _, n := range others {
@@ -78,6 +79,39 @@ func prepareChanges(on *node, others ...*node) []change {
 		}
 	}
 	return changes
+}
+
+// prepareLosses returns the ways in which someone loses access to a workspace.
+func prepareLosses(on *node) []change {
+	on.t.Helper()
+	on.call(http.MethodPost, "/workspaces", `{"name":"acme"}`)
+	on.call(http.MethodPost, "/workspaces", `{"name":"wiki","open":true}`)
+	// refuses adds a manager of acme, and returns whether a node gives her a status at a path.
+	refuses := func(name, path string, status int) func(*node) bool {
+		on.call(http.MethodPost, "/users", fmt.Sprintf(`{"name":%q}`, name))
+		on.call(http.MethodPut, "/workspaces/acme/members/"+name, `{"role":"manager"}`)
+		token := on.hop("token", "create", "own", "--user", name)
+		return func(n *node) bool { return n.with(token).api(http.MethodGet, path, "").status == status }
+	}
+	return []change{
+		{
+			"leaving a workspace",
+			func(n *node) { n.call(http.MethodDelete, "/workspaces/acme/members/leaver", "") },
+			refuses("leaver", "/workspaces/acme", http.StatusNotFound),
+		}, {
+			"a lower role in a workspace",
+			func(n *node) { n.call(http.MethodPut, "/workspaces/acme/members/demoted", `{"role":"viewer"}`) },
+			refuses("demoted", "/audit", http.StatusForbidden),
+		}, {
+			"closing an open workspace",
+			func(n *node) { n.call(http.MethodPatch, "/workspaces/wiki", `{"open":false}`) },
+			refuses("colleague", "/workspaces/wiki", http.StatusNotFound),
+		}, {
+			"a removed user",
+			func(n *node) { n.call(http.MethodDelete, "/users/removed", "") },
+			refuses("removed", "/workspaces/acme", http.StatusUnauthorized),
+		},
+	}
 }
 
 // awaitChanges returns once the other nodes have heard of all that was done so far.

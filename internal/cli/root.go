@@ -91,7 +91,8 @@ func (p *program) root() *cobra.Command {
 		p.qrCommand(), p.landingCommand(), p.recheckCommand(), p.missedCommand(),
 	)
 	add("server", "Server:",
-		p.serveCommand(), p.doctorCommand(), p.healthCommand(), p.tokenCommand(), p.userCommand(), p.domainCommand(), p.reportCommand(), p.channelCommand(),
+		p.serveCommand(), p.doctorCommand(), p.healthCommand(), p.tokenCommand(), p.userCommand(), p.workspaceCommand(),
+		p.auditCommand(), p.domainCommand(), p.reportCommand(), p.channelCommand(),
 	)
 	add("data", "Data:",
 		p.importCommand(), p.verifyCommand(), p.exportCommand(),

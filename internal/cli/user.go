@@ -1,9 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,19 +19,12 @@ import (
 )
 
 func (p *program) userCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "user", Short: "Add, list and remove users, and reset their passwords"}
-	cmd.AddCommand(p.addUserCommand(), &cobra.Command{
-		Use: "list", Short: "List the users", Args: arguments(0, 0),
-		RunE: p.withClient(server.MustExist, func(c *client, _ []string) error {
-			return show(c, get("/users"), func(list api.Users) {
-				var rows [][]string
-				for _, u := range list.Users {
-					rows = append(rows, []string{string(u.Name), string(u.Role), signInMethod(u), moment(&u.CreatedAt)})
-				}
-				c.printTable([]string{"NAME", "ROLE", "SIGNS IN WITH", "CREATED"}, rows, `There are no users. "hop user add NAME" adds one.`)
-			})
-		}),
-	}, &cobra.Command{
+	cmd := &cobra.Command{Use: "user", Short: "Add, invite, list and remove users, and reset their passwords"}
+	cmd.AddCommand(
+		p.addUserCommand(), p.listUsersCommand(), p.removeUserCommand(), p.serviceTokensCommand(),
+		p.inviteCommand(), p.invitationsCommand(), p.uninviteCommand(), p.passwordLinkCommand(),
+	)
+	cmd.AddCommand(&cobra.Command{
 		Use: "password NAME", Aliases: []string{"passwd", "reset-password"}, Args: arguments(1, 1),
 		Short: "Set a user's password, from the terminal or standard input, and end their sessions",
 		RunE: p.run(func(ctx context.Context, args []string) error {
@@ -39,7 +37,7 @@ func (p *program) userCommand() *cobra.Command {
 			})
 		}),
 	}, &cobra.Command{
-		Use: "role NAME admin|member|viewer", Short: "Change a user's role", Args: arguments(2, 2),
+		Use: "role NAME admin|member|viewer|guest", Short: "Change a user's role", Args: arguments(2, 2),
 		RunE: p.withClient(server.MustExist, func(c *client, args []string) error {
 			role, err := access.ParseRole(args[1])
 			if err != nil {
@@ -47,13 +45,47 @@ func (p *program) userCommand() *cobra.Command {
 			}
 			return c.editUser(args[0], api.UserEdit{Role: role}, "now has the role "+args[1])
 		}),
-	}, &cobra.Command{
-		Use: "remove NAME", Short: "Remove a user, with their tokens and sessions; their links stay", Args: arguments(1, 1),
-		RunE: p.withClient(server.MustExist, func(c *client, args []string) error {
-			return c.do(remove("/users"+segment(args[0])), args[0]+" is removed")
-		}),
 	})
 	return cmd
+}
+
+func (p *program) listUsersCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the users", Args: arguments(0, 0)}
+	services := cmd.Flags().Bool("service-accounts", false, "list the service accounts instead")
+	cmd.RunE = p.withClient(server.MustExist, func(c *client, _ []string) error {
+		if !*services {
+			return show(c, get("/users"), c.printUsers)
+		}
+		rows := func(page api.ServiceAccounts) [][]string { return rowsOf(page.ServiceAccounts, serviceAccountRow) }
+		return showAllPages(c, get("/service-accounts"), []string{"NAME", "TOKENS", "CREATED"}, rows,
+			`There are no service accounts. "hop token create NAME" makes one.`)
+	})
+	return cmd
+}
+
+// printUsers has the column WORKSPACES only if a user is in one.
+func (p *program) printUsers(list api.Users) {
+	header := []string{"NAME", "ROLE", "SIGNS IN WITH", "CREATED"}
+	withWorkspaces := slices.ContainsFunc(list.Users, func(u accounts.User) bool { return len(u.Workspaces) > 0 })
+	if withWorkspaces {
+		header = append(header, "WORKSPACES")
+	}
+	rows := rowsOf(list.Users, func(u accounts.User) []string {
+		return []string{string(u.Name), string(u.Role), signInMethod(u), moment(&u.CreatedAt), membershipsCell(u.Workspaces)}[:len(header)]
+	})
+	p.printTable(header, rows, `There are no users. "hop user add NAME" adds one.`)
+}
+
+func membershipsCell(memberships access.Memberships) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(memberships)) {
+		parts = append(parts, fmt.Sprintf("%s (%s)", name, memberships[name]))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "-")
+}
+
+func serviceAccountRow(s accounts.ServiceAccount) []string {
+	return []string{string(s.Name), strconv.Itoa(s.Tokens), moment(&s.CreatedAt)}
 }
 
 func (p *program) addUserCommand() *cobra.Command {
@@ -63,7 +95,8 @@ func (p *program) addUserCommand() *cobra.Command {
 		Use: "add NAME", Aliases: []string{"create"}, Args: arguments(1, 1),
 		Short: "Add a user, with a password from the terminal or standard input",
 		RunE: p.run(func(ctx context.Context, args []string) (err error) {
-			if user.Name = args[0]; !noPassword {
+			user.Name = args[0]
+			if !noPassword {
 				if user.Password, err = p.readPassword(); err != nil {
 					return fmt.Errorf("%w; or add --no-password", err)
 				}
@@ -76,7 +109,7 @@ func (p *program) addUserCommand() *cobra.Command {
 		}),
 	}
 	f := cmd.Flags()
-	f.StringVar((*string)(&user.Role), "role", string(access.Member), "the `ROLE`: admin, member or viewer")
+	f.StringVar((*string)(&user.Role), "role", string(access.Member), "the `ROLE`: admin, member, viewer or guest")
 	f.BoolVar(&noPassword, "no-password", false, "set no password, for a user who only has tokens")
 	f.BoolVar(&user.AdoptLinks, "adopt-links", false, "take over the links of a removed user of the same name")
 	return cmd

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"hop/internal/accounts"
+	"hop/internal/platform/fault"
+	"hop/internal/server"
+	"hop/web/api"
+)
+
+const revokeFlag = "revoke-service-tokens"
+
+func (p *program) removeUserCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "remove NAME", Short: "Remove a user, with their tokens and sessions; their links stay", Args: arguments(1, 1),
+		Long: `Remove a user or a service account, with its tokens and sessions. Its links stay.
+
+The service tokens that the user made go on working, and the user has seen their
+secrets. They are listed, and at a terminal hop asks whether to revoke them.`,
+	}
+	revoke := cmd.Flags().Bool(revokeFlag, false, "also revoke the service tokens that they made; =false keeps them without asking")
+	cmd.RunE = p.run(func(ctx context.Context, args []string) error {
+		name := args[0]
+		// The store is not held open while hop waits for an answer.
+		var tokens []accounts.Token
+		err := p.connect(ctx, server.MustExist, func(c *client) (err error) {
+			tokens, err = c.serviceTokensBy(name)
+			return err
+		})
+		// A server from before tokens had makers does not know the route. If the user is unknown, removing says so.
+		if err != nil && (*revoke || !fault.Is(err, fault.NotFound)) {
+			return err
+		}
+		if len(tokens) > 0 {
+			p.describeServiceTokens(name, tokens)
+			if !cmd.Flags().Changed(revokeFlag) && p.interactive() {
+				*revoke = p.confirm("Revoke them too? Programs that use them will stop working.")
+			}
+		}
+		return p.connect(ctx, server.MustExist, func(c *client) error { return c.removeUser(name, len(tokens), *revoke) })
+	})
+	return cmd
+}
+
+func (c *client) removeUser(name string, serviceTokens int, revoke bool) error {
+	r, done := remove("/users"+segment(name)), name+" is removed"
+	if revoke {
+		r = r.with(map[string]string{"revokeServiceTokens": "true"})
+	}
+	switch {
+	case serviceTokens == 0:
+	case revoke:
+		done += ", and the service tokens are revoked"
+	default:
+		done += `. The service tokens are kept; "hop token revoke ID" revokes one`
+	}
+	return c.do(r, done)
+}
+
+func (p *program) serviceTokensCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "service-tokens NAME", Short: "List the service tokens that a user made", Args: arguments(1, 1),
+		RunE: p.withClient(server.MustExist, func(c *client, args []string) error {
+			if c.settings.JSON {
+				return eachPage(c, serviceTokensRequest(args[0]), func(_ api.ServiceTokens, reply []byte) { c.printRaw(reply) })
+			}
+			tokens, err := c.serviceTokensBy(args[0])
+			if err != nil {
+				return err
+			}
+			header, rows := tokenTable(tokens)
+			c.printTable(header, rows, safe(args[0])+" made none of the service tokens.")
+			return nil
+		}),
+	}
+}
+
+func serviceTokensRequest(name string) request {
+	return get("/users" + segment(name) + "/service-tokens")
+}
+
+func (c *client) serviceTokensBy(name string) (tokens []accounts.Token, err error) {
+	err = eachPage(c, serviceTokensRequest(name), func(page api.ServiceTokens, _ []byte) { tokens = append(tokens, page.Tokens...) })
+	return tokens, err
+}
+
+func (p *program) describeServiceTokens(name string, tokens []accounts.Token) {
+	fmt.Fprintf(p.stderr, "%s made %s:\n", safe(name), count(uint64(len(tokens)), "service token"))
+	for _, t := range tokens {
+		fmt.Fprintln(p.stderr, safe(fmt.Sprintf("  %s  %s (%s, last used: %s)", t.ID, t.Name, t.Role, moment(t.LastUsedAt))))
+	}
+}
+
+// interactive reports whether a person can see a question and answer it.
+func (p *program) interactive() bool {
+	in, ok := p.stdin.(*os.File)
+	out, alsoOK := p.stderr.(*os.File)
+	return ok && alsoOK && term.IsTerminal(int(in.Fd())) && term.IsTerminal(int(out.Fd()))
+}
+
+// confirm asks a question. Any answer but yes is no.
+func (p *program) confirm(question string) bool {
+	fmt.Fprint(p.stderr, question, " [y/N] ")
+	answers := bufio.NewScanner(p.stdin)
+	answers.Scan()
+	answer := strings.ToLower(strings.TrimSpace(answers.Text()))
+	return answer == "y" || answer == "yes"
+}
