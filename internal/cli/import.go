@@ -29,6 +29,7 @@ and does not stop the rest; the exit code is then 2.`,
 		RunE:    p.run(func(ctx context.Context, args []string) error { return p.importFile(ctx, args[0], o) }),
 	}
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "report what would happen, and write nothing")
+	cmd.Flags().StringVar(&o.workspace, "workspace", "", "put all the links into the workspace `NAME`")
 	o.addTo(cmd.Flags())
 	return cmd
 }

@@ -15,9 +15,10 @@ import (
 	"hop/web/api"
 )
 
-// fileOptions say how to read the parts of a file of links that are ambiguous.
+// fileOptions say how to read a file of links, and where its links belong.
 type fileOptions struct {
 	tz, dates, encoding string
+	workspace           string
 	dryRun              bool
 }
 
@@ -33,7 +34,7 @@ func sendFile[Report any](c *client, path string, file inputFile, o fileOptions)
 	if c.settings.Server != "" && file.size > transfer.MaxUpload {
 		return report, nil, transfer.TooLarge()
 	}
-	query := map[string]string{"tz": o.tz, "dates": o.dates, "encoding": o.encoding}
+	query := map[string]string{"tz": o.tz, "dates": o.dates, "encoding": o.encoding, "workspace": o.workspace}
 	if o.dryRun {
 		query["dryRun"] = "true"
 	}

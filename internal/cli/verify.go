@@ -29,6 +29,7 @@ No click is counted, and no destination is contacted.`,
 			return p.connect(ctx, server.MustExist, func(c *client) error { return c.verify(file, o) })
 		}),
 	}
+	cmd.Flags().StringVar(&o.workspace, "workspace", "", "count only the links of the workspace `NAME`")
 	o.addTo(cmd.Flags())
 	return cmd
 }

@@ -12,6 +12,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/accounts"
+	"hop/internal/links/destination"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/text"
 	"hop/store"
@@ -72,11 +73,12 @@ func (s *Service) Import(ctx context.Context, caller access.Caller, rows []Impor
 	}
 	var results []ImportResult
 	var finalErr error
+	charged := map[*Imported]bool{}
 	err := store.Retry(ctx, func() error {
 		results = slices.Clone(prepared)
 		run := importRun{
 			changeBuilder: changeBuilder{Service: s, caller: caller, change: store.Change{Verbatim: true}},
-			dryRun:        dryRun, codes: map[store.Key]int{}, urls: map[importedURL]int{},
+			dryRun:        dryRun, codes: map[store.Key]int{}, urls: map[importedURL]int{}, charged: charged,
 		}
 		err := run.commit(ctx, rows, results)
 		var conflict *store.ConflictError
@@ -175,6 +177,8 @@ type importRun struct {
 	// codes and urls index change.Creates.
 	codes map[store.Key]int
 	urls  map[importedURL]int
+	// charged holds the rows that this or an earlier attempt has counted against the rate limits.
+	charged map[*Imported]bool
 }
 
 // importedURL is what makes a link without codes the same as another.
@@ -191,7 +195,7 @@ func (r *importRun) commit(ctx context.Context, rows []Imported, results []Impor
 		if results[i].Outcome == Refused {
 			continue
 		}
-		if err := r.findOrAdd(ctx, &results[i], rows[i].Attach); err != nil {
+		if err := r.findOrAdd(ctx, &results[i], &rows[i]); err != nil {
 			return err
 		}
 	}
@@ -206,8 +210,8 @@ func (r *importRun) commit(ctx context.Context, rows []Imported, results []Impor
 }
 
 // findOrAdd finds the result's link, or adds it to the change, or refuses it.
-func (r *importRun) findOrAdd(ctx context.Context, result *ImportResult, attach func(store.LinkID, *store.Change)) error {
-	l := result.Link
+func (r *importRun) findOrAdd(ctx context.Context, result *ImportResult, row *Imported) error {
+	l, attach := result.Link, row.Attach
 	present, free, err := r.classifyCodes(ctx, result)
 	switch {
 	case err != nil:
@@ -223,6 +227,10 @@ func (r *importRun) findOrAdd(ctx context.Context, result *ImportResult, attach 
 		attach, l.ID = nil, 0
 	}
 	l.Codes = free
+	if refusal := r.charge(row, &l); refusal != nil {
+		*result = ImportResult{Err: refusal}
+		return nil
+	}
 	// A tombstone may outlive its workspace, and a dry run may not have added the file's workspaces.
 	if l.State != store.Purged && !r.dryRun {
 		err := r.holdWorkspace(ctx, l.Workspace)
@@ -261,6 +269,18 @@ func (r *importRun) findOrAdd(ctx context.Context, result *ImportResult, attach 
 	if attach != nil && !r.dryRun {
 		attach(l.ID, &r.change)
 	}
+	return nil
+}
+
+// charge counts an editor's new link against the rate limits, as a create would.
+func (r *importRun) charge(row *Imported, l *store.Link) *fault.Error {
+	if r.dryRun || r.caller.CanOnAll(access.ImportLinks) || r.charged[row] {
+		return nil
+	}
+	if err := r.limiter.Create(r.caller, 1, []string{destination.Host(l.URL)}).Err; err != nil {
+		return fault.From(err)
+	}
+	r.charged[row] = true
 	return nil
 }
 

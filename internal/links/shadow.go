@@ -29,7 +29,7 @@ func (s *Service) checkShadowing(ctx context.Context, caller access.Caller, befo
 			continue
 		}
 		// Most aliases can only clash with an equal one, which the store refuses.
-		simple := !strings.ContainsFunc(code.Text, func(r rune) bool { return r >= 0x80 || isTrailing(r) })
+		simple := !strings.ContainsFunc(code.Text, func(r rune) bool { return r >= 0x80 || r == '+' || isTrailing(r) })
 		if simple && !home.Fallback {
 			continue
 		}

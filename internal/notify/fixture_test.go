@@ -118,7 +118,7 @@ func (f *fixture) restart() {
 	c := links.Config{Store: s, Schemes: destination.Web(), Now: now, Events: events.New(s, now)}
 	c.Accounts = accounts.New(accounts.Config{Store: s, Now: now})
 	c.Limiter = must(ratelimit.New(ratelimit.Config{Store: s, Now: now, Log: log}))(t)
-	c.Domains = must(domains.New(f.ctx, domains.Config{Store: s, Base: must(domains.ParseBase("https://hop.example.com"))(t), Now: now}))(t)
+	c.Domains = must(domains.New(f.ctx, domains.Config{Store: s, Accounts: c.Accounts, Base: must(domains.ParseBase("https://hop.example.com"))(t), Now: now}))(t)
 	c.Clicks = must(analytics.New(f.ctx, analytics.Config{Store: c.Events.FlushStore(), Now: now, Log: log}))(t)
 	// Whatever the address, a connection goes to that port on loopback.
 	network := outbound.Network{

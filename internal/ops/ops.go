@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/ops/backup"
 	"hop/store"
 )
@@ -39,12 +40,23 @@ func (s *Service) Backup(ctx context.Context, caller access.Caller, open func(fi
 	if err := s.cfg.Flush(ctx); err != nil {
 		s.cfg.Log.Warn("the backup lacks the latest clicks, which could not be stored", "error", err)
 	}
+	// The entry comes first, so that a download that breaks off is recorded too.
+	s.RecordBackup(ctx, caller.Name, "on request")
 	now := s.cfg.Now()
 	out := open("hop-" + now.UTC().Format("20060102-150405") + ".backup")
 	if _, err := backup.Write(ctx, out, s.cfg.Store, now); err != nil {
 		return fmt.Errorf("writing a backup: %w", err)
 	}
 	return nil
+}
+
+// RecordBackup notes a backup in the audit log. A store that takes no writes must
+// still be backed up, so a failure goes to hop's own log instead.
+func (s *Service) RecordBackup(ctx context.Context, by store.Owner, detail string) {
+	entry := audit.Entry{Time: s.cfg.Now(), Actor: by, Action: audit.BackupMade, Target: "the whole store", Detail: detail}
+	if err := s.cfg.Store.Commit(ctx, store.Change{Records: entry.Writes()}); err != nil {
+		s.cfg.Log.Warn("a backup could not be recorded in the audit log", "actor", by, "error", err)
+	}
 }
 
 // CheckStore reads everything and verifies it against the indexes.

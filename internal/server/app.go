@@ -168,7 +168,7 @@ func (a *App) wireFeatures() {
 	})
 	a.onClose(a.Redirects.Close)
 	a.Transfer = transfer.New(transfer.Config{
-		Store: a.metered, Links: a.Links, Domains: a.Domains, Clicks: a.Clicks, Schemes: s.Schemes,
+		Store: a.metered, Accounts: a.Accounts, Links: a.Links, Domains: a.Domains, Clicks: a.Clicks, Schemes: s.Schemes,
 		Replay: a.Redirects.Replay, TempDir: s.Data, Now: a.Now,
 	})
 	a.Checker = a.newChecker(&s.Checker)

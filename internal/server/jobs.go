@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/ratelimit"
 	"hop/internal/server/settings"
 
@@ -101,6 +102,7 @@ func (a *App) pruneAudit(ctx context.Context) {
 func (a *App) runBackups(ctx context.Context) {
 	schedule := a.Settings.BackupSchedule()
 	schedule.Flush, schedule.Now, schedule.Log = a.Clicks.Flush, a.Now, a.Log
+	schedule.Made = func(name string) { a.Ops.RecordBackup(ctx, access.LocalOwner, "on schedule, as "+name) }
 	schedule.Failed = func(cause error) { a.Notify.BackupFailed(ctx, cause) }
 	_ = backup.Run(ctx, a.Store, schedule) // it fails only for a schedule that Load has refused
 }

@@ -28,6 +28,18 @@ type candidate struct {
 	// lostPassword means that the link is disabled for want of its password.
 	lostPassword bool
 	lostRules    bool
+	// lostQuarantine means that the link is disabled, in place of a quarantine that an editor may not impose.
+	lostQuarantine bool
+	// statesHolder is set if the file knows of workspaces, so that a link without one is personal.
+	statesHolder bool
+}
+
+// closeIfHashOmitted disables a link that was exported without its password.
+func (c *candidate) closeIfHashOmitted() {
+	if c.link.PasswordHash == omittedHash && c.link.State == store.Active {
+		c.link.State = store.Disabled
+		c.lostPassword = true
+	}
 }
 
 // oldCode is a code with what the file says of its short URL.
@@ -109,6 +121,7 @@ func fromRow(row *source.Row, base domains.Base) candidate {
 		c.link.State = store.Disabled
 		c.lostPassword = true
 	}
+	c.closeIfHashOmitted()
 	return c
 }
 
@@ -120,11 +133,11 @@ func since1970(t time.Time) time.Time {
 	return t
 }
 
-// fromEntry reads a line of the type "link". The folder is that of the export's short URLs.
-func fromEntry(row *source.Row, folder string) candidate {
-	c := candidate{at: row.At, size: row.Size, own: true}
+// fromEntry reads a line of the type "link".
+func fromEntry(row *source.Row, header *exportHeader) candidate {
+	c := candidate{at: row.At, size: row.Size, own: true, statesHolder: header.Version >= workspacesVersion}
 	entry, err := decode[linkEntry](row.Entry)
-	c.codes = oldCodes(entry.Domain, folder, entry.Codes)
+	c.codes = oldCodes(entry.Domain, header.folder, entry.Codes)
 	if err != nil {
 		c.err = err
 		return c
@@ -132,6 +145,7 @@ func fromEntry(row *source.Row, folder string) candidate {
 	c.link, c.err = entry.link()
 	c.link.Domain, c.link.Codes = "", nil
 	c.totals = entry.totals
+	c.closeIfHashOmitted()
 	return c
 }
 

@@ -21,17 +21,26 @@ var csvHeader = []string{
 	"code", "domain", "shortUrl", "url", "title", "tags", "status", "protected", "owner", "createdAt", "expiresAt", "maxClicks", "clicks", "hop",
 }
 
-func (s *Service) writeCSV(ctx context.Context, out io.Writer) error {
+// workspaceColumn is where the column "workspace" goes, if there are workspaces.
+var workspaceColumn = slices.Index(csvHeader, "owner") + 1
+
+func (x *exporter) writeCSV(ctx context.Context, out io.Writer) error {
 	// Without the byte-order mark, Excel takes the text for a legacy encoding.
 	if _, err := io.WriteString(out, "\ufeff"); err != nil {
 		return err
 	}
 	w := csv.NewWriter(out)
 	w.UseCRLF = true
-	if err := w.Write(csvHeader); err != nil {
+	write := func(workspace string, cells []string) error {
+		if len(x.workspaces) > 0 {
+			cells = slices.Insert(slices.Clip(cells), workspaceColumn, workspace)
+		}
+		return w.Write(cells)
+	}
+	if err := write("workspace", csvHeader); err != nil {
 		return err
 	}
-	err := s.eachLink(ctx, func(l *store.Link, tally store.Tally) error {
+	err := x.eachLink(ctx, func(l *store.Link, tally store.Tally) error {
 		rest := linkEntryOf(l, tally)
 		rest.Type, rest.URL, rest.Tags, rest.Owner, rest.CreatedAt, rest.Clicks = "", "", nil, "", time.Time{}, 0
 		if oneLine(l.Title) == l.Title {
@@ -45,8 +54,8 @@ func (s *Service) writeCSV(ctx context.Context, out io.Writer) error {
 			maxClicks = strconv.FormatUint(l.MaxClicks, 10)
 		}
 		text := source.EscapeCell
-		return w.Write([]string{
-			text(oneLine(l.Codes[0].Text)), text(l.Domain), text(s.cfg.Domains.ShortURL(l.Key())), text(l.URL), text(oneLine(l.Title)),
+		return write(text(string(l.Workspace)), []string{
+			text(oneLine(l.Codes[0].Text)), text(l.Domain), text(x.cfg.Domains.ShortURL(l.Key())), text(l.URL), text(oneLine(l.Title)),
 			text(tagsCell(l.Tags)), string(l.Status()), protected, text(string(l.Owner)), timeCell(l.CreatedAt), timeCell(l.ExpiresAt),
 			maxClicks, strconv.FormatUint(tally.Clicks, 10), text(compactJSON(rest)),
 		})
@@ -84,7 +93,8 @@ func compactJSON[T linkEntry | []string](value T) string {
 // Where a plain cell is filled too, that cell wins, because a person may have edited it.
 func restoreCSV(c *candidate, row *source.Row) error {
 	l := &c.link
-	l.Owner = store.Owner(row.Own.Owner)
+	l.Owner, l.Workspace = store.Owner(row.Own.Owner), store.Workspace(row.Own.Workspace)
+	c.statesHolder = row.Own.HasWorkspaces
 	status := store.Status(row.Own.Status)
 	if row.Own.Rest != "" {
 		rest, err := decode[linkEntry]([]byte(row.Own.Rest))
@@ -103,6 +113,7 @@ func restoreCSV(c *candidate, row *source.Row) error {
 			l.Title = saved.Title
 		}
 		saved.ExpiresAt, saved.MaxClicks = cmp.Or(l.ExpiresAt, saved.ExpiresAt), cmp.Or(l.MaxClicks, saved.MaxClicks)
+		l.Workspace = cmp.Or(l.Workspace, saved.Workspace)
 		l.Options, l.Quarantined = saved.Options, saved.Quarantined
 		c.totals.Bots, c.totals.Spent = rest.Bots, rest.Spent
 		status = cmp.Or(status, saved.Status())

@@ -18,18 +18,28 @@ import (
 // This file is the export format, which docs/export-format.md describes. Every
 // later release must read what these types write.
 
-const formatVersion = 1
+// The versions of the format. An installation without workspaces still writes
+// the first, so that the first release can read its exports.
+const (
+	firstVersion      = 1
+	workspacesVersion = 2
+)
+
+// omittedHash stands for a password hash that an export leaves out. No password matches
+// it, so the link stays closed even if it is enabled, restored or reverted.
+const omittedHash = "omitted"
 
 type entryType string
 
 const (
-	exportType   entryType = "export"
-	domainType   entryType = "domain"
-	linkType     entryType = "link"
-	revisionType entryType = "revision"
-	rollupType   entryType = "rollup"
-	siteType     entryType = "site"
-	endType      entryType = "end"
+	exportType    entryType = "export"
+	workspaceType entryType = "workspace"
+	domainType    entryType = "domain"
+	linkType      entryType = "link"
+	revisionType  entryType = "revision"
+	rollupType    entryType = "rollup"
+	siteType      entryType = "site"
+	endType       entryType = "end"
 )
 
 // exportEntry is the first line.
@@ -40,38 +50,47 @@ type exportEntry struct {
 	// ExportedAt, to the nanosecond, also tells one export from another.
 	ExportedAt time.Time `json:"exportedAt"`
 	BaseURL    string    `json:"baseUrl"`
+	// Workspace is set in the export of one workspace, which has no statistics of the site.
+	Workspace store.Workspace `json:"workspace,omitempty"`
 }
 
-// folder returns the path before the codes in the export's short URLs, or "" if the base URL cannot be read.
-func (e *exportEntry) folder() string {
-	base, err := domains.ParseBase(e.BaseURL)
-	if err != nil {
-		return ""
-	}
-	return base.Path + "/"
+// exportHeader is the first line as it was read.
+type exportHeader struct {
+	exportEntry
+	// folder is the path before the codes in the export's short URLs, or "" if the base URL cannot be read.
+	folder string
+}
+
+// workspaceEntry leaves out all that says who may enter the workspace, as an export holds no accounts.
+type workspaceEntry struct {
+	Type  entryType       `json:"type"`
+	Name  store.Workspace `json:"name"`
+	Title string          `json:"title,omitempty"`
 }
 
 type domainEntry struct {
-	Type        entryType `json:"type"`
-	Host        string    `json:"host"`
-	RootURL     string    `json:"rootUrl,omitempty"`
-	NotFoundURL string    `json:"notFoundUrl,omitempty"`
-	Fallback    bool      `json:"fallback,omitempty"`
-	CreatedAt   time.Time `json:"createdAt"`
-	Removed     bool      `json:"removed,omitempty"`
+	Type        entryType       `json:"type"`
+	Host        string          `json:"host"`
+	RootURL     string          `json:"rootUrl,omitempty"`
+	NotFoundURL string          `json:"notFoundUrl,omitempty"`
+	Fallback    bool            `json:"fallback,omitempty"`
+	Workspace   store.Workspace `json:"workspace,omitempty"`
+	CreatedAt   time.Time       `json:"createdAt"`
+	Removed     bool            `json:"removed,omitempty"`
 }
 
 // content is what each version of a link has.
 type content struct {
-	Version     uint64       `json:"version"`
-	Codes       []store.Code `json:"codes"`
-	URL         string       `json:"url,omitempty"`
-	Title       string       `json:"title,omitempty"`
-	Tags        []string     `json:"tags,omitempty"`
-	Owner       store.Owner  `json:"owner,omitempty"`
-	State       store.Status `json:"state"`
-	Quarantined bool         `json:"quarantined,omitempty"`
-	UpdatedAt   time.Time    `json:"updatedAt"`
+	Version     uint64          `json:"version"`
+	Codes       []store.Code    `json:"codes"`
+	URL         string          `json:"url,omitempty"`
+	Title       string          `json:"title,omitempty"`
+	Tags        []string        `json:"tags,omitempty"`
+	Owner       store.Owner     `json:"owner,omitempty"`
+	Workspace   store.Workspace `json:"workspace,omitempty"`
+	State       store.Status    `json:"state"`
+	Quarantined bool            `json:"quarantined,omitempty"`
+	UpdatedAt   time.Time       `json:"updatedAt"`
 	store.Options
 }
 
@@ -120,7 +139,7 @@ type linkEntry struct {
 func linkEntryOf(l *store.Link, t store.Tally) linkEntry {
 	return linkEntry{
 		Type: linkType, ID: l.ID, Domain: l.Domain, CreatedAt: l.CreatedAt, totals: totalsOf(t),
-		content: content{l.Version, l.Codes, l.URL, l.Title, l.Tags, l.Owner, states[l.State], l.Quarantined, l.UpdatedAt, l.Options},
+		content: content{l.Version, l.Codes, l.URL, l.Title, l.Tags, l.Owner, l.Workspace, states[l.State], l.Quarantined, l.UpdatedAt, l.Options},
 	}
 }
 
@@ -133,8 +152,9 @@ func (e *linkEntry) link() (store.Link, error) {
 		err = errors.New("the version is impossibly large")
 	}
 	return store.Link{
-		ID: e.ID, Version: e.Version, Domain: e.Domain, Codes: e.Codes, Owner: e.Owner, State: state, Quarantined: e.Quarantined,
-		URL: e.URL, Title: e.Title, Tags: e.Tags, CreatedAt: e.CreatedAt, UpdatedAt: e.UpdatedAt, Options: e.Options,
+		ID: e.ID, Version: e.Version, Domain: e.Domain, Codes: e.Codes, Owner: e.Owner, Workspace: e.Workspace,
+		State: state, Quarantined: e.Quarantined, URL: e.URL, Title: e.Title, Tags: e.Tags,
+		CreatedAt: e.CreatedAt, UpdatedAt: e.UpdatedAt, Options: e.Options,
 	}, err
 }
 
@@ -149,7 +169,7 @@ type revisionEntry struct {
 func revisionEntryOf(id store.LinkID, r *links.Revision) revisionEntry {
 	return revisionEntry{
 		Type: revisionType, Link: id, ReplacedAt: r.ReplacedAt, ReplacedBy: r.ReplacedBy,
-		content: content{r.Version, r.Codes, r.URL, r.Title, r.Tags, r.Owner, states[r.State], r.Quarantined, r.UpdatedAt, r.Options},
+		content: content{r.Version, r.Codes, r.URL, r.Title, r.Tags, r.Owner, r.Workspace, states[r.State], r.Quarantined, r.UpdatedAt, r.Options},
 	}
 }
 
@@ -162,8 +182,8 @@ func (e *revisionEntry) piece(of *store.Link) (piece, error) {
 		return piece{}, fmt.Errorf("the link cannot have had this version %d", e.Version)
 	}
 	r := &links.Revision{
-		Version: e.Version, ReplacedAt: e.ReplacedAt, ReplacedBy: e.ReplacedBy, Codes: e.Codes, Owner: e.Owner, State: state,
-		Quarantined: e.Quarantined, URL: e.URL, Title: e.Title, Tags: e.Tags, UpdatedAt: e.UpdatedAt, Options: e.Options,
+		Version: e.Version, ReplacedAt: e.ReplacedAt, ReplacedBy: e.ReplacedBy, Codes: e.Codes, Owner: e.Owner, Workspace: e.Workspace,
+		State: state, Quarantined: e.Quarantined, URL: e.URL, Title: e.Title, Tags: e.Tags, UpdatedAt: e.UpdatedAt, Options: e.Options,
 	}
 	// Some times that JSON can read cannot be written again.
 	_, err = json.Marshal(r)
@@ -230,16 +250,20 @@ func decode[T any](line []byte) (entry T, err error) {
 }
 
 // checkFrame returns an export's first line, if the export is whole and of a known version.
-func checkFrame(f *source.File) (exportEntry, error) {
-	var header exportEntry
-	if err := json.Unmarshal(f.First, &header); err != nil {
+func checkFrame(f *source.File) (exportHeader, error) {
+	var header exportHeader
+	if err := json.Unmarshal(f.First, &header.exportEntry); err != nil {
 		return header, fault.New(fault.Invalid, "the export's first line cannot be read (%v); an export must stay as it was written, with an object on each line", err)
 	}
-	if header.Version != formatVersion {
-		return header, fault.New(fault.Invalid, "the export has format version %d, and this hop reads version %d; upgrade hop", header.Version, formatVersion)
+	if header.Version < firstVersion || header.Version > workspacesVersion {
+		return header, fault.New(fault.Invalid, "the export has format version %d, and this hop reads up to %d; upgrade hop",
+			header.Version, workspacesVersion)
 	}
 	if last, _ := typeOf(f.Last); last != endType {
 		return header, fault.New(fault.Invalid, `the export is cut short: its last line is not of the type "end"; export again`)
+	}
+	if base, err := domains.ParseBase(header.BaseURL); err == nil {
+		header.folder = base.Path + "/"
 	}
 	return header, nil
 }

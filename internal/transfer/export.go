@@ -2,13 +2,17 @@ package transfer
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"hop/internal/access"
+	"hop/internal/accounts"
+	"hop/internal/accounts/audit"
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
@@ -39,25 +43,33 @@ type ExportOptions struct {
 	Workspace store.Workspace
 }
 
-// Export writes every link, oldest first. It blocks no other work, so it is not
+// exporter is one run of Export.
+type exporter struct {
+	*Service
+	permit
+	// workspaces are those that the export holds.
+	workspaces []accounts.Workspace
+}
+
+// Export writes links, oldest first. It blocks no other work, so it is not
 // a snapshot: each link is as it was when it was read. If the request is
 // refused, nothing has been written.
 func (s *Service) Export(ctx context.Context, caller access.Caller, w io.Writer, opts ExportOptions) error {
-	format := opts.Format
-	if err := caller.Check(access.ExportLinks); err != nil {
+	granted, err := s.authorize(ctx, caller, access.ExportLinks, opts.Workspace)
+	if err != nil {
 		return err
 	}
-	if format != JSONLines && format != CSV {
-		return fault.New(fault.Invalid, "the format is jsonl or csv, not %.40q", format).In("format")
+	if opts.Format != JSONLines && opts.Format != CSV {
+		return fault.New(fault.Invalid, "the format is jsonl or csv, not %.40q", opts.Format).In("format")
 	}
-	// A full disk is a good reason to leave, so it must not stop an export.
-	if err := s.cfg.Clicks.Flush(ctx); err != nil && !fault.Is(err, fault.DiskFull) {
-		return fmt.Errorf("storing the latest clicks: %w", err)
+	x := &exporter{Service: s, permit: granted}
+	if err := x.prepare(ctx, opts.Format); err != nil {
+		return err
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
-	write := s.writeLines
-	if format == CSV {
-		write = s.writeCSV
+	write := x.writeLines
+	if opts.Format == CSV {
+		write = x.writeCSV
 	}
 	if err := write(ctx, out); err != nil {
 		return err
@@ -65,20 +77,54 @@ func (s *Service) Export(ctx context.Context, caller access.Caller, w io.Writer,
 	return out.Flush()
 }
 
+// prepare does all that comes before the first byte. A full disk is a good
+// reason to leave, so an export then goes ahead without its two writes.
+func (x *exporter) prepare(ctx context.Context, format Format) error {
+	all, err := x.cfg.Accounts.Workspaces(ctx, x.caller)
+	if err != nil {
+		return err
+	}
+	x.workspaces = slices.DeleteFunc(all, func(w accounts.Workspace) bool { return x.workspace != "" && w.Name != x.workspace })
+	if err := x.cfg.Clicks.Flush(ctx); err != nil && !fault.Is(err, fault.DiskFull) {
+		return fmt.Errorf("storing the latest clicks: %w", err)
+	}
+	entry := x.auditEntry(&x.permit, audit.LinksExported)
+	entry.Detail = "as " + string(format)
+	if err := x.cfg.Store.Commit(ctx, store.Change{Records: entry.Writes()}); err != nil && !fault.Is(err, fault.DiskFull) {
+		return fmt.Errorf("recording the export in the audit log: %w", err)
+	}
+	return nil
+}
+
+// hideSecrets removes from a version of a link what the caller may not take away.
+func (x *exporter) hideSecrets(o *store.Options) {
+	if o.PasswordHash != "" && !x.caller.CanOnAll(access.ExportSecrets) {
+		o.PasswordHash = omittedHash
+	}
+}
+
 // pageSize is how many links or revisions are read at a time.
 const pageSize = 500
 
-func (s *Service) eachLink(ctx context.Context, fn func(*store.Link, store.Tally) error) error {
-	q := store.Query{Statuses: store.AllStatuses(), Order: store.Oldest, Limit: pageSize}
-	for page, err := range store.Pages(ctx, s.cfg.Store, q) {
+func (x *exporter) eachLink(ctx context.Context, fn func(*store.Link, store.Tally) error) error {
+	q := store.Query{Scope: x.scope(), Statuses: store.AllStatuses(), Order: store.Oldest, Limit: pageSize}
+	if x.byEditor() {
+		// A tombstone may be left from a removed workspace of the same name.
+		q.Statuses = slices.DeleteFunc(q.Statuses, func(s store.Status) bool { return s == store.StatusPurged })
+	}
+	for page, err := range store.Pages(ctx, x.cfg.Store, q) {
 		if err != nil {
 			return fmt.Errorf("listing links: %w", err)
 		}
-		tallies, err := s.cfg.Store.Tallies(ctx, store.IDs(page))
+		if err := x.recheck(ctx); err != nil {
+			return err
+		}
+		tallies, err := x.cfg.Store.Tallies(ctx, store.IDs(page))
 		if err != nil {
 			return fmt.Errorf("reading click totals: %w", err)
 		}
 		for i := range page {
+			x.hideSecrets(&page[i].Options)
 			if err := fn(&page[i], tallies[i]); err != nil {
 				return err
 			}
@@ -90,6 +136,7 @@ func (s *Service) eachLink(ctx context.Context, fn func(*store.Link, store.Tally
 // lineWriter writes the entries of JSON Lines.
 type lineWriter struct {
 	*json.Encoder
+	*exporter
 	store store.Store
 }
 
@@ -99,24 +146,35 @@ func newEncoder(w io.Writer) *json.Encoder {
 	return encoder
 }
 
-func (s *Service) writeLines(ctx context.Context, out io.Writer) error {
-	w := lineWriter{newEncoder(out), s.cfg.Store}
-	if err := w.Encode(exportEntry{exportType, "hop", formatVersion, s.cfg.Now().UTC(), s.cfg.Domains.Base.String()}); err != nil {
+func (x *exporter) writeLines(ctx context.Context, out io.Writer) error {
+	w := lineWriter{newEncoder(out), x, x.cfg.Store}
+	header := exportEntry{exportType, "hop", firstVersion, x.cfg.Now().UTC(), x.cfg.Domains.Base.String(), x.workspace}
+	if len(x.workspaces) > 0 {
+		header.Version = workspacesVersion
+	}
+	if err := w.Encode(header); err != nil {
 		return err
+	}
+	for _, workspace := range x.workspaces {
+		if err := w.Encode(workspaceEntry{workspaceType, workspace.Name, workspace.Title}); err != nil {
+			return err
+		}
 	}
 	if err := w.domains(ctx); err != nil {
 		return err
 	}
 	end := endEntry{Type: endType}
-	err := s.eachLink(ctx, func(l *store.Link, tally store.Tally) error {
+	err := x.eachLink(ctx, func(l *store.Link, tally store.Tally) error {
 		end.Links++
 		return w.link(ctx, l, tally)
 	})
 	if err != nil {
 		return err
 	}
-	if err := w.site(ctx); err != nil {
-		return err
+	if x.workspace == "" {
+		if err := w.site(ctx); err != nil {
+			return err
+		}
 	}
 	return w.Encode(end)
 }
@@ -128,7 +186,10 @@ func (w lineWriter) domains(ctx context.Context) error {
 	}
 	for _, row := range rows {
 		d := row.Value
-		if err := w.Encode(domainEntry{domainType, d.Host, d.RootURL, d.NotFoundURL, d.Fallback, d.CreatedAt, d.Removed}); err != nil {
+		if w.workspace != "" && (d.Removed || d.Workspace != "" && d.Workspace != w.workspace) {
+			continue
+		}
+		if err := w.Encode(domainEntry{domainType, d.Host, d.RootURL, d.NotFoundURL, d.Fallback, d.Workspace, d.CreatedAt, d.Removed}); err != nil {
 			return err
 		}
 	}
@@ -161,7 +222,11 @@ func (w lineWriter) revisions(ctx context.Context, l *store.Link) error {
 			if rows[i].Value.Version >= l.Version {
 				continue // the link was edited after it was read
 			}
-			if err := w.Encode(revisionEntryOf(l.ID, &rows[i].Value)); err != nil {
+			entry := revisionEntryOf(l.ID, &rows[i].Value)
+			w.hideSecrets(&entry.Options)
+			// The file may be handed to a client, so it does not name where else the link has been.
+			entry.Workspace = cmp.Or(w.workspace, entry.Workspace)
+			if err := w.Encode(entry); err != nil {
 				return err
 			}
 		}

@@ -242,7 +242,7 @@ func TestDamagedExports(t *testing.T) {
 		stops bool
 		want  string
 	}{
-		{"a later version", `"version":1,"exportedAt"`, `"version":2,"exportedAt"`, true, "upgrade"},
+		{"a later version", `"version":1,"exportedAt"`, `"version":3,"exportedAt"`, true, "upgrade"},
 		{"no first line", strings.Split(file, "\n")[0], "", true, "as it was written"},
 		{"an array of its lines", file, "[" + strings.ReplaceAll(strings.TrimSpace(file), "\n", ",\n") + "]", true, "as it was written"},
 		{"no last line", `{"type":"end","links":6}`, "", true, "cut short"},

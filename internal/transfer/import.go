@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/domains"
 	"hop/internal/links"
-	"hop/internal/platform/fault"
 	"hop/internal/transfer/source"
 	"hop/store"
 )
@@ -34,10 +34,12 @@ const (
 	batchBytes = 4 << 20
 )
 
+const logTimeout = 5 * time.Second
+
 // importer is one run of Import.
 type importer struct {
 	*Service
-	caller access.Caller
+	permit
 	opts   *Options
 	file   *source.File
 	report ImportReport
@@ -51,8 +53,17 @@ type importer struct {
 	// dryRun is nil in a real import.
 	dryRun *dryRun
 
-	// exportFolder is the path before the codes in the short URLs of hop's own export.
-	exportFolder string
+	// logEntry is the import's entry in the audit log. It goes into the commit of the first links.
+	logEntry audit.Running
+	// loggedIn is the change that logEntry was last added to.
+	loggedIn *store.Change
+
+	// header is the first line of hop's own export.
+	header exportHeader
+	// workspaces says of each workspace that the file names why it cannot be used, or nil.
+	workspaces map[store.Workspace]error
+	// newWorkspaces are those that were added, or that a dry run would have added.
+	newWorkspaces []string
 	// firstMoved is the first of the movedPaths codes whose old short URL has another path than the new one.
 	firstMoved oldCode
 	movedPaths int
@@ -63,7 +74,9 @@ type importer struct {
 	// unknownHosts are the first few hosts of the file that are not domains here.
 	unknownHosts []string
 	// These count the created links that the report has a note about.
-	newCodes, lostPasswords, lostRules int
+	newCodes, lostPasswords, lostRules, lostQuarantines int
+	// skippedRevisions is set if an editor's file had past versions of links.
+	skippedRevisions bool
 }
 
 // pending is a row of the batch that is not yet committed.
@@ -90,7 +103,8 @@ type pending struct {
 // written. After any other error the report counts what was done, and running
 // it again does the rest.
 func (s *Service) Import(ctx context.Context, caller access.Caller, in Input, opts Options) (ImportReport, error) {
-	if err := caller.Check(access.ImportLinks); err != nil {
+	granted, err := s.authorize(ctx, caller, access.ImportLinks, opts.Workspace)
+	if err != nil {
 		return ImportReport{}, err
 	}
 	file, err := s.open(ctx, in, &opts)
@@ -99,7 +113,8 @@ func (s *Service) Import(ctx context.Context, caller access.Caller, in Input, op
 	}
 	defer file.Close()
 	im := &importer{
-		Service: s, caller: caller, opts: &opts, file: file, history: s.newBackfill(), newDomains: map[string]bool{},
+		Service: s, permit: granted, opts: &opts, file: file, history: s.newBackfill(),
+		newDomains: map[string]bool{}, workspaces: map[store.Workspace]error{}, logEntry: s.auditEntry(&granted, audit.LinksImported).Begin(),
 		report: ImportReport{Format: file.Format, DryRun: opts.DryRun, Refusals: []Problem{}},
 	}
 	if opts.DryRun {
@@ -117,7 +132,25 @@ func (s *Service) Import(ctx context.Context, caller access.Caller, in Input, op
 		err = im.flush(ctx)
 	}
 	im.addNotes()
-	return im.report, err
+	return im.report, cmp.Or(err, im.logOutcome(ctx, err))
+}
+
+// logOutcome completes the import's entry in the audit log, even if the client has gone.
+func (im *importer) logOutcome(ctx context.Context, failure error) error {
+	if im.opts.DryRun {
+		return nil
+	}
+	r := &im.report
+	detail := fmt.Sprintf("%s: %d created, %d already present, %d refused", r.Format, r.Created, r.Present, r.Refused)
+	if failure != nil {
+		detail += "; it was interrupted"
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), logTimeout)
+	defer cancel()
+	if err := im.cfg.Store.Commit(ctx, store.Change{Records: im.logEntry.Writes(detail)}); err != nil {
+		return fmt.Errorf("recording the import in the audit log: %w", err)
+	}
+	return nil
 }
 
 func (im *importer) addLink(ctx context.Context, c candidate) error {
@@ -129,8 +162,16 @@ func (im *importer) addLink(ctx context.Context, c candidate) error {
 	im.batch = append(im.batch, p)
 	im.current = p
 	im.size += c.size + len(c.link.Rules)*1024 + len(c.link.Variants)*1024
+	if p.err == nil && im.byEditor() {
+		p.err = im.restrict(&p.candidate)
+	}
 	if p.err == nil {
-		p.err = im.split(ctx, p)
+		if err := im.assignWorkspace(ctx, p); err != nil {
+			return err
+		}
+	}
+	if p.err == nil {
+		p.err = im.split(p)
 	}
 	if p.err == nil {
 		im.countMovedPaths(p.codes)
@@ -162,9 +203,9 @@ func (im *importer) flushIfFull(ctx context.Context) error {
 }
 
 // split sorts a row's codes into domains.
-func (im *importer) split(ctx context.Context, p *pending) error {
+func (im *importer) split(p *pending) error {
 	part := func(host string) (*store.Link, error) {
-		domain, err := im.domainOf(ctx, host, p.own)
+		domain, err := im.domainOf(host, p.own)
 		i := slices.IndexFunc(p.parts, func(l store.Link) bool { return l.Domain == domain })
 		if i < 0 {
 			i = len(p.parts)
@@ -188,12 +229,12 @@ func (im *importer) split(ctx context.Context, p *pending) error {
 }
 
 // domainOf returns the domain that would answer for a host.
-func (im *importer) domainOf(ctx context.Context, host string, own bool) (string, error) {
+func (im *importer) domainOf(host string, own bool) (string, error) {
 	host = im.hosts.normalize(host)
 	if host == "" || host == im.cfg.Domains.Base.Hostname() {
 		return "", nil
 	}
-	switch domain := im.cfg.Domains.ForHost([]byte(host)); {
+	switch domain := im.domainFor(im.cfg.Domains, host); {
 	case domain.Removed && !own:
 		return "", domains.NotRegistered(host)
 	case im.newDomains[host]:
@@ -233,17 +274,25 @@ func (im *importer) flush(ctx context.Context) error {
 }
 
 func (im *importer) createLinks(ctx context.Context) error {
+	if err := im.recheck(ctx); err != nil {
+		return err
+	}
 	var rows []links.Imported
 	for _, p := range im.batch {
 		if p.err != nil || p.counted {
 			continue
 		}
 		for i, l := range p.parts {
-			row := links.Imported{Link: l}
-			if i == 0 {
-				row.Attach = func(id store.LinkID, change *store.Change) { im.attach(p, id, change) }
+			if im.byEditor() {
+				l.ID, l.Version = 0, 0 // it is a new link, without the past that the file claims for it
 			}
-			rows = append(rows, row)
+			attach := func(id store.LinkID, change *store.Change) {
+				im.logStart(change)
+				if i == 0 {
+					im.attach(p, id, change)
+				}
+			}
+			rows = append(rows, links.Imported{Link: l, KeepHolder: p.statesHolder && im.workspace == "", Attach: attach})
 		}
 	}
 	var results []links.ImportResult
@@ -262,6 +311,14 @@ func (im *importer) createLinks(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// logStart adds the import's entry in the audit log to a change, once, unless an earlier batch has stored it.
+func (im *importer) logStart(change *store.Change) {
+	if im.report.Created == 0 && change != im.loggedIn {
+		im.loggedIn = change
+		change.Records = append(change.Records, im.logEntry.Writes(im.report.Format+": begun, and not finished")...)
+	}
 }
 
 // attach adds a link's totals to the commit that creates it, so that they count
@@ -303,6 +360,9 @@ func (im *importer) count(p *pending) error {
 	}
 	if created && p.lostRules {
 		im.lostRules++
+	}
+	if created && p.lostQuarantine {
+		im.lostQuarantines++
 	}
 	switch {
 	case err != nil:
@@ -351,26 +411,4 @@ func (im *importer) refuse(ctx context.Context, row *source.Row, why error) erro
 	im.batch = append(im.batch, &pending{candidate: candidate{at: row.At, err: why}})
 	im.size += row.Size
 	return im.flushIfFull(ctx)
-}
-
-func (im *importer) addNotes() {
-	notes := append([]string{}, im.file.Notes...)
-	if len(im.unknownHosts) > 0 {
-		notes = append(notes, fmt.Sprintf(`links on %s go to the default domain; to keep a host's codes apart, run "hop domain add HOST" before the import`, strings.Join(im.unknownHosts, ", ")))
-	}
-	if im.movedPaths > 0 {
-		notes = append(notes, fmt.Sprintf("old short URLs whose path is not the link's here: %d, the first %s, which becomes %s; "+
-			"to keep them, give --base-url the old sub-path",
-			im.movedPaths, fault.Quote(im.firstMoved.path), fault.Quote(im.cfg.Domains.Base.Path+"/"+im.firstMoved.Text)))
-	}
-	if im.newCodes > 0 {
-		notes = append(notes, fmt.Sprintf(`rows without a code, which get a generated one: %d; "hop list" shows them`, im.newCodes))
-	}
-	if im.lostPasswords > 0 {
-		notes = append(notes, fmt.Sprintf("links that are disabled because the file lacks their password: %d; set a new one and enable them", im.lostPasswords))
-	}
-	if im.lostRules > 0 {
-		notes = append(notes, fmt.Sprintf("links whose redirect rules are not in the file, and which send everyone to their main destination: %d", im.lostRules))
-	}
-	im.report.Notes = notes
 }

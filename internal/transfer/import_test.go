@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/iotest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -257,7 +256,7 @@ func TestALaterDumpResumesAnEarlierOne(t *testing.T) {
 	}
 }
 
-func TestOnlyAdmins(t *testing.T) {
+func TestOnlyAdminsTransferPersonalLinks(t *testing.T) {
 	in, member, file := empty(t), access.Caller{Name: "ann", Role: access.Member}, strings.NewReader("https://example.com")
 	_, importErr := in.Import(t.Context(), member, file, Options{})
 	_, verifyErr := in.Verify(t.Context(), member, file, Options{})
@@ -265,21 +264,6 @@ func TestOnlyAdmins(t *testing.T) {
 		if !fault.Is(err, fault.Forbidden) {
 			t.Errorf("got %v", err)
 		}
-	}
-}
-
-func TestSpool(t *testing.T) {
-	s := New(Config{TempDir: t.TempDir()})
-	upload := must(s.Spool(strings.NewReader("12345"), 5))
-	defer upload.Close()
-	if got := must(io.ReadAll(upload)); string(got) != "12345" {
-		t.Errorf("got %q", got)
-	}
-	if _, err := s.Spool(strings.NewReader("123456"), 5); !fault.Is(err, fault.TooLarge) {
-		t.Errorf("past the limit: %v", err)
-	}
-	if _, err := s.Spool(iotest.ErrReader(io.ErrUnexpectedEOF), 0); !fault.Is(err, fault.Invalid) {
-		t.Errorf("a broken upload: %v", err)
 	}
 }
 
@@ -292,7 +276,8 @@ func TestLargeRowsMakeSmallBatches(t *testing.T) {
 	}
 	before := in.store.left
 	in.load(file, 5, 0, 0)
-	if commits := before - in.store.left; commits < 3 {
+	const auditCommit = 1
+	if commits := before - in.store.left - auditCommit; commits < 3 {
 		t.Errorf("five rows of half a batch each took %d commits", commits)
 	}
 }

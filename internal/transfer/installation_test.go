@@ -25,6 +25,9 @@ import (
 
 const firefox = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
 
+// dailyLinks is how many links anyone but an admin may create.
+const dailyLinks = 20
+
 var admin = access.Local()
 
 // tb is what testing.T and rapid.T share.
@@ -80,7 +83,8 @@ func install(t tb, baseURL string, further ...string) *installation {
 	s := &flaky{Store: must(pebblestore.Open("store", pebblestore.Options{Create: true, FS: vfs.NewMem(), Log: log})), left: -1}
 	in := &installation{t: t, store: s, now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
 	now := func() time.Time { return in.now }
-	hosts := must(domains.New(ctx, domains.Config{Store: s, Base: must(domains.ParseBase(baseURL)), Now: now}))
+	in.accounts = accounts.New(accounts.Config{Store: s, Now: now, Log: log})
+	hosts := must(domains.New(ctx, domains.Config{Store: s, Accounts: in.accounts, Base: must(domains.ParseBase(baseURL)), Now: now}))
 	t.Cleanup(func() {
 		hosts.Close()
 		s.Close()
@@ -91,11 +95,12 @@ func install(t tb, baseURL string, further ...string) *installation {
 	c := links.Config{
 		Store: s, Domains: hosts, Schemes: destination.Web(), Now: now,
 		Clicks:   must(analytics.New(ctx, analytics.Config{Store: s, Now: now, Log: log})),
-		Accounts: accounts.New(accounts.Config{Store: s, Now: now, Log: log}),
-		Limiter:  must(ratelimit.New(ratelimit.Config{Store: s, Now: now, Log: log})),
+		Accounts: in.accounts,
+		Limiter:  must(ratelimit.New(ratelimit.Config{Store: s, Rules: []ratelimit.Rule{{Name: "daily", Limit: new(dailyLinks)}}, Now: now, Log: log})),
 	}
-	in.accounts = c.Accounts
-	in.Service = New(Config{Store: s, Links: links.New(c), Domains: hosts, Clicks: c.Clicks, Schemes: c.Schemes, Now: now})
+	in.Service = New(Config{
+		Store: s, Accounts: c.Accounts, Links: links.New(c), Domains: hosts, Clicks: c.Clicks, Schemes: c.Schemes, Now: now,
+	})
 	return in
 }
 

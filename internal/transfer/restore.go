@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"hop/internal/access"
+	"hop/internal/accounts/audit"
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/links/destination"
@@ -24,10 +26,12 @@ func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
 	switch kind {
 	case exportType:
 		return im.beginExport(ctx)
+	case workspaceType:
+		return im.addWorkspace(ctx, row)
 	case domainType:
 		return im.addDomain(ctx, row)
 	case linkType:
-		return im.addLink(ctx, fromEntry(row, im.exportFolder))
+		return im.addLink(ctx, fromEntry(row, &im.header))
 	case siteType:
 		im.beginSite()
 		return im.addPiece(ctx, row, kind)
@@ -44,8 +48,8 @@ func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
 // have some of those clicks already, so it gains just those of the links created.
 func (im *importer) beginExport(ctx context.Context) error {
 	header, err := checkFrame(im.file)
-	im.exportFolder = header.folder()
-	if err != nil || im.opts.DryRun {
+	im.header = header
+	if err != nil || im.opts.DryRun || im.byEditor() || header.Workspace != "" {
 		return err
 	}
 	key := "site/" + header.ExportedAt.UTC().Format(time.RFC3339Nano)
@@ -80,7 +84,12 @@ func (im *importer) addPiece(ctx context.Context, row *source.Row, kind entryTyp
 	if p != nil && p.err != nil {
 		return nil //nolint:nilerr // the link's own line is reported
 	}
-	next, err := readPiece(row.Entry, kind, p)
+	if kind == revisionType && im.byEditor() {
+		// Anyone could be named in a past version, as having done anything.
+		im.skippedRevisions = true
+		return nil
+	}
+	next, err := im.readPiece(row.Entry, kind, p)
 	if err != nil {
 		return im.refuse(ctx, row, err)
 	}
@@ -95,7 +104,7 @@ func (im *importer) addPiece(ctx context.Context, row *source.Row, kind entryTyp
 var errMisplaced = errors.New("the line does not follow the line of its link")
 
 // readPiece reads a line of history, which must come next for the link p.
-func readPiece(line []byte, kind entryType, p *pending) (next piece, err error) {
+func (im *importer) readPiece(line []byte, kind entryType, p *pending) (next piece, err error) {
 	if p == nil {
 		return next, errMisplaced
 	}
@@ -110,12 +119,18 @@ func readPiece(line []byte, kind entryType, p *pending) (next piece, err error) 
 		var entry revisionEntry
 		entry, err = decode[revisionEntry](line)
 		id = entry.Link
+		entry.Workspace = cmp.Or(im.workspace, entry.Workspace)
 		next, invalid = entry.piece(&p.link)
 	default:
 		var entry rollupEntry
 		entry, err = decode[rollupEntry](line)
 		id = entry.Link
-		next, invalid = entry.piece()
+		if im.byEditor() {
+			invalid = restrictRollup(&entry.Rollup)
+		}
+		if invalid == nil {
+			next, invalid = entry.piece()
+		}
 	}
 	switch {
 	case err == nil && id != p.link.ID:
@@ -126,8 +141,11 @@ func readPiece(line []byte, kind entryType, p *pending) (next piece, err error) 
 	return next, cmp.Or(err, invalid)
 }
 
-// addDomain registers a domain, unless the store knows the host.
+// addDomain registers a domain, unless the store knows the host. An editor's import passes over the line.
 func (im *importer) addDomain(ctx context.Context, row *source.Row) error {
+	if !im.caller.Can(access.ChangeDomains) {
+		return nil
+	}
 	domain, err := readDomain(row.Entry)
 	if err != nil {
 		return im.refuse(ctx, row, err)
@@ -135,16 +153,42 @@ func (im *importer) addDomain(ctx context.Context, row *source.Row) error {
 	if domain.Host == im.cfg.Domains.Base.Hostname() {
 		return nil
 	}
+	if domain.Workspace != "" {
+		domain.Workspace = cmp.Or(im.workspace, domain.Workspace)
+		if err := im.provideWorkspace(ctx, domain.Workspace, ""); err != nil {
+			return err
+		}
+		if refusal := im.workspaces[domain.Workspace]; refusal != nil {
+			return im.refuse(ctx, row, refusal)
+		}
+	}
 	if im.opts.DryRun {
 		im.newDomains[domain.Host] = true
 		return nil
 	}
-	write := domains.Table.Put(store.Row[domains.Domain]{Key: domain.Host, Value: domain})
-	err = im.cfg.Store.Commit(ctx, store.Change{Records: []store.RecordWrite{write}})
-	if err != nil && !store.IsConflict(err) {
+	if err := im.storeDomain(ctx, domain); err != nil && !store.IsConflict(err) {
 		return fmt.Errorf("adding the domain %s: %w", domain.Host, err)
 	}
 	return im.cfg.Domains.Reload(ctx)
+}
+
+// storeDomain gives a conflict if the store has the host.
+func (im *importer) storeDomain(ctx context.Context, d domains.Domain) error {
+	writes := []store.RecordWrite{domains.Table.Put(store.Row[domains.Domain]{Key: d.Host, Value: d})}
+	if d.Workspace != "" {
+		hold, err := im.cfg.Accounts.HoldWorkspace(ctx, d.Workspace)
+		if err != nil {
+			return err
+		}
+		writes = append(writes, hold...)
+	}
+	if !d.Removed {
+		entry := audit.Entry{
+			Time: im.cfg.Now(), Actor: im.caller.Name, Action: audit.DomainAdded, Target: d.Host, Workspace: d.Workspace, Detail: "by an import",
+		}
+		writes = append(writes, entry.Writes()...)
+	}
+	return im.cfg.Store.Commit(ctx, store.Change{Records: writes})
 }
 
 func readDomain(line []byte) (domains.Domain, error) {
@@ -155,7 +199,10 @@ func readDomain(line []byte) (domains.Domain, error) {
 	if e.Host == "" || len(e.Host) > 253 || destination.Host("https://"+e.Host) != e.Host {
 		return domains.Domain{}, fmt.Errorf("%s is not a host name in lower-case ASCII", fault.Quote(e.Host))
 	}
-	d := domains.Domain{Host: e.Host, RootURL: e.RootURL, NotFoundURL: e.NotFoundURL, Fallback: e.Fallback, CreatedAt: e.CreatedAt.UTC(), Removed: e.Removed}
+	d := domains.Domain{
+		Host: e.Host, RootURL: e.RootURL, NotFoundURL: e.NotFoundURL, Fallback: e.Fallback, Workspace: e.Workspace,
+		CreatedAt: e.CreatedAt.UTC(), Removed: e.Removed,
+	}
 	if _, err := d.CreatedAt.MarshalJSON(); err != nil {
 		return d, err
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hop/analytics"
+	"hop/internal/accounts"
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/links/destination"
@@ -17,21 +18,18 @@ import (
 	"hop/internal/platform/text"
 	"hop/internal/platform/zone"
 	"hop/internal/transfer/source"
-	"hop/internal/transfer/spill"
 	"hop/store"
 )
 
-// MaxUpload bounds a file that arrives over the network.
-const MaxUpload = 1 << 30
-
 // Config is what a Service needs.
 type Config struct {
-	Store   store.Store
-	Links   *links.Service
-	Domains *domains.Service
-	Clicks  *analytics.Aggregator
-	Schemes destination.Schemes
-	Now     func() time.Time
+	Store    store.Store
+	Accounts *accounts.Service
+	Links    *links.Service
+	Domains  *domains.Service
+	Clicks   *analytics.Aggregator
+	Schemes  destination.Schemes
+	Now      func() time.Time
 	// Replay follows a visit of a percent-encoded path below the base URL, and
 	// counts nothing. It returns the URL reached, or else what is in the way.
 	Replay func(ctx context.Context, host, path string) (url, obstacle string, err error)
@@ -39,11 +37,12 @@ type Config struct {
 	TempDir string
 }
 
-// Service imports, verifies and exports, for admins.
+// Service imports, verifies and exports: everything for an admin, and one workspace for its editors.
 type Service struct {
 	cfg Config
 	// maxPieces is how much history one commit takes.
 	maxPieces int
+	uploads   uploadSlots
 }
 
 // New returns a Service.
@@ -141,41 +140,6 @@ func (o *Options) eachRow(ctx context.Context, file *source.File, fn func(*sourc
 type Input interface {
 	io.ReaderAt
 	Size() int64
-}
-
-// Upload is a stream that was saved to a temporary file.
-type Upload struct {
-	*io.SectionReader
-	io.Closer
-}
-
-// Spool saves a stream, of at most limit bytes unless that is 0. The caller
-// closes the result.
-func (s *Service) Spool(r io.Reader, limit int64) (*Upload, error) {
-	file, err := spill.Create(s.cfg.TempDir)
-	if err != nil {
-		return nil, err
-	}
-	if limit > 0 {
-		r = io.LimitReader(r, limit+1)
-	}
-	size, err := io.Copy(file, r)
-	switch {
-	case err != nil && fault.Is(err, fault.Internal):
-		err = fault.New(fault.Invalid, "the upload broke off after %d bytes, and nothing was imported: %v", size, err)
-	case err == nil && limit > 0 && size > limit:
-		err = TooLarge()
-	}
-	if err != nil {
-		file.Close()
-		return nil, err
-	}
-	return &Upload{io.NewSectionReader(file, 0, size), file}, nil
-}
-
-// TooLarge returns the error for an upload past MaxUpload.
-func TooLarge() error {
-	return fault.New(fault.TooLarge, `an upload may have at most 1 GiB; compress it with gzip, or run "hop import" on the server's own machine, where there is no limit`)
 }
 
 func (s *Service) open(ctx context.Context, in Input, o *Options) (*source.File, error) {

@@ -27,6 +27,7 @@ type VerifyReport struct {
 
 type verifier struct {
 	*Service
+	permit
 	opts   *Options
 	hosts  hosts
 	report VerifyReport
@@ -35,7 +36,8 @@ type verifier struct {
 // Verify looks up each short URL of a file, with the host and path that it had, and reports
 // those that do not reach their destination in the file. It writes and counts nothing.
 func (s *Service) Verify(ctx context.Context, caller access.Caller, in Input, opts Options) (VerifyReport, error) {
-	if err := caller.Check(access.VerifyLinks); err != nil {
+	granted, err := s.authorize(ctx, caller, access.VerifyLinks, opts.Workspace)
+	if err != nil {
 		return VerifyReport{}, err
 	}
 	file, err := s.open(ctx, in, &opts)
@@ -43,14 +45,13 @@ func (s *Service) Verify(ctx context.Context, caller access.Caller, in Input, op
 		return VerifyReport{}, err
 	}
 	defer file.Close()
-	v := verifier{Service: s, opts: &opts, report: VerifyReport{Format: file.Format, Failures: []Problem{}}}
-	var exportFolder string
+	v := verifier{Service: s, permit: granted, opts: &opts, report: VerifyReport{Format: file.Format, Failures: []Problem{}}}
+	var header exportHeader
 	if file.Format == source.OwnFormat {
-		header, err := checkFrame(file)
+		header, err = checkFrame(file)
 		if err != nil {
 			return VerifyReport{}, err
 		}
-		exportFolder = header.folder()
 	}
 	err = opts.eachRow(ctx, file, func(row *source.Row) error {
 		if row.Entry == nil {
@@ -59,7 +60,7 @@ func (s *Service) Verify(ctx context.Context, caller access.Caller, in Input, op
 		if kind, err := typeOf(row.Entry); err == nil && kind != linkType {
 			return nil
 		}
-		return v.checkRow(ctx, fromEntry(row, exportFolder))
+		return v.checkRow(ctx, fromEntry(row, &header))
 	})
 	if err == nil && v.report.Checked+v.report.Failed == 0 {
 		err = v.fail(source.Place{Line: 1}, "", "the file has no codes or short URLs, so nothing was checked")
@@ -81,6 +82,11 @@ func (v *verifier) checkRow(ctx context.Context, c candidate) error {
 	}
 	for _, code := range c.codes {
 		v.report.Checked++
+		if v.report.Checked%batchRows == 0 {
+			if err := v.recheck(ctx); err != nil {
+				return err
+			}
+		}
 		reason, err := v.checkCode(ctx, &c, code)
 		if err != nil {
 			return fmt.Errorf("looking up the code on %v: %w", c.at, err)
@@ -105,12 +111,12 @@ func (v *verifier) checkCode(ctx context.Context, c *candidate, code oldCode) (r
 	want = cmp.Or(want, c.link.URL)
 	closed := v.closed(c)
 
-	base, host := v.cfg.Domains.Base, v.hosts.normalize(code.host)
+	base, domain := v.cfg.Domains.Base, v.domainFor(v.cfg.Domains, v.hosts.normalize(code.host))
 	visited, inside := code.visited(base)
 	url, obstacle := "", "it is outside the base URL "+base.String()
 	if inside {
 		var err error
-		url, obstacle, err = v.cfg.Replay(ctx, host, domains.EscapeCode(visited))
+		url, obstacle, err = v.replay(ctx, domain, visited)
 		if err != nil {
 			return "", err
 		}
@@ -119,7 +125,7 @@ func (v *verifier) checkCode(ctx context.Context, c *candidate, code oldCode) (r
 	if !inside || visited != code.Text {
 		subject = "its old path " + fault.Quote(code.path) + " "
 	}
-	key := store.Key{Domain: v.cfg.Domains.ForHost([]byte(host)).Host, Code: visited}
+	key := store.Key{Domain: domain.Host, Code: visited}
 	switch {
 	case obstacle != "" && closed != "":
 		return "", nil
@@ -136,11 +142,24 @@ func (v *verifier) checkCode(ctx context.Context, c *candidate, code oldCode) (r
 	case code.secret == "":
 		return "", nil
 	}
-	url, _, err := v.cfg.Replay(ctx, host, domains.EscapeCode(strings.TrimSuffix(visited, "/"+code.secret)))
+	url, _, err := v.replay(ctx, domain, strings.TrimSuffix(visited, "/"+code.secret))
 	if url == want {
 		reason = "is open here without its secret key"
 	}
 	return reason, err
+}
+
+// replay is Config.Replay for a code. A link outside the run's workspace counts as
+// no link, or the report would tell where a guarded link of someone else leads.
+func (v *verifier) replay(ctx context.Context, domain *domains.Domain, code string) (url, obstacle string, err error) {
+	path := domains.EscapeCode(code)
+	if v.workspace != "" {
+		match, err := v.cfg.Links.Find(ctx, domain, path)
+		if err != nil || match.Link == nil || match.Link.Workspace != v.workspace {
+			return "", "no link of the workspace has this code", err
+		}
+	}
+	return v.cfg.Replay(ctx, domain.Host, path)
 }
 
 // closed says why the file has the link lead nowhere, or is empty if it does
@@ -162,10 +181,10 @@ func (v *verifier) closed(c *candidate) string {
 // waiting reports whether a code that cannot be visited yet will lead to url.
 func (v *verifier) waiting(ctx context.Context, key store.Key, url string) bool {
 	l, err := v.cfg.Store.Link(ctx, key)
-	return err == nil && l.URL == url && l.Status() == store.StatusActive
+	return err == nil && v.scope().Holds(&l) && l.URL == url && l.Status() == store.StatusActive
 }
 
 func (v *verifier) unguarded(ctx context.Context, key store.Key) bool {
 	l, err := v.cfg.Store.Link(ctx, key)
-	return err == nil && !l.Guarded()
+	return err == nil && v.scope().Holds(&l) && !l.Guarded()
 }

@@ -9,6 +9,7 @@ import (
 	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/internal/transfer"
+	"hop/store"
 )
 
 // EventMedia is what a client accepts to follow an import or a verification as it runs.
@@ -25,10 +26,12 @@ type TransferEvent[Report any] struct {
 
 func (a *API) transferRoutes(s *transfer.Service) []route {
 	const group = "Import and export"
-	const fileNotes = "The body is the file, of at most 1 GiB. The report lists the first 1,000 problems. With `Accept: " + EventMedia +
-		"` the reply is lines of `progress` and of every `problem`, and then the `report` or an `error`. Admins only."
+	const fileNotes = "The body is the file, of at most 1 GiB, or 16 MiB for an editor." +
+		" The report lists the first 1,000 problems. With `Accept: " + EventMedia +
+		"` the reply is lines of `progress` and of every `problem`, and then the `report` or an `error`. For admins, and for editors in their workspace."
 	file := content{media: "application/octet-stream"}
 	reading := []param{
+		query("workspace", "The workspace that gets all the links, or whose links are verified. An editor must name one"),
 		query("tz", "The zone of times that have none; UTC by default"),
 		query("dates", "dmy or mdy, for dates such as 01/02/2024"),
 		query("encoding", "The encoding of text that is not UTF-8, such as windows-1252"),
@@ -42,25 +45,29 @@ func (a *API) transferRoutes(s *transfer.Service) []route {
 			if err != nil {
 				return err
 			}
-			return serveFile(a, c, s, transfer.Options{DryRun: dryRun}, s.Import)
+			return serveFile(a, c, s, access.ImportLinks, transfer.Options{DryRun: dryRun}, s.Import)
 		},
 	}, {
 		method: http.MethodPost, path: "/verify", id: "verifyLinks", group: group, summary: "Check that a file's short links reach their destinations",
 		notes: "No click is counted. " + fileNotes, params: reading,
 		body: file, reply: jsonOf[transfer.VerifyReport](), serve: func(c *call) error {
-			return serveFile(a, c, s, transfer.Options{}, s.Verify)
+			return serveFile(a, c, s, access.VerifyLinks, transfer.Options{}, s.Verify)
 		},
 	}, {
-		method: http.MethodGet, path: "/export", id: "exportLinks", group: group, summary: "Download all links",
-		notes:  "The export holds the hashes of links' passwords, but no accounts or keys. Admins only.",
-		params: []param{query("format", "jsonl (the default), with history and statistics, or csv")},
-		reply:  content{media: transfer.JSONLines.ContentType()}, serve: func(c *call) error {
+		method: http.MethodGet, path: "/export", id: "exportLinks", group: group, summary: "Download all links, or a workspace's",
+		notes: "An admin's export holds the hashes of links' passwords, and an editor's does not. Neither holds accounts or keys.",
+		params: []param{
+			query("format", "jsonl (the default), with history and statistics, or csv"),
+			query("workspace", "Only that workspace's links. An editor must name one"),
+		},
+		reply: content{media: transfer.JSONLines.ContentType()}, serve: func(c *call) error {
 			format := transfer.JSONLines
 			if name := c.query("format"); name != "" {
 				format = transfer.Format(name)
 			}
 			filename := "hop-" + a.config.Now().UTC().Format("20060102-150405") + "." + string(format)
-			return s.Export(c.ctx, c.caller, c.stream(format.ContentType()).SaveAs(filename), transfer.ExportOptions{Format: format})
+			opts := transfer.ExportOptions{Format: format, Workspace: store.Workspace(c.query("workspace"))}
+			return s.Export(c.ctx, c.caller, c.stream(format.ContentType()).SaveAs(filename), opts)
 		},
 	}}
 }
@@ -68,20 +75,15 @@ func (a *API) transferRoutes(s *transfer.Service) []route {
 type fileRun[Report any] func(context.Context, access.Caller, transfer.Input, transfer.Options) (Report, error)
 
 // serveFile saves the request's body, and answers with what run makes of it.
-func serveFile[Report any](a *API, c *call, s *transfer.Service, opts transfer.Options, run fileRun[Report]) error {
-	if err := c.caller.Check(access.ImportLinks); err != nil {
+func serveFile[Report any](a *API, c *call, s *transfer.Service, action access.Action, opts transfer.Options, run fileRun[Report]) error {
+	opts.Workspace = store.Workspace(c.query("workspace"))
+	if err := s.Check(c.ctx, c.caller, action, opts.Workspace); err != nil {
 		return err
-	}
-	var limit int64
-	if !c.caller.IsLocal() {
-		if limit = transfer.MaxUpload; c.r.ContentLength > limit {
-			return transfer.TooLarge()
-		}
 	}
 	if strings.HasPrefix(c.r.Header.Get("Content-Type"), "multipart/") {
 		return fault.New(fault.UnsupportedMedia, "send the file itself as the body, as curl's --data-binary @FILE does, and not a form")
 	}
-	upload, err := s.Spool(c.r.Body, limit)
+	upload, err := s.Spool(c.caller, c.r.Body, c.r.ContentLength)
 	if err != nil {
 		return err
 	}

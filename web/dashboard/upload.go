@@ -49,7 +49,7 @@ func (r *request) readUpload() error {
 			return broken
 		case part.FileName() != "" && r.upload.file == nil:
 			hash := sha256.New()
-			r.upload.file, err = r.d.cfg.Transfer.Spool(io.TeeReader(part, hash), transfer.MaxUpload)
+			r.upload.file, err = r.d.cfg.Transfer.Spool(r.caller, io.TeeReader(part, hash), -1)
 			if fault.Is(err, fault.Invalid) {
 				return broken
 			}

@@ -107,13 +107,33 @@ func timeKey(t time.Time) string {
 }
 
 // Writes returns the writes that store the entry. Add them to the commit of the change that it records.
-func (e Entry) Writes() []store.RecordWrite {
-	key := fmt.Sprintf("%s%016x%08x", timeKey(e.Time), nextOrder(), rand.Uint32())
+func (e Entry) Writes() []store.RecordWrite { return e.writes(newKey(e.Time), store.Absent) }
+
+// Running is the entry of work that takes many commits, and whose outcome is known only after the last.
+type Running struct {
+	entry Entry
+	key   string
+}
+
+// Begin gives the entry its place in the log, and stores nothing.
+func (e Entry) Begin() Running { return Running{entry: e, key: newKey(e.Time)} }
+
+// Writes returns the writes that store the entry with a detail, in place of any earlier one.
+func (r Running) Writes(detail string) []store.RecordWrite {
+	r.entry.Detail = detail
+	return r.entry.writes(r.key, store.AnyVersion)
+}
+
+func newKey(t time.Time) string {
+	return fmt.Sprintf("%s%016x%08x", timeKey(t), nextOrder(), rand.Uint32())
+}
+
+func (e Entry) writes(key string, expect store.RecordVersion) []store.RecordWrite {
 	e.Time = e.Time.UTC().Truncate(time.Second)
 	e.Target, e.Detail = text.Truncate(e.Target, maxText), text.Truncate(e.Detail, maxText)
-	writes := []store.RecordWrite{entries.Put(store.Row[Entry]{Key: key, Value: e})}
+	writes := []store.RecordWrite{entries.Put(store.Row[Entry]{Key: key, Value: e, Version: expect})}
 	if e.Workspace != "" {
-		writes = append(writes, workspaceEntries.Put(store.Row[Entry]{Key: workspacePrefix(e.Workspace) + key, Value: e}))
+		writes = append(writes, workspaceEntries.Put(store.Row[Entry]{Key: workspacePrefix(e.Workspace) + key, Value: e, Version: expect}))
 	}
 	return writes
 }

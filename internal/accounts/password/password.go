@@ -60,6 +60,12 @@ func Check(hash, plain string) bool {
 	return subtle.ConstantTimeCompare(c.derive(plain, salt, len(sum)), sum) == 1
 }
 
+// HasUsualCost reports whether a hash is well formed, and checking it costs no more than checking a new one.
+func HasUsualCost(hash string) bool {
+	c, _, _, ok := parse(hash)
+	return ok && c.memory <= newMemory && c.passes <= newPasses && c.lanes <= newLanes
+}
+
 func (c cost) String() string { return fmt.Sprintf(costFormat, c.memory, c.passes, c.lanes) }
 
 // derive normalises the password, because systems differ in how they encode

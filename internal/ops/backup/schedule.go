@@ -34,6 +34,8 @@ type Schedule struct {
 	// Flush, if set, moves pending clicks into the store before each backup. If
 	// it fails, as on a full disk, the backup is made without them.
 	Flush func(context.Context) error
+	// Made, if set, is given the file name of each new backup.
+	Made func(name string)
 	// Failed, if set, is told of each backup that fails.
 	Failed func(error)
 	Now    func() time.Time
@@ -109,6 +111,9 @@ func (s Schedule) step(ctx context.Context, from store.Store) (time.Duration, er
 		return 0, err
 	}
 	s.Log.Info("wrote a backup", "file", path, "links", summary.Links)
+	if s.Made != nil {
+		s.Made(filepath.Base(path))
+	}
 	for _, at := range earlier[:max(len(earlier)+1-s.Keep, 0)] {
 		s.remove(at.Format(nameLayout))
 	}

@@ -26,6 +26,7 @@ const (
 	colUpdated
 	colClicks
 	colOwner
+	colWorkspace
 	colForwardQuery
 	colSkipQuery
 	colForwardPath
@@ -67,6 +68,7 @@ var columnNames = [columnCount][]string{
 	colUpdated:      {"updatedat", "lastedit", "updated", "modified"},
 	colClicks:       {"clicks", "totalclicks", "engagements", "totalengagements", "visits", "visitssummarytotal", "visitscount", "visitcount", "clickcount", "hits"},
 	colOwner:        {"owner"},
+	colWorkspace:    {"workspace"},
 	colForwardQuery: {"forwardquery"},
 	colSkipQuery:    {"skipqs"},
 	colForwardPath:  {"forwardpath"},
@@ -149,8 +151,8 @@ func newLayout(names []string) *layout {
 		return -1
 	}
 	for c, wanted := range columnNames {
-		if l.origin != hop && (column(c) == colOwner || column(c) == colHop) {
-			wanted = nil // owners in another program's file are not hop's users
+		if l.origin != hop && (column(c) == colOwner || column(c) == colWorkspace || column(c) == colHop) {
+			wanted = nil // the owners and workspaces in another program's file are not hop's
 		}
 		l.index[c] = take(wanted)
 	}

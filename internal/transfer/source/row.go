@@ -51,7 +51,9 @@ type Row struct {
 
 // Own holds the cells that only hop's own CSV has.
 type Own struct {
-	Owner, Status string
+	Owner, Workspace, Status string
+	// HasWorkspaces means that the file has a column for them, so that an empty cell is a personal link.
+	HasWorkspaces bool
 	// Rest is the JSON in the column "hop", or empty if that is lost.
 	Rest string
 }
@@ -103,7 +105,10 @@ func (r *record) row(dates *dateParser) Row {
 		row.Host, _ = splitShortURL("//" + strings.TrimPrefix(strings.TrimPrefix(cells[colDomain], "https://"), "http://"))
 	}
 	if r.origin == hop {
-		row.Own = &Own{Owner: cells[colOwner], Status: strings.ToLower(cells[colStatus]), Rest: cells[colHop]}
+		row.Own = &Own{
+			Owner: cells[colOwner], Workspace: cells[colWorkspace], HasWorkspaces: r.layout.has(colWorkspace),
+			Status: strings.ToLower(cells[colStatus]), Rest: cells[colHop],
+		}
 		if cells[colCode] != "" {
 			row.Codes = []Code{{Host: row.Host, Text: cells[colCode], Path: parseCode(cells[colShortURL], "", true).Path}}
 		}

@@ -1,0 +1,86 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"hop/internal/access"
+	"hop/internal/accounts"
+	"hop/internal/accounts/audit"
+	"hop/internal/domains"
+	"hop/store"
+)
+
+// permit is a caller's right to one import, verification or export.
+type permit struct {
+	caller access.Caller
+	action access.Action
+	// workspace is empty for a run over the whole installation.
+	workspace store.Workspace
+
+	accounts  *accounts.Service
+	accountID string
+}
+
+// Check refuses an import, verification or export as the run itself would, so that no file is uploaded in vain.
+func (s *Service) Check(ctx context.Context, caller access.Caller, action access.Action, workspace store.Workspace) error {
+	_, err := s.authorize(ctx, caller, action, workspace)
+	return err
+}
+
+// authorize refuses a run that the caller may not start. Someone who can work in only one workspace need not name it.
+func (s *Service) authorize(ctx context.Context, caller access.Caller, action access.Action, named store.Workspace) (permit, error) {
+	p := permit{caller: caller, action: action, workspace: cmp.Or(named, caller.DefaultWorkspace()), accounts: s.cfg.Accounts}
+	if p.workspace == "" {
+		return p, caller.Check(action)
+	}
+	err := p.accounts.CheckWorkspace(ctx, caller, action, p.workspace)
+	if err != nil {
+		return p, err
+	}
+	p.accountID, err = p.accounts.AccountID(ctx, caller.Name)
+	if err != nil {
+		return p, fmt.Errorf("reading the account %q: %w", caller.Name, err)
+	}
+	return p, nil
+}
+
+// byEditor reports whether the right comes from a role in the workspace, and not from being an admin.
+func (p *permit) byEditor() bool { return !p.caller.CanOnAll(p.action) }
+
+// recheck ends the run of an editor who has left the workspace since it began.
+func (p *permit) recheck(ctx context.Context) error {
+	if !p.byEditor() {
+		return nil
+	}
+	grant := access.Grant{Role: p.caller.Role, Workspace: p.caller.Confined, Scope: p.caller.Scope}
+	now, err := p.accounts.CallerOf(ctx, p.caller.Name, p.accountID, grant)
+	if err != nil {
+		return fmt.Errorf("reading the account %q: %w", p.caller.Name, err)
+	}
+	return now.CheckOn(p.action, access.In(p.workspace))
+}
+
+// scope returns the links that the run covers. It is nil for all.
+func (p *permit) scope() *store.Scope {
+	if p.workspace == "" {
+		return nil
+	}
+	return &store.Scope{Workspaces: []store.Workspace{p.workspace}}
+}
+
+// domainFor returns the domain that answers for a host. One that the caller
+// may not know of is treated like a host that is not registered.
+func (p *permit) domainFor(all *domains.Service, host string) *domains.Domain {
+	if domain := all.ForHost([]byte(host)); domain.KnownTo(p.caller) {
+		return domain
+	}
+	return all.ForHost(nil)
+}
+
+// auditEntry returns the run's entry in the audit log, without its detail.
+func (s *Service) auditEntry(p *permit, action audit.Action) audit.Entry {
+	target := cmp.Or(string(p.workspace), "all links")
+	return audit.Entry{Time: s.cfg.Now(), Actor: p.caller.Name, Action: action, Target: target, Workspace: p.workspace}
+}
