@@ -141,7 +141,7 @@ func TestReadReplica(t *testing.T) {
 	replica, relay := primary.Replica(t), pgtest.NewRelay(t, primary.URL())
 	n := onPostgres(t, relay.URL).serve(token, "--database-replica="+replica.URL())
 	// A node trusts a replica that shows the empty entry which it has written.
-	pgtest.Await(t, replica.URL(), `select exists (select from hop.changes where trackedLink = '{}') and exists (select from pg_stat_activity where application_name = 'hop')`)
+	pgtest.Await(t, replica.URL(), `select exists (select from hop.changes where entry = '{}') and exists (select from pg_stat_activity where application_name = 'hop')`)
 
 	// A replica that lags neither hides a new link nor revives an old destination.
 	pgtest.Exec(t, replica.URL(), "select pg_wal_replay_pause()")

@@ -69,7 +69,7 @@ func TestDamagedLinkIsRefused(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		damaged := []string{"\x02" + packed[1:], packed[:9] + "\x04" + packed[10:], packed + "x"}
+		damaged := []string{"\x03" + packed[1:], packed[:9] + "\x04" + packed[10:], packed + "x"}
 		for n := range len(packed) {
 			if n != len(bare) { // which is a whole link without options
 				damaged = append(damaged, packed[:n])

@@ -133,6 +133,12 @@ func (c Caller) DefaultWorkspace() store.Workspace {
 	return c.Confined
 }
 
+// Finds reports whether the caller may add an account to a workspace by its name, and so
+// learn that it exists. Guests and service accounts may belong to another client, so only an admin finds them.
+func (c Caller) Finds(role Role, service bool) bool {
+	return c.Can(ManageUsers) || c.Can(FindAccounts) && role != Guest && !service
+}
+
 // CheckInvite refuses an invitation that the caller may not make. A manager may invite only guests.
 func (c Caller) CheckInvite(role Role, workspace store.Workspace) error {
 	if workspace == "" {

@@ -87,10 +87,10 @@ func (s *Service) SetMember(ctx context.Context, c access.Caller, name store.Wor
 		}
 		before := row.Value.roleIn(name)
 		switch {
-		case before == "" && !c.Can(access.FindAccounts):
-			return nil, fault.New(fault.NotFound, "%s has no member named %s; send an invitation", name, fault.Quote(accountName)).In("account")
-		case !row.Value.exists():
+		case !row.Value.exists() && c.Can(access.ManageUsers):
 			return nil, fault.New(fault.NotFound, "there is no account named %s", fault.Quote(accountName)).In("account")
+		case !row.Value.exists(), before == "" && !c.Finds(row.Value.Role, row.Value.Service):
+			return nil, fault.New(fault.NotFound, "you can add nobody named %s; check the name, or send an invitation", fault.Quote(accountName)).In("account")
 		}
 		row.Value.join(name, role)
 		member = row.Value.member(name)

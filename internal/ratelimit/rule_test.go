@@ -61,7 +61,7 @@ func TestBadRules(t *testing.T) {
 		`{name="burst", window="1m"}`:                                                                 "needs a limit",
 		`{name="burst", limit=1, window="500ms"}`:                                                     "whole seconds",
 		`{name="burst", limit=1, window="99999999d"}`:                                                 "whole seconds",
-		`{name="burst", limit=1, roles=["guest"]}`:                                                    `role "guest"`,
+		`{name="burst", limit=1, roles=["owner"]}`:                                                    `role "owner"`,
 		`{name="burst", limit=1, block=true}`:                                                         "only a rule on miss",
 		`{name="login", limit=1, roles=["member"]}`:                                                   "before any role",
 		`{name="burst", limit=1}, {name="burst", limit=2}`:                                            "given twice",

@@ -59,7 +59,7 @@ func (a *API) workspaceRoutes() []route {
 	}, {
 		method: http.MethodPut, path: "/workspaces/{name}/members/{account}", id: "setMember", group: group,
 		summary: "Add a user or a service account to a workspace, or change its role there",
-		notes:   "For managers and admins. A manager who is a guest can change roles, but adds people only by invitation.",
+		notes:   "For managers and admins. Only an admin adds a guest or a service account in this way, and a manager who is a guest adds people only by invitation.",
 		body:    jsonOf[Membership](), reply: jsonOf[accounts.Member](), serve: a.setMember,
 	}, {
 		method: http.MethodDelete, path: "/workspaces/{name}/members/{account}", id: "removeMember", group: group,
