@@ -42,7 +42,7 @@ type YOURLSProof struct {
 // AuthenticateYOURLS returns the caller that a YOURLS key stands for, without
 // an address, or fault.Unauthorized. It accepts no API token.
 func (s *Service) AuthenticateYOURLS(ctx context.Context, p YOURLSProof) (access.Caller, error) {
-	signedWith := func(key string) bool { return p.signatureIs(key) }
+	signedWith := p.signatureIs
 	if p.Timestamp != "" {
 		// Some clients send a fraction. NaN fails the comparison.
 		seconds, err := strconv.ParseFloat(p.Timestamp, 64)

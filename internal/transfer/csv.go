@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"hop/internal/platform/spreadsheet"
 	"hop/internal/transfer/source"
 	"hop/store"
 )
@@ -53,7 +54,7 @@ func (x *exporter) writeCSV(ctx context.Context, out io.Writer) error {
 		if l.MaxClicks > 0 {
 			maxClicks = strconv.FormatUint(l.MaxClicks, 10)
 		}
-		text := source.EscapeCell
+		text := spreadsheet.EscapeCell
 		return write(text(string(l.Workspace)), []string{
 			text(oneLine(l.Codes[0].Text)), text(l.Domain), text(x.cfg.Domains.ShortURL(l.Key())), text(l.URL), text(oneLine(l.Title)),
 			text(tagsCell(l.Tags)), string(l.Status()), protected, text(string(l.Owner)), timeCell(l.CreatedAt), timeCell(l.ExpiresAt),

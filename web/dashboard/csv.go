@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"hop/analytics"
-	"hop/internal/transfer/source"
+	"hop/internal/platform/spreadsheet"
 )
 
 func (d *Dashboard) linkStatsCSV(r *request) error {
@@ -41,7 +41,7 @@ func (r *request) sendCSV(name string, report analytics.Report) {
 	}
 	for _, d := range dimensions(report) {
 		for _, row := range d.rows {
-			rows = append(rows, []string{d.param, source.EscapeCell(row.Name), strconv.FormatUint(row.Clicks, 10)})
+			rows = append(rows, []string{d.param, spreadsheet.EscapeCell(row.Name), strconv.FormatUint(row.Clicks, 10)})
 		}
 	}
 	r.attachment(name, "text/csv; charset=utf-8")

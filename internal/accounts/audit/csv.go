@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"hop/internal/access"
-	"hop/internal/transfer/source"
+	"hop/internal/platform/spreadsheet"
 )
 
 // CSVMedia is the media type of what WriteCSV writes.
@@ -44,7 +44,7 @@ func (l *Log) WriteCSV(ctx context.Context, caller access.Caller, f Filter, out 
 func (e Entry) cells() []string {
 	cells := []string{e.Time.Format(time.RFC3339)}
 	for _, text := range []string{string(e.Actor), string(e.Action), e.Target, string(e.Workspace), e.Detail} {
-		cells = append(cells, source.EscapeCell(text))
+		cells = append(cells, spreadsheet.EscapeCell(text))
 	}
 	return cells
 }

@@ -3,70 +3,20 @@ package source
 import (
 	"regexp"
 	"strings"
-	"unicode"
-	"unicode/utf8"
-)
 
-const (
-	formulaStarts = "=+-@＝＋－＠"
-	// cellBreaks start a new cell in a spreadsheet that expects another
-	// separator than the comma, whatever the quotes.
-	cellBreaks = ";\t\r\n"
+	"hop/internal/platform/spreadsheet"
 )
-
-// converted matches what a spreadsheet would turn into a number, a date or a
-// truth value, and save back changed.
-var converted = regexp.MustCompile(`(?i)^(?:[\d.(][\d.,:/ e%)+-]*|true|false|(?:\d+[-/ .]?)?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/ .]?\d+|\d+[-/ .]?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)$`)
 
 // convertedCode matches what a spreadsheet saves in place of a code such as 1e5 or mar2.
 var convertedCode = regexp.MustCompile(`^(?:\d(?:[.,]\d+)?E\+\d\d+|\d\d?-(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec))$`)
-
-// EscapeCell returns text as hop's CSV holds it: with an apostrophe wherever a
-// spreadsheet could see the start of a formula or of a value to convert.
-// Reading the file takes them away again.
-func EscapeCell(text string) string {
-	var cell strings.Builder
-	if first, _ := utf8.DecodeRuneInString(text); !needsApostrophe(text) && (unicode.IsSpace(first) || converted.MatchString(text)) {
-		cell.WriteByte('\'')
-	}
-	for text != "" {
-		part := firstPart(text)
-		if needsApostrophe(part) {
-			cell.WriteByte('\'')
-		}
-		cell.WriteString(part)
-		text = text[len(part):]
-	}
-	return cell.String()
-}
-
-// firstPart returns text up to and including its first cell break.
-func firstPart(text string) string {
-	if i := strings.IndexAny(text, cellBreaks); i >= 0 {
-		return text[:i+1]
-	}
-	return text
-}
-
-func needsApostrophe(text string) bool {
-	part := firstPart(text)
-	first, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(part, func(r rune) bool { return r == '"' || unicode.IsSpace(r) }))
-	return strings.HasPrefix(part, "'") || strings.ContainsRune(formulaStarts, first)
-}
 
 // unescape removes the apostrophes that the origin adds to keep a spreadsheet from running formulas.
 func (o *origin) unescape(cell string) string {
 	switch {
 	case !strings.Contains(cell, "'"):
 	case o == hop:
-		var text strings.Builder
-		for cell != "" {
-			part := firstPart(cell)
-			text.WriteString(strings.TrimPrefix(part, "'"))
-			cell = cell[len(part):]
-		}
-		return text.String()
-	case len(cell) > 1 && cell[0] == '\'' && strings.ContainsAny(cell[1:2], formulaStarts) && o != yourls:
+		return spreadsheet.UnescapeCell(cell)
+	case len(cell) > 1 && cell[0] == '\'' && strings.ContainsAny(cell[1:2], spreadsheet.FormulaStarts) && o != yourls:
 		return cell[1:]
 	}
 	return cell

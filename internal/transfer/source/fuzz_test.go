@@ -17,6 +17,8 @@ import (
 	"pgregory.net/rapid"
 
 	"hop/internal/platform/fault"
+
+	"hop/internal/platform/spreadsheet"
 )
 
 // allocated returns the bytes that the process has allocated so far, freed or not.
@@ -144,13 +146,13 @@ func TestEscapedCellsAreInertAndComeBack(t *testing.T) {
 	formula := regexp.MustCompile(`(^|[;\t\n])[ "]*[=+@-]`)
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.SampledFrom([]rune("=+-@'\";\t\n a1"))).Draw(t, "text")
-		cell := EscapeCell(text)
+		cell := spreadsheet.EscapeCell(text)
 		if back := hop.unescape(cell); back != text || formula.MatchString(cell) {
 			t.Fatalf("%q is written %q and read as %q", text, cell, back)
 		}
 	})
 	for _, text := range []string{"007", "1e5", "3-4", "MAR1", "true"} {
-		if cell := EscapeCell(text); cell != "'"+text {
+		if cell := spreadsheet.EscapeCell(text); cell != "'"+text {
 			t.Errorf("a spreadsheet would convert %q", cell)
 		}
 	}
