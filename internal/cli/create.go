@@ -33,6 +33,7 @@ standard error, and in the end exit code 2.`,
 	}
 	flags := p.newLinkFlags(cmd.Flags())
 	flags.field("domain", "domain", "the `HOST` of the link's domain, if not the default one", textValue)
+	flags.field("workspace", "workspace", "put the link in the workspace `NAME`", textValue)
 	flags.field("code-length", "codeLength", "use a random code of `N` characters, from 8 to 32", numberValue)
 	flags.toggle("reuse", "reuse", "print your existing link with the same destination and options, if there is one")
 	cmd.RunE = p.run(func(ctx context.Context, args []string) error {

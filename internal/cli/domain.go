@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,7 @@ func (p *program) domainCommand() *cobra.Command {
 		added["host"] = jsonValue(args[0])
 		return show(c, send(http.MethodPost, "/domains", added), func(d domains.Domain) { c.printDomains(d) })
 	})
-	edit := &cobra.Command{Use: "edit HOST", Short: "Change a domain; an empty URL clears it", Args: arguments(1, 1)}
+	edit := &cobra.Command{Use: "edit HOST", Short: "Change a domain; an empty value clears a setting", Args: arguments(1, 1)}
 	patch := p.domainFlags(edit)
 	edit.RunE = p.withClient(server.MustExist, func(c *client, args []string) error {
 		return show(c, send(http.MethodPatch, "/domains"+segment(args[0]), patch), func(d domains.Domain) { c.printDomains(d) })
@@ -45,13 +46,24 @@ func (p *program) domainFlags(cmd *cobra.Command) object {
 	f.field("root-url", "rootUrl", "the `URL` to which the bare domain leads", textValue)
 	f.field("not-found-url", "notFoundUrl", "the `URL` to which unknown codes lead", textValue)
 	f.toggle("fallback", "fallback", "also serve the default domain's codes")
+	f.field("workspace", "workspace", "keep the domain for the workspace `NAME`; links already on it do not move", textValue)
 	return f.fields
 }
 
-func (p *program) printDomains(domains ...domains.Domain) {
-	var rows [][]string
-	for _, d := range domains {
-		rows = append(rows, []string{d.Host, strconv.FormatBool(d.Fallback), cmp.Or(d.RootURL, "-"), cmp.Or(d.NotFoundURL, "-")})
+// printDomains has a column of workspaces only if one of the domains is in one.
+func (p *program) printDomains(list ...domains.Domain) {
+	header := []string{"HOST", "FALLBACK", "ROOT URL", "NOT-FOUND URL"}
+	withWorkspace := slices.ContainsFunc(list, func(d domains.Domain) bool { return d.Workspace != "" })
+	if withWorkspace {
+		header = slices.Insert(header, 1, "WORKSPACE")
 	}
-	p.printTable([]string{"HOST", "FALLBACK", "ROOT URL", "NOT-FOUND URL"}, rows, `There is only the default domain. "hop domain add HOST" adds one.`)
+	var rows [][]string
+	for _, d := range list {
+		row := []string{d.Host, strconv.FormatBool(d.Fallback), cmp.Or(d.RootURL, "-"), cmp.Or(d.NotFoundURL, "-")}
+		if withWorkspace {
+			row = slices.Insert(row, 1, cmp.Or(string(d.Workspace), "-"))
+		}
+		rows = append(rows, row)
+	}
+	p.printTable(header, rows, `There is only the default domain. "hop domain add HOST" adds one.`)
 }

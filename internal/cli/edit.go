@@ -17,7 +17,7 @@ func (p *program) editCommand() *cobra.Command {
 		Use: "edit CODE", Short: "Change or rename a link",
 		Long: `Change what the flags name, and leave the rest.
 
-An empty value meansUnset a field, and --confirm=false turns a switch off. --tag
+An empty value clears a field, and --confirm=false turns a switch off. --tag
 replaces all tags; --metadata and --preview are merged in. After --alias, the
 old code keeps working.`,
 		Example: "  hop edit spring --url https://example.com/summer --expires never",
@@ -26,6 +26,7 @@ old code keeps working.`,
 	flags.field("url", "url", "the new destination `URL`", textValue)
 	flags.field("status", "status", "the `STATUS`: active, disabled, quarantined or deleted", textValue)
 	flags.field("owner", "owner", "the `NAME` of the new owner", textValue)
+	flags.field("workspace", "workspace", "move the link to the workspace `NAME`; empty makes it personal", textValue)
 	addCode := cmd.Flags().String("add-code", "", "one more `CODE` that leads to the link")
 	var patch object
 	// Read the flags before connecting, so that the store is not locked while someone types a password.

@@ -109,6 +109,7 @@ func (p *program) printLink(l links.Link) {
 	}
 	add(l.Preview != store.Preview{}, "Preview", func() string { return string(jsonValue(l.Preview)) })
 	add(string(l.Metadata) != "{}", "Metadata", func() string { return string(l.Metadata) })
+	text("Workspace", string(l.Workspace))
 	text("Owner", string(l.Owner))
 	text("Created", moment(&l.CreatedAt))
 	add(l.Version > 1, "Updated", func() string { return moment(&l.UpdatedAt) })

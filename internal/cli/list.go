@@ -1,9 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
-	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,9 +15,9 @@ import (
 )
 
 type listOptions struct {
-	text, tag, status, health, sort, owner, domain, cursor string
-	limit                                                  int
-	all                                                    bool
+	text, tag, status, health, sort, owner, domain, workspace, cursor string
+	limit                                                             int
+	all                                                               bool
 }
 
 func (p *program) listCommand() *cobra.Command {
@@ -29,6 +30,7 @@ func (p *program) listCommand() *cobra.Command {
 	f.StringVar(&o.health, "health", "", "only links whose destination has this `HEALTH`: ok, moved, broken or unknown")
 	f.StringVar(&o.owner, "owner", "", "only the links of the owner with this `NAME`")
 	f.StringVar(&o.domain, "domain", "", "only the links of the domain with this `HOST`")
+	f.StringVar(&o.workspace, "workspace", "", "only the links in the workspace `NAME`")
 	f.StringVar(&o.sort, "sort", "", "the `ORDER`: newest, oldest or clicks (default newest)")
 	f.IntVar(&o.limit, "limit", links.DefaultPage, "show `N` links, up to 1000")
 	f.StringVar(&o.cursor, "cursor", "", "start at the `CURSOR` that an earlier page gave")
@@ -43,24 +45,27 @@ func (o *listOptions) run(c *client, args []string) error {
 	if o.all {
 		o.limit = links.MaxPage
 	}
-	header := []string{"SHORT URL", "CLICKS", "STATUS", "CREATED", "DESTINATION"}
-	withHealth := false
+	var columns []linkColumn
 	for {
 		page, reply, err := call[links.Page](c, get("/links").with(map[string]string{
 			"q": o.text, "tag": o.tag, "status": o.status, "health": o.health, "owner": o.owner, "domain": o.domain,
-			"sort": o.sort, "limit": strconv.Itoa(o.limit), "cursor": o.cursor,
+			"workspace": o.workspace, "sort": o.sort, "limit": strconv.Itoa(o.limit), "cursor": o.cursor,
 		}))
 		if err != nil {
 			return err
 		}
-		if header != nil && anyHealth(page.Links) {
-			header = slices.Insert(header, healthColumn, "HEALTH")
-			withHealth = true
+		// The first page decides the columns, and is the only one with a header.
+		var header []string
+		if columns == nil {
+			columns = c.linkColumns(page.Links)
+			for _, column := range columns {
+				header = append(header, column.title)
+			}
 		}
 		if c.settings.JSON {
 			c.printRaw(reply)
 		} else {
-			c.printTable(header, c.linkRows(page.Links, withHealth), `No links match. "hop create URL" makes one.`)
+			c.printTable(header, linkRows(page.Links, columns), `No links match. "hop create URL" makes one.`)
 		}
 		if !o.all && !c.settings.JSON {
 			c.printNextPage("--all, or --cursor", page.Next)
@@ -69,36 +74,55 @@ func (o *listOptions) run(c *client, args []string) error {
 			return nil
 		}
 		o.cursor = page.Next
-		header = nil // only the first page has one
 	}
 }
 
-const healthColumn = 3
+// linkColumn is one column of a table of links.
+type linkColumn struct {
+	title string
+	cell  func(*links.Link) string
+}
 
-func (c *client) linkRows(page []links.Link, withHealth bool) (rows [][]string) {
+// linkColumns leaves out the health and the workspace unless one of the links has one.
+func (c *client) linkColumns(page []links.Link) []linkColumn {
+	columns := []linkColumn{
+		{"SHORT URL", func(l *links.Link) string { return l.ShortURL }},
+		{"CLICKS", func(l *links.Link) string { return number(l.Clicks) }},
+		{"STATUS", c.status},
+	}
+	if anyHealth(page) {
+		columns = append(columns, linkColumn{"HEALTH", func(l *links.Link) string { return healthCell(l.Health) }})
+	}
+	if slices.ContainsFunc(page, func(l links.Link) bool { return l.Workspace != "" }) {
+		columns = append(columns, linkColumn{"WORKSPACE", func(l *links.Link) string { return cmp.Or(string(l.Workspace), "-") }})
+	}
+	return append(columns,
+		linkColumn{"CREATED", func(l *links.Link) string { return l.CreatedAt.Local().Format(time.DateOnly) }},
+		linkColumn{"DESTINATION", func(l *links.Link) string { return l.URL }},
+	)
+}
+
+func linkRows(page []links.Link, columns []linkColumn) [][]string {
+	rows := make([][]string, len(page))
 	for i := range page {
-		l := &page[i]
-		created, _, _ := strings.Cut(moment(&l.CreatedAt), " ")
-		row := []string{l.ShortURL, number(l.Clicks), c.status(l), created, l.URL}
-		if withHealth {
-			row = slices.Insert(row, healthColumn, healthCell(l.Health))
+		for _, column := range columns {
+			rows[i] = append(rows[i], column.cell(&page[i]))
 		}
-		rows = append(rows, row)
 	}
 	return rows
 }
 
 func (p *program) missedCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "missed", Short: "List the unknown codes that are visited most", Args: arguments(0, 0),
-		RunE: p.withClient(server.MustExist, func(c *client, _ []string) error {
-			return show(c, get("/missed"), func(list api.Missed) {
-				var rows [][]string
-				for _, m := range list.Missed {
-					rows = append(rows, []string{number(m.Visits), moment(&m.LastSeen), m.Domain + "/" + text.EscapeInvisible(m.Code)})
-				}
-				c.printTable([]string{"VISITS", "LAST SEEN", "CODE"}, rows, "No unknown code has been visited lately.")
-			})
-		}),
-	}
+	cmd := &cobra.Command{Use: "missed", Short: "List the unknown codes that are visited most", Args: arguments(0, 0)}
+	params := queryFlags(cmd, map[string]string{"workspace": "only those on the domains of the workspace `NAME`"})
+	cmd.RunE = p.withClient(server.MustExist, func(c *client, _ []string) error {
+		return show(c, get("/missed").with(params()), func(list api.Missed) {
+			var rows [][]string
+			for _, m := range list.Missed {
+				rows = append(rows, []string{number(m.Visits), moment(&m.LastSeen), m.Domain + "/" + text.EscapeInvisible(m.Code)})
+			}
+			c.printTable([]string{"VISITS", "LAST SEEN", "CODE"}, rows, "No unknown code has been visited lately.")
+		})
+	})
+	return cmd
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hop/analytics"
+	"hop/internal/platform/fault"
 	"hop/web/api"
 )
 
@@ -27,14 +28,23 @@ func (p *program) statsCommand() *cobra.Command {
 		"interval": "the `INTERVAL` of the chart: hour, day, week or month (default day)",
 		"country":  "count only this `COUNTRY`", "referrer": "count only this referrer's `HOST`", "device": "count only this `DEVICE`",
 		"browser": "count only this `BROWSER`", "system": "count only this `SYSTEM`", "variant": "count only this `VARIANT`",
+		"workspace": "count only the links in the workspace `NAME`",
 	})
 	return p.linkCommand(cmd, func(c *client, link linkRef, _ []string) error {
 		query := params()
 		query["tz"] = cmp.Or(query["tz"], p.localZone())
-		if cmd.Flags().NArg() > 0 {
+		subject := "All links"
+		if workspace := query["workspace"]; workspace != "" {
+			subject = "The links in " + workspace
+		}
+		switch oneLink := cmd.Flags().NArg() > 0; {
+		case oneLink && query["workspace"] != "":
+			return fault.New(fault.Invalid, "give either a CODE or --workspace, not both")
+		case oneLink:
 			return show(c, link.at(get("/stats")).with(query), func(r analytics.Report) { c.printReport(link.code, query, &r) })
 		}
-		if err := show(c, get("/stats").with(query), func(r analytics.Report) { c.printReport("All links", query, &r) }); err != nil || c.settings.JSON {
+		err := show(c, get("/stats").with(query), func(r analytics.Report) { c.printReport(subject, query, &r) })
+		if err != nil || c.settings.JSON {
 			return err
 		}
 		query["limit"] = fmt.Sprint(topRows)

@@ -52,11 +52,28 @@ func (s *Service) Edit(ctx context.Context, caller access.Caller, name string, e
 		if err := edit(&settings); err != nil {
 			return err
 		}
-		if settings.Workspace != d.Workspace && !caller.Can(access.ChangeDomains) {
-			return fault.New(fault.Forbidden, "only an admin may change a domain's workspace").In("workspace")
+		before := *d
+		if err := s.apply(ctx, d, settings); err != nil || caller.Can(access.ChangeDomains) {
+			return err
 		}
-		return s.apply(ctx, d, settings)
+		return s.checkManagersEdit(&before, d)
 	})
+}
+
+// checkManagersEdit refuses the changes that only an admin may make.
+func (s *Service) checkManagersEdit(before, after *Domain) error {
+	blocked := func(url, field string) error {
+		return fault.New(fault.Blocked, "links to %s are blocked here", destination.Host(url)).In(field)
+	}
+	switch {
+	case after.Workspace != before.Workspace:
+		return fault.New(fault.Forbidden, "only an admin may change a domain's workspace").In("workspace")
+	case after.RootURL != before.RootURL && s.blocklist.Blocks(after.RootURL):
+		return blocked(after.RootURL, "rootUrl")
+	case after.NotFoundURL != before.NotFoundURL && s.blocklist.Blocks(after.NotFoundURL):
+		return blocked(after.NotFoundURL, "notFoundUrl")
+	}
+	return nil
 }
 
 // notForManagers explains to a manager why a domain that everyone uses cannot be edited. Others get the usual refusal.

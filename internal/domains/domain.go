@@ -105,6 +105,9 @@ func NotRegistered(host string) *fault.Error {
 
 // List returns the domains besides the default one that the caller may know of, by host.
 func (s *Service) List(ctx context.Context, caller access.Caller) ([]Domain, error) {
+	if err := checkUsesLinks(caller); err != nil {
+		return nil, err
+	}
 	rows, err := Table.List(ctx, s.store, store.RecordRange{})
 	if err != nil {
 		return nil, fmt.Errorf("listing the domains: %w", err)
@@ -120,6 +123,9 @@ func (s *Service) List(ctx context.Context, caller access.Caller) ([]Domain, err
 
 // Get returns one domain.
 func (s *Service) Get(ctx context.Context, caller access.Caller, name string) (Domain, error) {
+	if err := checkUsesLinks(caller); err != nil {
+		return Domain{}, err
+	}
 	host, err := normalizeHost(name)
 	if err != nil {
 		return Domain{}, err
@@ -159,4 +165,12 @@ func checkKnown(caller access.Caller, row *store.Row[Domain]) error {
 		return fault.New(fault.NotFound, "there is no domain %s", row.Key)
 	}
 	return nil
+}
+
+// checkUsesLinks refuses a token whose scope lets it neither read nor create links.
+func checkUsesLinks(caller access.Caller) error {
+	if !caller.SignedIn() || caller.CheckListing(access.CreateLinks) == nil {
+		return nil
+	}
+	return caller.CheckListing(access.ReadLinks)
 }

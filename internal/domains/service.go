@@ -13,6 +13,7 @@ import (
 	whatwg "github.com/nlnwa/whatwg-url/url"
 
 	"hop/internal/accounts"
+	"hop/internal/links/blocklist"
 	"hop/internal/links/destination"
 	"hop/store"
 )
@@ -23,6 +24,8 @@ type Config struct {
 	Base  Base
 	// Accounts is needed only to give a domain to a workspace.
 	Accounts *accounts.Service
+	// Blocklist may be nil.
+	Blocklist *blocklist.List
 	// RootURL and NotFoundURL belong to the default domain, and may be empty.
 	RootURL, NotFoundURL string
 	// Follow may be nil, and then every path counts as unknown.
@@ -37,6 +40,7 @@ type Service struct {
 
 	store         store.Store
 	accounts      *accounts.Service
+	blocklist     *blocklist.List
 	now           func() time.Time
 	follow        Follow
 	defaultDomain Domain
@@ -52,7 +56,7 @@ type byHost map[string]*Domain
 // New reads the domains. Call Run to follow other nodes' changes, and Close when done.
 func New(ctx context.Context, c Config) (*Service, error) {
 	s := &Service{
-		Base: c.Base, store: c.Store, accounts: c.Accounts, now: c.Now, follow: c.Follow,
+		Base: c.Base, store: c.Store, accounts: c.Accounts, blocklist: c.Blocklist, now: c.Now, follow: c.Follow,
 		defaultDomain: Domain{RootURL: c.RootURL, NotFoundURL: c.NotFoundURL},
 		changed:       make(chan struct{}, 1),
 	}

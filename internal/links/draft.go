@@ -43,8 +43,7 @@ func (s *Service) prepare(ctx context.Context, caller access.Caller, d *Draft) (
 		c.refuse("codeLength", "give either an alias or a codeLength, not both")
 	}
 	c.fail(checkPassword(d.Password))
-	// A caller with an account who may not create here has been refused already.
-	if !caller.CanOn(access.SetLinkOptions, access.Link(&l)) && (c.err == nil || !caller.SignedIn()) {
+	if c.err == nil && !caller.CanOn(access.SetLinkOptions, access.Link(&l)) {
 		c.fail(checkPlain(&l, d))
 	}
 	if d.Alias == "" {

@@ -122,7 +122,7 @@ func (c *shadowCheck) refusal(domain *domains.Domain, code string, isNew bool, o
 	case !isNew:
 		return fault.New(fault.Conflict, "the paths below %s already lead to another owner's link, so this link cannot forward them",
 			fault.Quote(code)).In("forwardPath")
-	case domain.Host != "":
+	case domain.Host != "" && domain.KnownTo(c.caller):
 		return fault.New(fault.AliasTaken, "on %s, the alias %s already leads to another owner's link; choose another",
 			domain.Host, fault.Quote(code)).In("alias")
 	}

@@ -126,7 +126,7 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	a.onClose(a.Accounts.Close)
 	a.Domains, err = domains.New(ctx, domains.Config{
 		Store: a.Store, Accounts: a.Accounts, Base: base, RootURL: s.RootURL, NotFoundURL: s.NotFoundURL,
-		Follow: links.Follower(a.Store), Now: a.Now,
+		Blocklist: a.Blocklist, Follow: links.Follower(a.Store), Now: a.Now,
 	})
 	if err != nil {
 		return err
