@@ -1,7 +1,6 @@
 package links
 
 import (
-	"context"
 	"strings"
 	"testing"
 
@@ -103,20 +102,6 @@ func wantAudit(t *testing.T, s *Service, action audit.Action, want ...string) {
 	if strings.Join(got, "\n") != strings.Join(want, "\n") {
 		t.Errorf("the entries of %s are %q, want %q", action, got, want)
 	}
-}
-
-// interrupted is a store that calls first, once, before it commits a change of links.
-type interrupted struct {
-	store.Store
-	first func()
-}
-
-func (s *interrupted) Commit(ctx context.Context, change store.Change) error {
-	if first := s.first; first != nil && len(change.Creates)+len(change.Updates) > 0 {
-		s.first = nil
-		first()
-	}
-	return s.Store.Commit(ctx, change)
 }
 
 func markBroken(t *testing.T, s *Service, l store.Link) {

@@ -343,7 +343,7 @@ func TestNothingEntersAWorkspaceThatIsBeingRemoved(t *testing.T) {
 				return importOne(t, s, eve, store.Link{URL: "https://example.org/", Workspace: "acme"}).err
 			},
 		} {
-			slow.first = func() {
+			slow.before = func() {
 				if err := s.accounts.RemoveWorkspace(ctx, admin, "acme"); err != nil {
 					t.Errorf("a removal during %s gave %v", what, err)
 				}
