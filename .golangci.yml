@@ -23,6 +23,8 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    gocritic:
+      disabled-checks: [mapKey] # tables of tests have keys with spaces on purpose
     forbidigo:
       analyze-types: true
       forbid:

@@ -39,7 +39,8 @@ func BenchmarkClick(b *testing.B) {
 				for i, id := range ids {
 					v := visits[i%len(visits)]
 					v.Link = id
-					if a.Record(&v); a.active.needsFlush(&a.limits) || i == len(ids)-1 {
+					a.Record(&v)
+					if a.active.needsFlush(&a.limits) || i == len(ids)-1 {
 						start := time.Now()
 						check(b, a.Flush(ctx))
 						flushing += time.Since(start)

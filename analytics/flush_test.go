@@ -145,7 +145,8 @@ func TestRunFlushesOnTimeEarlyAndAfterAFailure(t *testing.T) {
 	a := newAggregator(t, f)
 	// Pebble's goroutines live outside the bubble, so commits stop at the hook.
 	f.set(func(func() error) error {
-		if attempts.Add(1); down.Load() {
+		attempts.Add(1)
+		if down.Load() {
 			return store.ErrUnavailable
 		}
 		return nil
@@ -167,7 +168,8 @@ func TestRunFlushesOnTimeEarlyAndAfterAFailure(t *testing.T) {
 				a.Record(person(1, noon, 1))
 			}
 			time.Sleep(step.wait)
-			if synctest.Wait(); attempts.Load() != step.attempts {
+			synctest.Wait()
+			if attempts.Load() != step.attempts {
 				t.Fatalf("step %d: %d commits, want %d", i, attempts.Load(), step.attempts)
 			}
 		}
@@ -183,7 +185,8 @@ func TestAnOutageFoldsDetailAndKeepsCounts(t *testing.T) {
 	for i := range visits {
 		v := person(store.LinkID(1+i%links), noon.Add(-time.Duration(visits-i)*time.Minute), i)
 		v.Prefetch = i >= visits*9/10
-		if a.Record(v); i%5000 == 100 && a.Flush(ctx) == nil {
+		a.Record(v)
+		if i%5000 == 100 && a.Flush(ctx) == nil {
 			t.Fatal("a flush succeeded without the store")
 		}
 	}

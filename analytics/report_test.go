@@ -132,7 +132,8 @@ func TestReportAgreesWithANaiveCount(t *testing.T) {
 			at := middle.Add(time.Duration(rapid.IntRange(-72, 96).Draw(t, "hour"))*time.Hour + time.Duration(rapid.IntRange(0, 3599).Draw(t, "second"))*time.Second)
 			v := person(links[0]+store.LinkID(rapid.IntRange(0, 2).Draw(t, "link")), at, n)
 			v.Country, v.Referrer, v.Prefetch = []byte([]string{"DE", "FR"}[n%2]), []byte([]string{"", "", "https://example.org/"}[n%3]), n > 9
-			if a.Record(v); rapid.IntRange(0, 15).Draw(t, "flush") == 7 {
+			a.Record(v)
+			if rapid.IntRange(0, 15).Draw(t, "flush") == 7 {
 				check(t, a.Flush(ctx))
 			}
 			date := at.In(zone).Format(time.DateOnly)
@@ -179,7 +180,8 @@ func TestBusyDaysStillAddUp(t *testing.T) {
 	var mobile uint64
 	for i := range visits {
 		v := tr.next(noon.Add(-time.Duration(i%(48*60)) * time.Minute))
-		if a.Record(&v); a.Describe(&v).Device == Mobile {
+		a.Record(&v)
+		if a.Describe(&v).Device == Mobile {
 			mobile++
 		}
 	}
@@ -282,7 +284,8 @@ func TestHistoryGivesTheSameStatistics(t *testing.T) {
 		v := tr.next(noon.Add(-time.Duration(i*i%1000) * 37 * time.Minute))
 		v.Prefetch = i%9 == 0
 		live.Record(&v)
-		if history.Add(&v); history.Len() < 500 {
+		history.Add(&v)
+		if history.Len() < 500 {
 			continue
 		}
 		tallies, buckets := history.Take()

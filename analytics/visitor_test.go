@@ -95,12 +95,14 @@ func TestBotCorpus(t *testing.T) {
 	var all, caught int
 	for _, crawler := range crawlers {
 		for _, header := range crawler.Instances {
-			if all++; classify([]byte(header))&botAgent != 0 {
+			all++
+			if classify([]byte(header))&botAgent != 0 {
 				caught++
 			}
 		}
 	}
-	if t.Logf("caught %d of %d bots", caught, all); all < 2000 || caught*100 < all*90 {
+	t.Logf("caught %d of %d bots", caught, all)
+	if all < 2000 || caught*100 < all*90 {
 		t.Fail()
 	}
 }
@@ -122,11 +124,13 @@ func TestBrowserCorpus(t *testing.T) {
 			continue
 		}
 		_, isMainstream := mainstream[group]
-		if all++; isMainstream {
+		all++
+		if isMainstream {
 			mainstream[group] = true
 		}
 		if classify([]byte(strings.Trim(header, `"'`)))&botAgent != 0 {
-			if mistaken++; isMainstream {
+			mistaken++
+			if isMainstream {
 				t.Errorf("%s is taken for a bot: %s", group, header)
 			}
 		}
@@ -136,7 +140,8 @@ func TestBrowserCorpus(t *testing.T) {
 			t.Errorf("the corpus has no %s", name)
 		}
 	}
-	if t.Logf("took %d of %d people for bots", mistaken, all); mistaken*100 > all*7 {
+	t.Logf("took %d of %d people for bots", mistaken, all)
+	if mistaken*100 > all*7 {
 		t.Fail()
 	}
 }

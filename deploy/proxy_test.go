@@ -84,7 +84,7 @@ func (p *proxy) relay(hop net.Addr) {
 	p.must(err)
 	p.t.Cleanup(func() { listener.Close() })
 	p.upstream = listener.Addr().String()
-	pour := func(to, from net.Conn) {
+	forward := func(to, from net.Conn) {
 		_, _ = io.Copy(to, from)
 		to.Close()
 	}
@@ -96,8 +96,8 @@ func (p *proxy) relay(hop net.Addr) {
 			}
 			p.dialled.Add(1)
 			if out, err := net.Dial("tcp", hop.String()); err == nil {
-				go pour(in, out)
-				go pour(out, in)
+				go forward(in, out)
+				go forward(out, in)
 			} else {
 				in.Close()
 			}

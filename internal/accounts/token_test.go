@@ -119,14 +119,17 @@ func TestLastUse(t *testing.T) {
 	s.expect("", errOf(s.Authenticate(s.ctx, token.Secret)))
 	reads := s.db.reads.Load()
 	s.time = s.time.Add(time.Minute)
-	if s.expect("", errOf(s.Authenticate(s.ctx, token.Secret))); s.db.reads.Load() != reads {
+	s.expect("", errOf(s.Authenticate(s.ctx, token.Secret)))
+	if s.db.reads.Load() != reads {
 		t.Error("a known token was read again")
 	}
-	if s.Run(stopped); lastUse(s.other) != nil || !lastUse(s.Service).Equal(s.stamp()) {
+	s.Run(stopped)
+	if lastUse(s.other) != nil || !lastUse(s.Service).Equal(s.stamp()) {
 		t.Errorf("on a full disk the nodes show %v and %v", lastUse(s.Service), lastUse(s.other))
 	}
 	s.db.full.Store(false)
-	if s.Run(stopped); lastUse(s.other) == nil || !lastUse(s.other).Equal(s.stamp()) || len(s.uses.last) > 0 {
+	s.Run(stopped)
+	if lastUse(s.other) == nil || !lastUse(s.other).Equal(s.stamp()) || len(s.uses.last) > 0 {
 		t.Errorf("saved %v, and kept %v", lastUse(s.other), s.uses.last)
 	}
 }

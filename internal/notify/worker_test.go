@@ -95,7 +95,8 @@ func TestAnswers(t *testing.T) {
 		if d.Status != c.want || wait < c.least || wait > c.most || !strings.Contains(d.Error, c.cause) {
 			t.Errorf("%d %s: got %s, a wait of %v and %q", c.status, c.header, d.Status, wait, d.Error)
 		}
-		if r.status.Store(0); d.Status != Delivered {
+		r.status.Store(0)
+		if d.Status != Delivered {
 			must(f.Replay(f.ctx, admin, d.ID))(t)
 			f.work()
 			r.want("link.created 1 a")

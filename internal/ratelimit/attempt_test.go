@@ -35,7 +35,8 @@ func TestGuessesAreExactAcrossNodesAndRestarts(t *testing.T) {
 			wg.Go(func() { tried.Add(int64(guesses(t, node, home, "ann", 1))) })
 		}
 	}
-	if wg.Wait(); tried.Load() != 10 {
+	wg.Wait()
+	if tried.Load() != 10 {
 		t.Errorf("%d guesses were tried", tried.Load())
 	}
 
@@ -47,7 +48,8 @@ func TestGuessesAreExactAcrossNodesAndRestarts(t *testing.T) {
 	if guesses(t, restarted, home.Next(), "ann", 1)+guesses(t, restarted, home, "bob", 1) != 2 {
 		t.Error("another address or account is refused")
 	}
-	if c.advance(time.Second); guesses(t, restarted, home, "ann", 20) != 10 {
+	c.advance(time.Second)
+	if guesses(t, restarted, home, "ann", 20) != 10 {
 		t.Error("the window did not pass")
 	}
 }

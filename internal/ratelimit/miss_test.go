@@ -22,7 +22,8 @@ func TestMissLimit(t *testing.T) {
 		if l.Blocked(home.Next()) != 0 || l.Miss(home.Next()) != 0 {
 			t.Errorf("[%s] refuses a neighbour", rules)
 		}
-		if c.advance(40 * time.Second); l.Blocked(home) != 0 || l.Miss(home) != 0 {
+		c.advance(40 * time.Second)
+		if l.Blocked(home) != 0 || l.Miss(home) != 0 {
 			t.Errorf("[%s] refuses after the window", rules)
 		}
 	}

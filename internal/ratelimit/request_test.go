@@ -47,7 +47,8 @@ func TestAgainstALog(t *testing.T) {
 					}
 				}
 				for _, e := range batch {
-					if counts[e.keys[i]]++; counts[e.keys[i]] > *rule.Limit {
+					counts[e.keys[i]]++
+					if counts[e.keys[i]] > *rule.Limit {
 						return false
 					}
 				}
@@ -75,7 +76,8 @@ func TestAgainstALog(t *testing.T) {
 				if wait == 0 || rapid.Bool().Draw(t, "give up") {
 					continue
 				}
-				if c.advance(wait); l.Create(caller, len(hosts), hosts).Err != nil {
+				c.advance(wait)
+				if l.Create(caller, len(hosts), hosts).Err != nil {
 					t.Fatalf("refused after waiting %v as told", wait)
 				}
 			}
@@ -145,7 +147,8 @@ func TestParallelCallsSpendExactly(t *testing.T) {
 			}
 		})
 	}
-	if wg.Wait(); passed.Load() != 60 {
+	wg.Wait()
+	if passed.Load() != 60 {
 		t.Errorf("%d links passed a limit of 60", passed.Load())
 	}
 }
@@ -154,7 +157,8 @@ func TestClockSetBack(t *testing.T) {
 	var c clock
 	l := limiter(t, nil, c.now, "")
 	admitted(func() bool { return l.API(member).Err == nil })
-	if c.advance(-time.Hour); l.API(member).Err != nil {
+	c.advance(-time.Hour)
+	if l.API(member).Err != nil {
 		t.Error("the caller is locked out until the clock catches up")
 	}
 }

@@ -151,7 +151,8 @@ https://example.com/1199,c1199
 		t.Fatalf("the dry run wrote:\n%s", diff)
 	}
 	want := in.load(file, 1198, 5, 5)
-	if want.DryRun = true; !cmp.Equal(want, dry) {
+	want.DryRun = true
+	if !cmp.Equal(want, dry) {
 		t.Error(cmp.Diff(want, dry))
 	}
 

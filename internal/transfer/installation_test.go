@@ -60,7 +60,8 @@ var errInterrupted = errors.New("interrupted")
 
 func (f *flaky) Commit(ctx context.Context, change store.Change) error {
 	f.largest = max(f.largest, len(change.Buckets))
-	if f.left--; f.left != -1 {
+	f.left--
+	if f.left != -1 {
 		return f.Store.Commit(ctx, change)
 	}
 	if f.lands {

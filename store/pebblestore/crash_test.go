@@ -93,7 +93,7 @@ type crashingProcess struct {
 	failAt, crashAt int
 	survival        vfs.CrashCloneCfg
 
-	// These are guarded by the ledger's mutex.
+	// These are guarded by the mutex of acked.
 	operations      int
 	filesAfterCrash *vfs.MemFS // set by the crash
 	opened          bool

@@ -61,7 +61,8 @@ func contents(t *testing.T, s *Store) (lines []string) {
 // written today. So a change of layout fails here until it has a migration.
 func TestEveryFormatOpens(t *testing.T) {
 	fixture := func(format int) string { return filepath.Join("testdata", fmt.Sprint("format-", format)) }
-	if dir := fixture(len(migrations())); *writeFixture {
+	dir := fixture(len(migrations()))
+	if *writeFixture {
 		s := open(t, dir, Options{})
 		populateAs(t, s, len(migrations()))
 		must(t, errors.Join(s.Close(), os.Remove(filepath.Join(dir, ballastName))))

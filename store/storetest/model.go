@@ -84,7 +84,8 @@ func (m *model) commit(t tester, change store.Change) {
 		}
 	}
 	for _, add := range change.Tallies {
-		if sum := m.tallies[add.Link]; m.links[add.Link].State != store.Purged {
+		sum := m.tallies[add.Link]
+		if m.links[add.Link].State != store.Purged {
 			m.tallies[add.Link] = store.Tally{Clicks: sum.Clicks + add.Clicks, Bots: sum.Bots + add.Bots, Spent: sum.Spent + add.Spent}
 		}
 	}

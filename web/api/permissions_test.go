@@ -163,7 +163,8 @@ func TestPermissions(t *testing.T) {
 			for method := range methods {
 				method, path := strings.ToUpper(method), strings.TrimPrefix(full, "/api/v1")
 				row, ok := permissions[method+" "+path]
-				if routes++; !ok {
+				routes++
+				if !ok {
 					t.Errorf("%s %s has no row", method, path)
 					continue
 				}

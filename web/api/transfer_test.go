@@ -134,7 +134,7 @@ func TestVerifyVisitsTheOldShortURL(t *testing.T) {
 				t.Errorf("under %q, %s\ngave %+v, and the import warned: %t", subPath, file, r, warned)
 			}
 		}
-		h.Visit(strings.TrimPrefix("/s/a", subPath)).Want(302)
+		h.Visit("/s/a"[len(subPath):]).Want(302)
 	}
 }
 

@@ -232,7 +232,8 @@ func (p page) press(label string, typed ...string) page {
 			if name := attrOf(button, "name"); name != "" {
 				fields.Add(name, attrOf(button, "value"))
 			}
-			if action := p.below(attrOf(form, "action")); attrOf(form, "method") == "post" {
+			action := p.below(attrOf(form, "action"))
+			if attrOf(form, "method") == "post" {
 				return p.by.post(action, fields)
 			}
 			return p.by.get(p.below(attrOf(form, "action")) + "?" + fields.Encode())

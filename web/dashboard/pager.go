@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -53,7 +54,7 @@ func (d *Dashboard) newPager(query url.Values, next string) pager {
 		if p.Number > 2 {
 			p.First = pageAt(1, nil)
 		}
-		cursors = append(earlier, cursor)
+		cursors = slices.Concat(earlier, []string{cursor})
 	}
 	if next != "" {
 		p.Next = pageAt(p.Number+1, append(cursors, next))

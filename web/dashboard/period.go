@@ -61,17 +61,23 @@ func (r *request) statsParams(start func() (time.Time, error)) (analytics.Params
 		}
 		p.From = min(max(from.Format(time.DateOnly), "1970-01-01"), p.To)
 	}
-	// A bad date is left for the report to refuse.
-	from, errFrom := time.Parse(time.DateOnly, p.From)
-	to, errTo := time.Parse(time.DateOnly, p.To)
+	p.Interval = cmp.Or(intervalFor(p.From, p.To), p.Interval)
+	return p, nil
+}
+
+// intervalFor returns the interval that suits the period between two dates, or "" for the usual one.
+// A bad date is left for the report to refuse.
+func intervalFor(first, last string) string {
+	from, errFrom := time.Parse(time.DateOnly, first)
+	to, errTo := time.Parse(time.DateOnly, last)
 	switch days := to.Sub(from).Hours()/24 + 1; {
 	case errFrom != nil || errTo != nil:
 	case days <= 2:
-		p.Interval = "hour"
+		return "hour"
 	case days > 300:
-		p.Interval = "month"
+		return "month"
 	case days > 120:
-		p.Interval = "week"
+		return "week"
 	}
-	return p, nil
+	return ""
 }

@@ -5,11 +5,17 @@ package pages
 
 import "hop/redirect/pages"
 
-// These types are documented in hop/redirect/pages.
-type (
-	Page        = pages.Page
-	Message     = pages.Message
-	Form        = pages.Form
-	About       = pages.About
-	Destination = pages.Destination
-)
+// Page is [pages.Page].
+type Page = pages.Page
+
+// Message is [pages.Message].
+type Message = pages.Message
+
+// Form is [pages.Form].
+type Form = pages.Form
+
+// About is [pages.About].
+type About = pages.About
+
+// Destination is [pages.Destination].
+type Destination = pages.Destination

@@ -319,7 +319,8 @@ func TestLimitsAreSharedWithHopsOwnAPI(t *testing.T) {
 	member := start(t, servertest.Pebble, "--config", config).As("member", access.Member)
 	refusedBy := func(rule string, got servertest.Response) {
 		t.Helper()
-		if got.Want(429); !strings.Contains(got.Body, rule) || got.Header.Get("Retry-After") == "" {
+		got.Want(429)
+		if !strings.Contains(got.Body, rule) || got.Header.Get("Retry-After") == "" {
 			t.Errorf("got %v %s, want a refusal by %s", got.Header, got.Body, rule)
 		}
 	}

@@ -48,7 +48,8 @@ func TestEveryCheckWaitsForASlot(t *testing.T) {
 			slots <- struct{}{}
 			done := make(chan bool, 1)
 			go func() { done <- Check(hash, "password") }()
-			if synctest.Wait(); len(done) > 0 {
+			synctest.Wait()
+			if len(done) > 0 {
 				t.Errorf("the check of %q did not wait", hash)
 			}
 			<-slots

@@ -71,7 +71,8 @@ func (s *site) visit(user mockoidc.User, param, value string) (cookie string, ba
 	s.must(err)
 	req, err := http.NewRequest(http.MethodGet, authURL, nil)
 	s.must(err)
-	if query := req.URL.Query(); param != "" {
+	query := req.URL.Query()
+	if param != "" {
 		query.Set(param, value)
 		req.URL.RawQuery = query.Encode()
 	}

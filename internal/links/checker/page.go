@@ -66,7 +66,8 @@ func readHead(page io.Reader) head {
 		case tag.DataAtom == atom.Svg, h.title != "" && startsBody(tag.DataAtom):
 			return h // a drawing's title is not the page's
 		case tag.DataAtom == atom.Title && h.title == "" && tokens.Next() == html.TextToken:
-			if text := string(tokens.Text()); tokens.Next() == html.EndTagToken {
+			text := string(tokens.Text())
+			if tokens.Next() == html.EndTagToken {
 				h.title = text
 			}
 		case tag.DataAtom == atom.Meta:

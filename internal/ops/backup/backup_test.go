@@ -171,7 +171,8 @@ func TestBetweenBackEnds(t *testing.T) {
 
 				copied := newTo(t)
 				counts, err := Copy(t.Context(), from, copied)
-				if must(t, err); counts != (Counts{Links: 1103, Tallies: 2, Rollups: 2, Records: 2}) {
+				must(t, err)
+				if counts != (Counts{Links: 1103, Tallies: 2, Rollups: 2, Records: 2}) {
 					t.Errorf("copied %+v", counts)
 				}
 				wantContents(t, copied, want, 43)
@@ -248,13 +249,15 @@ func TestInterruptedLoadIsNeverTakenForWhole(t *testing.T) {
 		for allowed := 1; ; allowed++ {
 			to, writes := pebbletest.New(t), 0
 			err := load(meddler{to, func(*store.Change) error {
-				if writes++; writes > allowed {
+				writes++
+				if writes > allowed {
 					return store.ErrDiskFull
 				}
 				return nil
 			}})
 			if err == nil {
-				if must(t, CheckFinished(t.Context(), to)); allowed < 5 {
+				must(t, CheckFinished(t.Context(), to))
+				if allowed < 5 {
 					t.Errorf("%s took only %d writes", name, allowed)
 				}
 				break

@@ -27,7 +27,8 @@ func wantFiles(t *testing.T, dir string, want ...string) {
 	for _, file := range files {
 		got = append(got, file.Name())
 	}
-	if slices.Sort(want); !slices.Equal(got, want) {
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
 		t.Fatalf("got the files %q, want %q", got, want)
 	}
 }

@@ -33,7 +33,8 @@ func scrape(t *testing.T, hop *servertest.Hop) map[string]float64 {
 	t.Helper()
 	series := map[string]float64{}
 	for line := range strings.Lines(hop.Do(http.MethodGet, "/-/metrics", "").Want(http.StatusOK).Body) {
-		if space := strings.LastIndexByte(line, ' '); line[0] != '#' {
+		space := strings.LastIndexByte(line, ' ')
+		if line[0] != '#' {
 			value, err := strconv.ParseFloat(strings.TrimSpace(line[space:]), 64)
 			if err != nil {
 				t.Fatal(err)

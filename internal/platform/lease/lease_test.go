@@ -92,7 +92,8 @@ func TestLeaseMoves(t *testing.T) {
 func TestUnsharedStoreIsNotWritten(t *testing.T) {
 	s, ran := pebbletest.New(t), false
 	defer s.Watch(func(store.Notice) { t.Error("the store was written") })()
-	if Run(t.Context(), s, "job", func(context.Context) { ran = true }); !ran {
+	Run(t.Context(), s, "job", func(context.Context) { ran = true })
+	if !ran {
 		t.Error("the job did not run")
 	}
 }

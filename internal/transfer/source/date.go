@@ -123,7 +123,8 @@ func (c *dateParser) read(cell string) (t time.Time, dateOnly bool, err error) {
 func (c *dateParser) readDay(text string) (time.Time, error) {
 	layouts := []string{"2006 1 2", "2 Jan 2006", "Jan 2 2006", "2 January 2006", "January 2 2006", "2006 Jan 2", "2 Jan 06"}
 	if numericDate.MatchString(text) {
-		if layouts = []string{"2 1 2006", "2 1 06"}; c.order == MonthFirst {
+		layouts = []string{"2 1 2006", "2 1 06"}
+		if c.order == MonthFirst {
 			layouts = []string{"1 2 2006", "1 2 06"}
 		}
 	}

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -104,7 +105,7 @@ func (r *passReader) ReadAt(p []byte, offset int64) (int, error) {
 	if progress := r.file.opts.Progress; progress != nil {
 		progress(offset + int64(n))
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = fmt.Errorf("reading the file to import: %w", err)
 	}
 	return n, err
@@ -127,7 +128,7 @@ func (u *unpackReader) Read(p []byte) (int, error) {
 	}
 	n, err := u.r.Read(p)
 	u.unpacked += int64(n)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = damaged(err)
 	}
 	return n, err
