@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -194,5 +195,10 @@ func TestScheduledBackups(t *testing.T) {
 	kept := scheduledBackups(t, dir)
 	equal(t, "backups kept", len(kept), 2)
 	restored(t, mine)
-	equal(t, "clicks in the newest backup", restored(t, kept[len(kept)-1]).serve(token).link(code).Clicks, 1)
+	n = restored(t, kept[len(kept)-1]).serve(token)
+	equal(t, "clicks in the newest backup", n.link(code).Clicks, 1)
+	if logged := n.call(http.MethodGet, "/audit?action=backup", "").body; !strings.Contains(logged, "on request") ||
+		!strings.Contains(logged, filepath.Base(kept[0])) {
+		t.Errorf("the audit log lacks a backup: %s", logged)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -294,6 +295,9 @@ func TestCopyToPostgresAndBack(t *testing.T) {
 	m.refuses(4, "not empty", "copy", url)
 	there, back := onPostgres(t, url), newMachine(t)
 	there.hop("copy", back.data)
+	archive := filepath.Join(tempDir(t), "archive")
+	there.hop("backup", archive)
+	s.check(restored(t, archive))
 	equal(t, "the next code on PostgreSQL", s.check(there), next)
 	equal(t, "the next code back on Pebble", s.check(back), next)
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -22,11 +23,22 @@ type sample struct {
 	Revoked string `json:"revoked"`
 	// Replies are what the API answered, by path. Later releases may add fields.
 	Replies map[string]json.RawMessage `json:"replies"`
+	// Views are what others than the admin were answered.
+	Views []view `json:"views,omitempty"`
+	// Invitations is the reply that lists them. It is not stored, because an invitation soon expires.
+	Invitations string `json:"-"`
 	// Requests must be answered as written, in this order.
 	Requests []exchange `json:"requests"`
 	// Codes are all that were generated. NextCode, if set, is the one to come.
 	Codes    []string `json:"codes"`
 	NextCode string   `json:"nextCode,omitempty"`
+}
+
+// view is what the API answered to one token, by path. A refusal is given as its status.
+type view struct {
+	Name    string                     `json:"name"`
+	Token   string                     `json:"token"`
+	Replies map[string]json.RawMessage `json:"replies"`
 }
 
 type exchange struct {
@@ -42,6 +54,7 @@ const (
 	phone       = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_0 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/18.0 Mobile/15E148 Safari/604.1"
 	crawler     = "Slackbot-LinkExpanding 1.0"
 	otherDomain = "other.example.org"
+	teamDomain  = "acme.example.org"
 	signIn      = "name=ada&password=sample+password"
 )
 
@@ -85,6 +98,7 @@ var sampleRequests = []exchange{
 	{Path: "/new-name", Status: 302, Location: "https://example.com/v2"},
 	{Path: "/full", Headers: []string{"Host", otherDomain}, Status: 302, Location: "https://example.com/other"},
 	{Path: "/", Headers: []string{"Host", otherDomain}, Status: 302, Location: "https://example.org/home"},
+	{Path: "/team", Headers: []string{"Host", teamDomain}, Status: 302, Location: "https://example.com/team"},
 	{Path: "/disabled", Status: 410},
 	{Path: "/quarantined", Status: 200},
 	{Path: "/deleted", Status: 410},
@@ -93,7 +107,7 @@ var sampleRequests = []exchange{
 	{Path: "/-/login", Form: signIn + "&next=/-/links", Status: 303, Location: "/-/links"},
 }
 
-var sampleFlags = []string{"--flush-interval=1h", "--country-header=X-Country"}
+var sampleFlags = []string{"--flush-interval=1h", "--country-header=X-Country", "--keep-audit=0"}
 
 // newSample fills a new installation. It returns its server, which has not flushed the last clicks.
 func newSample(m machine) (*node, sample) {
@@ -113,6 +127,7 @@ func newSample(m machine) (*node, sample) {
 		s.Codes = append(s.Codes, n.create(body))
 		s.Requests = append(s.Requests, exchange{Path: "/" + s.Codes[i], Status: 302, Location: page("plain", i)})
 	}
+	s.Views = addSampleWorkspace(n)
 	click := func() {
 		for _, code := range []string{"old-name", "split", s.Codes[0]} {
 			for i, headers := range [][]string{nil, germanPhone, germanPhone, {"User-Agent", crawler}} {
@@ -140,11 +155,48 @@ func newSample(m machine) (*node, sample) {
 	days := fmt.Sprintf("/stats?from=%s&to=%s", now.Add(-time.Hour).Format(time.DateOnly), now.Format(time.DateOnly))
 	for _, path := range []string{
 		"/links", "/links?status=deleted", "/links?tag=two", "/links?q=menu", "/links/new-name/history", "/domains", "/users", "/tokens",
+		"/workspaces", "/workspaces/acme/members", "/channels", "/audit?workspace=acme", "/audit?action=user",
 		days, "/links/split" + days, "/links/old-name" + days + "&interval=hour&country=DE",
 	} {
 		s.Replies[path] = json.RawMessage(n.call(http.MethodGet, path, "").body)
 	}
+	s.Invitations = n.call(http.MethodGet, "/invitations", "").body
+	for _, v := range s.Views {
+		for _, path := range []string{"/links", "/links/full", "/links/moved/history", "/domains", "/workspaces", "/channels"} {
+			v.Replies[path] = n.with(v.Token).replyTo(path)
+		}
+	}
 	return n, s
+}
+
+// addSampleWorkspace adds a workspace with one of everything. It returns empty views of an insider, a token and an outsider.
+func addSampleWorkspace(n *node) (views []view) {
+	n.t.Helper()
+	n.hop("workspace", "add", "acme", "--title=Acme Ltd", "--group=sales=editor")
+	n.hop("user", "add", "gus", "--role=guest", "--no-password")
+	n.hop("user", "add", "max", "--role=member", "--no-password")
+	n.hop("workspace", "join", "acme", "gus", "--role=manager")
+	n.call(http.MethodPost, "/domains", `{"host":"`+teamDomain+`","workspace":"acme"}`)
+	n.call(http.MethodPost, "/invitations", `{"workspace":"acme"}`)
+	// It hears of no event, so nothing is ever sent to it.
+	n.call(http.MethodPost, "/channels", `{"kind":"webhook","target":"https://example.com/hook","workspace":"acme","events":[]}`)
+	n.create(`{"url":"https://example.com/team","alias":"team","domain":"` + teamDomain + `","tags":["acme"]}`)
+	n.create(`{"url":"https://example.com/moved","alias":"moved"}`)
+	n.call(http.MethodPatch, "/links/moved", `{"workspace":"acme"}`)
+	for _, token := range [][]string{{"manager", "--user=gus"}, {"confined", "--workspace=acme", "--scope=read"}, {"outsider", "--user=max"}} {
+		secret := n.hop(append([]string{"token", "create"}, token...)...)
+		views = append(views, view{Name: token[0], Token: secret, Replies: map[string]json.RawMessage{}})
+	}
+	return views
+}
+
+// replyTo returns the API's reply to a GET, or the status if that is not 200.
+func (n *node) replyTo(path string) json.RawMessage {
+	got := n.api(http.MethodGet, path, "")
+	if got.status != http.StatusOK {
+		return json.RawMessage(strconv.Itoa(got.status))
+	}
+	return json.RawMessage(got.body)
 }
 
 // check serves an installation, and compares it with the sample. It returns
@@ -155,11 +207,16 @@ func (s sample) check(m machine) (next string) {
 	m.hop("check")
 	n := m.serve(s.Token, sampleFlags...)
 	defer n.stop()
-	for path, recorded := range s.Replies {
-		want, got := decode[any](answer{body: string(recorded)}), decode[any](n.call(http.MethodGet, path, ""))
-		if diff := cmp.Diff(want, got, laterFields); diff != "" {
-			t.Errorf("%s (-recorded +got):\n%s", path, diff)
+	for _, v := range append([]view{{"admin", s.Token, s.Replies}}, s.Views...) {
+		for path, recorded := range v.Replies {
+			want, got := decode[any](answer{body: string(recorded)}), decode[any](answer{body: string(n.with(v.Token).replyTo(path))})
+			if diff := cmp.Diff(want, got, laterFields); diff != "" {
+				t.Errorf("%s for the %s (-recorded +got):\n%s", path, v.Name, diff)
+			}
 		}
+	}
+	if s.Invitations != "" {
+		equal(t, "the invitations", n.call(http.MethodGet, "/invitations", "").body, s.Invitations)
 	}
 	for _, want := range s.Requests {
 		var got answer

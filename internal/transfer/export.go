@@ -77,8 +77,8 @@ func (s *Service) Export(ctx context.Context, caller access.Caller, w io.Writer,
 	return out.Flush()
 }
 
-// prepare does all that comes before the first byte. A full disk is a good
-// reason to leave, so an export then goes ahead without its two writes.
+// prepare does all that comes before the first byte. A store that takes no writes
+// is a good reason to leave, so an admin's export then goes ahead unrecorded.
 func (x *exporter) prepare(ctx context.Context, format Format) error {
 	all, err := x.cfg.Accounts.Workspaces(ctx, x.caller)
 	if err != nil {
@@ -90,7 +90,9 @@ func (x *exporter) prepare(ctx context.Context, format Format) error {
 	}
 	entry := x.auditEntry(&x.permit, audit.LinksExported)
 	entry.Detail = "as " + string(format)
-	if err := x.cfg.Store.Commit(ctx, store.Change{Records: entry.Writes()}); err != nil && !fault.Is(err, fault.DiskFull) {
+	err = x.cfg.Store.Commit(ctx, store.Change{Records: entry.Writes()})
+	noWrites := fault.Is(err, fault.DiskFull) || fault.Is(err, fault.Unavailable)
+	if err != nil && (x.byEditor() || !noWrites) {
 		return fmt.Errorf("recording the export in the audit log: %w", err)
 	}
 	return nil

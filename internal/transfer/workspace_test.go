@@ -3,6 +3,7 @@ package transfer
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -293,4 +294,23 @@ func TestTransfersAreInTheAuditLog(t *testing.T) {
 			t.Errorf("an interrupted import logged %q", logged)
 		}
 	})
+}
+
+// unwritable is a store that refuses every commit.
+type unwritable struct {
+	store.Store
+	cause error
+}
+
+func (u unwritable) Commit(context.Context, store.Change) error { return u.cause }
+
+func TestOnlyAnAdminExportsUnrecorded(t *testing.T) {
+	in, eve := agency(t)
+	for _, cause := range []error{store.ErrDiskFull, store.ErrUnavailable} {
+		in.cfg.Store = unwritable{in.store, cause}
+		in.export(CSV)
+		if err := in.Export(t.Context(), eve, io.Discard, ExportOptions{Format: CSV}); !errors.Is(err, cause) {
+			t.Errorf("an editor's export: got %v, want %v", err, cause)
+		}
+	}
 }

@@ -207,6 +207,40 @@ func TestMigration(t *testing.T) {
 	must(t, err)
 }
 
+func TestFormat1IsMigratedWholeOrNotAtAll(t *testing.T) {
+	t.Parallel()
+	ctx, address := t.Context(), pgtest.URL(t)
+	conn := connect(t, address)
+	must(t, migrate(ctx, conn, migrations()[:1]))
+	l := link(1)
+	packed, err := store.AppendLink(nil, &l)
+	must(t, err)
+	exec(t, conn, `insert into hop.links values ($1, '', 'active', '', 'ada', '', $2)`, int64(l.ID), packed)
+	exec(t, conn, `insert into hop.records values (7, 1900000000, 'token', 't', '{}')`)
+	// This is how the release of format 1 reads a token.
+	const oldRead = `select kind, key, value, version, expires from hop.records`
+
+	if migrate(ctx, connect(t, address), append(migrations(), `select pg_terminate_backend(pg_backend_pid())`)) == nil {
+		t.Fatal("the migration outlived its connection")
+	}
+	if format, err := storedFormat(ctx, conn); format != 1 || err != nil {
+		t.Fatalf("an interrupted migration left the format %d: %v", format, err)
+	}
+	exec(t, conn, oldRead)
+
+	s := open(t, address)
+	page, err := s.Links(ctx, store.Query{Scope: &store.Scope{Owner: "ada"}, Limit: 2})
+	if err != nil || len(page.Links) != 1 || page.Links[0].URL != l.URL {
+		t.Errorf("ada's personal links are %+v: %v", page.Links, err)
+	}
+	if token, err := s.Record(ctx, "token", "t"); err != nil || token.Expires.Unix() != 1_900_000_000 {
+		t.Errorf("the token is %+v: %v", token, err)
+	}
+	if _, err := conn.Exec(ctx, oldRead); err == nil {
+		t.Error("a node of format 1 can still read tokens")
+	}
+}
+
 // Databases in use have run these steps, and nodes of other releases take these locks.
 func TestReleasedFormatIsUnchanged(t *testing.T) {
 	for i, want := range []string{"cc277406a03dcc02"} {

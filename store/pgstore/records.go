@@ -11,7 +11,7 @@ import (
 	"hop/store"
 )
 
-const selectRecords = `select kind, key, value, version, expires from hop.records`
+const selectRecords = `select kind, key, value, version, expires_at from hop.records`
 
 // recordRow receives a row of selectRecords.
 type recordRow struct {
@@ -93,8 +93,8 @@ func (s *Store) Sweep(ctx context.Context, now time.Time) error {
 	for more := true; more; {
 		var b pgx.Batch
 		b.Queue(`delete from hop.records r using (
-				select kind, key from hop.records where expires <= $1 limit $2 for update skip locked
-			) due where r.kind = due.kind and r.key = due.key and r.expires <= $1`, now.Unix(), batch).
+				select kind, key from hop.records where expires_at <= $1 limit $2 for update skip locked
+			) due where r.kind = due.kind and r.key = due.key and r.expires_at <= $1`, now.Unix(), batch).
 			Exec(func(tag pgconn.CommandTag) error {
 				more = tag.RowsAffected() == batch
 				return nil
@@ -135,9 +135,9 @@ func queueRecords(b *pgx.Batch, writes []store.RecordWrite) {
 			where r.kind = w.kind and r.key = w.key`, deleted.kinds, deleted.keys)
 	}
 	if len(stored.keys) > 0 {
-		b.Queue(`insert into hop.records (kind, key, value, version, expires)
+		b.Queue(`insert into hop.records (kind, key, value, version, expires_at)
 			select * from unnest($1::bytea[], $2::bytea[], $3::bytea[], $4::bigint[], $5::bigint[])
-			on conflict (kind, key) do update set value = excluded.value, version = excluded.version, expires = excluded.expires`,
+			on conflict (kind, key) do update set value = excluded.value, version = excluded.version, expires_at = excluded.expires_at`,
 			stored.kinds, stored.keys, stored.values, stored.versions, stored.expiries)
 	}
 }

@@ -104,6 +104,10 @@ alter table hop.probe alter padding set storage external;
 -- workspace is empty for a personal link.
 alter table hop.links add workspace bytea not null default '';
 create index links_workspace on hop.links (workspace, id) where workspace <> '';
+
+-- A node of format 1 that is still running would take a token that is confined to
+-- a workspace for one that is not. With this name it can read no record, and so no token.
+alter table hop.records rename expires to expires_at;
 `}
 }
 

@@ -83,7 +83,7 @@ const spendClick = `
 		on conflict (link) do update set spent = t.spent + 1 where t.spent < $2
 		returning spent = $2 as last
 	), stored as (
-		insert into hop.records (kind, key, value, version, expires)
+		insert into hop.records (kind, key, value, version, expires_at)
 		select r.* from click, unnest($3::bytea[], $4::bytea[], $5::bytea[], $6::bigint[], $7::bigint[]) r where last
 	), logged as (
 		insert into hop.changes (origin, entry) select $8, $9 from click where last and cardinality($3) > 0
