@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/accounts/audit"
 	"hop/internal/platform/fault"
 	"hop/web/internal/stream"
@@ -15,7 +16,7 @@ const auditPageSize = 50
 
 type auditPage struct {
 	frame
-	// Filter has an error if it was refused. There are then no entries.
+	// Filter is nil in a workspace whose log is closed to the caller. If it was refused, there are no entries.
 	Filter  *form
 	Actions []option
 	Entries []audit.Entry
@@ -68,6 +69,9 @@ func (r *request) startOfDay(field string, daysLater int) (time.Time, error) {
 }
 
 func (d *Dashboard) auditPage(r *request) error {
+	if name := r.shown.workspace(); name != "" && !r.caller.CanOn(access.ReadAudit, access.In(name)) {
+		return render(r, "audit.html", auditPage{frame: r.frame("Audit log")})
+	}
 	var found audit.Page
 	filter, err := r.auditFilter()
 	if err == nil {

@@ -42,6 +42,8 @@ func (r *request) bulkAction() (bulkAction, error) {
 		return bulkAction{verb: "Disabled", skip: skipDisable, apply: setStatus(store.StatusDisabled)}, nil
 	case "delete":
 		return bulkAction{verb: "Deleted", skip: skipDelete, apply: setStatus(store.StatusDeleted)}, nil
+	case "move":
+		return r.moveAction()
 	case "tag":
 		return r.tagAction("Tagged", "tagged that way already", addTags)
 	case "untag":

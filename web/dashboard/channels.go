@@ -9,6 +9,7 @@ import (
 	"hop/internal/notify"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
+	"hop/store"
 )
 
 // channelKind is the wording of one kind of channel. A field without a label is left out of its form.
@@ -53,6 +54,31 @@ type channelsPage struct {
 	frame
 	Channels []notify.Channel
 	Kinds    []channelKind
+	// Holders is where a new channel can go.
+	Holders []option
+}
+
+// channelsShown is the switcher's choice, or the caller's own channels in place of a
+// workspace that the caller does not manage: those hear of that workspace's links too.
+func (r *request) channelsShown() shown {
+	if name := r.shown.workspace(); name != "" && !r.caller.CanOn(access.ManageChannels, access.In(name)) {
+		return showPersonal
+	}
+	return r.shown
+}
+
+// channelHolders lists where a new channel can go: into the chosen workspace, or else
+// to the caller. A guest, who can have none, picks a workspace.
+func (r *request) channelHolders() []option {
+	among := r.channelsShown()
+	switch {
+	case among.workspace() != "":
+	case r.caller.Can(access.ManageChannels):
+		among = showPersonal
+	default:
+		among = showAll
+	}
+	return r.workspaceOptionsIn(among, access.ManageChannels, "Personal")
 }
 
 func (d *Dashboard) channelsPage(r *request) error {
@@ -60,8 +86,12 @@ func (d *Dashboard) channelsPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	kinds := slices.DeleteFunc(channelKinds(), func(k channelKind) bool { return !d.offers(k.Kind) })
-	return render(r, "channels.html", channelsPage{r.frame("Notifications"), channels, kinds})
+	among, holders := r.channelsShown(), r.channelHolders()
+	channels = slices.DeleteFunc(channels, func(c notify.Channel) bool { return !among.includes(c.Workspace) })
+	kinds := slices.DeleteFunc(channelKinds(), func(k channelKind) bool {
+		return !d.offers(k.Kind) || k.Kind == notify.Inbox && holders[0].Value != ""
+	})
+	return render(r, "channels.html", channelsPage{r.frame("Notifications"), channels, kinds, holders})
 }
 
 type channelPage struct {
@@ -71,6 +101,8 @@ type channelPage struct {
 	Kind    channelKind
 	Form    *form
 	Events  []option
+	// Holders is empty unless the channel is new, and of a kind that a workspace can have.
+	Holders []option
 	// Confirms is set if saving the form confirms its address.
 	Confirms bool
 }
@@ -87,15 +119,21 @@ func showChannel(r *request, c notify.Channel, f *form) error {
 			f.Add("events", string(t))
 		}
 	}
+	page := channelPage{
+		frame: r.frame(cmp.Or(c.Name, "New channel")), Channel: c, Kind: kind, Form: f,
+		Confirms: c.Unconfirmed && r.caller.Can(access.ConfirmMailAddresses),
+	}
 	offered := c.Offered
 	if c.ID == "" {
 		offered = notify.EventsFor(r.caller.Role)
+		if c.Kind != notify.Inbox {
+			page.Holders = r.channelHolders()
+		}
+		if len(page.Holders) > 0 && page.Holders[0].Value != "" {
+			offered = notify.WorkspaceEvents()
+		}
 	}
-	page := channelPage{
-		frame: r.frame(cmp.Or(c.Name, "New channel")), Channel: c, Kind: kind, Form: f,
-		Events:   optionsOf(offered, eventLabel),
-		Confirms: c.Unconfirmed && r.caller.Can(access.ConfirmMailAddresses),
-	}
+	page.Events = optionsOf(offered, eventLabel)
 	return render(r, "channel.html", page)
 }
 
@@ -117,7 +155,10 @@ func (d *Dashboard) newChannelPage(r *request) error {
 
 func channelSettings(kind notify.Kind, f *form) notify.Settings {
 	// With no event ticked the list must be empty, since nil asks for the default ones.
-	s := notify.Settings{Kind: kind, Name: f.Get("name"), Target: f.Get("target"), TZ: f.Get("tz"), Quiet: f.Get("quiet"), Events: []events.Type{}}
+	s := notify.Settings{
+		Kind: kind, Name: f.Get("name"), Workspace: store.Workspace(f.Get("workspace")), Target: f.Get("target"),
+		TZ: f.Get("tz"), Quiet: f.Get("quiet"), Events: []events.Type{},
+	}
 	for _, name := range f.Values["events"] {
 		s.Events = append(s.Events, events.Type(name))
 	}
@@ -140,6 +181,9 @@ func (d *Dashboard) addChannel(r *request) error {
 }
 
 func channelSaved(r *request, c notify.Channel) error {
+	if !r.channelsShown().includes(c.Workspace) {
+		r.bringIntoView(c.Workspace)
+	}
 	if c.Secret != "" {
 		return showChannel(r, c, nil)
 	}

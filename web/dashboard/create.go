@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"hop/internal/access"
+	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/links/qr"
 	"hop/internal/platform/text"
@@ -20,8 +22,10 @@ const privateCodeLength = 16
 // createForm is the form for a new link, on the list and on a page of its own.
 type createForm struct {
 	*form
+	// Workspaces lists where the link can go. Without any, the form is not shown.
+	Workspaces []option
 	// Domains is empty if there is only the default one.
-	Domains []option
+	Domains []domains.Domain
 	Zone    string
 	// Standalone is set when the form has a page of its own.
 	Standalone bool
@@ -29,20 +33,47 @@ type createForm struct {
 	Focus bool
 }
 
-func (d *Dashboard) createForm(r *request, f *form) (createForm, error) {
-	c := createForm{form: f, Zone: r.formZone().String()}
+// createForm offers those of the chosen workspaces in which the caller can create, and their domains.
+func (d *Dashboard) createForm(r *request, f *form, among shown) (createForm, error) {
+	c := createForm{form: f, Zone: r.formZone().String(), Workspaces: r.workspaceOptionsIn(among, access.CreateLinks, "Personal")}
+	if len(c.Workspaces) == 0 {
+		return c, nil
+	}
 	list, err := d.cfg.Domains.List(r.Context(), r.caller)
 	if err != nil {
 		return c, fmt.Errorf("listing domains: %w", err)
 	}
+	list = slices.DeleteFunc(list, func(domain domains.Domain) bool {
+		name := domain.Workspace
+		return name != "" && !(among.includes(name) && r.caller.CanOn(access.CreateLinks, access.In(name)))
+	})
 	if len(list) > 0 {
-		host := d.cfg.Domains.Base.Hostname()
-		c.Domains = []option{{host, host}}
+		c.Domains = append([]domains.Domain{{Host: d.cfg.Domains.Base.Hostname()}}, list...)
 	}
-	for _, domain := range list {
-		c.Domains = append(c.Domains, option{domain.Host, domain.Host})
+	if !f.Failed() {
+		c.preselect()
 	}
 	return c, nil
+}
+
+// preselect makes a new form's workspace and domain agree. A workspace starts on its own domain, if it has one.
+func (c createForm) preselect() {
+	if len(c.Workspaces) == 1 {
+		c.Set("workspace", c.Workspaces[0].Value)
+	}
+	for _, domain := range c.Domains {
+		name := string(domain.Workspace)
+		if name != "" && (c.Get("domain") == domain.Host || c.Get("domain") == "" && c.Get("workspace") == name) {
+			c.Set("domain", domain.Host)
+			c.Set("workspace", name)
+			return
+		}
+	}
+}
+
+// AsksWorkspace reports whether the workspace is a field to see, and not a hidden one.
+func (c createForm) AsksWorkspace() bool {
+	return c.Standalone || len(c.Workspaces) > 1
 }
 
 // OptionsOpen reports whether the Options section starts open, as it must when it holds a value or an error.
@@ -60,11 +91,13 @@ type createPage struct {
 func (d *Dashboard) createPage(r *request) error {
 	q := r.form
 	title := text.Ellipsize(q.Get("title"), links.MaxTitle-1)
-	return d.showCreate(r, formOf("url", q.Get("url"), "title", title, "alias", q.Get("alias"), "domain", q.Get("domain")))
+	return d.showCreate(r, formOf(
+		"url", q.Get("url"), "title", title, "alias", q.Get("alias"), "domain", q.Get("domain"), "workspace", string(r.shown.workspace()),
+	))
 }
 
 func (d *Dashboard) showCreate(r *request, f *form) error {
-	c, err := d.createForm(r, f)
+	c, err := d.createForm(r, f, showAll)
 	if err != nil {
 		return err
 	}
@@ -75,7 +108,9 @@ func (d *Dashboard) showCreate(r *request, f *form) error {
 
 func (d *Dashboard) create(r *request) error {
 	f := r.form
-	draft := links.Draft{Alias: strings.TrimSpace(f.Get("alias")), Domain: f.Get("domain"), Password: f.Get("password")}
+	draft := links.Draft{
+		Alias: strings.TrimSpace(f.Get("alias")), Domain: f.Get("domain"), Workspace: r.formWorkspace(), Password: f.Get("password"),
+	}
 	if f.Has("codeLength") {
 		draft.CodeLength = privateCodeLength
 	}
@@ -92,8 +127,10 @@ func (d *Dashboard) create(r *request) error {
 	}
 	switch {
 	case err == nil:
+		r.bringIntoView(l.Workspace)
 		return r.redirect(address("/-/links", "created", l.ID.String()))
-	case f.Has("alone"):
+	case f.Has("alone"), !r.offers(access.CreateLinks, draft.Workspace):
+		// The list's form would not name the workspace that was refused.
 		return d.showCreate(r, r.reject(err))
 	}
 	return d.showList(r, newForm(nil), r.reject(err))

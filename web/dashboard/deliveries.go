@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"fmt"
+	"slices"
 
 	"hop/internal/notify"
 	"hop/internal/platform/fault"
@@ -20,12 +21,18 @@ type deliveriesPage struct {
 func (d *Dashboard) deliveriesPage(r *request) error {
 	q := r.form
 	filter := notify.DeliveryFilter{Channel: q.Get("channel"), Status: notify.Status(q.Get("status")), Cursor: q.Get("cursor"), Limit: pageSize}
+	among := r.channelsShown()
+	if filter.Channel != "" {
+		among = showAll
+	}
+	filter.Workspace = among.workspace()
 	found, err := d.cfg.Notify.Deliveries(r.Context(), r.caller, filter)
 	if err != nil {
 		return err
 	}
+	found.Deliveries = slices.DeleteFunc(found.Deliveries, func(sent notify.Delivery) bool { return !among.includes(sent.Workspace) })
 	path := d.base + "/-/deliveries"
-	page := deliveriesPage{frame: r.frame("Deliveries"), Deliveries: found.Deliveries, Status: filter.Status, All: address(path, "status", q.Get("status"))}
+	page := deliveriesPage{frame: r.frame("Deliveries"), Deliveries: found.Deliveries, Status: filter.Status, All: amended(path, q.Values, "channel", "", "cursor", "")}
 	if filter.Channel != "" {
 		c, err := d.cfg.Notify.Channel(r.Context(), r.caller, filter.Channel)
 		if err != nil {
@@ -34,7 +41,7 @@ func (d *Dashboard) deliveriesPage(r *request) error {
 		page.Channel = &c
 	}
 	for _, o := range []option{{"", "All"}, {string(notify.Pending), "Waiting"}, {string(notify.Delivered), "Delivered"}, {string(notify.Dead), "Given up"}} {
-		page.Statuses = append(page.Statuses, choice{o.Label, address(path, "channel", filter.Channel, "status", o.Value), o.Value == q.Get("status")})
+		page.Statuses = append(page.Statuses, choice{o.Label, amended(path, q.Values, "status", o.Value, "cursor", ""), o.Value == q.Get("status")})
 	}
 	if found.Next != "" {
 		page.Next = amended(path, q.Values, "cursor", found.Next)

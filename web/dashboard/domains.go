@@ -2,9 +2,12 @@ package dashboard
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"hop/internal/access"
 	"hop/internal/domains"
+	"hop/store"
 )
 
 type domainsPage struct {
@@ -12,8 +15,17 @@ type domainsPage struct {
 	Default string
 	Domains []domains.Domain
 	Form    *form
+	// Workspaces is empty unless the caller can give a domain to one.
+	Workspaces []option
 	// RemoveProblem says why the domain was not removed.
 	RemoveProblem string
+}
+
+const sharedDomain = "None: everyone may use it"
+
+// CanEdit reports whether the caller may change a domain's settings.
+func (p domainsPage) CanEdit(domain domains.Domain) bool {
+	return p.Caller.CanOn(access.EditDomains, access.In(domain.Workspace))
 }
 
 func (d *Dashboard) domainsPage(r *request) error { return d.showDomains(r, newForm(nil)) }
@@ -23,12 +35,18 @@ func (d *Dashboard) showDomains(r *request, f *form) error {
 	if err != nil {
 		return err
 	}
-	return render(r, "domains.html", domainsPage{frame: r.frame("Domains"), Default: d.cfg.Domains.Base.Hostname(), Domains: list, Form: f})
+	// Every workspace can use the domains that belong to none.
+	list = slices.DeleteFunc(list, func(domain domains.Domain) bool { return domain.Workspace != "" && !r.shown.includes(domain.Workspace) })
+	return render(r, "domains.html", domainsPage{
+		frame: r.frame("Domains"), Default: d.cfg.Domains.Base.Hostname(), Domains: list, Form: f,
+		Workspaces: r.workspaceOptions(access.ChangeDomains, sharedDomain),
+	})
 }
 
 func domainSettings(f *form) domains.DomainSettings {
 	return domains.DomainSettings{
 		RootURL: strings.TrimSpace(f.Get("rootUrl")), NotFoundURL: strings.TrimSpace(f.Get("notFoundUrl")), Fallback: f.Has("fallback"),
+		Workspace: store.Workspace(f.Get("workspace")),
 	}
 }
 
@@ -47,7 +65,10 @@ func (d *Dashboard) showStoredDomain(r *request, removeProblem string) error {
 	if err != nil {
 		return err
 	}
-	f := formOf("host", domain.Host, "rootUrl", domain.RootURL, "notFoundUrl", domain.NotFoundURL)
+	if err := r.caller.CheckOn(access.EditDomains, access.In(domain.Workspace)); err != nil {
+		return err
+	}
+	f := formOf("host", domain.Host, "rootUrl", domain.RootURL, "notFoundUrl", domain.NotFoundURL, "workspace", string(domain.Workspace))
 	if domain.Fallback {
 		f.Set("fallback", "on")
 	}
@@ -55,19 +76,25 @@ func (d *Dashboard) showStoredDomain(r *request, removeProblem string) error {
 }
 
 func showDomain(r *request, f *form, removeProblem string) error {
-	return render(r, "domain.html", domainsPage{frame: r.frame(f.Get("host")), Form: f, RemoveProblem: removeProblem})
+	return render(r, "domain.html", domainsPage{
+		frame: r.frame(f.Get("host")), Form: f, RemoveProblem: removeProblem,
+		Workspaces: r.workspaceOptionsIn(showAll, access.ChangeDomains, sharedDomain),
+	})
 }
 
 func (d *Dashboard) editDomain(r *request) error {
-	_, err := d.cfg.Domains.Edit(r.Context(), r.caller, r.form.Get("host"), func(s *domains.DomainSettings) error {
+	domain, err := d.cfg.Domains.Edit(r.Context(), r.caller, r.form.Get("host"), func(s *domains.DomainSettings) error {
 		workspace := s.Workspace
 		*s = domainSettings(r.form)
-		s.Workspace = workspace
+		if !r.form.Has("workspace") {
+			s.Workspace = workspace
+		}
 		return nil
 	})
 	if err != nil {
 		return showDomain(r, r.reject(err), "")
 	}
+	r.bringIntoView(domain.Workspace)
 	return r.done("/-/domains", "Saved.")
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hop/analytics"
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -23,6 +24,8 @@ type editPage struct {
 	Focus            string
 	Rules, Variants  []string
 	Devices, Systems []option
+	// MoveTo is empty if the link cannot be moved.
+	MoveTo []option
 }
 
 // formZone is the zone in which a submitted form was drawn. The viewer's may
@@ -58,21 +61,29 @@ func (d *Dashboard) editPage(r *request) error {
 	if err != nil {
 		return err
 	}
+	if err := r.caller.CheckOn(access.ChangeLinks, l.Target()); err != nil {
+		return err
+	}
 	f := newForm(fieldValues(l.Fields, r.now.Location()))
 	f.Set("alias", l.Code)
 	f.Set("owner", string(l.Owner))
+	f.Set("workspace", string(l.Workspace))
 	f.Set("version", strconv.FormatUint(l.Version, 10))
 	f.Set("zone", r.now.Location().String())
 	return d.showEdit(r, l, f, "")
 }
 
 func (d *Dashboard) showEdit(r *request, l links.Link, f *form, focus string) error {
-	return render(r, "edit.html", editPage{
+	page := editPage{
 		linkFrame: r.linkFrame(l, "Edit"), Form: f, Focus: focus,
 		Stale: f.Failed() && f.err.Code == fault.PreconditionFailed,
 		Rules: ruleRows.prefixes(f.Values), Variants: variantRows.prefixes(f.Values),
 		Devices: deviceOptions(), Systems: systemOptions(),
-	})
+	}
+	if r.canMove(l) {
+		page.MoveTo = r.moveOptions("")
+	}
+	return render(r, "edit.html", page)
 }
 
 func deviceOptions() []option { return optionsOf(analytics.Devices(), capital) }
@@ -157,6 +168,9 @@ func applyEdit(edit *links.Edit, f *form, zone *time.Location) *editor {
 	e.text("alias", &edit.Alias)
 	if f.Has("owner") {
 		edit.Owner = store.Owner(f.Get("owner"))
+	}
+	if f.Has("workspace") {
+		edit.Workspace = store.Workspace(f.Get("workspace"))
 	}
 	password, remove := f.Get("password"), f.Has("removePassword")
 	if password != "" && remove {

@@ -120,6 +120,14 @@ func (f field) Retype() bool { return f.Kind == "password" && f.refused && f.was
 
 func (f field) Has(value string) bool { return slices.Contains(f.Values, value) }
 
+// HasRealOption reports whether any option has a value.
+func (f field) HasRealOption() bool {
+	return slices.ContainsFunc(f.Options, func(o option) bool { return o.Value != "" })
+}
+
+// MustChoose reports whether there are several options, and no empty one to be the default.
+func (f field) MustChoose() bool { return len(f.Options) > 1 && f.Options[0].Value != "" }
+
 // HasSeconds reports whether a time needs a control that shows them.
 func (f field) HasSeconds() bool {
 	return f.Kind == "datetime-local" && strings.Count(f.Value(), ":") > 1
@@ -137,6 +145,10 @@ func fieldOptions() template.FuncMap {
 		"options":  func(o []option, f field) field { f.Options = append(f.Options, o...); return f },
 		"option": func(value, label string, f field) field {
 			f.Options = append(f.Options, option{value, label})
+			return f
+		},
+		"placeholder": func(label string, f field) field {
+			f.Options = append([]option{{"", label}}, f.Options...)
 			return f
 		},
 		"required": func(f field) field { f.Required = true; return f },

@@ -1,8 +1,10 @@
 package dashboard
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +40,9 @@ func (d *Dashboard) historyPage(r *request) error {
 	}
 	page := historyPage{linkFrame: r.linkFrame(l, "History")}
 	for _, entry := range entries {
+		if !page.SeesPeople(l.Workspace) {
+			entry.Changes = slices.DeleteFunc(entry.Changes, func(c links.FieldChange) bool { return c.Field == "owner" })
+		}
 		page.Entries = append(page.Entries, historyEntry{entry, describeChanges(entry.Changes, r.now.Location())})
 		page.Older = entry.Older
 	}
@@ -51,6 +56,8 @@ func describeChanges(changes []links.FieldChange, zone *time.Location) []changeL
 		switch {
 		case c.Field == "password" && line.From == line.To:
 			line.From, line.To = "", "changed"
+		case c.Field == "workspace":
+			line.From, line.To = cmp.Or(line.From, "Personal"), cmp.Or(line.To, "Personal")
 		case string(c.To) == "false":
 			line.To = "off"
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/links/destination"
 	"hop/internal/links/qr"
@@ -33,6 +34,10 @@ type linkView struct {
 	HealthBadge *badge
 	Features    []string
 	Created     moment
+	// Writable and Erasable say what the caller may do to the link.
+	Writable, Erasable bool
+	// Shown is the switcher's choice, for the links to its tags.
+	Shown string
 }
 
 // badge is a short label. Its tone is good, warn, bad or empty.
@@ -48,6 +53,9 @@ func (r *request) view(l links.Link) linkView {
 	v.HealthBadge = healthBadge(l.Health)
 	v.Color = crc32.ChecksumIEEE([]byte(v.Site)) % 6
 	v.State, v.NotWorking = r.stateOf(v)
+	v.Writable = r.caller.CanOn(access.ChangeLinks, l.Target())
+	v.Erasable = r.caller.CanOn(access.PurgeLinks, l.Target())
+	v.Shown = r.shownParameter()
 	v.Features = featuresOf(l, r.now)
 	return v
 }
@@ -148,10 +156,11 @@ type linkFrame struct {
 }
 
 func (r *request) linkFrame(l links.Link, tab string) linkFrame {
+	r.bringIntoView(l.Workspace)
 	v := r.view(l)
 	f := linkFrame{frame: r.frame(tab + " · " + v.Name), Link: v}
 	for _, t := range []option{{"", "Analytics"}, {"/edit", "Edit"}, {"/routing", "Routing"}, {"/history", "History"}} {
-		if t.Label != "Edit" || f.CanWrite() {
+		if t.Label != "Edit" || v.Writable {
 			f.Tabs = append(f.Tabs, choice{t.Label, v.Page + t.Value, t.Label == tab})
 		}
 	}

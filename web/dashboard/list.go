@@ -29,11 +29,24 @@ type listPage struct {
 	Rows     []listRow
 	Filtered bool
 	Pager    pager
+	// MoveTo lists where links can be moved. It is empty if none on this page can.
+	MoveTo    []option
+	CanImport bool
 }
 
 type listRow struct {
 	linkView
 	Sparkline chart.Sparkline
+}
+
+// CanWrite reports whether the caller may change any link on the page.
+func (p listPage) CanWrite() bool {
+	return slices.ContainsFunc(p.Rows, func(row listRow) bool { return row.Writable })
+}
+
+// With returns the path of the list with these filters alone, given as names and values in turn.
+func (p listPage) With(filters ...string) string {
+	return address("/-/links", append(filters, shownField, p.Shown)...)
 }
 
 // HasDeleted reports whether any link on the page is deleted.
@@ -62,8 +75,9 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 	filter := links.Filter{
 		Text: query.Get("q"), Tag: query.Get("tag"), Owner: store.Owner(query.Get("owner")),
 		Status: query.Get("status"), Sort: query.Get("sort"), Cursor: query.Get("cursor"), Limit: pageSize,
-		Health: health.Status(query.Get("health")),
+		Health: health.Status(query.Get("health")), Workspace: r.shown.workspace(), Personal: r.shown == showPersonal,
 	}
+	query.Set(shownField, r.shownParameter())
 	if domain := query.Get("domain"); domain != "" {
 		filter.Domain = &domain
 	}
@@ -73,18 +87,19 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 	}
 	page := listPage{
 		frame: r.frame("Links"), Filter: query, Pager: d.newPager(query.Values, found.Next),
-		Filtered: query.Uses("q", "tag", "owner", "status", "health", "domain", "cursor"),
+		Filtered:  query.Uses("q", "tag", "owner", "status", "health", "domain", "cursor"),
+		CanImport: len(r.workspaceOptions(access.ImportLinks, "")) > 0,
 	}
 	page.Here = amended("/-/links", query.Values, "created", "", "count", "")
 	page.Pager.Total, err = d.total(r, filter, found, query.Has("count"))
 	if err != nil {
 		return fmt.Errorf("counting links: %w", err)
 	}
-	page.Create, err = d.createForm(r, draft)
+	page.Create, err = d.createForm(r, draft, r.shown)
 	if err != nil {
 		return err
 	}
-	page.Create.Focus = len(query.Values) == 0
+	page.Create.Focus = len(query.Values) == 1 // only the switcher's choice
 	if l, err := r.linkByID(query.Get("created")); err == nil {
 		page.Created = new(r.view(l))
 	}
@@ -102,6 +117,9 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 		page.Rows = append(page.Rows, listRow{r.view(l), chart.NewSparkline(days)})
 		page.Tags = append(page.Tags, l.Tags...)
 	}
+	if slices.ContainsFunc(found.Links, r.canMove) {
+		page.MoveTo = r.moveOptions(string(showPersonal))
+	}
 	slices.Sort(page.Tags)
 	page.Tags = slices.Compact(page.Tags)
 	return render(r, "list.html", page)
@@ -109,7 +127,7 @@ func (d *Dashboard) showList(r *request, query, draft *form) error {
 
 // tagOptions answers the script with the most used tags, as options of a select.
 func (d *Dashboard) tagOptions(r *request) error {
-	tags, err := d.cfg.Links.Tags(r.Context(), r.caller, links.Within{})
+	tags, err := d.cfg.Links.Tags(r.Context(), r.caller, r.shown.within())
 	if err != nil {
 		return fmt.Errorf("listing tags: %w", err)
 	}

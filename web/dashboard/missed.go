@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/links/missed"
 	"hop/internal/platform/fault"
@@ -23,13 +24,16 @@ type missedRow struct {
 	Alias, Refusal string
 	// Form is the row's "Add as a code of" form.
 	Form *form
+	// Workspace is that of the code's domain.
+	Workspace   store.Workspace
+	Dismissible bool
 }
 
 func (d *Dashboard) missedPage(r *request) error { return d.showMissed(r, newForm(nil)) }
 
 // showMissed draws the list, with a refused form in the row of its code.
 func (d *Dashboard) showMissed(r *request, refused *form) error {
-	codes, err := d.cfg.Missed.List(r.Context(), r.caller, links.Within{})
+	codes, err := d.cfg.Missed.List(r.Context(), r.caller, r.shown.within())
 	if err != nil {
 		return fmt.Errorf("listing missed codes: %w", err)
 	}
@@ -37,6 +41,7 @@ func (d *Dashboard) showMissed(r *request, refused *form) error {
 	placed := !refused.Failed()
 	for _, code := range codes {
 		row := d.missedRow(code)
+		row.Dismissible = r.caller.CanOn(access.DismissMissed, access.In(row.Workspace))
 		if !placed && row.Alias != "" && refused.Get("domain") == code.Domain && refused.Get("code") == code.Code {
 			row.Form = refused
 			placed = true
@@ -52,6 +57,7 @@ func (d *Dashboard) showMissed(r *request, refused *form) error {
 func (d *Dashboard) missedRow(code missed.Code) missedRow {
 	shortURL := d.cfg.Domains.ShortURL(store.Key{Domain: code.Domain, Code: code.Code})
 	row := missedRow{Code: code, Name: readable(shortURL), Form: newForm(nil)}
+	row.Workspace = d.cfg.Domains.ForHost([]byte(code.Domain)).Workspace
 	alias, err := d.cfg.Links.AliasFor(code.Code)
 	if err != nil {
 		row.Refusal = fault.From(err).Detail
@@ -92,7 +98,7 @@ func (d *Dashboard) linkToAttach(r *request) (links.Link, error) {
 	ref := links.Ref{Domain: r.form.Get("domain"), Code: strings.TrimPrefix(typed, "/")}
 	for _, shortURL := range []string{typed, d.cfg.Domains.Base.Scheme + "://" + typed} {
 		domain, path, own := d.cfg.Domains.Own(shortURL)
-		if !own || path == "" {
+		if !own || path == "" || !domain.KnownTo(r.caller) {
 			continue
 		}
 		if domain.Host != ref.Domain {

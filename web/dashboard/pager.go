@@ -69,7 +69,7 @@ func (d *Dashboard) total(r *request, filter links.Filter, page links.Page, alwa
 		return new(uint64(len(page.Links))), nil
 	}
 	if !always {
-		many, err := d.seesManyLinks(r)
+		many, err := d.seesManyLinks(r, filter)
 		if many || err != nil {
 			return nil, err
 		}
@@ -86,8 +86,9 @@ func (d *Dashboard) total(r *request, filter links.Filter, page links.Page, alwa
 	return &n, err
 }
 
-func (d *Dashboard) seesManyLinks(r *request) (bool, error) {
-	all, err := d.cfg.Links.Select(r.Context(), r.caller, links.Filter{Status: "all"})
+// seesManyLinks heeds only the filter's choice of workspace.
+func (d *Dashboard) seesManyLinks(r *request, filter links.Filter) (bool, error) {
+	all, err := d.cfg.Links.Select(r.Context(), r.caller, links.Filter{Status: "all", Workspace: filter.Workspace, Personal: filter.Personal})
 	if err != nil {
 		return false, err
 	}

@@ -74,7 +74,6 @@ func (r *request) frame(title string) frame {
 }
 
 // These say which controls a page shows.
-func (f frame) CanWrite() bool               { return f.Caller.Can(access.ChangeLinks) }
 func (f frame) HasInbox() bool               { return f.Caller.Can(access.ManageChannels) }
 func (f frame) CanManageWorkspaces() bool    { return f.Caller.Can(access.ManageWorkspaces) }
 func (f frame) SeesAll() bool                { return f.Caller.CanOnAll(access.ReadLinks) }
@@ -82,14 +81,20 @@ func (f frame) CanChangeOwners() bool        { return f.Caller.Can(access.Change
 func (f frame) CanQuarantine() bool          { return f.Caller.Can(access.Quarantine) }
 func (f frame) CanLiftQuarantine() bool      { return f.Caller.Can(access.LiftQuarantine) }
 func (f frame) CanPurgeQuarantined() bool    { return f.Caller.Can(access.PurgeQuarantined) }
-func (f frame) CanImport() bool              { return f.Caller.Can(access.ImportLinks) }
-func (f frame) CanDismissMissed() bool       { return f.Caller.Can(access.DismissMissed) }
+func (f frame) CanChangeDomains() bool       { return f.Caller.Can(access.ChangeDomains) }
+func (f frame) CanMakeBackups() bool         { return f.Caller.Can(access.MakeBackups) }
+func (f frame) CanExportSecrets() bool       { return f.Caller.CanOnAll(access.ExportSecrets) }
 func (f frame) CanResolveReports() bool      { return f.Caller.Can(access.ResolveReports) }
 func (f frame) CanCreateServiceTokens() bool { return f.Caller.Can(access.CreateServiceTokens) }
 
 // SeesPeople reports whether pages name the others who work in a workspace. A guest must manage it to see them.
 func (f frame) SeesPeople(name store.Workspace) bool {
 	return f.Caller.Can(access.FindAccounts) || f.Caller.CanOn(access.ManageMembers, access.In(name))
+}
+
+// Names reports whether a page may name an account that has worked on a workspace's things, or on personal ones.
+func (f frame) Names(account store.Owner, in store.Workspace) bool {
+	return account == f.Caller.Name || f.SeesPeople(in)
 }
 
 // Narrowed reports whether the switcher has chosen less than everything.

@@ -85,7 +85,7 @@ func (r *request) refuseRevert(l links.Link, to uint64, err error) error {
 
 func nothingToRevert(to uint64) string {
 	return fmt.Sprintf("Nothing has changed: the link already has the settings of version %d. "+
-		"A revert keeps its codes, its owner and any quarantine.", to)
+		"A revert keeps its codes, its owner, its workspace and any quarantine.", to)
 }
 
 func historyPath(l links.Link) string { return linkPath(l.ID) + "/history" }

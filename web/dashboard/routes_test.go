@@ -1,6 +1,7 @@
 package dashboard_test
 
 import (
+	"iter"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -239,6 +240,28 @@ func checkSelfContained(t *testing.T, p page) {
 	}
 }
 
+// breakdownFilter matches the filters of statistics. They combine in many ways, and lead to no other kind of page.
+var breakdownFilter = regexp.MustCompile(`[?&](referrer|country|device|browser|system)=`)
+
+// crawl yields each page that links lead to from the list of links, with its path.
+func (p *person) crawl() iter.Seq2[string, page] {
+	return func(yield func(string, page) bool) {
+		seen := map[string]bool{"/-/links": true}
+		for queue := []string{"/-/links"}; len(queue) > 0; queue = queue[1:] {
+			got := p.get(queue[0])
+			if !yield(queue[0], got) {
+				return
+			}
+			for _, a := range elements(got.root, "a") {
+				href := attrOf(a, "href")
+				if strings.HasPrefix(href, "/-/") && !seen[href] && !breakdownFilter.MatchString(href) {
+					seen[href], queue = true, append(queue, href)
+				}
+			}
+		}
+	}
+}
+
 // Nobody is offered a link that is closed to them, and a viewer no form that changes links.
 func TestPagesOfferOnlyWhatWorks(t *testing.T) {
 	t.Parallel()
@@ -250,23 +273,18 @@ func TestPagesOfferOnlyWhatWorks(t *testing.T) {
 	stranger(t, hop).post("/-/report", values("link", "sale", "reason", "spam")).want(http.StatusSeeOther)
 
 	for _, p := range []*person{owner, signIn(t, hop, "vera", access.Viewer), signIn(t, hop, "ada", access.Admin)} {
-		seen := map[string]bool{"/-/links": true}
-		for queue := []string{"/-/links"}; len(queue) > 0; queue = queue[1:] {
-			got := p.get(queue[0])
+		seen := map[string]bool{}
+		for path, got := range p.crawl() {
+			seen[path] = true
 			if got.Status >= http.StatusBadRequest {
-				t.Errorf("a %s is offered %s, which gives %d", p.caller.Role, queue[0], got.Status)
-			}
-			for _, a := range elements(got.root, "a") {
-				if href := attrOf(a, "href"); strings.HasPrefix(href, "/-/") && !seen[href] {
-					seen[href], queue = true, append(queue, href)
-				}
+				t.Errorf("a %s is offered %s, which gives %d", p.caller.Role, path, got.Status)
 			}
 			for _, form := range elements(got.root, "form") {
 				action := attrOf(form, "action")
 				own := regexp.MustCompile(`^/-/(logout|account|tokens|channels|inbox)`).MatchString(action)
 				for _, button := range elements(form, "button") {
 					if p.caller.Role == access.Viewer && attrOf(form, "method") == "post" && !own && attrOf(button, "type") != "button" {
-						t.Errorf("%s offers a viewer %q", queue[0], textOf(button))
+						t.Errorf("%s offers a viewer %q", path, textOf(button))
 					}
 				}
 			}

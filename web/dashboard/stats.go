@@ -102,6 +102,9 @@ func (r *request) stats(p analytics.Params, report analytics.Report, err error) 
 		target := amended(path, query, "period", preset.name, "from", "", "to", "")
 		s.Periods = append(s.Periods, choice{preset.label, target, preset.name == r.period()})
 	}
+	if choice := r.shownParameter(); choice != "" {
+		s.HiddenFilters = []option{{Value: choice, Label: shownField}}
+	}
 	for _, d := range dimensions(report) {
 		if value := query.Get(d.param); value != "" {
 			label, _ := d.label(value)

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/accounts"
+	"hop/internal/links"
 	"hop/store"
 )
 
@@ -46,6 +48,11 @@ func (s shown) workspace() store.Workspace {
 // includes reports whether the things of a workspace, or of none, are shown.
 func (s shown) includes(name store.Workspace) bool {
 	return s == showAll || s.workspace() == name
+}
+
+// within returns the links that are shown.
+func (s shown) within() links.Within {
+	return links.Within{Workspace: s.workspace(), Personal: s == showPersonal}
 }
 
 // loadWorkspaces finds the caller's workspaces, and the remembered choice if it still holds.
@@ -88,15 +95,29 @@ func (r *request) readShown() error {
 		}
 		r.rememberShown()
 	}
-	if r.Method != http.MethodPost && r.hasSwitcher() {
-		r.form.Set(shownField, string(r.shown)) // for the links that a page makes from its query
-	}
+	r.putShownInQuery()
 	return nil
 }
 
 func (r *request) rememberShown() {
 	if r.hasSwitcher() && r.cookie(shownCookie) != string(r.shown) {
 		r.setCookie(shownCookie, string(r.shown), shownLife)
+	}
+}
+
+// putShownInQuery keeps the choice in the links that a page makes from its query.
+func (r *request) putShownInQuery() {
+	if r.Method != http.MethodPost && r.hasSwitcher() {
+		r.form.Set(shownField, string(r.shown))
+	}
+}
+
+// bringIntoView changes the choice if it leaves out a workspace, or what belongs to none.
+func (r *request) bringIntoView(name store.Workspace) {
+	if !r.shown.includes(name) {
+		r.show(cmp.Or(shown(name), showAll))
+		r.rememberShown()
+		r.putShownInQuery()
 	}
 }
 
@@ -144,6 +165,11 @@ func (r *request) workspaceOptionsIn(among shown, action access.Action, none str
 		}
 	}
 	return options
+}
+
+// offers reports whether a workspace, or none, is among the workspaceOptions for an action.
+func (r *request) offers(action access.Action, name store.Workspace) bool {
+	return slices.ContainsFunc(r.workspaceOptions(action, ""), func(o option) bool { return o.Value == string(name) })
 }
 
 // formWorkspace returns the workspace that the form names.

@@ -65,3 +65,20 @@ on("change", "form[data-upload] [type=file]", (field) => {
 	note.className = "hint";
 	note.textContent = note.dataset.hint;
 });
+
+// The form for a new link offers only the domains that its workspace can use.
+function offerDomains(form) {
+	const { workspace, domain } = form.elements;
+	for (const option of workspace && domain ? domain.options : []) {
+		const usable = [undefined, workspace.value].includes(option.dataset.workspace);
+		option.hidden = option.disabled = !usable && !option.selected;
+	}
+}
+document.querySelectorAll("form.create").forEach(offerDomains);
+on("change", "form.create [name=workspace]", ({ form, value }) => {
+	const options = [...(form.elements.domain?.options ?? [])];
+	const own = options.find((option) => option.dataset.workspace === value);
+	if (own) own.selected = true;
+	else if (options.some((option) => option.selected && option.dataset.workspace)) options[0].selected = true;
+	offerDomains(form);
+});
