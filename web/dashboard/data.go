@@ -1,10 +1,13 @@
 package dashboard
 
 import (
+	"cmp"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
+	"hop/internal/access"
 	"hop/internal/platform/fault"
 	"hop/internal/transfer"
 	"hop/web/internal/stream"
@@ -15,15 +18,29 @@ type dataPage struct {
 	Form *form
 	// Report is nil until a file has been read.
 	Report *transfer.ImportReport
+	// Workspaces lists where a file can be imported.
+	Workspaces []option
+	// Exported is the workspace that the downloads hold, with an empty value for
+	// the whole installation. It is nil until the switcher has settled that.
+	Exported *option
+}
+
+func (r *request) dataPage(f *form) dataPage {
+	page := dataPage{frame: r.frame("Import and export"), Form: f, Workspaces: r.workspaceOptions(access.ImportLinks, "As the file says, or none")}
+	options := r.workspaceOptions(access.ExportLinks, "")
+	if len(options) == 1 || len(options) > 1 && options[0].Value == "" {
+		page.Exported = &options[0]
+	}
+	return page
 }
 
 func (d *Dashboard) dataPage(r *request) error {
-	return render(r, "data.html", dataPage{frame: r.frame("Import and export"), Form: newForm(nil)})
+	return render(r, "data.html", r.dataPage(newForm(nil)))
 }
 
 func (d *Dashboard) importFile(r *request) error {
 	report, err := d.runImport(r)
-	page := dataPage{frame: r.frame("Import and export"), Form: r.form}
+	page := r.dataPage(r.form)
 	if err != nil {
 		r.reject(inFileField(err))
 	}
@@ -50,14 +67,16 @@ func (d *Dashboard) runImport(r *request) (transfer.ImportReport, error) {
 	get := func(name string) string { return strings.TrimSpace(r.form.Get(name)) }
 	return d.cfg.Transfer.Import(r.Context(), r.caller, r.upload.file, transfer.Options{
 		TZ: get("tz"), Dates: get("dates"), Encoding: get("encoding"), DryRun: get("mode") != "import",
+		Workspace: r.formWorkspace(),
 	})
 }
 
 func (d *Dashboard) export(r *request) error {
 	format := transfer.Format(r.form.Get("format"))
 	file := stream.New(r.w, format.ContentType())
-	filename := "hop-links-" + r.now.Format(time.DateOnly) + "." + string(format)
-	err := d.cfg.Transfer.Export(r.Context(), r.caller, file.SaveAs(filename), transfer.ExportOptions{Format: format})
+	options := transfer.ExportOptions{Format: format, Workspace: r.formWorkspace()}
+	filename := fmt.Sprintf("hop-%s-%s.%s", cmp.Or(options.Workspace, "links"), r.now.Format(time.DateOnly), format)
+	err := d.cfg.Transfer.Export(r.Context(), r.caller, file.SaveAs(filename), options)
 	return r.finishDownload(file, err)
 }
 

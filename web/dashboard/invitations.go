@@ -32,17 +32,18 @@ func (d *Dashboard) invitePage(r *request) error {
 
 func (d *Dashboard) showInvite(r *request, f *form, created *accounts.CreatedInvitation) error {
 	page := invitePage{
-		frame: r.frame("Invite someone"), Form: f, Created: created, CanMail: d.cfg.Notify.MailReady(),
+		Form: f, Created: created, CanMail: d.cfg.Notify.MailReady(), Back: workspacesPath,
 		Workspaces: r.workspaceOptionsIn(showAll, access.ManageMembers, "None"), WorkspaceRoles: workspaceRoleOptions(),
-		Back: workspacesPath,
 	}
-	page.Settings = r.menuOf(settingsMenu)
 	if r.caller.Can(access.ManageUsers) {
-		page.Roles, page.Back = roleOptions(access.Admin), "/-/users"
+		page.Roles = roleOptions(access.Admin)
+		page.Back = "/-/users"
 	}
 	if w, found := r.findWorkspace(r.formWorkspace()); found {
 		page.Back = workspacePath(w.Name)
 	}
+	r.menuPath = page.Back
+	page.frame = r.frame("Invite someone")
 	return render(r, "invite.html", page)
 }
 

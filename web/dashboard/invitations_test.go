@@ -22,7 +22,7 @@ func TestInvitationMakesAnAccount(t *testing.T) {
 	manager := signIn(t, hop, "mona", access.Guest).join("acme", access.WorkspaceManager)
 	form := manager.get("/-/workspaces/acme").click("Invite someone").omits("other\"", `name="role"`, `name="email"`)
 	form.press("Create the invitation", "role", "admin").want(http.StatusForbidden).says("only guests")
-	link := form.press("Create the invitation", "workspaceRole", "editor").oneTimeLink()
+	link := form.press("Create the invitation", "workspaceRole", "editor", "email", "gus@example.com").says("was not mailed").oneTimeLink()
 
 	stranger(t, hop).get(link).want(http.StatusOK) // as a mail scanner does
 	offer := stranger(t, hop).get(link).says("workspace acme", "role editor")

@@ -32,6 +32,8 @@ type request struct {
 	// workspaces are those that the caller may see, and shown is what the switcher has chosen.
 	workspaces []accounts.Workspace
 	shown      shown
+	// menuPath, if set, stands in for the page's path in finding the current entry of the menus.
+	menuPath string
 	// now is in the viewer's zone.
 	now time.Time
 	// form holds the body of a POST, and otherwise the query.

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"strings"
 
 	"hop/internal/access"
@@ -200,8 +201,9 @@ func (r *request) lists(route endpoint) bool {
 	return route.menu != 0 && route.audience.has(r.caller)
 }
 
+// isBelow reports whether the page belongs to a route's entry in the menus.
 func (r *request) isBelow(route endpoint) bool {
-	return strings.HasPrefix(r.URL.Path+"/", route.path()+"/")
+	return strings.HasPrefix(cmp.Or(r.menuPath, r.URL.Path)+"/", route.path()+"/")
 }
 
 // section returns the path of the current entry of the menus, or of the list of links.

@@ -190,3 +190,19 @@ func TestMembersAreOfferedOnlyWhatWorks(t *testing.T) {
 		}
 	}
 }
+
+func TestEditorImportsAndExports(t *testing.T) {
+	t.Parallel()
+	hop, _ := startAgency(t)
+	editor := signIn(t, hop, "ed", access.Guest).join("acme", access.WorkspaceEditor).join("zenith", access.WorkspaceViewer)
+	form := editor.get("/-/data?in=acme").omits("Backup", "hashes")
+	editor.get("/-/data?in=zenith").says("Choose one at the top").omits("/-/data/import", "/-/data/export")
+
+	const file = "code,url\nold,https://example.com/old\n"
+	editor.upload("/-/data/import", file, values("mode", "import", "workspace", "zenith")).want(http.StatusForbidden).says("role editor")
+	editor.upload("/-/data/import", file, values("mode", "import", "workspace", form.value("workspace"))).says("Imported")
+	if got := stored(t, hop, "old").Workspace; got != "acme" {
+		t.Errorf("the link is in %q", got)
+	}
+	form.click("CSV").want(http.StatusOK).says("acme-sale", "example.com/old").omits("zenith")
+}
