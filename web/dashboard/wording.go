@@ -32,6 +32,7 @@ var phrases = []struct {
 	{regexp.MustCompile(`bring it back with "hop enable [^"]*"`), "restore it from the deleted links,"},
 	{regexp.MustCompile(`add it with "hop domain add [^"]*"`), "an admin can add it under Settings, Domains"},
 	{regexp.MustCompile(`run "hop domain add [^"]*"`), "add the host under Settings, Domains"},
+	{regexp.MustCompile(`give --base-url the old sub-path`), "the operator must put the old sub-path into the base URL"},
 	{regexp.MustCompile(`with --dates dmy or --dates mdy`), "under “Dates”"},
 	{regexp.MustCompile(`with --tz, such as --tz`), "under “Time zone”, such as"},
 	{regexp.MustCompile(`with --encoding(, such as)?( --encoding)?`), "under “Encoding”$1"},
