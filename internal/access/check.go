@@ -135,6 +135,8 @@ func (c Caller) refusal(a Action, workspace store.Workspace) error {
 		return fault.New(fault.Forbidden, "you may %s only in a workspace; name one", rule.verb).In("workspace")
 	case rule.member != none:
 		return forbid("a %s may not %s", c.Role, rule.verb)
+	case rule.workspace != "" && rule.viewer == none:
+		return forbid("only an admin may %s; in a workspace it takes the role %s", rule.verb, rule.workspace)
 	case rule.viewer != none:
 		return forbid("only an admin or a viewer may %s", rule.verb)
 	}

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
-	"io"
 	"strconv"
 	"time"
 
@@ -101,22 +99,4 @@ func (o *auditOptions) list(c *client, query map[string]string) error {
 
 func auditRow(e audit.Entry) []string {
 	return []string{moment(&e.Time), string(e.Actor), string(e.Action), cmp.Or(string(e.Workspace), "-"), cmp.Or(e.Target, "-"), e.Detail}
-}
-
-// download writes a reply that holds lines of users' text to standard output. What names it in an error.
-func (c *client) download(r request, what string) error {
-	body, err := c.open(r)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	if terminalWidth(c.stdout) > 0 {
-		err = copyToTerminal(c.stdout, body)
-	} else {
-		_, err = io.Copy(c.stdout, body)
-	}
-	if err != nil {
-		return fmt.Errorf("%s is not whole: %w", what, err)
-	}
-	return nil
 }

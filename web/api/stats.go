@@ -47,6 +47,7 @@ func (c *call) refuseSelection() error {
 	for _, name := range []string{"q", "tag", "status", "owner", "domain", "health", "code", "link"} {
 		// An empty domain selects the default one.
 		if c.params.all.Get(name) != "" || name == "domain" && c.params.all.Has(name) {
+			c.w.Header().Del(IgnoredHeader)
 			return fault.New(fault.Invalid,
 				"this report covers all links and cannot be narrowed by %s; for one link, use /links/CODE/stats", name).In(name)
 		}
