@@ -28,6 +28,7 @@ func TestWorkspacesAndTheirMembers(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, store servertest.Store) {
 		h := store.Start(t, servertest.Config(t, servertest.NoBurstLimit))
 		ada, gus := addPerson(h, "ada", access.Member), addPerson(h, "gus", access.Guest)
+		addPerson(h, "stranger", access.Guest)
 		h.Run([]step{
 			{Do: "GET /workspaces", Status: 200, Has: `{"workspaces":[]}`},
 			{Do: "POST /workspaces", Body: `{"name":"acme","title":"Acme","groups":[{"group":"sales","role":"editor"}]}`, Status: 201},
@@ -36,19 +37,21 @@ func TestWorkspacesAndTheirMembers(t *testing.T) {
 			{Do: "PATCH /workspaces/acme", Body: `{"name":"other"}`, Status: 400, Has: `"field":"name"`},
 			{Do: "PUT /workspaces/acme/members/ada", Body: `{}`, Status: 400, Has: `"field":"role"`},
 			{Do: "PUT /workspaces/acme/members/ADA", Body: `{"role":"manager"}`, Status: 200, Has: `{"account":"ada","role":"manager"`},
+			{Do: "PUT /workspaces/acme/members/gus", Body: `{"role":"editor"}`, Status: 200},
 			{Do: "GET /workspaces/a%00b", Status: 404},
 			{Do: "PUT /workspaces/acme/members/a%00b", Body: `{"role":"viewer"}`, Status: 404},
 		})
 		ada.Run([]step{
 			{Do: "GET /users/ada", Status: 200, Has: `"workspaces":{"acme":"manager"}`},
 			{Do: "PUT /workspaces/acme/members/gus", Body: `{"role":"viewer"}`, Status: 200},
+			{Do: "PUT /workspaces/acme/members/stranger", Body: `{"role":"viewer"}`, Status: 404, Has: "send an invitation"},
 			{Do: "PATCH /workspaces/acme", Body: `{"open":true}`, Status: 403},
 			{Do: "POST /invitations", Body: `{"workspace":"acme","role":"member"}`, Status: 403},
 			{Do: "POST /invitations", Body: `{"workspace":"rival"}`, Status: 404},
 			{Do: "POST /invitations", Body: `{"workspace":"acme"}`, Status: 201, Has: `"role":"guest","workspace":"acme","workspaceRole":"viewer"`},
 			{Do: "GET /invitations?workspace=acme", Status: 200, Has: `"createdBy":"ada"`, Lacks: "hopi_"},
-			{Do: "GET /audit", Status: 200, Has: `"actor":"ada","action":"member.added","target":"gus"`, Lacks: "rival"},
-			{Do: "GET /audit.csv", Status: 200, Has: "ada,member.added,gus,acme,as viewer\r\n", Lacks: "rival"},
+			{Do: "GET /audit", Status: 200, Has: `"actor":"ada","action":"member.role_changed","target":"gus"`, Lacks: "rival"},
+			{Do: "GET /audit.csv", Status: 200, Has: "ada,member.role_changed,gus,acme,from editor to viewer\r\n", Lacks: "rival"},
 			{Do: "GET /audit.csv?workspace=rival", Status: 404, Lacks: "Content-Disposition"},
 		})
 		gus.Run([]step{
