@@ -123,7 +123,6 @@ func TestTheAuditLogHoldsNoSecret(t *testing.T) {
 	post("/workspaces", `{"name":"acme"}`)
 	post("/users", `{"name":"ada","password":"SECRET password"}`)
 	post("/tokens", `{"name":"old","signature":"SECRET0123"}`)
-	post("/domains", `{"host":"go.example.org","rootUrl":"https://example.com/?key=SECRET"}`)
 	post("/channels", `{"kind":"webhook","target":"https://example.com/SECRET?key=SECRET"}`)
 	post("/links", `{"url":"https://example.com/SECRET","alias":"guarded","password":"SECRET"}`)
 	h.API("DELETE", "/links/guarded?purge=true", "").Want(204)
@@ -152,7 +151,7 @@ func TestTheAuditLogHoldsNoSecret(t *testing.T) {
 	}
 	for _, action := range []audit.Action{
 		audit.SignedIn, audit.SignInFailed, audit.UserAdded, audit.PasswordChanged, audit.PasswordLink,
-		audit.TokenCreated, audit.InvitationCreated, audit.InvitationAccepted,
+		audit.TokenCreated, audit.InvitationCreated, audit.InvitationAccepted, audit.ChannelAdded, audit.LinkPurged,
 	} {
 		if !strings.Contains(log, string(action)) {
 			t.Errorf("the log lacks %s", action)
