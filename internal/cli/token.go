@@ -38,7 +38,7 @@ func (p *program) tokenCommand() *cobra.Command {
 
 // tokenTable has the column LIMITED TO only if a token is limited.
 func tokenTable(tokens []accounts.Token) (header []string, rows [][]string) {
-	header = []string{"ID", "NAME", "KIND", "ROLE", "OWNER", "STATE", "MADE BY", "CREATED", "LAST USED"}
+	header = []string{"ID", "NAME", "KIND", "ROLE", "OWNER", "CREATED", "LAST USED", "STATE", "MADE BY"}
 	limited := slices.ContainsFunc(tokens, func(t accounts.Token) bool { return tokenLimits(t) != "" })
 	if limited {
 		header = append(header, "LIMITED TO")
@@ -49,7 +49,7 @@ func tokenTable(tokens []accounts.Token) (header []string, rows [][]string) {
 			maker += " (removed)"
 		}
 		state := cmp.Or(strings.ReplaceAll(string(t.State), "_", " "), "-")
-		row := []string{t.ID, t.Name, string(t.Kind), string(t.Role), string(t.Owner), state, maker, moment(&t.CreatedAt), moment(t.LastUsedAt)}
+		row := []string{t.ID, t.Name, string(t.Kind), string(t.Role), string(t.Owner), moment(&t.CreatedAt), moment(t.LastUsedAt), state, maker}
 		if limited {
 			row = append(row, cmp.Or(tokenLimits(t), "-"))
 		}
