@@ -56,7 +56,7 @@ func (im *importer) provideWorkspace(ctx context.Context, name store.Workspace, 
 	}
 	if invalid := accounts.CheckWorkspaceName(string(name)); invalid != nil {
 		im.workspaces[name] = invalid
-		return nil
+		return nil //nolint:nilerr // it refuses rows, and does not end the import
 	}
 	im.workspaces[name] = nil
 	err := im.cfg.Accounts.CheckWorkspace(ctx, im.caller, access.ImportLinks, name)

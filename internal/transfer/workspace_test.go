@@ -108,7 +108,8 @@ func TestAnAdminsExportCarriesWorkspaces(t *testing.T) {
 
 	// A CSV has no domains, so it goes where those are known.
 	sheet := empty(t)
-	must(sheet.tryImport(file[:strings.Index(file, `{"type":"link"`)]+`{"type":"end"}`, Options{}))
+	beforeLinks, _, _ := strings.Cut(file, `{"type":"link"`)
+	must(sheet.tryImport(beforeLinks+`{"type":"end"}`, Options{}))
 	sheet.load(from.export(CSV), 7, 0, 0)
 	if diff := cmp.Diff(from.contents().Links, sheet.contents().Links); diff != "" {
 		t.Error(diff)
