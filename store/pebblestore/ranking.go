@@ -14,7 +14,7 @@ func (s *search) rank() ([]store.Cursor, error) {
 	top := &ranking{query: &s.query}
 	var err error
 	switch {
-	case s.query.Order != store.MostClicked && len(s.indexes) > manyIndexes:
+	case s.query.Order != store.MostClicked && len(s.indexes) != 1:
 		err = s.rankManyByDate(top)
 	case s.query.Order != store.MostClicked:
 		err = s.rankByDate(top, s.query.After.ID)
@@ -43,48 +43,32 @@ func (s *search) cursorOf(id store.LinkID) (store.Cursor, error) {
 	return store.Cursor{ID: id, Clicks: tally.Clicks}, err
 }
 
-// manyIndexes is the number of indexes past which opening each costs more than reading a page of links.
-const manyIndexes = 16
-
-// rankManyByDate is rankByDate for a scope of many workspaces. Such a scope
-// usually holds much of the store, so it first tries the index of all links.
-func (s *search) rankManyByDate(top *ranking) error {
-	all := *s
-	all.indexes, all.exact, all.readsLeft = [][]byte{{spaceID}}, false, 4*min(s.query.Limit, 1<<20)
-	if err := all.rankByDate(top, s.query.After.ID); !errors.Is(err, errOverBudget) {
-		return err
+// rangeAfter returns the part of an index that follows an id in the query's order of dates, or all of it for 0.
+func (s *search) rangeAfter(index []byte, after store.LinkID) keyRange {
+	keys := prefixRange(index...)
+	keys.reverse = s.query.Order != store.Oldest
+	if after != 0 {
+		keys = keys.after(appendID(bytes.Clone(index), after))
 	}
-	*top = ranking{query: &s.query}
-	return s.rankByDate(top, s.query.After.ID)
+	return keys
 }
 
-// rankByDate fills the ranking from the indexes, starting after an id unless it
-// is 0. Under MostClicked it takes only links that have no clicks.
+// rankByDate fills the ranking from the search's only index, starting after an id
+// unless it is 0. Under MostClicked it takes only links that have no clicks.
 func (s *search) rankByDate(top *ranking, after store.LinkID) error {
-	for _, index := range s.indexes {
-		keys := prefixRange(index...)
-		keys.reverse = s.query.Order != store.Oldest
-		if after != 0 {
-			keys = keys.after(appendID(bytes.Clone(index), after))
-		}
-		err := s.walk(keys, func(id store.LinkID) error {
-			at, err := s.cursorOf(id)
-			if err != nil || at.Clicks > 0 {
-				return err
-			}
-			if top.full() {
-				top.trim()
-			}
-			if !top.wants(at) {
-				return errStop // the rest of this index ranks lower still
-			}
-			return s.consider(top, at)
-		})
-		if err != nil {
+	return s.walk(s.rangeAfter(s.indexes[0], after), func(id store.LinkID) error {
+		at, err := s.cursorOf(id)
+		if err != nil || at.Clicks > 0 {
 			return err
 		}
-	}
-	return nil
+		if top.full() {
+			top.trim()
+		}
+		if !top.wants(at) {
+			return errStop // the rest of the index ranks lower still
+		}
+		return s.consider(top, at)
+	})
 }
 
 func (s *search) consider(top *ranking, at store.Cursor) error {

@@ -80,7 +80,12 @@ func (s *search) walkAll(fn func(store.LinkID) error) error {
 
 // walk calls fn for the links in a range of an index that have a wanted status.
 func (s *search) walk(keys keyRange, fn func(store.LinkID) error) error {
-	return s.scan(keys, func(key, value []byte) error {
+	return s.scan(keys, s.wantedIDs(fn))
+}
+
+// wantedIDs returns a function for the entries of an index, which calls fn for the links that have a wanted status.
+func (s *search) wantedIDs(fn func(store.LinkID) error) func(key, value []byte) error {
+	return func(key, value []byte) error {
 		if len(value) == 0 {
 			return corruptError("the index entry", key)
 		}
@@ -88,7 +93,7 @@ func (s *search) walk(keys keyRange, fn func(store.LinkID) error) error {
 			return nil
 		}
 		return fn(trailingID(key))
-	})
+	}
 }
 
 // matches tests a link that walk has found.

@@ -47,12 +47,14 @@ func (keys keyRange) after(key []byte) keyRange {
 	return keys
 }
 
+func (keys keyRange) empty() bool { return bytes.Compare(keys.lower, keys.upper) >= 0 }
+
 // errStop ends a scan without an error.
 var errStop = errors.New("stop")
 
 // scan calls fn for each entry of the range. The bytes are valid only during the call.
 func (v view) scan(keys keyRange, fn func(key, value []byte) error) error {
-	if bytes.Compare(keys.lower, keys.upper) >= 0 {
+	if keys.empty() {
 		return nil
 	}
 	it, err := v.NewIter(&pebble.IterOptions{LowerBound: keys.lower, UpperBound: keys.upper})
@@ -60,8 +62,13 @@ func (v view) scan(keys keyRange, fn func(key, value []byte) error) error {
 		return readError(err)
 	}
 	defer it.Close()
+	return v.scanWith(it, keys.reverse, fn)
+}
+
+// scanWith is scan for all that lies within an iterator's bounds.
+func (v view) scanWith(it *pebble.Iterator, reverse bool, fn func(key, value []byte) error) error {
 	first, next := it.First, it.Next
-	if keys.reverse {
+	if reverse {
 		first, next = it.Last, it.Prev
 	}
 	for ok := first(); ok; ok = next() {

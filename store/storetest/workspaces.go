@@ -10,7 +10,7 @@ import (
 // RunWorkspaces tests a back end that implements store.WorkspaceTagger, on an empty store.
 func RunWorkspaces(t *testing.T, s store.Store) {
 	// There are enough links and workspaces for a back end to change how it searches.
-	const linkCount, workspaceCount = 2400, 40
+	const linkCount, workspaceCount = 2400, 120
 	workspace := func(n int) store.Workspace { return store.Workspace(fmt.Sprint("w", n)) }
 	var all []store.Workspace
 	for n := range workspaceCount {
@@ -52,7 +52,7 @@ func RunWorkspaces(t *testing.T, s store.Store) {
 		"an unknown workspace": {Workspaces: []store.Workspace{"w"}},
 		"a member of two":      {Owner: "ada", Workspaces: all[1:3]},
 		"many quiet ones":      {Owner: "bob", Workspaces: all},
-		"many and a busy one":  {Workspaces: append([]store.Workspace{"busy"}, all[:20]...)},
+		"many and a busy one":  {Workspaces: append([]store.Workspace{"busy"}, all[:110]...)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, q := range []store.Query{{}, {Owner: "ada"}, {Tag: "t1"}, {Text: "c12"}, {Statuses: []store.Status{store.StatusDeleted}}} {
