@@ -11,6 +11,7 @@ import (
 	"hop/internal/accounts"
 	"hop/internal/links"
 	"hop/internal/server/servertest"
+	"hop/internal/testutil/pgtest"
 	"hop/store"
 )
 
@@ -30,6 +31,10 @@ func BenchmarkMembersFirstPage(b *testing.B) {
 			hop := on.Start(b, servertest.Config(b, servertest.NoBurstLimit))
 			member := hop.As("member", access.Member)
 			fillWorkspaces(b, hop)
+			if on == servertest.Postgres {
+				// Autovacuum would do this within a minute, in the middle of the measurements.
+				pgtest.Exec(b, hop.Settings.Database, "vacuum analyze")
+			}
 			opened := 0
 			for _, open := range []int{1, 10, 50, 200, benchWorkspaces} {
 				for ; opened < open; opened++ {

@@ -180,3 +180,16 @@ func TestWhatEachScopeMayDoWithLinks(t *testing.T) {
 		}
 	}
 }
+
+func TestCreatesInOneWorkspaceAtOnce(t *testing.T) {
+	servertest.OnEachStore(t, func(t *testing.T, on servertest.Store) {
+		hop := on.Start(t)
+		hop.API("POST", "/workspaces", `{"name":"acme"}`).Want(201)
+		statuses := servertest.Parallel(32, func(int) int {
+			return hop.API("POST", "/links", `{"url":"https://example.com/","workspace":"acme"}`).Status
+		})
+		if statuses[201] != 32 {
+			t.Errorf("the statuses are %v", statuses)
+		}
+	})
+}
