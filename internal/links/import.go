@@ -229,7 +229,7 @@ func (r *importRun) findOrAdd(ctx context.Context, result *ImportResult, row *Im
 	l.Codes = free
 	if refusal := r.charge(row, &l); refusal != nil {
 		*result = ImportResult{Err: refusal}
-		return nil
+		return nil //nolint:nilerr // the refusal is the result
 	}
 	// A tombstone may outlive its workspace, and a dry run may not have added the file's workspaces.
 	if l.State != store.Purged && !r.dryRun {
