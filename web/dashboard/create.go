@@ -45,7 +45,8 @@ func (d *Dashboard) createForm(r *request, f *form, among shown) (createForm, er
 	}
 	list = slices.DeleteFunc(list, func(domain domains.Domain) bool {
 		name := domain.Workspace
-		return name != "" && !(among.includes(name) && r.caller.CanOn(access.CreateLinks, access.In(name)))
+		usable := name == "" || among.includes(name) && r.caller.CanOn(access.CreateLinks, access.In(name))
+		return !usable
 	})
 	if len(list) > 0 {
 		c.Domains = append([]domains.Domain{{Host: d.cfg.Domains.Base.Hostname()}}, list...)
