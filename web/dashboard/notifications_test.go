@@ -90,6 +90,13 @@ func TestWebhookChannelAndItsDeadLetters(t *testing.T) {
 	up.Store(true)
 	dead.press("Send again").follow()
 	ada.awaitText("/-/deliveries?status="+string(notify.Delivered), "A test from hop", time.Second)
+	// Pebble lists a commit while it is being synced, but a read of one record sees it only afterwards.
+	id := must(hop.Notify.Deliveries(t.Context(), ada.caller, notify.DeliveryFilter{})).Deliveries[0].ID
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if must(hop.Notify.Delivery(t.Context(), ada.caller, id)).Status == notify.Delivered {
+			break
+		}
+	}
 	otherTab.press("Send again").follow().says("has arrived")
 
 	ada.post("/-/channels/"+c.ID, values("target", c.Target)).follow().says("0 events")
