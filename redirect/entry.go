@@ -49,7 +49,8 @@ func isPlain(l store.Link) bool {
 	// The entry keeps these.
 	l.ID, l.Domain, l.Codes, l.URL, l.ExpiresAt = 0, "", nil, "", time.Time{}
 	// No visit reads these.
-	l.Version, l.Owner, l.Title, l.Tags, l.Metadata, l.NoCheck = 0, "", "", nil, nil, false
+	l.Version, l.Owner, l.Workspace = 0, "", ""
+	l.Title, l.Tags, l.Metadata, l.NoCheck = "", nil, nil, false
 	l.CreatedAt, l.UpdatedAt = time.Time{}, time.Time{}
 	return reflect.ValueOf(&l).Elem().IsZero()
 }

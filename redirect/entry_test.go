@@ -33,7 +33,7 @@ func fill(t *testing.T, v reflect.Value) {
 }
 
 func TestTheCacheKeepsEveryFieldThatAVisitReads(t *testing.T) {
-	unread := []string{"Version", "Owner", "Title", "Tags", "Metadata", "NoCheck", "CreatedAt", "UpdatedAt"}
+	unread := []string{"Version", "Owner", "Workspace", "Title", "Tags", "Metadata", "NoCheck", "CreatedAt", "UpdatedAt"}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[store.Link]()) {
 		if field.Anonymous {
 			continue
