@@ -24,18 +24,18 @@ type Within struct {
 	Personal bool
 }
 
-// Filter returns a filter for the same links, less the deleted ones.
-func (w Within) Filter() Filter { return Filter{Workspace: w.Workspace, Personal: w.Personal} }
+// Selection returns a selection of the same links, less the deleted ones.
+func (w Within) Selection() Selection { return Selection{Workspace: w.Workspace, Personal: w.Personal} }
 
-// scope returns the links that a filter asks for by holder, or nil for all that the caller may see.
-func (s *Service) scope(ctx context.Context, caller access.Caller, f Filter) (*store.Scope, error) {
+// scope returns the links that a selection asks for by holder, or nil for all that the caller may see.
+func (s *Service) scope(ctx context.Context, caller access.Caller, sel Selection) (*store.Scope, error) {
 	switch {
-	case f.Workspace != "":
-		err := s.accounts.CheckWorkspace(ctx, caller, access.ReadLinks, f.Workspace)
-		return &store.Scope{Workspaces: []store.Workspace{f.Workspace}}, err
-	case f.Personal && caller.Can(access.ReadLinks):
-		return &store.Scope{Owner: cmp.Or(f.Owner, caller.Name)}, nil
-	case f.Personal:
+	case sel.Workspace != "":
+		err := s.accounts.CheckWorkspace(ctx, caller, access.ReadLinks, sel.Workspace)
+		return &store.Scope{Workspaces: []store.Workspace{sel.Workspace}}, err
+	case sel.Personal && caller.Can(access.ReadLinks):
+		return &store.Scope{Owner: cmp.Or(sel.Owner, caller.Name)}, nil
+	case sel.Personal:
 		return &store.Scope{}, nil
 	}
 	return nil, nil

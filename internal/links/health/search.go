@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"hop/internal/platform/fault"
 	"hop/store"
 )
 
@@ -33,9 +32,6 @@ type search struct {
 
 // Links returns a page of the links that match a query and have the status.
 func Links(ctx context.Context, s store.Store, q store.Query, status Status) (store.Page, error) {
-	if !slices.Contains(Statuses(), status) {
-		return store.Page{}, fault.New(fault.Invalid, "health must be ok, moved, broken or unknown, not %s", fault.Quote(string(status))).In("health")
-	}
 	search := &search{store: s, status: status, query: q}
 	steps := []func(context.Context, int) (bool, error){search.stepInIndex, search.stepInStore}
 	if q.Order == store.MostClicked {
@@ -103,13 +99,24 @@ func (h *search) stepInIndex(ctx context.Context, size int) (more bool, err erro
 // keep takes the links that have the health. The index alone cannot tell,
 // since it lags behind an edit.
 func (h *search) keep(ctx context.Context, stored []store.Link) error {
-	rows, err := CheckupsOf(ctx, h.store, stored)
+	kept, err := Keep(ctx, h.store, stored, h.status)
+	h.found = append(h.found, kept...)
+	return err
+}
+
+// Keep returns the links that have the status, or all of them for an empty status.
+func Keep(ctx context.Context, s store.Store, stored []store.Link, status Status) ([]store.Link, error) {
+	if status == "" {
+		return stored, nil
+	}
+	rows, err := CheckupsOf(ctx, s, stored)
+	var kept []store.Link
 	for i := range rows {
-		if health := rows[i].Value.HealthOf(&stored[i]); health != nil && health.Status == h.status {
-			h.found = append(h.found, stored[i])
+		if health := rows[i].Value.HealthOf(&stored[i]); health != nil && health.Status == status {
+			kept = append(kept, stored[i])
 		}
 	}
-	return err
+	return kept, err
 }
 
 // nextInIndex returns the next entries of the index.
