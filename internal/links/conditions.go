@@ -73,12 +73,12 @@ var conditions = []Condition{{
 	Name: "availability", Flag: "availability", Label: "Availability", Placeholder: "AVAILABILITY",
 	About:          "that visitors now find " + orList(Availabilities()),
 	Choices:        texts(Availabilities()),
-	conditionField: textField(func(s *Selection) *Availability { return &s.Availability }, oneOf(Availabilities())),
+	conditionField: textField(func(s *Selection) *Availability { return &s.Availability }, checkAmong(Availabilities())),
 }, {
 	Name: "health", Flag: "health", Label: "Health", Placeholder: "HEALTH",
 	About:          "whose destination was checked and found " + orList(health.Statuses()),
 	Choices:        texts(health.Statuses()),
-	conditionField: textField(func(s *Selection) *health.Status { return &s.Health }, oneOf(health.Statuses())),
+	conditionField: textField(func(s *Selection) *health.Status { return &s.Health }, checkAmong(health.Statuses())),
 }, {
 	Name: "owner", Flag: "owner", Label: "Owner", Placeholder: "NAME",
 	About:          "of this user or service account",
@@ -245,7 +245,7 @@ func checkWith[T any](parse func(string) (T, error)) func(string) error {
 	}
 }
 
-func oneOf[T ~string](choices []T) func(string) error {
+func checkAmong[T ~string](choices []T) func(string) error {
 	return func(text string) error {
 		if !slices.Contains(choices, T(text)) {
 			return fmt.Errorf("must be %s, not %s", orList(choices), fault.Quote(text))
