@@ -82,18 +82,19 @@ func (h *search) stepInIndex(ctx context.Context, size int) (more bool, err erro
 	if err != nil {
 		return false, err
 	}
-	var matching []store.Link
+	q := h.query
+	q.IDs, q.Limit = []store.LinkID{}, size
 	for _, cursor := range cursors {
-		l, err := h.store.LinkByID(ctx, cursor.ID)
-		if err != nil {
-			return false, fmt.Errorf("reading link %s: %w", cursor.ID, err)
-		}
 		h.query.After = cursor
-		if h.query.Matches(&l) {
-			matching = append(matching, l)
+		if h.query.IDs == nil || slices.Contains(h.query.IDs, cursor.ID) {
+			q.IDs = append(q.IDs, cursor.ID)
 		}
 	}
-	return len(cursors) == size, h.keep(ctx, matching)
+	page, err := h.store.Links(ctx, q)
+	if err != nil {
+		return false, fmt.Errorf("reading the links that are %s: %w", h.status, err)
+	}
+	return len(cursors) == size, h.keep(ctx, page.Links)
 }
 
 // keep takes the links that have the health. The index alone cannot tell,
