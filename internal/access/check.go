@@ -127,6 +127,8 @@ func (c Caller) refusal(a Action, workspace store.Workspace) error {
 		return NoWorkspace(workspace)
 	case workspace != "" && rule.workspace != "":
 		return forbid("it takes the role %s in the workspace %s to %s", rule.workspace, workspace, rule.verb)
+	case c.Confined != "" && rule.workspace == "":
+		return forbid("a token that is confined to a workspace may not %s", rule.verb)
 	case c.Confined != "":
 		return forbid("a token that is confined to a workspace may not %s outside it", rule.verb)
 	case c.Can(a):

@@ -218,3 +218,15 @@ func TestNoOtherPackageComparesRoles(t *testing.T) {
 		t.Fatalf("read %d files: %v", read, err)
 	}
 }
+
+func TestConfinedTokenIsToldWhatItCannotDoAnywhere(t *testing.T) {
+	token := Caller{Name: "ada", Role: Admin, Confined: "acme", Workspaces: map[store.Workspace]WorkspaceRole{"acme": WorkspaceManager}}
+	for action, want := range map[Action]string{
+		ManageWorkspaces: "may not manage workspaces",
+		CreateLinks:      "may not create links outside it",
+	} {
+		if err := token.Check(action); err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("got %v, want it to end with %q", err, want)
+		}
+	}
+}

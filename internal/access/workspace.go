@@ -147,7 +147,7 @@ func (c Caller) CheckInvite(role Role, workspace store.Workspace) error {
 	if err := c.CheckOn(ManageMembers, In(workspace)); err != nil || role == Guest || c.Can(ManageUsers) {
 		return err
 	}
-	return fault.New(fault.Forbidden, "a manager can invite only guests; ask an admin to invite a %s", role).In("role")
+	return fault.New(fault.Forbidden, "a manager can invite only guests; the role %s takes an admin", role).In("role")
 }
 
 // CheckConfined refuses a new token, given as the caller that it would be, if it

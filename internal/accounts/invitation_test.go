@@ -98,6 +98,23 @@ func TestAServiceAccountsInvitationEndsWithItsRights(t *testing.T) {
 	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, helpers)))
 }
 
+func TestMailNamesWhoInvites(t *testing.T) {
+	s := newSite(t)
+	var body string
+	s.mail = func(_ context.Context, _, _, text string) error {
+		body = text
+		return nil
+	}
+	s.addWorkspace("acme")
+	gus := s.caller(s.addMember("gus", access.Guest, "acme", access.WorkspaceManager))
+	for want, by := range map[string]access.Caller{"gus invites you": gus, "An admin invites you": access.Local()} {
+		s.expect("", errOf(s.Invite(s.ctx, by, NewInvitation{Workspace: "acme", Email: "ada@example.com"})))
+		if !strings.HasPrefix(body, want) {
+			t.Errorf("the mail is %q, want it to start with %q", body, want)
+		}
+	}
+}
+
 func TestManagersCanMailOnlySoManyInvitations(t *testing.T) {
 	s := newSite(t)
 	s.mail = func(context.Context, string, string, string) error { return nil }

@@ -49,8 +49,12 @@ func (s *Service) mailInvitation(ctx context.Context, c access.Caller, i *Create
 	if i.Workspace != "" {
 		place = fmt.Sprintf("the workspace %s in hop", i.Workspace)
 	}
+	inviter := string(c.Name)
+	if c.IsLocal() {
+		inviter = "An admin"
+	}
 	s.mailLink(ctx, &i.OneTimeLink, i.Email, "You are invited to "+place,
-		fmt.Sprintf("%s invites you to %s, a link shortener. Open this link to accept:", c.Name, place))
+		fmt.Sprintf("%s invites you to %s, a link shortener. Open this link to accept:", inviter, place))
 }
 
 // mailLink mails a link if there is an address, and notes the outcome in the link.

@@ -36,7 +36,7 @@ func (p *program) workspaceCommand() *cobra.Command {
 		RunE: p.withClient(server.MustExist, func(c *client, args []string) error {
 			rows := func(page api.Members) [][]string { return rowsOf(page.Members, memberRow) }
 			return showAllPages(c, get(workspacePath(args[0])+"/members"), []string{"ACCOUNT", "ROLE"}, rows,
-				`It has no members. "hop workspace join" adds an account, and "hop user invite" someone new.`)
+				`Nobody has joined it. "hop workspace join" adds an account, and "hop user invite" someone new.`)
 		}),
 	}, &cobra.Command{
 		Use: "leave NAME ACCOUNT", Short: "Take an account out of a workspace; the links that it made stay", Args: arguments(2, 2),

@@ -45,6 +45,10 @@ func (s *Service) scope(ctx context.Context, caller access.Caller, f Filter) (*s
 func (s *Service) place(
 	ctx context.Context, caller access.Caller, action access.Action, l *store.Link, domainName string, named store.Workspace,
 ) error {
+	if caller.SignedIn() && !caller.SeesWorkspace(named) {
+		// This comes first, or someone who has just left would be told to register its domain.
+		return access.NoWorkspace(named)
+	}
 	domain, err := s.domains.Resolve(ctx, caller, domainName)
 	if err != nil {
 		return err

@@ -37,6 +37,10 @@ func (d *Dashboard) showInvite(r *request, f *form, created *accounts.CreatedInv
 	}
 	if r.caller.Can(access.ManageUsers) {
 		page.Roles = roleOptions(access.Admin)
+		if len(r.workspaces) > 0 {
+			// Choosing a client's workspace must not make the client a member, who edits every open workspace.
+			page.Roles = append([]option{{"", "Guest in a workspace, else member"}}, page.Roles...)
+		}
 		page.Back = "/-/users"
 	}
 	if w, found := r.findWorkspace(r.formWorkspace()); found {

@@ -61,6 +61,27 @@ func TestInvitationForSomeoneWithAnAccount(t *testing.T) {
 	offer.by.get(revoked).want(http.StatusNotFound)
 }
 
+func TestInvitationIntoAWorkspaceIsForAGuestByDefault(t *testing.T) {
+	t.Parallel()
+	hop := servertest.Start(t)
+	addWorkspaces(t, hop, "acme")
+	form := signIn(t, hop, "ada", access.Admin).get("/-/users").click("Invite someone")
+	for name, c := range map[string]struct {
+		fields []string
+		want   access.Role
+	}{
+		"client":    {[]string{"workspace", "acme"}, access.Guest},
+		"colleague": {[]string{"workspace", "acme", "role", "member"}, access.Member},
+		"loner":     {nil, access.Member},
+	} {
+		link := form.press("Create the invitation", c.fields...).oneTimeLink()
+		stranger(t, hop).get(link).press("Create the account", "name", name, "password", "long enough").follow()
+		if got := must(hop.Accounts.User(t.Context(), access.Local(), name)).Role; got != c.want {
+			t.Errorf("%s has the role %s, want %s", name, got, c.want)
+		}
+	}
+}
+
 func TestPasswordLink(t *testing.T) {
 	t.Parallel()
 	hop := servertest.Start(t)

@@ -10,6 +10,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/accounts"
+	"hop/internal/domains"
 	"hop/internal/server/servertest"
 )
 
@@ -65,6 +66,17 @@ func TestGuestLeaves(t *testing.T) {
 	guest.get("/-/links").click("Settings").want(http.StatusOK).omits("acme", "/-/inbox")
 	guest.get("/-/analytics").want(http.StatusForbidden).says("You are in no workspace")
 	guest.get("/-/workspaces/acme").want(http.StatusNotFound)
+}
+
+func TestFormOfSomeoneWhoHasLeftNamesTheWorkspace(t *testing.T) {
+	t.Parallel()
+	hop := servertest.Start(t)
+	addWorkspaces(t, hop, "acme", "other")
+	must(hop.Domains.Add(t.Context(), access.Local(), "go.acme.example", domains.DomainSettings{Workspace: "acme"}))
+	editor := signIn(t, hop, "ben", access.Member).join("acme", access.WorkspaceEditor).join("other", access.WorkspaceEditor)
+	form := editor.get("/-/links?in=acme")
+	must(0, hop.Accounts.RemoveMember(t.Context(), access.Local(), "acme", "ben"))
+	form.press("Shorten", "url", "https://example.com/").want(http.StatusNotFound).says("no workspace named").omits("not registered")
 }
 
 func TestTokensShowTheirStateAndMaker(t *testing.T) {
