@@ -91,9 +91,26 @@ func isSiteFile(urlPath string) bool {
 	}
 }
 
-// To answers with a redirect that no browser keeps, and counts nothing.
+// To redirects to a domain's root or not-found URL, and counts nothing. No browser keeps the answer.
+// A request for that very URL gets the 404 page, since a redirect would loop. This cannot be
+// refused in advance: nothing tells hop that a name such as the domain's "www." one leads here.
 func To(ctx *fasthttp.RequestCtx, location string) {
+	if isRequested(ctx.URI(), location) {
+		writePage(ctx, http.StatusNotFound, notFoundPage)
+		return
+	}
 	writeRedirect(ctx, http.StatusFound, location, "no-store")
+}
+
+// isRequested reports whether an absolute URL has the host and path of the request.
+func isRequested(request *fasthttp.URI, url string) bool {
+	_, rest, _ := strings.Cut(url, "://")
+	if end := strings.IndexAny(rest, "?#"); end >= 0 {
+		rest = rest[:end]
+	}
+	host, urlPath, _ := strings.Cut(rest, "/")
+	return strings.EqualFold(host, borrow.String(request.Host())) &&
+		urlPath == strings.TrimPrefix(borrow.String(request.PathOriginal()), "/")
 }
 
 func (v *visit) limited(wait time.Duration) Outcome {

@@ -360,6 +360,20 @@ func TestSiteFilesAreNotSentToTheNotFoundURL(t *testing.T) {
 	outside.Run([]step{{Do: "/robots.txt", Status: 404}, {Do: "/favicon.ico", Status: 404}})
 }
 
+func TestAnotherNameOfTheServerMakesNoLoop(t *testing.T) {
+	t.Parallel()
+	const root, notFound = "https://www.example.org", "https://www.example.org/404?from=hop"
+	h := servertest.Start(t, "--base-url", "https://example.org", "--root-url", root, "--not-found-url", notFound)
+	bare, www := with("Host: example.org"), with("Host: www.example.org")
+	h.Run([]step{
+		{Do: "/", Headers: bare, Status: 302, To: root},
+		{Do: "/404", Headers: bare, Status: 302, To: notFound},
+		{Do: "/typo", Headers: www, Status: 302, To: notFound},
+		{Do: "/", Headers: www, Status: 404},
+		{Do: "/404?from=hop", Headers: www, Status: 404},
+	})
+}
+
 func TestAQuarantineDoesNotReopenALink(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, store servertest.Store) {
 		h := store.Start(t)
