@@ -58,11 +58,9 @@ func (s *Service) Setup(ctx context.Context, token, name, plain, device string) 
 	if err := s.CheckSetupToken(ctx, token); err != nil {
 		return SignedIn{}, err
 	}
-	owner, err := cleanName(name)
-	if err != nil {
-		return SignedIn{}, err
-	}
-	hash, err := hashPassword(plain)
+	owner, nameErr := cleanName(name)
+	hash, passwordErr := hashPassword(plain)
+	err := fault.Join(nameErr, passwordErr)
 	if err != nil {
 		return SignedIn{}, err
 	}

@@ -55,19 +55,16 @@ func (s *Service) AddUser(ctx context.Context, c access.Caller, in NewUser) (Use
 	if err := c.Check(access.ManageUsers); err != nil {
 		return User{}, err
 	}
-	name, err := cleanName(in.Name)
-	if err != nil {
-		return User{}, err
-	}
-	role, err := access.ParseRole(string(cmp.Or(in.Role, access.Member)))
-	if err != nil {
-		return User{}, err
-	}
+	name, nameErr := cleanName(in.Name)
+	role, roleErr := access.ParseRole(string(cmp.Or(in.Role, access.Member)))
 	var hash string
+	var passwordErr error
 	if in.Password != "" {
-		if hash, err = hashPassword(in.Password); err != nil {
-			return User{}, err
-		}
+		hash, passwordErr = hashPassword(in.Password)
+	}
+	err := fault.Join(nameErr, roleErr, passwordErr)
+	if err != nil {
+		return User{}, err
 	}
 	var row store.Row[account]
 	err = s.changeUsers(ctx, func(lock *usersLock) ([]store.RecordWrite, error) {

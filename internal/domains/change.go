@@ -31,10 +31,16 @@ func (s *Service) Add(ctx context.Context, caller access.Caller, name string, se
 		row.Value = Domain{Host: row.Key, CreatedAt: s.now().UTC().Truncate(time.Second)}
 		return s.apply(ctx, &row.Value, settings)
 	})
-	if err == nil && s.store.Shared() {
+	if err != nil {
+		// A refused host leaves the URLs unchecked, and a form shows every bad field at once.
+		_, rootErr := optionalURL(settings.RootURL, "rootUrl")
+		_, notFoundErr := optionalURL(settings.NotFoundURL, "notFoundUrl")
+		return Domain{}, fault.Join(err, rootErr, notFoundErr)
+	}
+	if s.store.Shared() {
 		time.Sleep(time.Second)
 	}
-	return added, err
+	return added, nil
 }
 
 // Edit lets edit change a domain's settings. If the domain is given to another
@@ -176,14 +182,12 @@ func (d *Domain) describe() string {
 	return strings.Join(parts, ", ")
 }
 
-func (s *Service) apply(ctx context.Context, d *Domain, settings DomainSettings) (err error) {
+func (s *Service) apply(ctx context.Context, d *Domain, settings DomainSettings) error {
 	d.Fallback, d.Workspace = settings.Fallback, settings.Workspace
-	d.RootURL, err = optionalURL(settings.RootURL, "rootUrl")
-	if err != nil {
-		return err
-	}
-	d.NotFoundURL, err = optionalURL(settings.NotFoundURL, "notFoundUrl")
-	if err != nil {
+	var rootErr, notFoundErr error
+	d.RootURL, rootErr = optionalURL(settings.RootURL, "rootUrl")
+	d.NotFoundURL, notFoundErr = optionalURL(settings.NotFoundURL, "notFoundUrl")
+	if err := fault.Join(rootErr, notFoundErr); err != nil {
 		return err
 	}
 	return s.checkLoops(ctx, d)

@@ -93,30 +93,24 @@ func (s *Service) apply(c *listener, in Settings) (made string, err error) {
 	case c.Kind == "" && in.Kind == Email && s.config.Mail.Host == "":
 		return "", invalid("kind", "this server sends no mail; its operator can set --smtp-host and --smtp-from")
 	}
+	var nameErr, targetErr, eventsErr, zoneErr error
 	c.Kind, c.Name = in.Kind, cmp.Or(strings.TrimSpace(in.Name), string(in.Kind))
 	if utf8.RuneCountInString(c.Name) > maxName || c.Name != plain(c.Name) {
-		return "", invalid("name", "the name must be one line of at most %d characters", maxName)
+		nameErr = invalid("name", "the name must be one line of at most %d characters", maxName)
 	}
 	if target := strings.TrimSpace(in.Target); target != c.Target || target == "" {
 		if c.Workspace != "" && c.sendsSecret() && in.Secret == nil && originOf(target) != originOf(c.Target) {
 			// Or one manager could have the token that another entered sent to a server of their own.
 			return "", invalid("secret", "enter the token again, because the URL leads to another server")
 		}
-		if c.Target, err = checkTarget(c.Kind, target, c.mayReachPrivate()); err != nil {
-			return "", err
-		}
+		c.Target, targetErr = checkTarget(c.Kind, target, c.mayReachPrivate())
 	}
-	if c.Events, err = checkEvents(in.Events, c.as.Role); err != nil {
-		return "", err
-	}
+	c.Events, eventsErr = checkEvents(in.Events, c.as.Role)
 	c.TZ = cmp.Or(strings.TrimSpace(in.TZ), "UTC")
 	if zone.Parse(c.TZ) == nil {
-		return "", invalid("tz", "%.60q is not a time zone; use a name such as Europe/Berlin or UTC", c.TZ)
+		zoneErr = invalid("tz", "%.60q is not a time zone; use a name such as Europe/Berlin or UTC", c.TZ)
 	}
-	hours, err := parseQuiet(in.Quiet)
-	if err != nil {
-		return "", err
-	}
+	hours, quietErr := parseQuiet(in.Quiet)
 	c.Quiet = hours.String()
 	if in.Secret != nil {
 		c.Secret = strings.TrimSpace(*in.Secret)
@@ -125,9 +119,12 @@ func (s *Service) apply(c *listener, in Settings) (made string, err error) {
 		key := make([]byte, 32)
 		_, _ = rand.Read(key) // never fails
 		c.Secret = signingPrefix + base64.StdEncoding.EncodeToString(key)
-		return c.Secret, nil
+		made = c.Secret
 	}
-	return "", checkSecret(c.Kind, c.Secret)
+	if err := fault.Join(nameErr, targetErr, eventsErr, zoneErr, quietErr, checkSecret(c.Kind, c.Secret)); err != nil {
+		return "", err
+	}
+	return made, nil
 }
 
 // sendsSecret reports whether the channel's requests carry its secret. A webhook's only signs them.

@@ -197,3 +197,25 @@ func TestLinkFormsShowEveryMistake(t *testing.T) {
 		}
 	}
 }
+
+func TestSettingsFormsShowEveryMistake(t *testing.T) {
+	t.Parallel()
+	ada := signIn(t, servertest.Start(t), "ada", access.Admin)
+	ada.get("/-/domains").press("Add the domain", "host", "brand.example.org").follow()
+	for _, form := range []struct {
+		path, button string
+		typed        []string
+	}{
+		{"/-/users", "Add the user", []string{"name", "a/b", "password", "short"}},
+		{"/-/domains", "Add the domain", []string{"host", "a b", "rootUrl", "ftp://x", "notFoundUrl", "ftp://y"}},
+		{"/-/domains/edit?host=brand.example.org", "Save changes", []string{"rootUrl", "ftp://x", "notFoundUrl", "ftp://y"}},
+		{"/-/channels/new?kind=ntfy", "Add the channel", []string{"target", "x y", "secret", "a b", "quiet", "night", "tz", "Mars"}},
+	} {
+		got := ada.get(form.path).press(form.button, form.typed...).want(http.StatusBadRequest)
+		for name := range values(form.typed...) {
+			if !strings.Contains(got.Body, `aria-invalid="true" aria-describedby="f-`+name+`-note"`) {
+				t.Errorf("%s does not mark %s", form.path, name)
+			}
+		}
+	}
+}
