@@ -27,6 +27,7 @@ import (
 	"hop/internal/ops/backup"
 	"hop/internal/ops/doctor"
 	"hop/internal/platform/fault"
+	"hop/internal/platform/outbound"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
 	"hop/internal/server/settings"
@@ -156,7 +157,10 @@ func (a *App) wireFeatures() {
 	s := a.Settings
 	a.Reports = reports.New(a.Links, a.Clicks)
 	a.Ops = ops.New(ops.Config{Store: a.Store, Flush: a.Clicks.Flush, Now: a.Now, Log: a.Log})
-	a.Notify = a.newNotify(s.Mail)
+	a.Notify = notify.New(notify.Config{
+		Store: a.metered, Accounts: a.Accounts, Domains: a.Domains, Reports: a.Reports, Events: a.Events,
+		Now: a.Now, Mail: s.Mail, Disk: diskSpace(s), Log: a.Log,
+	})
 	a.Missed = missed.New(missed.Config{Store: a.metered, Links: a.Links, Domains: a.Domains, Accounts: a.Accounts, Now: a.Now})
 	a.Abuse = abuse.New(abuse.Config{
 		Store: a.metered, Links: a.Links, Domains: a.Domains, Limiter: a.Limiter, Events: a.Events, Now: a.Now,
@@ -171,7 +175,10 @@ func (a *App) wireFeatures() {
 		Store: a.metered, Accounts: a.Accounts, Links: a.Links, Domains: a.Domains, Clicks: a.Clicks, Schemes: s.Schemes,
 		Replay: a.Redirects.Replay, TempDir: s.Data, Now: a.Now,
 	})
-	a.Checker = a.newChecker(&s.Checker)
+	a.Checker = checker.New(checker.Config{
+		Store: a.metered, Links: a.Links, Domains: a.Domains, Clicks: a.Clicks, Blocklist: a.Blocklist, Events: a.Events,
+		Now: a.Now, Enabled: s.Checker.Enabled, Guard: outbound.Guard{Allow: s.Checker.Allow}, Log: a.Log,
+	})
 	a.doctor = a.newDoctor()
 }
 

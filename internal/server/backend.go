@@ -66,6 +66,9 @@ type ownedStore struct {
 
 func (s ownedStore) Close() error { return errors.Join(s.Store.Close(), s.undo()) }
 
+// Unwrap lets store.As find the abilities of the store inside.
+func (s ownedStore) Unwrap() store.Store { return s.Store }
+
 // openOrCreate says so if it creates the store.
 func (s storeOpener) openOrCreate(ctx context.Context, access Access) (store.Store, error) {
 	st, err := s.openBackEnd(ctx, false)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"hop/internal/accounts/sso"
 	"hop/internal/platform/dedupe"
 	"hop/web/dashboard"
 )
@@ -25,4 +26,16 @@ func (a *App) mountDashboard() error {
 		a.mux.Handle(pattern, pages)
 	}
 	return nil
+}
+
+// ssoProvider returns nil if no provider is set. callback is the path, below
+// the base URL, to which the provider sends people back.
+func (a *App) ssoProvider(callback string) (*sso.Provider, error) {
+	c := a.Settings.SSO.Config
+	if c.Issuer == "" && c.ClientID == "" {
+		return nil, nil
+	}
+	c.RedirectURL = a.Domains.Base.String() + callback
+	c.Accounts, c.Now, c.Log = a.Accounts, a.Now, a.Log
+	return sso.New(c)
 }

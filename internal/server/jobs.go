@@ -12,17 +12,16 @@ import (
 
 	"hop/internal/ops/backup"
 	"hop/internal/platform/lease"
-	"hop/store"
 )
 
 const sweepInterval = 10 * time.Minute
 
-// addJobs lists the background work of the core services.
+// addJobs lists the background work of the services.
 func (a *App) addJobs() {
 	s := a.Settings
 	flush := time.Duration(s.FlushInterval)
 	a.jobs = append(a.jobs,
-		a.warmCountries, a.Redirects.Run, a.Domains.Run, a.Accounts.Run, a.Limiter.Run, a.Blocklist.Run, a.Notify.Run,
+		a.Redirects.Run, a.Domains.Run, a.Accounts.Run, a.Limiter.Run, a.Blocklist.Run, a.Notify.Run, a.Checker.Run,
 		func(ctx context.Context) { a.Clicks.Run(ctx, flush) },
 		func(ctx context.Context) { every(ctx, flush, func() { a.flushMissed(ctx) }) },
 	)
@@ -51,26 +50,6 @@ func every(ctx context.Context, interval time.Duration, fn func()) {
 		case <-ticker.C:
 			fn()
 		}
-	}
-}
-
-// warmCountries unpacks the IPv6 country data before a visit would have to wait
-// for it: at once, or on an empty store when the first link is made.
-func (a *App) warmCountries(ctx context.Context) {
-	waiting, stopWaiting := context.WithCancel(ctx)
-	defer stopWaiting()
-	stopWatching := a.Store.Watch(func(n store.Notice) {
-		if len(n.Links) > 0 || n.Reset {
-			stopWaiting()
-		}
-	})
-	defer stopWatching()
-	page, err := a.Store.Links(ctx, store.Query{Statuses: store.AllStatuses(), Limit: 1})
-	if err == nil && len(page.Links) == 0 {
-		<-waiting.Done()
-	}
-	if ctx.Err() == nil {
-		a.Geo.Warm()
 	}
 }
 
@@ -131,6 +110,7 @@ func (a *App) reloadLimits(ctx context.Context) {
 		} else if !first {
 			a.Log.Info("rate limits reloaded; other settings take a restart", "file", a.Settings.Config)
 		}
-		applied, first = state, false
+		applied = state
+		first = false
 	})
 }

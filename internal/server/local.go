@@ -57,7 +57,8 @@ func (l *Local) Close() error {
 func Connect(ctx context.Context, s *settings.Settings, host Host, access Access) (local *Local, err error) {
 	opener := storeOpener{Settings: s, host: host}
 	err = opener.whileLocked(ctx, func() error {
-		if local = dialServer(ctx, s); local == nil {
+		local = dialServer(ctx, s)
+		if local == nil {
 			local, err = opener.openInProcess(ctx, access)
 		}
 		return err

@@ -39,7 +39,7 @@ func newMonitor(a *App) *monitor {
 	return m
 }
 
-// serveVisit answers a visit. Unless it is sampled, that costs one atomic addition more.
+// serveVisit answers a visit. Measuring costs one atomic addition, unless the visit is traced or timed.
 func (m *monitor) serveVisit(ctx *fasthttp.RequestCtx, r redirect.Request) {
 	var outcome redirect.Outcome
 	if m.tracer.Samples() {
@@ -75,12 +75,13 @@ func (m *monitor) timeVisit(ctx *fasthttp.RequestCtx, r redirect.Request) redire
 
 // serveOwn answers a request for one of hop's own paths.
 func (m *monitor) serveOwn(w listener.ResponseWriter, r *http.Request) {
-	start, traced := time.Now(), m.tracer.Samples()
+	start := time.Now()
+	traced := m.tracer.Samples()
 	var span telemetry.Span
 	if traced {
 		var ctx context.Context
 		ctx, span = m.tracer.Start(r.Context(), r.Header.Get("Traceparent"))
-		*r = *r.WithContext(ctx) // in place, for the caller cleans up after the request's form
+		*r = *r.WithContext(ctx) // in place, because the listener removes the temporary files of r's form
 	}
 	status := http.StatusInternalServerError // if the handler panics
 	defer func() {

@@ -74,7 +74,6 @@ func visitOver(t testing.TB, network, address string) func() {
 
 func TestACachedRedirectAllocatesNothing(t *testing.T) {
 	s := startWith(t, time.Now, "--redirect-max-age", "60")
-	s.Geo.Warm() // or else it would still be allocating in the background
 	visit := visitOver(t, "tcp", s.Addr.String())
 	visit()
 	if allocations := testing.AllocsPerRun(5000, visit); allocations != 0 {

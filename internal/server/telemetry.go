@@ -35,7 +35,7 @@ func (m *monitor) start(ctx context.Context, t settings.Telemetry, lookups func(
 
 	metrics := m.metrics.Handler(m.sources(lookups))
 	if t.MetricsListen == "" {
-		a.mux.Handle("GET /-/metrics", m.forViewers(metrics))
+		a.mux.Handle("GET /-/metrics", m.requireReadMetrics(metrics))
 		return nil
 	}
 	socket, err := listener.Listen(ctx, t.MetricsListen)
@@ -70,11 +70,12 @@ func (m *monitor) sources(lookups func() telemetry.Lookups) telemetry.Sources {
 	return sources
 }
 
-// forViewers admits those who may see the whole installation.
-func (m *monitor) forViewers(next http.Handler) http.HandlerFunc {
+// requireReadMetrics refuses a request whose caller may not read the metrics.
+func (m *monitor) requireReadMetrics(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		caller, err := access.CallerFrom(r.Context()), error(nil)
+		caller := access.CallerFrom(r.Context())
+		var err error
 		if header := r.Header.Get("Authorization"); header != "" {
 			caller, err = m.app.Accounts.AuthenticateHeader(r.Context(), header)
 		}

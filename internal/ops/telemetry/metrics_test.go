@@ -247,7 +247,6 @@ func TestPromtoolAcceptsEverything(t *testing.T) {
 func TestMeasuredVisitAllocatesNothing(t *testing.T) {
 	hop := servertest.Start(t, "--click-log", filepath.Join(t.TempDir(), "clicks"))
 	hop.Create(docsLink)
-	hop.Geo.Warm() // or else it would still be allocating in the background
 	conn, err := net.Dial("tcp", hop.Addr.String())
 	if err != nil {
 		t.Fatal(err)
