@@ -60,7 +60,7 @@ func (s *Service) newCredential(prefix string, a account) (store.Row[credential]
 
 // heldBy returns an account's tokens or sessions.
 func (s *Service) heldBy(ctx context.Context, table store.Table[credential], a account) ([]store.Row[credential], error) {
-	rows, err := table.List(ctx, s.store, store.RecordRange{})
+	rows, err := listAll(ctx, s.store, table)
 	return slices.DeleteFunc(rows, func(row store.Row[credential]) bool { return row.Value.AccountID != a.ID }), err
 }
 
@@ -88,7 +88,8 @@ type holder struct {
 
 // holder returns nil if the credential or its account is gone.
 func (s *Service) holder(ctx context.Context, table store.Table[credential], id string) (*holder, error) {
-	cache, key := s.cache.Load(), store.RecordKey{Kind: table.Kind, Key: id}
+	cache := s.cache.Load()
+	key := store.RecordKey{Kind: table.Kind, Key: id}
 	if h, ok := cache.holders.Load(key); ok {
 		return h.(*holder), nil
 	}
@@ -130,7 +131,8 @@ func (s *Service) acting(ctx context.Context, cache *cache, a account, grant acc
 // earlier under a grant. The caller may do nothing if the account of that id is
 // gone, or if its role leaves the grant none. The local caller needs no id.
 func (s *Service) CallerOf(ctx context.Context, name store.Owner, id string, grant access.Grant) (access.Caller, error) {
-	cache, a := s.cache.Load(), account{Name: name, Role: access.Admin}
+	cache := s.cache.Load()
+	a := account{Name: name, Role: access.Admin}
 	if name != access.LocalOwner {
 		row, err := s.account(ctx, string(name))
 		if err != nil || !row.Value.exists() || row.Value.ID != id {

@@ -2,7 +2,6 @@ package accounts
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"hop/internal/access"
@@ -18,9 +17,9 @@ func (s *Service) GroupsGrantWorkspaces(ctx context.Context) (bool, error) {
 // joinByGroups gives an account the workspaces of its single sign-on groups, in
 // place of those of its last sign-in. It returns the entries for the audit log.
 func (s *Service) joinByGroups(ctx context.Context, a *account, groups []string) ([]store.RecordWrite, error) {
-	workspaces, err := workspaceTable.List(ctx, s.store, store.RecordRange{})
+	workspaces, err := listAll(ctx, s.store, workspaceTable)
 	if err != nil {
-		return nil, fmt.Errorf("listing workspaces: %w", err)
+		return nil, err
 	}
 	a.Groups = nil
 	var writes []store.RecordWrite
@@ -55,9 +54,9 @@ func (s *Service) applyGroups(by store.Owner, a *account, row store.Row[workspac
 // line with its new settings. Otherwise the people of a group that was taken out
 // would stay until they next signed in, and their tokens for ever.
 func (s *Service) reapplyGroups(ctx context.Context, by store.Owner, edited store.Row[workspace]) ([]store.RecordWrite, error) {
-	rows, err := accountTable.List(ctx, s.store, store.RecordRange{})
+	rows, err := listAll(ctx, s.store, accountTable)
 	if err != nil {
-		return nil, fmt.Errorf("listing accounts: %w", err)
+		return nil, err
 	}
 	name := store.Workspace(edited.Key)
 	var writes []store.RecordWrite

@@ -45,7 +45,7 @@ func (s *Service) SignInIdentity(ctx context.Context, id Identity, device string
 	err := s.changeUsers(ctx, func(lock *usersLock) ([]store.RecordWrite, error) {
 		link, err := identityTable.Get(ctx, s.store, id.key())
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("loading a single sign-on identity: %w", err)
 		}
 		row, err := s.account(ctx, string(link.Value))
 		if err != nil {
@@ -93,7 +93,8 @@ func (s *Service) claimFor(ctx context.Context, id Identity, name string, adopt 
 	// An import leaves links under names that no account has yet.
 	if err == nil && id.SelfChosen && !adopt {
 		var owns bool
-		if owns, err = s.hasLinks(ctx, store.Scope{Owner: owner}); owns {
+		owns, err = s.hasLinks(ctx, store.Scope{Owner: owner})
+		if owns {
 			return row, fault.New(fault.Conflict,
 				"there are links of an owner named %q, and the provider has not verified that name as yours; ask an admin to give them another owner", owner)
 		}

@@ -170,9 +170,9 @@ func (s *Service) Invitations(ctx context.Context, c access.Caller, name store.W
 			return nil, err
 		}
 	}
-	rows, err := invitationTable.List(ctx, s.store, store.RecordRange{})
+	rows, err := listAll(ctx, s.store, invitationTable)
 	if err != nil {
-		return nil, fmt.Errorf("listing invitations: %w", err)
+		return nil, err
 	}
 	invitations := []Invitation{}
 	for _, row := range rows {
@@ -234,7 +234,8 @@ func (s *Service) CreatePasswordLink(ctx context.Context, c access.Caller, name,
 			return nil, err
 		}
 		row, url, err := s.newInvitation(ctx, c, invitation{PasswordOf: a.Name, AccountID: a.ID, Epoch: a.Epoch})
-		link, name = PasswordLink{OneTimeLink{URL: url}, row.Expires}, string(a.Name)
+		link = PasswordLink{OneTimeLink{URL: url}, row.Expires}
+		name = string(a.Name)
 		return slices.Concat(earlier, s.record(c.Name, audit.PasswordLink, name, "", ""), []store.RecordWrite{invitationTable.Put(row)}), err
 	})
 	if err != nil {

@@ -58,9 +58,9 @@ func (s *Service) Members(ctx context.Context, c access.Caller, name store.Works
 	if _, err := s.workspaceFor(ctx, c, access.ReadWorkspaces, name); err != nil {
 		return nil, err
 	}
-	rows, err := accountTable.List(ctx, s.store, store.RecordRange{})
+	rows, err := listAll(ctx, s.store, accountTable)
 	if err != nil {
-		return nil, fmt.Errorf("listing accounts: %w", err)
+		return nil, err
 	}
 	members := []Member{}
 	for _, row := range rows {

@@ -3,6 +3,7 @@ package accounts
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -63,12 +64,17 @@ func reserved(name string) store.Owner {
 	return ""
 }
 
-// account reads the account of any name, even one that could not be a key.
+// account reads the account of a name. An unknown or malformed name gives an absent row.
 func (s *Service) account(ctx context.Context, name string) (store.Row[account], error) {
-	if _, err := cleanLabel(name); err == nil {
-		return accountTable.Get(ctx, s.store, nameKey(name))
+	if _, err := cleanLabel(name); err != nil {
+		return store.Row[account]{}, nil //nolint:nilerr // no account has such a name
 	}
-	return store.Row[account]{}, nil
+	row, err := accountTable.Get(ctx, s.store, nameKey(name))
+	if err != nil {
+		// The name is left out, since at a sign-in it may be a password in the wrong field.
+		return row, fmt.Errorf("loading an account: %w", err)
+	}
+	return row, nil
 }
 
 // claim returns the row of a new account, ready to be stored. Links stay with
@@ -101,11 +107,14 @@ func (s *Service) claim(ctx context.Context, name store.Owner, role access.Role,
 	return row, nil
 }
 
-// hasLinks counts deleted links too, since they can be read and brought back.
+// hasLinks reports whether a scope has any link. It counts deleted links too, since they can be read and brought back.
 func (s *Service) hasLinks(ctx context.Context, scope store.Scope) (bool, error) {
 	statuses := []store.Status{store.StatusActive, store.StatusDisabled, store.StatusQuarantined, store.StatusDeleted}
 	page, err := s.store.Links(ctx, store.Query{Scope: &scope, Statuses: statuses, Limit: 1})
-	return len(page.Links) > 0, err
+	if err != nil {
+		return false, fmt.Errorf("looking for links: %w", err)
+	}
+	return len(page.Links) > 0, nil
 }
 
 // Owner returns the spelling under which a user, a service account or a

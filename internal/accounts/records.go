@@ -143,9 +143,9 @@ func getByID[T any](ctx context.Context, s store.Store, table store.Table[T], id
 
 // deleteWhere returns the writes that delete the matching rows of a table.
 func deleteWhere[T any](ctx context.Context, s store.Store, table store.Table[T], match func(T) bool) ([]store.RecordWrite, error) {
-	rows, err := table.List(ctx, s, store.RecordRange{})
+	rows, err := listAll(ctx, s, table)
 	if err != nil {
-		return nil, fmt.Errorf("listing %s records: %w", table.Kind, err)
+		return nil, err
 	}
 	var writes []store.RecordWrite
 	for _, row := range rows {
@@ -154,4 +154,13 @@ func deleteWhere[T any](ctx context.Context, s store.Store, table store.Table[T]
 		}
 	}
 	return writes, nil
+}
+
+// listAll reads every row of a table.
+func listAll[T any](ctx context.Context, s store.Store, table store.Table[T]) ([]store.Row[T], error) {
+	rows, err := table.List(ctx, s, store.RecordRange{})
+	if err != nil {
+		return nil, fmt.Errorf("listing %s records: %w", table.Kind, err)
+	}
+	return rows, nil
 }

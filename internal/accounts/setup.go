@@ -3,6 +3,7 @@ package accounts
 import (
 	"context"
 	"crypto/subtle"
+	"fmt"
 	"slices"
 
 	"hop/internal/access"
@@ -40,7 +41,7 @@ func (s *Service) SetupToken(ctx context.Context) (string, error) {
 func (s *Service) CheckSetupToken(ctx context.Context, token string) error {
 	row, err := usersLockTable.Get(ctx, s.store, usersLockKey)
 	if err != nil {
-		return err
+		return fmt.Errorf("loading the set-up token: %w", err)
 	}
 	return row.Value.checkSetupToken(token)
 }

@@ -48,9 +48,9 @@ func (a account) madeForAnother(t credential) bool {
 }
 
 func (s *Service) tokensWhere(ctx context.Context, match func(credential) bool) ([]Token, error) {
-	rows, err := tokenTable.List(ctx, s.store, store.RecordRange{})
+	rows, err := listAll(ctx, s.store, tokenTable)
 	if err != nil {
-		return nil, fmt.Errorf("listing tokens: %w", err)
+		return nil, err
 	}
 	tokens := []Token{}
 	for _, row := range rows {
@@ -116,9 +116,9 @@ func (s *Service) recordToken(c access.Caller, action audit.Action, row store.Ro
 
 // revokeTokensOf returns the writes that revoke an account's tokens, and if asked the service tokens that it made.
 func (s *Service) revokeTokensOf(ctx context.Context, c access.Caller, a account, withServiceTokens bool) ([]store.RecordWrite, error) {
-	rows, err := tokenTable.List(ctx, s.store, store.RecordRange{})
+	rows, err := listAll(ctx, s.store, tokenTable)
 	if err != nil {
-		return nil, fmt.Errorf("listing tokens: %w", err)
+		return nil, err
 	}
 	var writes []store.RecordWrite
 	for _, row := range rows {

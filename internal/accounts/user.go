@@ -86,7 +86,7 @@ func (s *Service) Users(ctx context.Context, c access.Caller) ([]User, error) {
 	if err := c.Check(access.ManageUsers); err != nil {
 		return nil, err
 	}
-	rows, err := accountTable.List(ctx, s.store, store.RecordRange{})
+	rows, err := listAll(ctx, s.store, accountTable)
 	users := []User{}
 	for _, row := range rows {
 		if row.Value.isUser() {
@@ -101,15 +101,15 @@ func (s *Service) ServiceAccounts(ctx context.Context, c access.Caller) ([]Servi
 	if err := c.Check(access.ManageUsers); err != nil {
 		return nil, err
 	}
-	tokens, err := tokenTable.List(ctx, s.store, store.RecordRange{})
+	tokens, err := listAll(ctx, s.store, tokenTable)
 	if err != nil {
-		return nil, fmt.Errorf("listing tokens: %w", err)
+		return nil, err
 	}
 	counts := map[string]int{}
 	for _, token := range tokens {
 		counts[token.Value.AccountID]++
 	}
-	rows, err := accountTable.List(ctx, s.store, store.RecordRange{})
+	rows, err := listAll(ctx, s.store, accountTable)
 	services := []ServiceAccount{}
 	for _, row := range rows {
 		if a := row.Value; a.exists() && a.Service {
@@ -235,7 +235,7 @@ func (s *Service) changeUsers(ctx context.Context, plan func(*usersLock) ([]stor
 	return s.commit(ctx, func() ([]store.RecordWrite, error) {
 		row, err := usersLockTable.Get(ctx, s.store, usersLockKey)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("loading the lock on users: %w", err)
 		}
 		before := row.Value
 		writes, err := plan(&row.Value)
@@ -269,7 +269,7 @@ func (s *Service) keepAnAdmin(ctx context.Context, c access.Caller, leaving acco
 }
 
 func (s *Service) hasAdmin(ctx context.Context, exceptID string) (bool, error) {
-	rows, err := accountTable.List(ctx, s.store, store.RecordRange{})
+	rows, err := listAll(ctx, s.store, accountTable)
 	return slices.ContainsFunc(rows, func(row store.Row[account]) bool {
 		return row.Value.isAdmin() && row.Value.ID != exceptID
 	}), err

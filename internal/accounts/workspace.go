@@ -118,9 +118,9 @@ func (s *Service) allWorkspaces(ctx context.Context, cache *cache) ([]store.Row[
 	if rows := cache.workspaces.Load(); rows != nil {
 		return *rows, nil
 	}
-	rows, err := workspaceTable.List(ctx, s.store, store.RecordRange{})
+	rows, err := listAll(ctx, s.store, workspaceTable)
 	if err != nil {
-		return nil, fmt.Errorf("listing workspaces: %w", err)
+		return nil, err
 	}
 	cache.workspaces.Store(&rows)
 	return rows, nil
@@ -294,7 +294,7 @@ func (s *Service) RemoveWorkspace(ctx context.Context, c access.Caller, name sto
 
 // detach returns the writes that leave no account, token or invitation with a way into a workspace.
 func (s *Service) detach(ctx context.Context, c access.Caller, name store.Workspace) (writes []store.RecordWrite, err error) {
-	accounts, err := accountTable.List(ctx, s.store, store.RecordRange{})
+	accounts, err := listAll(ctx, s.store, accountTable)
 	if err != nil {
 		return nil, err
 	}
@@ -305,7 +305,7 @@ func (s *Service) detach(ctx context.Context, c access.Caller, name store.Worksp
 			writes = append(writes, accountTable.Put(row))
 		}
 	}
-	tokens, err := tokenTable.List(ctx, s.store, store.RecordRange{})
+	tokens, err := listAll(ctx, s.store, tokenTable)
 	if err != nil {
 		return nil, err
 	}

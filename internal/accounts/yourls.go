@@ -105,7 +105,7 @@ func (s *Service) yourlsKeys(ctx context.Context) ([]store.Row[credential], erro
 	if keys := cache.yourls.Load(); keys != nil {
 		return *keys, nil
 	}
-	rows, err := tokenTable.List(ctx, s.store, store.RecordRange{})
+	rows, err := listAll(ctx, s.store, tokenTable)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func (s *Service) freeSignature(ctx context.Context, old string) (string, error)
 		return "", fault.New(fault.Invalid, "a signature is %d to %d ASCII characters without spaces; copy it from the Tools page of YOURLS",
 			minSignature, maxSignature).In("signature")
 	}
-	keys, err := tokenTable.List(ctx, s.store, store.RecordRange{})
+	keys, err := listAll(ctx, s.store, tokenTable)
 	for _, key := range keys {
 		if key.Value.Signature == old {
 			return "", fault.New(fault.Conflict, "that signature is already registered, as the token %q", key.Value.Name).In("signature")

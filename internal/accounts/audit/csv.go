@@ -37,7 +37,8 @@ func (l *Log) WriteCSV(ctx context.Context, caller access.Caller, f Filter, out 
 		if page.Next == "" {
 			return nil
 		}
-		rows, f.Cursor = rows[:0], page.Next
+		rows = rows[:0]
+		f.Cursor = page.Next
 	}
 }
 

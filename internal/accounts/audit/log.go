@@ -117,6 +117,7 @@ func (l *Log) ranges(ctx context.Context, caller access.Caller, f Filter) ([]ent
 	return ranges, nil
 }
 
+// storable reports whether a name, which may be no workspace's, can be part of a key.
 func storable(name store.Workspace) bool {
 	return len(name) <= 100 && !strings.ContainsFunc(string(name), func(r rune) bool { return r <= ' ' || r > '~' })
 }
@@ -148,7 +149,8 @@ func (f *Filter) wants(e *Entry) bool {
 	return f.wantsAction(e.Action) && (f.Actor == "" || store.Fold(f.Actor) == store.Fold(string(e.Actor)))
 }
 
-// read returns one more of a range's entries than a page holds, with keys that lack the prefix.
+// read returns up to f.Limit+1 matching entries of a range, so that List can tell
+// whether another page follows. Their keys lack the range's prefix.
 func (l *Log) read(ctx context.Context, s entryRange, f Filter) (found []store.Row[Entry], err error) {
 	before := f.Cursor
 	if end := timeKey(f.To); !f.To.IsZero() && (before == "" || end < before) {
@@ -164,7 +166,8 @@ func (l *Log) read(ctx context.Context, s entryRange, f Filter) (found []store.R
 			return nil, err
 		}
 		for _, row := range rows {
-			keys.After, row.Key = row.Key, row.Key[len(s.prefix):]
+			keys.After = row.Key
+			row.Key = row.Key[len(s.prefix):]
 			if row.Key < first || len(found) > f.Limit {
 				return found, nil
 			}
