@@ -32,8 +32,8 @@ func (s *Service) stillWorks(ctx context.Context, row store.Row[invitation]) (bo
 	return unchanged && by.Can(access.ManageUsers), err
 }
 
-// inviterNow returns the caller that a link's maker is now. A service account has
-// no rights of its own, so there it is the token that made the link, while that works.
+// inviterNow returns the rights that an invitation's maker has now. A service account
+// has no rights of its own, so for one it returns those of the token that it used.
 func (s *Service) inviterNow(ctx context.Context, i invitation) (access.Caller, error) {
 	if i.MakerToken == "" {
 		return s.CallerOf(ctx, i.CreatedBy, i.MakerID, access.Grant{Role: access.Admin})
@@ -45,8 +45,8 @@ func (s *Service) inviterNow(ctx context.Context, i invitation) (access.Caller, 
 	return h.caller, nil
 }
 
-// openInvitation returns the invitation or password link that a secret opens.
-func (s *Service) openInvitation(ctx context.Context, secret string) (store.Row[invitation], error) {
+// invitationBySecret returns the invitation or password link that a secret belongs to, if it still works.
+func (s *Service) invitationBySecret(ctx context.Context, secret string) (store.Row[invitation], error) {
 	row, err := getByID(ctx, s.store, invitationTable, idOf(invitationPrefix, secret))
 	if err != nil {
 		return row, err
@@ -61,7 +61,7 @@ func (s *Service) openInvitation(ctx context.Context, secret string) (store.Row[
 
 // Offer says what a link's secret is good for, without using it up.
 func (s *Service) Offer(ctx context.Context, secret string) (Offer, error) {
-	row, err := s.openInvitation(ctx, secret)
+	row, err := s.invitationBySecret(ctx, secret)
 	if err != nil {
 		return Offer{}, err
 	}
@@ -73,7 +73,7 @@ func (s *Service) Offer(ctx context.Context, secret string) (Offer, error) {
 // password and ends the user's other sessions.
 func (s *Service) Accept(ctx context.Context, secret, name, plain, device string) (SignedIn, error) {
 	// The link is checked first, so that a stranger cannot make hop hash passwords.
-	if _, err := s.openInvitation(ctx, secret); err != nil {
+	if _, err := s.invitationBySecret(ctx, secret); err != nil {
 		return SignedIn{}, err
 	}
 	hash, err := hashPassword(plain)
@@ -82,7 +82,7 @@ func (s *Service) Accept(ctx context.Context, secret, name, plain, device string
 	}
 	var in SignedIn
 	err = s.changeUsers(ctx, func(lock *usersLock) ([]store.RecordWrite, error) {
-		link, err := s.openInvitation(ctx, secret)
+		link, err := s.invitationBySecret(ctx, secret)
 		if err != nil {
 			return nil, err
 		}
@@ -127,7 +127,7 @@ func (s *Service) addInvited(ctx context.Context, link store.Row[invitation], na
 	if err != nil {
 		return store.Row[account]{}, nil, err
 	}
-	user, err := s.claim(ctx, owner, link.Value.Role, false)
+	user, err := s.newAccount(ctx, owner, link.Value.Role, false)
 	if owns || fault.Is(err, fault.Conflict) {
 		err = fault.New(fault.Conflict, "the name %q is taken; choose another", owner).In("name")
 	}
@@ -162,7 +162,7 @@ func (s *Service) AcceptAsCaller(ctx context.Context, c access.Caller, secret st
 		return "", err
 	}
 	err = s.changeUsers(ctx, func(*usersLock) ([]store.RecordWrite, error) {
-		link, err := s.openInvitation(ctx, secret)
+		link, err := s.invitationBySecret(ctx, secret)
 		if err != nil {
 			return nil, err
 		}

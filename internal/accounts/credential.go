@@ -2,9 +2,6 @@ package accounts
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"crypto/subtle"
 	"slices"
 	"strings"
 	"sync"
@@ -15,42 +12,6 @@ import (
 	"hop/internal/platform/fault"
 	"hop/store"
 )
-
-// A secret is a prefix, the credential's id and at least 128 random bits. The
-// prefix lets people and secret scanners see what they have found.
-const (
-	tokenPrefix      = "hop_"
-	sessionPrefix    = "hops_"
-	invitationPrefix = "hopi_"
-	idLength         = 12
-	idAlphabet       = "abcdefghijklmnopqrstuvwxyz234567"
-)
-
-func randomText() string { return strings.ToLower(rand.Text()) }
-
-func isID(s string) bool { return len(s) == idLength && strings.Trim(s, idAlphabet) == "" }
-
-// newSecret returns a secret, with the id and the hash under which it is stored.
-func newSecret(prefix string) (id, secret string, hash []byte) {
-	id = randomText()[:idLength]
-	secret = prefix + id + randomText()
-	sum := sha256.Sum256([]byte(secret))
-	return id, secret, sum[:]
-}
-
-// idOf returns the id in a secret, or "" if the secret is not of that kind.
-func idOf(prefix, secret string) string {
-	rest, ok := strings.CutPrefix(secret, prefix)
-	if !ok || len(rest) <= idLength {
-		return ""
-	}
-	return rest[:idLength]
-}
-
-func matches(secret string, hash []byte) bool {
-	sum := sha256.Sum256([]byte(secret))
-	return subtle.ConstantTimeCompare(sum[:], hash) == 1
-}
 
 // newCredential returns a new token or session of an account, and its secret.
 func (s *Service) newCredential(prefix string, a account) (store.Row[credential], string) {
@@ -82,7 +43,7 @@ func isCached(kind store.Kind) bool {
 type holder struct {
 	store.Row[credential]
 	account account
-	// caller is zero if the account's role leaves the credential none to act in.
+	// caller is zero if the account has lost the role that the credential needs.
 	caller access.Caller
 }
 
@@ -106,7 +67,7 @@ func (s *Service) holder(ctx context.Context, table store.Table[credential], id 
 		grant.Role = owner.Value.Role
 	}
 	h := &holder{Row: row, account: owner.Value}
-	if h.caller, err = s.acting(ctx, cache, owner.Value, grant); err != nil {
+	if h.caller, err = s.callerUnder(ctx, cache, owner.Value, grant); err != nil {
 		return nil, err
 	}
 	h.caller.Credential, h.caller.Expires = row.Key, row.Value.ExpiresAt
@@ -114,8 +75,9 @@ func (s *Service) holder(ctx context.Context, table store.Table[credential], id 
 	return h, nil
 }
 
-// acting returns the caller that an account is under a grant. It is zero if the grant is left without a role.
-func (s *Service) acting(ctx context.Context, cache *cache, a account, grant access.Grant) (access.Caller, error) {
+// callerUnder returns the rights that an account has under a grant, such as a token's.
+// The caller is zero if the account has since lost the role that the grant needs.
+func (s *Service) callerUnder(ctx context.Context, cache *cache, a account, grant access.Grant) (access.Caller, error) {
 	workspaces, err := s.allWorkspaces(ctx, cache)
 	var open []store.Workspace
 	for _, row := range workspaces {
@@ -127,9 +89,9 @@ func (s *Service) acting(ctx context.Context, cache *cache, a account, grant acc
 	return caller, err
 }
 
-// CallerOf returns the caller that an account is now, for work that it set up
+// CallerOf returns the rights that an account has now, for work that it set up
 // earlier under a grant. The caller may do nothing if the account of that id is
-// gone, or if its role leaves the grant none. The local caller needs no id.
+// gone, or has lost the role that the grant needs. The local caller needs no id.
 func (s *Service) CallerOf(ctx context.Context, name store.Owner, id string, grant access.Grant) (access.Caller, error) {
 	cache := s.cache.Load()
 	a := account{Name: name, Role: access.Admin}
@@ -140,7 +102,7 @@ func (s *Service) CallerOf(ctx context.Context, name store.Owner, id string, gra
 		}
 		a = row.Value
 	}
-	return s.acting(ctx, cache, a, grant)
+	return s.callerUnder(ctx, cache, a, grant)
 }
 
 func (s *Service) makerOf(ctx context.Context, c access.Caller) (maker, error) {

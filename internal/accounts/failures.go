@@ -11,8 +11,8 @@ import (
 	"hop/store"
 )
 
-// In each failurePeriod, a node gives an account's first failed sign-ins an
-// audit entry each, and the rest one entry together. So a flood adds few
+// In each failurePeriod, an account's first failuresRecorded failed sign-ins each get
+// an audit entry, and all later ones share one entry. So a flood adds few
 // entries, and cannot hide the attempts on another account.
 const (
 	failurePeriod    = time.Hour

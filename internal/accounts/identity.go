@@ -57,7 +57,7 @@ func (s *Service) SignInIdentity(ctx context.Context, id Identity, device string
 			if known {
 				name = string(row.Value.Name) // the same person, back for the same links
 			}
-			if row, err = s.claimFor(ctx, id, name, known); err != nil {
+			if row, err = s.newIdentityAccount(ctx, id, name, known); err != nil {
 				return nil, err
 			}
 			writes = s.record(row.Value.Name, audit.UserAdded, string(row.Value.Name), "", fmt.Sprint("as ", id.Role, ", by single sign-on"))
@@ -84,12 +84,13 @@ func (s *Service) SignInIdentity(ctx context.Context, id Identity, device string
 	return in, nil
 }
 
-func (s *Service) claimFor(ctx context.Context, id Identity, name string, adopt bool) (store.Row[account], error) {
+// newIdentityAccount is newAccount for a person who comes through single sign-on.
+func (s *Service) newIdentityAccount(ctx context.Context, id Identity, name string, adopt bool) (store.Row[account], error) {
 	owner, err := cleanName(name)
 	if err != nil {
 		return store.Row[account]{}, err
 	}
-	row, err := s.claim(ctx, owner, id.Role, adopt)
+	row, err := s.newAccount(ctx, owner, id.Role, adopt)
 	// An import leaves links under names that no account has yet.
 	if err == nil && id.SelfChosen && !adopt {
 		var owns bool

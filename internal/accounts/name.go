@@ -77,10 +77,10 @@ func (s *Service) account(ctx context.Context, name string) (store.Row[account],
 	return row, nil
 }
 
-// claim returns the row of a new account, ready to be stored. Links stay with
+// newAccount returns the row of a new account, ready to be stored. Links stay with
 // a name when its account is removed, so that name is given out again only if
 // it has no links or adopt asks for them.
-func (s *Service) claim(ctx context.Context, name store.Owner, role access.Role, adopt bool) (store.Row[account], error) {
+func (s *Service) newAccount(ctx context.Context, name store.Owner, role access.Role, adopt bool) (store.Row[account], error) {
 	row, err := s.account(ctx, string(name))
 	if err != nil {
 		return row, err

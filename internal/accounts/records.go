@@ -54,7 +54,7 @@ type account struct {
 	GroupWorkspaces access.Memberships `json:"groupWorkspaces,omitempty"`
 	// Groups holds the groups of the last sign-in that some workspace named then.
 	Groups []string `json:"groups,omitempty"`
-	// Removed marks what is left of an account: a record that its name may still own links.
+	// Removed marks a removed account. Its record is kept, because its name may still own links.
 	Removed bool `json:"removed,omitempty"`
 }
 

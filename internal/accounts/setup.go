@@ -71,7 +71,7 @@ func (s *Service) Setup(ctx context.Context, token, name, plain, device string) 
 			return nil, err
 		}
 		// An admin may change every link, so adopting some gives nothing away.
-		row, err := s.claim(ctx, owner, access.Admin, true)
+		row, err := s.newAccount(ctx, owner, access.Admin, true)
 		if err != nil {
 			return nil, err
 		}

@@ -99,7 +99,7 @@ func (s *Service) CreateToken(ctx context.Context, c access.Caller, in NewToken)
 			return nil, err
 		}
 		if in.Kind == YOURLSKey {
-			if secret, err = s.freeSignature(ctx, in.Signature); err != nil {
+			if secret, err = s.chooseSignature(ctx, in.Signature); err != nil {
 				return nil, err
 			}
 			row.Value.Hash, row.Value.Signature = nil, secret
@@ -134,7 +134,7 @@ func (s *Service) fillToken(ctx context.Context, c access.Caller, in NewToken, o
 	if _, err := s.workspace(ctx, c, in.Workspace); err != nil {
 		return err
 	}
-	holder, err := s.acting(ctx, s.cache.Load(), owner, token.grant())
+	holder, err := s.callerUnder(ctx, s.cache.Load(), owner, token.grant())
 	if err != nil {
 		return err
 	}
@@ -211,15 +211,15 @@ func (s *Service) tokenOwner(ctx context.Context, in NewToken) (store.Row[accoun
 	case row.Value.exists():
 		return row, nil
 	}
-	// A service account is its name, so it takes up where a removed one left off.
-	claimed, err := s.claim(ctx, name, access.Admin, row.Value.Service)
+	// A new service account takes over the links of a removed one of the same name.
+	service, err := s.newAccount(ctx, name, access.Admin, row.Value.Service)
 	if fault.Is(err, fault.Conflict) {
 		if now, _ := s.account(ctx, in.Name); now.Value.exists() {
 			return s.tokenOwner(ctx, in) // made in the meantime
 		}
 	}
-	claimed.Value.Service = true
-	return claimed, err
+	service.Value.Service = true
+	return service, err
 }
 
 func tokenRole(asked access.Role, c access.Caller, owner account) (access.Role, error) {

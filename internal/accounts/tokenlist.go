@@ -73,7 +73,7 @@ func (s *Service) tokensWhere(ctx context.Context, match func(credential) bool) 
 
 func (s *Service) showToken(ctx context.Context, row store.Row[credential], owner account) (Token, error) {
 	stored := row.Value
-	holder, err := s.acting(ctx, s.cache.Load(), owner, stored.grant())
+	holder, err := s.callerUnder(ctx, s.cache.Load(), owner, stored.grant())
 	if err != nil {
 		return Token{}, err
 	}

@@ -68,7 +68,7 @@ func (s *Service) AddUser(ctx context.Context, c access.Caller, in NewUser) (Use
 	}
 	var row store.Row[account]
 	err = s.changeUsers(ctx, func(lock *usersLock) ([]store.RecordWrite, error) {
-		if row, err = s.claim(ctx, name, role, in.AdoptLinks); err != nil {
+		if row, err = s.newAccount(ctx, name, role, in.AdoptLinks); err != nil {
 			return nil, err
 		}
 		row.Value.Password = hash
@@ -146,7 +146,7 @@ func (s *Service) SetRole(ctx context.Context, c access.Caller, name string, rol
 			return nil, err
 		}
 		if !role.Can(access.ManageUsers) {
-			if err := s.keepAnAdmin(ctx, c, row.Value); err != nil {
+			if err := s.checkNotLastAdmin(ctx, c, row.Value); err != nil {
 				return nil, err
 			}
 		}
@@ -195,7 +195,7 @@ func (s *Service) removeAccount(ctx context.Context, c access.Caller, name strin
 		if !old.exists() {
 			return nil, noUser(name)
 		}
-		if err := s.keepAnAdmin(ctx, c, old); err != nil {
+		if err := s.checkNotLastAdmin(ctx, c, old); err != nil {
 			return nil, err
 		}
 		row.Value = account{ID: old.ID, Name: old.Name, Service: old.Service, Identity: old.Identity, CreatedAt: old.CreatedAt, Removed: true}
@@ -227,52 +227,6 @@ func (s *Service) user(ctx context.Context, name string) (store.Row[account], er
 
 func noUser(name string) error {
 	return fault.New(fault.NotFound, "there is no user named %.254q", name)
-}
-
-// changeUsers commits the writes of plan together with the usersLock, so that
-// what plan read about other users still holds at the commit.
-func (s *Service) changeUsers(ctx context.Context, plan func(*usersLock) ([]store.RecordWrite, error)) error {
-	return s.commit(ctx, func() ([]store.RecordWrite, error) {
-		row, err := usersLockTable.Get(ctx, s.store, usersLockKey)
-		if err != nil {
-			return nil, fmt.Errorf("loading the lock on users: %w", err)
-		}
-		before := row.Value
-		writes, err := plan(&row.Value)
-		if err != nil || len(writes) == 0 && row.Value == before {
-			return nil, err
-		}
-		return append(writes, usersLockTable.Put(row)), nil
-	})
-}
-
-// put returns the write that stores an account, and voids the set-up token if
-// the account is an admin's.
-func (lock *usersLock) put(row store.Row[account]) store.RecordWrite {
-	if row.Value.isAdmin() {
-		lock.SetupToken = ""
-	}
-	return accountTable.Put(row)
-}
-
-// keepAnAdmin refuses to let the last admin go, unless the local caller asks,
-// who can always make another.
-func (s *Service) keepAnAdmin(ctx context.Context, c access.Caller, leaving account) error {
-	if !leaving.isAdmin() || c.IsLocal() {
-		return nil
-	}
-	other, err := s.hasAdmin(ctx, leaving.ID)
-	if err == nil && !other {
-		err = fault.New(fault.Conflict, "%q is the only admin; make another user an admin first", leaving.Name)
-	}
-	return err
-}
-
-func (s *Service) hasAdmin(ctx context.Context, exceptID string) (bool, error) {
-	rows, err := listAll(ctx, s.store, accountTable)
-	return slices.ContainsFunc(rows, func(row store.Row[account]) bool {
-		return row.Value.isAdmin() && row.Value.ID != exceptID
-	}), err
 }
 
 // AccountID returns the id of the account that has a name now, for CallerOf. It is "" if none does.

@@ -114,8 +114,8 @@ func (s *Service) yourlsKeys(ctx context.Context) ([]store.Row[credential], erro
 	return rows, nil
 }
 
-// freeSignature returns old if it can become a key, or a new key if old is empty.
-func (s *Service) freeSignature(ctx context.Context, old string) (string, error) {
+// chooseSignature returns old if it can become a key, or a new key if old is empty.
+func (s *Service) chooseSignature(ctx context.Context, old string) (string, error) {
 	if old == "" {
 		key := make([]byte, 16)
 		_, _ = rand.Read(key) // never fails
