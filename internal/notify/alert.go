@@ -11,11 +11,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"hop/internal/notify/events"
+	"hop/internal/ops/doctor"
 	"hop/store"
 )
-
-// lowDisk is the free space below which a disk is low, if that is also less than a quarter of it.
-const lowDisk = 1 << 30
 
 // alerts holds warnings about the installation itself, such as a full disk, until
 // they are stored. Other events are stored in the commit that causes them. An alert
@@ -65,7 +63,7 @@ func (s *Service) watchDisk(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reading the free space: %w", err)
 	}
-	if free < min(total/4, lowDisk) {
+	if doctor.DiskIsLow(free, total) {
 		s.raise(ctx, events.DiskLow, fmt.Sprintf("%s of %s is free. When the disk is full, redirects go on but nothing can be stored.",
 			humanize.IBytes(free), humanize.IBytes(total)))
 	}
@@ -75,7 +73,8 @@ func (s *Service) watchDisk(ctx context.Context) error {
 // raise stores an alert before it returns, or else leaves it to retryAlerts.
 func (s *Service) raise(ctx context.Context, t events.Type, detail string) {
 	a := &alert{row: newDelivery("", newSerial(s.now()), t, s.now()), sent: map[string]time.Time{}}
-	a.row.Value.Detail, a.row.Value.Sealed = detail, true
+	a.row.Value.Detail = detail
+	a.row.Value.Sealed = true
 	s.alerts.mu.Lock()
 	defer s.alerts.mu.Unlock()
 	if slices.ContainsFunc(s.alerts.waiting, func(other *alert) bool { return other.key("") == a.key("") }) {
@@ -118,7 +117,7 @@ func (s *Service) storeAlert(ctx context.Context, a *alert) (unsent []listener, 
 	}
 	var writes []store.RecordWrite
 	for _, l := range listeners {
-		marker, err := onceTable.Get(ctx, s.store, a.key(l.id))
+		marker, err := sentTable.Get(ctx, s.store, a.key(l.id))
 		if err != nil {
 			return nil, fmt.Errorf("checking whether an alert was sent: %w", err)
 		}
@@ -127,7 +126,7 @@ func (s *Service) storeAlert(ctx context.Context, a *alert) (unsent []listener, 
 		}
 		row := a.deliveryTo(&l)
 		row.Value.CoveredBy = l.coveredBy(listeners, row.Value.Type)
-		writes = append(writes, markOnce(marker.Key, s.now().Add(48*time.Hour)))
+		writes = append(writes, markSent(marker.Key, s.now().Add(48*time.Hour)))
 		if at, sent := a.sent[l.id]; sent {
 			status := row.Value.recordAttempt(nil, at)
 			writes = append(writes, outcome{row: row, status: status}.finish()...)

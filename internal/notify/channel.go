@@ -63,9 +63,9 @@ func (c *channel) isPersonalOf(caller access.Caller) bool {
 	return c.Workspace == "" && c.Owner == caller.Name
 }
 
-// openTo reports whether a caller may see and change the channel. A token with a lesser role
+// manageableBy reports whether a caller may see and change the channel. A token with a lesser role
 // than a personal channel's may not, or it could redirect an admin's messages to itself.
-func (l *listener) openTo(caller access.Caller) bool {
+func (l *listener) manageableBy(caller access.Caller) bool {
 	return !l.orphaned() && caller.CanOn(access.ManageChannels, l.target()) && (l.Workspace != "" || caller.Role.Covers(l.as.Role))
 }
 
@@ -80,7 +80,7 @@ func (s *Service) AddChannel(ctx context.Context, caller access.Caller, in Setti
 	if err != nil {
 		return Channel{}, err
 	}
-	l.enterTarget(caller, in.Kind)
+	l.setTargetRights(caller, in.Kind)
 	secret, err := s.apply(&l, in)
 	if err != nil {
 		return Channel{}, err
@@ -127,8 +127,9 @@ func (s *Service) newChannel(ctx context.Context, caller access.Caller, workspac
 	return l, nil
 }
 
-// enterTarget sets what depends on who entered the channel's target.
-func (c *channel) enterTarget(by access.Caller, kind Kind) {
+// setTargetRights records whether the target was entered by someone who may confirm
+// a mail address, or send to a private one.
+func (c *channel) setTargetRights(by access.Caller, kind Kind) {
 	c.Unconfirmed = kind == Email && !by.Can(access.ConfirmMailAddresses)
 	c.AdminTarget = c.Workspace != "" && by.Can(access.NotifyPrivateAddresses)
 }
@@ -140,7 +141,7 @@ func (s *Service) Channels(ctx context.Context, caller access.Caller) ([]Channel
 
 // ChannelsIn is Channels for one workspace, unless that is empty.
 func (s *Service) ChannelsIn(ctx context.Context, caller access.Caller, workspace store.Workspace) ([]Channel, error) {
-	listeners, err := s.openChannels(ctx, caller, workspace)
+	listeners, err := s.manageableChannels(ctx, caller, workspace)
 	slices.SortStableFunc(listeners, func(a, b listener) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	channels := []Channel{}
 	for _, l := range listeners {
@@ -149,7 +150,7 @@ func (s *Service) ChannelsIn(ctx context.Context, caller access.Caller, workspac
 	return channels, err
 }
 
-func (s *Service) openChannels(ctx context.Context, caller access.Caller, workspace store.Workspace) ([]listener, error) {
+func (s *Service) manageableChannels(ctx context.Context, caller access.Caller, workspace store.Workspace) ([]listener, error) {
 	err := caller.CheckSomewhere(access.ManageChannels)
 	if workspace != "" {
 		err = s.config.Accounts.CheckWorkspace(ctx, caller, access.ManageChannels, workspace)
@@ -160,11 +161,11 @@ func (s *Service) openChannels(ctx context.Context, caller access.Caller, worksp
 	listeners, err := s.listeners(ctx, func(c *channel) bool {
 		return (workspace == "" || c.Workspace == workspace) && caller.CanOn(access.ManageChannels, c.target())
 	})
-	return slices.DeleteFunc(listeners, func(l listener) bool { return !l.openTo(caller) }), err
+	return slices.DeleteFunc(listeners, func(l listener) bool { return !l.manageableBy(caller) }), err
 }
 
-// Channel returns one channel. Here and elsewhere, ref is its id, or a name that only it
-// has among the caller's own, or else among those of the caller's workspaces.
+// Channel returns one channel. Here and elsewhere, ref is a channel's id or name. A name is
+// looked up among the caller's own channels, then among those of the caller's workspaces.
 func (s *Service) Channel(ctx context.Context, caller access.Caller, ref string) (Channel, error) {
 	l, err := s.find(ctx, caller, ref)
 	if err != nil {
@@ -190,7 +191,7 @@ func (s *Service) find(ctx context.Context, caller access.Caller, ref string) (l
 		switch {
 		case err != nil:
 			return listener{}, err
-		case !l.openTo(caller):
+		case !l.manageableBy(caller):
 		case l.id == ref:
 			return l, nil
 		case l.Workspace != "":
@@ -237,7 +238,7 @@ func (s *Service) EditChannel(ctx context.Context, caller access.Caller, ref str
 		if strings.TrimSpace(in.Target) == shown.Target {
 			in.Target = l.Target
 		} else {
-			l.enterTarget(caller, l.Kind)
+			l.setTargetRights(caller, l.Kind)
 		}
 		if l.isPersonalOf(caller) {
 			l.Role, l.as = caller.Role, caller

@@ -88,13 +88,14 @@ func (s *Service) changeChannel(ctx context.Context, by access.Caller, plan chan
 		if err != nil || change.action == "" {
 			return err
 		}
-		// The record of subscriptions is what guards the channel's write.
+		// The write needs no version: a concurrent change conflicts on the record of subscriptions.
 		row := store.Row[channel]{Key: change.of.id, Value: change.of.channel, Version: store.AnyVersion}
 		remove := change.action == audit.ChannelRemoved
 		all = slices.DeleteFunc(slices.Clone(all), func(other store.Row[channel]) bool { return other.Key == row.Key })
 		write := channelTable.Delete(row)
 		if !remove {
-			all, write = append(all, row), channelTable.Put(row)
+			all = append(all, row)
+			write = channelTable.Put(row)
 		}
 		wanted := events.Subscriptions{}
 		for _, c := range all {

@@ -27,8 +27,6 @@ const (
 const (
 	defaultLimit = 50
 	maxLimit     = 200
-	// testsPerHour bounds what anyone but an admin can send at will.
-	testsPerHour = 20
 )
 
 func statuses() []Status { return []Status{Pending, Delivered, Dead} }
@@ -118,7 +116,7 @@ func (s *Service) Deliveries(ctx context.Context, caller access.Caller, f Delive
 // chosen returns the channels that a filter selects.
 func (s *Service) chosen(ctx context.Context, caller access.Caller, f DeliveryFilter) ([]listener, error) {
 	if f.Channel == "" {
-		return s.openChannels(ctx, caller, f.Workspace)
+		return s.manageableChannels(ctx, caller, f.Workspace)
 	}
 	l, err := s.find(ctx, caller, f.Channel)
 	if err != nil || f.Workspace != "" && l.Workspace != f.Workspace {
@@ -211,127 +209,4 @@ func (s *Service) findDelivery(ctx context.Context, caller access.Caller, id str
 		}
 	}
 	return storedDelivery{}, missing
-}
-
-// Replay puts a dead delivery back in its queue, under the same id, or ends
-// the wait of a pending one that has failed.
-func (s *Service) Replay(ctx context.Context, caller access.Caller, id string) (Delivery, error) {
-	var replayed Delivery
-	err := store.Retry(ctx, func() error {
-		f, err := s.findDelivery(ctx, caller, id)
-		if err != nil {
-			return err
-		}
-		var writes []store.RecordWrite
-		switch {
-		case f.status == Delivered:
-			return fault.New(fault.Conflict, "the message has arrived, so it is not sent again")
-		case f.status == Dead:
-			f.Row, writes = s.requeue(f.Row)
-		case f.Value.Attempts > 0:
-			f.Value.Due = s.now()
-			writes = append(writes, queueTable.Put(f.Row))
-		}
-		if err := s.commit(ctx, writes...); err != nil {
-			return fmt.Errorf("queueing delivery %s again: %w", id, err)
-		}
-		f.status = Pending
-		replayed = f.view(s.now())
-		return nil
-	})
-	return replayed, err
-}
-
-// requeue returns a dead delivery as a pending one, and the writes that move it into the queue.
-func (s *Service) requeue(dead store.Row[delivery]) (store.Row[delivery], []store.RecordWrite) {
-	row := store.Row[delivery]{Key: dead.Key, Value: dead.Value}
-	row.Value.Attempts, row.Value.Due = 0, s.now()
-	return row, []store.RecordWrite{deadTable.Delete(dead), queueTable.Put(row)}
-}
-
-// ReplayDead replays all of a channel's dead deliveries but its tests, and returns how many.
-func (s *Service) ReplayDead(ctx context.Context, caller access.Caller, ref string) (int, error) {
-	l, err := s.find(ctx, caller, ref)
-	if err != nil {
-		return 0, err
-	}
-	replayed := 0
-	rest := store.RecordRange{Prefix: l.id + "-", Limit: batchSize}
-	for more := true; more; {
-		err := store.Retry(ctx, func() error {
-			rows, err := deadTable.List(ctx, s.store, rest)
-			if err != nil {
-				return err
-			}
-			var writes []store.RecordWrite
-			count := 0
-			for _, row := range rows {
-				if row.Live(s.now()) && row.Value.Type != testType && l.mayKnow(&row.Value) {
-					_, move := s.requeue(row)
-					writes = append(writes, move...)
-					count++
-				}
-			}
-			if err := s.commit(ctx, writes...); err != nil {
-				return err
-			}
-			replayed += count
-			more = len(rows) == batchSize
-			if more {
-				rest.After = rows[len(rows)-1].Key
-			}
-			return nil
-		})
-		if err != nil {
-			return replayed, fmt.Errorf("queueing the dead deliveries of channel %s again: %w", l.id, err)
-		}
-	}
-	return replayed, nil
-}
-
-// Test sends a message through a channel at once, even in its quiet hours, and
-// returns what became of it. A test that fails is dead after its one attempt.
-func (s *Service) Test(ctx context.Context, caller access.Caller, ref string) (Delivery, error) {
-	l, err := s.find(ctx, caller, ref)
-	if err != nil {
-		return Delivery{}, err
-	}
-	if !l.active() {
-		return Delivery{}, fault.New(fault.Conflict, "the channel sends nothing, because its owner is now a guest")
-	}
-	if !caller.Can(access.SkipLimits) {
-		if err := s.countTest(ctx, caller.Name); err != nil {
-			return Delivery{}, err
-		}
-	}
-	row := newDelivery(l.id, newSerial(s.now()), testType, s.now())
-	o := outcome{row: row, status: Delivered, inbox: l.Kind == Inbox}
-	o.row.Value.Sealed = true
-	o.row.Value.Detail = fmt.Sprintf("This channel works. Its messages come from %s.", s.config.Domains.Base)
-	m, err := s.compose(ctx, &l, o.row, 0)
-	if err != nil {
-		return Delivery{}, err
-	}
-	if o.row.Value.recordAttempt(s.send(ctx, &l, m), s.now()) != Delivered {
-		o.status = Dead
-	}
-	if err := s.commit(ctx, o.finish()...); err != nil {
-		return Delivery{}, fmt.Errorf("saving the result of the test: %w", err)
-	}
-	return storedDelivery{o.row, o.status, &l}.view(s.now()), nil
-}
-
-func (s *Service) countTest(ctx context.Context, owner store.Owner) error {
-	_, err := testTable.Update(ctx, s.store, string(owner), func(row *store.Row[int]) error {
-		if now := s.now(); !row.Live(now) {
-			row.Value, row.Expires = 0, now.Add(time.Hour)
-		} else if row.Value >= testsPerHour {
-			refused := fault.New(fault.RateLimited, "an account may send %d tests an hour; try again later", testsPerHour)
-			refused.RetryAfter = row.Expires.Sub(now)
-			return refused
-		}
-		row.Value++
-		return nil
-	})
-	return err
 }

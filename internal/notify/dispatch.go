@@ -71,7 +71,7 @@ func (w *deliveryWorker) dispatch(ctx context.Context) (more bool, err error) {
 		for t, b := range bursts {
 			heard := l.heard(&b.Event)
 			if l.hears(t) && !heard.empty() {
-				row := w.openDelivery(queue, rateKey{l.id, t}, b, allowanceFull)
+				row := w.unsealedDelivery(queue, rateKey{l.id, t}, b, allowanceFull)
 				row.Value.CoveredBy = stillCovering(row, l.coveredBy(listeners, t))
 				row.Value.gather(heard, b.bulk, w.now())
 				writes = append(writes, queueTable.Put(row))
@@ -85,9 +85,9 @@ func (w *deliveryWorker) dispatch(ctx context.Context) (more bool, err error) {
 	return len(pending) == batchSize, nil
 }
 
-// openDelivery returns the channel's delivery of that type that is not sealed yet.
+// unsealedDelivery returns the channel's delivery of that type that is not sealed yet.
 // Failing that it returns a new one, and counts it against the rate limit in allowanceFull.
-func (w *deliveryWorker) openDelivery(queue []store.Row[delivery], to rateKey, b *burst, allowanceFull map[rateKey]time.Time) store.Row[delivery] {
+func (w *deliveryWorker) unsealedDelivery(queue []store.Row[delivery], to rateKey, b *burst, allowanceFull map[rateKey]time.Time) store.Row[delivery] {
 	for _, row := range queue {
 		if row.Value.Type == to.event && !row.Value.Sealed {
 			return row

@@ -15,9 +15,11 @@ import (
 // that began before the subscription add nothing to the index, and must end first.
 const indexDelay = time.Second
 
-// findExpired looks at the first entry of the index, and reads on only if that
-// is due. An entry is deleted in the commit that stores its event, so a link is
-// told of once, whichever node finds it and however often hop restarts.
+// findExpired stores an event for the links that have expired. It reads a whole batch
+// of the index only if the first entry is due.
+//
+// An entry is deleted in the commit that stores its event, so a link is
+// announced once, whichever node finds it and however often hop restarts.
 func (s *Service) findExpired(ctx context.Context) error {
 	if done, err := s.indexExpiries(ctx); !done {
 		return err

@@ -41,7 +41,7 @@ func (s *Service) inboxes(ctx context.Context, caller access.Caller) ([]listener
 	listeners, err := s.listeners(ctx, func(c *channel) bool {
 		return c.Kind == Inbox && (c.Owner == caller.Name || c.Owner == access.LocalOwner)
 	})
-	return slices.DeleteFunc(listeners, func(l listener) bool { return !l.openTo(caller) }), err
+	return slices.DeleteFunc(listeners, func(l listener) bool { return !l.manageableBy(caller) }), err
 }
 
 // HasInbox reports whether any channel fills the caller's inbox.
@@ -66,9 +66,9 @@ func (l *listener) coveredBy(others []listener, t events.Type) (ids []string) {
 func (l *listener) precedes(other *listener) bool {
 	switch {
 	case l.Owner != other.Owner:
-		return other.Owner == access.LocalOwner && l.hearsOthers()
-	case l.hearsOthers() != other.hearsOthers():
-		return l.hearsOthers()
+		return other.Owner == access.LocalOwner && l.readsAllLinks()
+	case l.readsAllLinks() != other.readsAllLinks():
+		return l.readsAllLinks()
 	case (l.Quiet == "") != (other.Quiet == ""):
 		return l.Quiet == ""
 	}
@@ -88,7 +88,7 @@ func (s *Service) shows(ctx context.Context, inboxes []listener, l *listener, ro
 		return false, nil
 	}
 	named := l.known(d).Named
-	if l.hearsOthers() || d.Summary != nil || len(named) == 0 || len(named) >= events.MaxNamed {
+	if l.readsAllLinks() || d.Summary != nil || len(named) == 0 || len(named) >= events.MaxNamed {
 		return true, nil
 	}
 	// All of its links may have gone to other owners or workspaces.

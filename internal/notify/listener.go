@@ -33,11 +33,11 @@ func (l *listener) hears(t events.Type) bool {
 	return l.active() && slices.Contains(l.Events, t) && (!t.AdminOnly() || l.as.Can(access.HearSystemEvents))
 }
 
-// hearsOwn reports whether the listener may know of its owner's personal links.
-func (l *listener) hearsOwn() bool { return l.as.CanOn(access.ReadLinks, access.OwnedBy(l.Owner)) }
+// readsOwnLinks reports whether the listener may know of its owner's personal links.
+func (l *listener) readsOwnLinks() bool { return l.as.CanOn(access.ReadLinks, access.OwnedBy(l.Owner)) }
 
-// hearsOthers reports whether the listener may know of everyone's links.
-func (l *listener) hearsOthers() bool { return l.as.CanOnAll(access.ReadLinks) }
+// readsAllLinks reports whether the listener may know of everyone's links.
+func (l *listener) readsAllLinks() bool { return l.as.CanOnAll(access.ReadLinks) }
 
 // reads reports whether the listener may know of a workspace's links.
 func (l *listener) reads(workspace store.Workspace) bool {

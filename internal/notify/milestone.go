@@ -44,7 +44,7 @@ func (s *Service) findMilestones(ctx context.Context) error {
 		popular = append(popular, slices.DeleteFunc(tallies, func(t store.Tally) bool { return t.Clicks < firstMilestone })...)
 	}
 	// The totals may include flushes that came since, so the gains are read again. At worst
-	// a milestone is then found twice, and its record in onceTable stops the second event.
+	// a milestone is then found twice, and its record in sentTable stops the second event.
 	_, gains, err = s.flushed(ctx)
 	if err != nil {
 		return err
@@ -57,7 +57,7 @@ func (s *Service) findMilestones(ctx context.Context) error {
 			continue
 		}
 		key := fmt.Sprintf("%s/%s/%d", e.Type, t.Link, reached)
-		marker, err := onceTable.Get(ctx, s.store, key)
+		marker, err := sentTable.Get(ctx, s.store, key)
 		if err != nil {
 			return fmt.Errorf("checking whether a milestone was sent: %w", err)
 		}
@@ -67,7 +67,7 @@ func (s *Service) findMilestones(ctx context.Context) error {
 		}
 		if err == nil && marker.Version == store.Absent {
 			e.Include(&l, reached)
-			change.Records = append(change.Records, markOnce(key, s.now().Add(24*time.Hour)))
+			change.Records = append(change.Records, markSent(key, s.now().Add(24*time.Hour)))
 		}
 	}
 	for _, row := range flushes {

@@ -21,8 +21,8 @@ var (
 	deadTable      = store.Table[delivery]{Kind: "delivery-dead"}
 	unreadTable    = store.Table[unreadMark]{Kind: "delivery-unread"} // by the delivery's id
 
-	// onceTable remembers for a while what must not be told twice.
-	onceTable  = store.Table[struct{}]{Kind: "notify-once"}
+	// sentTable remembers for a while the alerts, milestones and summaries that must not be sent twice.
+	sentTable  = store.Table[struct{}]{Kind: "notify-once"}
 	indexTable = store.Table[indexing]{Kind: "notify-index"} // by event type
 	testTable  = store.Table[int]{Kind: "notify-tests"}      // by who sent them
 )
@@ -33,7 +33,7 @@ const retention = 30 * 24 * time.Hour
 type channel struct {
 	// Owner made the channel. A workspace's channel does not depend on its owner.
 	Owner store.Owner `json:"owner"`
-	// Account tells the owner from a later account of the same name.
+	// Account is the owner's id. A later account of the same name has another.
 	Account string `json:"account"`
 	// Role is the one in which the owner last saved the channel.
 	Role      access.Role   `json:"role"`
@@ -50,7 +50,7 @@ type channel struct {
 
 	// Workspace is empty for a personal channel. Only those have an Account and a Role.
 	Workspace store.Workspace `json:"workspace,omitempty"`
-	// WorkspaceSince tells the workspace from a later one of the same name.
+	// WorkspaceSince is when the workspace was added. A later one of the same name has another time.
 	WorkspaceSince time.Time `json:"workspaceSince,omitzero"`
 	// AdminTarget marks a workspace's channel whose URL an admin entered, and which may so reach a private address.
 	AdminTarget bool `json:"adminTarget,omitempty"`
@@ -75,8 +75,8 @@ type delivery struct {
 	// CoveredBy lists the other inbox channels that got the same events. See listener.coveredBy.
 	CoveredBy []string `json:"coveredBy,omitempty"`
 
-	// Sealed is stored before the first attempt. No event joins afterwards, or a
-	// receiver that knows the id would drop it.
+	// Sealed is stored before the first attempt. No event is added afterwards, because
+	// a receiver that has seen the id would drop the message, and so miss that event.
 	Sealed bool `json:"sealed,omitempty"`
 	// Bulk marks the digest of an import or of large batches.
 	Bulk bool `json:"bulk,omitempty"`
@@ -103,7 +103,7 @@ type unreadMark struct {
 	CoveredBy []string `json:"coveredBy,omitempty"`
 }
 
-// indexing is how far the links from before a subscription have been entered in events.Expiries.
+// indexing is the progress of adding the links that are older than a subscription to events.Expiries.
 type indexing struct {
 	Since time.Time    `json:"since"`
 	After store.LinkID `json:"after"`
@@ -151,7 +151,7 @@ func tableOf(status Status) store.Table[delivery] {
 	return queueTable
 }
 
-// markOnce returns the write that fails if the same key was written within its life.
-func markOnce(key string, expires time.Time) store.RecordWrite {
-	return onceTable.Put(store.Row[struct{}]{Key: key, Expires: expires})
+// markSent returns the write of a key in sentTable. Its commit conflicts if the key is there already.
+func markSent(key string, expires time.Time) store.RecordWrite {
+	return sentTable.Put(store.Row[struct{}]{Key: key, Expires: expires})
 }

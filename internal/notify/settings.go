@@ -100,7 +100,7 @@ func (s *Service) apply(c *listener, in Settings) (made string, err error) {
 	}
 	if target := strings.TrimSpace(in.Target); target != c.Target || target == "" {
 		if c.Workspace != "" && c.sendsSecret() && in.Secret == nil && originOf(target) != originOf(c.Target) {
-			// Or one manager could have the token that another entered sent to a server of their own.
+			// Otherwise a manager could learn another manager's token, by having it sent to their own server.
 			return "", invalid("secret", "enter the token again, because the URL leads to another server")
 		}
 		c.Target, targetErr = checkTarget(c.Kind, target, c.mayReachPrivate())

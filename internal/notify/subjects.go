@@ -40,10 +40,10 @@ func (s *subjects) addIn(workspace store.Workspace, more events.Group) {
 // heard returns the links of an event that the listener is told of. In a workspace,
 // these are the links that its owner made, or all of them for a manager.
 func (l *listener) heard(e *events.Event) (s subjects) {
-	if l.hearsOwn() {
+	if l.readsOwnLinks() {
 		s.Own = e.Owners[l.Owner]
 	}
-	if l.hearsOthers() {
+	if l.readsAllLinks() {
 		for owner, g := range e.Owners {
 			if owner != l.Owner {
 				s.Others.Add(g)
@@ -54,7 +54,7 @@ func (l *listener) heard(e *events.Event) (s subjects) {
 		if !l.reads(workspace) {
 			continue
 		}
-		all := l.Workspace != "" || l.hearsOthers() || l.as.CanOn(access.ManageChannels, access.In(workspace))
+		all := l.Workspace != "" || l.readsAllLinks() || l.as.CanOn(access.ManageChannels, access.In(workspace))
 		for owner, g := range owners {
 			if all || owner == l.Owner {
 				s.addIn(workspace, g)
@@ -71,10 +71,10 @@ func (l *listener) known(d *delivery) (known events.Group) {
 		known.Count += g.Count
 		known.Named = append(known.Named, g.Named...)
 	}
-	if l.hearsOwn() {
+	if l.readsOwnLinks() {
 		include(d.Own)
 	}
-	if l.hearsOthers() {
+	if l.readsAllLinks() {
 		include(d.Others)
 	}
 	for _, workspace := range slices.Sorted(maps.Keys(d.Workspaces)) {

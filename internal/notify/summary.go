@@ -67,7 +67,7 @@ func (s *Service) summarize(ctx context.Context) error {
 func (s *Service) summarizeFor(ctx context.Context, l *listener, row store.Row[delivery]) error {
 	due := lastSummary(s.now().In(l.zone()))
 	key := fmt.Sprintf("%s/%s/%s", events.WeeklySummary, l.id, day(due))
-	marker, err := onceTable.Get(ctx, s.store, key)
+	marker, err := sentTable.Get(ctx, s.store, key)
 	if err != nil {
 		return fmt.Errorf("checking whether a summary was sent: %w", err)
 	}
@@ -94,10 +94,10 @@ func (s *Service) summarizeFor(ctx context.Context, l *listener, row store.Row[d
 	switch {
 	case l.Workspace != "":
 		d.addIn(l.Workspace, group)
-	case l.hearsOthers():
+	case l.readsAllLinks():
 		d.Others = group
 	default:
 		d.Own, d.Summed = group, l.as.ScopeOf(access.ReadLinks).Workspaces
 	}
-	return s.commit(ctx, markOnce(key, due.AddDate(0, 0, 9)), queueTable.Put(row))
+	return s.commit(ctx, markSent(key, due.AddDate(0, 0, 9)), queueTable.Put(row))
 }

@@ -102,7 +102,7 @@ func (w *deliveryWorker) round(ctx context.Context) error {
 // startSends starts what was due when the round began. A delivery that fell due
 // since may have more events waiting for it.
 func (w *deliveryWorker) startSends(ctx context.Context, now time.Time) error {
-	// Taken before the queues are read, or a send that ends in between would be repeated.
+	// These are copied before the queues are read. Otherwise a send that ends in between would be repeated.
 	w.mu.Lock()
 	busy, unsaved := maps.Clone(w.busy), maps.Clone(w.unsaved)
 	w.mu.Unlock()

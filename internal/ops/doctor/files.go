@@ -34,6 +34,9 @@ const (
 	fullDisk = 128 << 20
 )
 
+// DiskIsLow reports whether a disk has so few bytes free that its operator should be warned.
+func DiskIsLow(free, total uint64) bool { return free < min(lowDisk, total/4) }
+
 func (f *Files) checkDisk() Finding {
 	const c = check("disk")
 	if err := localpath.Check(f.Data); err != nil {
@@ -48,7 +51,7 @@ func (f *Files) checkDisk() Finding {
 		return c.result(Skipped, "The free space is not known: %v", err)
 	}
 	finding := c.result(OK, "%s of %s is free.", humanize.IBytes(free), humanize.IBytes(total))
-	if free >= min(lowDisk, total/4) {
+	if !DiskIsLow(free, total) {
 		return finding
 	}
 	finding.Status = Warning
