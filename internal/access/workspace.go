@@ -60,6 +60,9 @@ type Grant struct {
 	Scope TokenScope
 }
 
+// Grant returns the grant under which the caller acts.
+func (c Caller) Grant() Grant { return Grant{Role: c.Role, Workspace: c.Confined, Scope: c.Scope} }
+
 // Acting returns the caller that an account is under a grant, given the
 // workspaces that are open to all members. It is false if the account's present
 // role leaves the grant no role to act in.

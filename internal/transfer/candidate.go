@@ -25,17 +25,17 @@ type candidate struct {
 	totals totals
 	// own is set for a link that hop exported.
 	own bool
-	// lostPassword means that the link is disabled for want of its password.
+	// lostPassword means that the link is disabled because the file lacks its password.
 	lostPassword bool
 	lostRules    bool
 	// lostQuarantine means that the link is disabled, in place of a quarantine that an editor may not impose.
 	lostQuarantine bool
-	// statesHolder is set if the file knows of workspaces, so that a link without one is personal.
-	statesHolder bool
+	// namesWorkspaces is set if the file has a place for workspaces. A link without one is then personal.
+	namesWorkspaces bool
 }
 
-// closeIfHashOmitted disables a link that was exported without its password.
-func (c *candidate) closeIfHashOmitted() {
+// disableIfHashOmitted disables a link that was exported without its password.
+func (c *candidate) disableIfHashOmitted() {
 	if c.link.PasswordHash == omittedHash && c.link.State == store.Active {
 		c.link.State = store.Disabled
 		c.lostPassword = true
@@ -86,13 +86,14 @@ func (c *candidate) firstCode() string {
 	return c.codes[0].Text
 }
 
-// fromRow reads any row but an entry. A short URL loses the base URL's sub-path.
+// fromRow reads a row of any file but hop's own JSON Lines. The base URL's sub-path
+// is removed from a short URL.
 func fromRow(row *source.Row, base domains.Base) candidate {
 	c := candidate{
 		at: row.At, size: row.Size, err: row.Err, host: row.Host, own: row.Own != nil,
 		lostRules: row.HadRules, totals: totals{Clicks: row.Clicks},
 		link: store.Link{
-			URL: row.URL, Title: row.Title, Tags: row.Tags, CreatedAt: since1970(row.CreatedAt), UpdatedAt: since1970(row.UpdatedAt),
+			URL: row.URL, Title: row.Title, Tags: row.Tags, CreatedAt: dropEpochDate(row.CreatedAt), UpdatedAt: dropEpochDate(row.UpdatedAt),
 			Options: store.Options{
 				StartsAt: row.StartsAt, ExpiresAt: row.ExpiresAt, MaxClicks: row.MaxClicks,
 				ForwardQuery: row.ForwardQuery, ForwardPath: row.ForwardPath,
@@ -121,12 +122,12 @@ func fromRow(row *source.Row, base domains.Base) candidate {
 		c.link.State = store.Disabled
 		c.lostPassword = true
 	}
-	c.closeIfHashOmitted()
+	c.disableIfHashOmitted()
 	return c
 }
 
-// since1970 returns the zero time for a date up to 1970, which databases write in place of no date.
-func since1970(t time.Time) time.Time {
+// dropEpochDate returns the zero time for a date up to 1970, which databases write in place of no date.
+func dropEpochDate(t time.Time) time.Time {
 	if t.Unix() <= 0 {
 		return time.Time{}
 	}
@@ -135,7 +136,7 @@ func since1970(t time.Time) time.Time {
 
 // fromEntry reads a line of the type "link".
 func fromEntry(row *source.Row, header *exportHeader) candidate {
-	c := candidate{at: row.At, size: row.Size, own: true, statesHolder: header.Version >= workspacesVersion}
+	c := candidate{at: row.At, size: row.Size, own: true, namesWorkspaces: header.Version >= workspacesVersion}
 	entry, err := decode[linkEntry](row.Entry)
 	c.codes = oldCodes(entry.Domain, header.folder, entry.Codes)
 	if err != nil {
@@ -145,7 +146,7 @@ func fromEntry(row *source.Row, header *exportHeader) candidate {
 	c.link, c.err = entry.link()
 	c.link.Domain, c.link.Codes = "", nil
 	c.totals = entry.totals
-	c.closeIfHashOmitted()
+	c.disableIfHashOmitted()
 	return c
 }
 

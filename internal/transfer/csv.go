@@ -16,8 +16,8 @@ import (
 	"hop/store"
 )
 
-// The last column holds, as JSON, what the others do not show. It repeats the
-// guards, so that no single lost cell opens a link.
+// The last column holds, as JSON, what the others do not show. It repeats a link's
+// restrictions, such as its expiry, so that one emptied cell does not lift them.
 var csvHeader = []string{
 	"code", "domain", "shortUrl", "url", "title", "tags", "status", "protected", "owner", "createdAt", "expiresAt", "maxClicks", "clicks", "hop",
 }
@@ -95,7 +95,7 @@ func compactJSON[T linkEntry | []string](value T) string {
 func restoreCSV(c *candidate, row *source.Row) error {
 	l := &c.link
 	l.Owner, l.Workspace = store.Owner(row.Own.Owner), store.Workspace(row.Own.Workspace)
-	c.statesHolder = row.Own.HasWorkspaces
+	c.namesWorkspaces = row.Own.HasWorkspaces
 	status := store.Status(row.Own.Status)
 	if row.Own.Rest != "" {
 		rest, err := decode[linkEntry]([]byte(row.Own.Rest))

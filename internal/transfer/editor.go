@@ -9,8 +9,8 @@ import (
 	"hop/store"
 )
 
-// An editor's file is not trusted as an admin's is. Package links decides on its owners,
-// codes and rate limits, and this file on the rest of what an editor could not have made by hand.
+// An editor's file is not trusted as an admin's is. Package links checks its owners, codes and
+// rate limits. This file removes whatever else an editor could not have made by hand.
 
 // maxEditorCount bounds each count in an editor's file. The counts join the
 // site's totals, which must not overflow.
@@ -30,7 +30,7 @@ func (im *importer) restrict(c *candidate) error {
 	// A costly hash would hold up everyone's sign-ins whenever a visitor tried a password.
 	if l.PasswordHash != "" && !password.HasUsualCost(l.PasswordHash) {
 		l.PasswordHash = omittedHash
-		c.closeIfHashOmitted()
+		c.disableIfHashOmitted()
 	}
 	if l.Quarantined && l.State == store.Active {
 		l.State = store.Disabled

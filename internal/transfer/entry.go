@@ -239,7 +239,7 @@ func typeOf(line []byte) (entryType, error) {
 	return entry.Type, nil
 }
 
-// decode refuses a field that it does not know, which could be a guard.
+// decode refuses a field that it does not know, because that field may restrict who can follow a link.
 func decode[T any](line []byte) (entry T, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.DisallowUnknownFields()
@@ -249,8 +249,8 @@ func decode[T any](line []byte) (entry T, err error) {
 	return entry, err
 }
 
-// checkFrame returns an export's first line, if the export is whole and of a known version.
-func checkFrame(f *source.File) (exportHeader, error) {
+// readHeader returns an export's first line, if the export is whole and of a known version.
+func readHeader(f *source.File) (exportHeader, error) {
 	var header exportHeader
 	if err := json.Unmarshal(f.First, &header.exportEntry); err != nil {
 		return header, fault.New(fault.Invalid, "the export's first line cannot be read (%v); an export must stay as it was written, with an object on each line", err)

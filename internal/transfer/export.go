@@ -77,8 +77,8 @@ func (s *Service) Export(ctx context.Context, caller access.Caller, w io.Writer,
 	return out.Flush()
 }
 
-// prepare does all that comes before the first byte. A store that takes no writes
-// is a good reason to leave, so an admin's export then goes ahead unrecorded.
+// prepare does all that comes before the first byte. If the store takes no writes, an
+// admin's export goes ahead without an audit entry, so that the links can still be rescued.
 func (x *exporter) prepare(ctx context.Context, format Format) error {
 	all, err := x.cfg.Accounts.Workspaces(ctx, x.caller)
 	if err != nil {

@@ -15,19 +15,6 @@ import (
 	"hop/store"
 )
 
-// ImportReport is what an import did, or in a dry run would do.
-type ImportReport struct {
-	Format  string `json:"format" doc:"What the file was recognised as, such as bitly-csv"`
-	DryRun  bool   `json:"dryRun"`
-	Created int    `json:"created"`
-	Present int    `json:"present" doc:"Rows whose codes lead to their destination already"`
-	Refused int    `json:"refused"`
-	// Notes say what did not carry over.
-	Notes []string `json:"notes" doc:"What did not carry over"`
-	// Refusals lists the first MaxListed.
-	Refusals []Problem `json:"refusals"`
-}
-
 // A batch is one commit. It ends when it reaches either limit.
 const (
 	batchRows  = 1000
@@ -55,16 +42,16 @@ type importer struct {
 
 	// logEntry is the import's entry in the audit log. It goes into the commit of the first links.
 	logEntry audit.Running
-	// loggedIn is the change that logEntry was last added to.
-	loggedIn *store.Change
+	// changeWithEntry is the change that logEntry was last added to.
+	changeWithEntry *store.Change
 
 	// header is the first line of hop's own export.
 	header exportHeader
-	// workspaces says of each workspace that the file names why it cannot be used, or nil.
+	// workspaces holds each workspace that the file names, with the reason if it cannot be used.
 	workspaces map[store.Workspace]error
 	// newWorkspaces are those that were added, or that a dry run would have added.
 	newWorkspaces []string
-	// firstMoved is the first of the movedPaths codes whose old short URL has another path than the new one.
+	// movedPaths counts the codes whose old short URL has another path than the new one, and firstMoved is the first.
 	firstMoved oldCode
 	movedPaths int
 
@@ -292,7 +279,7 @@ func (im *importer) createLinks(ctx context.Context) error {
 					im.attach(p, id, change)
 				}
 			}
-			rows = append(rows, links.Imported{Link: l, KeepHolder: p.statesHolder && im.workspace == "", Attach: attach})
+			rows = append(rows, links.Imported{Link: l, KeepHolder: p.namesWorkspaces && im.workspace == "", Attach: attach})
 		}
 	}
 	var results []links.ImportResult
@@ -315,8 +302,8 @@ func (im *importer) createLinks(ctx context.Context) error {
 
 // logStart adds the import's entry in the audit log to a change, once, unless an earlier batch has stored it.
 func (im *importer) logStart(change *store.Change) {
-	if im.report.Created == 0 && change != im.loggedIn {
-		im.loggedIn = change
+	if im.report.Created == 0 && change != im.changeWithEntry {
+		im.changeWithEntry = change
 		change.Records = append(change.Records, im.logEntry.Writes(im.report.Format+": begun, and not finished")...)
 	}
 }
@@ -335,48 +322,6 @@ func (im *importer) attach(p *pending, id store.LinkID, change *store.Change) {
 	if p.hasHistory {
 		change.Records = append(change.Records, newBacklog(id.String()))
 	}
-}
-
-// count adds a row to the report. One that lost any of its codes counts as refused.
-func (im *importer) count(p *pending) error {
-	if p.counted {
-		return nil
-	}
-	p.counted = true
-	err := p.err
-	var created, kept bool
-	for _, result := range p.results {
-		if result.Err != nil {
-			err = cmp.Or[error](err, result.Err)
-		}
-		created = created || result.Outcome == links.Created
-		kept = kept || result.Outcome != links.Refused
-	}
-	if created && len(p.codes) == 0 {
-		im.newCodes++
-	}
-	if created && p.lostPassword {
-		im.lostPasswords++
-	}
-	if created && p.lostRules {
-		im.lostRules++
-	}
-	if created && p.lostQuarantine {
-		im.lostQuarantines++
-	}
-	switch {
-	case err != nil:
-		if kept {
-			err = fmt.Errorf("%w; the row's other codes work", err)
-		}
-		im.report.Refused++
-		return im.opts.problem(&im.report.Refusals, p.at, p.firstCode(), err.Error())
-	case created:
-		im.report.Created++
-	default:
-		im.report.Present++
-	}
-	return nil
 }
 
 func (im *importer) addHistory(ctx context.Context, p *pending) error {

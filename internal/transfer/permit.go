@@ -54,8 +54,7 @@ func (p *permit) recheck(ctx context.Context) error {
 	if !p.byEditor() {
 		return nil
 	}
-	grant := access.Grant{Role: p.caller.Role, Workspace: p.caller.Confined, Scope: p.caller.Scope}
-	now, err := p.accounts.CallerOf(ctx, p.caller.Name, p.accountID, grant)
+	now, err := p.accounts.CallerOf(ctx, p.caller.Name, p.accountID, p.caller.Grant())
 	if err != nil {
 		return fmt.Errorf("reading the account %q: %w", p.caller.Name, err)
 	}

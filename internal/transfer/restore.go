@@ -47,7 +47,7 @@ func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
 // takes the export's own, which also count purged links. Any other store may
 // have some of those clicks already, so it gains just those of the links created.
 func (im *importer) beginExport(ctx context.Context) error {
-	header, err := checkFrame(im.file)
+	header, err := readHeader(im.file)
 	im.header = header
 	if err != nil || im.opts.DryRun || im.byEditor() || header.Workspace != "" {
 		return err

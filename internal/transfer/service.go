@@ -160,7 +160,7 @@ func (s *Service) open(ctx context.Context, in Input, o *Options) (*source.File,
 	if err != nil || file.Format != source.OwnFormat {
 		return file, err
 	}
-	if _, err := checkFrame(file); err != nil {
+	if _, err := readHeader(file); err != nil {
 		file.Close()
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func (s *Service) Verify(ctx context.Context, caller access.Caller, in Input, op
 	v := verifier{Service: s, permit: granted, opts: &opts, report: VerifyReport{Format: file.Format, Failures: []Problem{}}}
 	var header exportHeader
 	if file.Format == source.OwnFormat {
-		header, err = checkFrame(file)
+		header, err = readHeader(file)
 		if err != nil {
 			return VerifyReport{}, err
 		}

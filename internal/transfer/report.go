@@ -1,12 +1,70 @@
 package transfer
 
 import (
-	"fmt"
 	"strings"
 
+	"cmp"
+	"fmt"
+
+	"hop/internal/links"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/text"
 )
+
+// ImportReport is what an import did, or in a dry run would do.
+type ImportReport struct {
+	Format  string `json:"format" doc:"What the file was recognised as, such as bitly-csv"`
+	DryRun  bool   `json:"dryRun"`
+	Created int    `json:"created"`
+	Present int    `json:"present" doc:"Rows whose codes lead to their destination already"`
+	Refused int    `json:"refused"`
+	// Notes say what did not carry over.
+	Notes []string `json:"notes" doc:"What did not carry over"`
+	// Refusals lists the first MaxListed.
+	Refusals []Problem `json:"refusals"`
+}
+
+// count adds a row to the report. One that lost any of its codes counts as refused.
+func (im *importer) count(p *pending) error {
+	if p.counted {
+		return nil
+	}
+	p.counted = true
+	err := p.err
+	var created, kept bool
+	for _, result := range p.results {
+		if result.Err != nil {
+			err = cmp.Or[error](err, result.Err)
+		}
+		created = created || result.Outcome == links.Created
+		kept = kept || result.Outcome != links.Refused
+	}
+	if created && len(p.codes) == 0 {
+		im.newCodes++
+	}
+	if created && p.lostPassword {
+		im.lostPasswords++
+	}
+	if created && p.lostRules {
+		im.lostRules++
+	}
+	if created && p.lostQuarantine {
+		im.lostQuarantines++
+	}
+	switch {
+	case err != nil:
+		if kept {
+			err = fmt.Errorf("%w; the row's other codes work", err)
+		}
+		im.report.Refused++
+		return im.opts.problem(&im.report.Refusals, p.at, p.firstCode(), err.Error())
+	case created:
+		im.report.Created++
+	default:
+		im.report.Present++
+	}
+	return nil
+}
 
 // addNotes tells in the report what did not carry over as it was.
 func (im *importer) addNotes() {
