@@ -36,8 +36,8 @@ type failureCount struct {
 
 // The keys, in Limiter.failures, of all of this node's failures and of those
 // that it could not store.
-func (t failureCount) localKey() uint64   { return hashText(0, t.name) }
-func (t failureCount) unsavedKey() uint64 { return hashText(1, t.name) }
+func (c failureCount) localKey() uint64   { return hashText(0, c.name) }
+func (c failureCount) unsavedKey() uint64 { return hashText(1, c.name) }
 
 // Attempt calls try, which checks a password, unless too many attempts on the
 // subject have failed: then it returns fault.RateLimited. Otherwise it returns
@@ -70,8 +70,8 @@ func (l *Limiter) failureCounts(on Action, s *subject) []failureCount {
 		groups = slices.Concat(groups, rules.signIn)
 	}
 	var counts []failureCount
-	for _, f := range groups {
-		rule := f.pick(s)
+	for _, group := range groups {
+		rule := group.pick(s)
 		if rule == nil {
 			continue
 		}
@@ -94,7 +94,7 @@ func (l *Limiter) attempt(ctx context.Context, on Action, addr netip.Addr, name 
 	}
 	defer unlockAddress()
 
-	s := subject{user: store.Fold(norm.NFC.String(strings.TrimSpace(name))), addr: plain(addr)}
+	s := subject{user: store.Fold(norm.NFC.String(strings.TrimSpace(name))), addr: bareAddr(addr)}
 	counts := l.failureCounts(on, &s)
 	if len(counts) == 0 {
 		return try(), nil
@@ -119,10 +119,10 @@ func (l *Limiter) attempt(ctx context.Context, on Action, addr netip.Addr, name 
 	}
 	l.failures.mu.Lock()
 	defer l.failures.mu.Unlock()
-	for _, t := range counts {
-		l.failures.spend(t.localKey(), now.UnixNano(), 1, t.window)
+	for _, c := range counts {
+		l.failures.spend(c.localKey(), now.UnixNano(), 1, c.window)
 		if !stored {
-			l.failures.spend(t.unsavedKey(), now.UnixNano(), 1, t.window)
+			l.failures.spend(c.unsavedKey(), now.UnixNano(), 1, c.window)
 		}
 	}
 	return false, nil
@@ -162,8 +162,8 @@ func (l *Limiter) reserve(ctx context.Context, counts []failureCount, now time.T
 	return err == nil, nil
 }
 
-func (t failureCount) recent(failures []int64, now time.Time) []int64 {
-	first, _ := slices.BinarySearch(failures, now.Add(-t.window).UnixMilli()+1)
+func (c failureCount) recent(failures []int64, now time.Time) []int64 {
+	first, _ := slices.BinarySearch(failures, now.Add(-c.window).UnixMilli()+1)
 	return failures[first:]
 }
 
@@ -173,25 +173,25 @@ func (l *Limiter) refusalFor(counts []failureCount, rows []store.Row[attempts], 
 	l.failures.mu.Lock()
 	defer l.failures.mu.Unlock()
 	var longest time.Duration
-	for i, t := range counts {
+	for i, c := range counts {
 		var stored []int64
-		memory := l.failures.find(t.localKey())
+		memory := l.failures.find(c.localKey())
 		if rows != nil {
-			stored = t.recent(rows[i].Value.Failures, now)
-			memory = l.failures.find(t.unsavedKey())
+			stored = c.recent(rows[i].Value.Failures, now)
+			memory = l.failures.find(c.unsavedKey())
 		}
-		excess := int64(len(stored)) + memory.used(now.UnixNano(), t.window) + 1 - t.quota
+		excess := int64(len(stored)) + memory.used(now.UnixNano(), c.window) + 1 - c.quota
 		if excess <= 0 {
 			continue
 		}
 		var wait time.Duration
 		if fromStore := min(excess, int64(len(stored))); fromStore > 0 {
-			wait = time.UnixMilli(stored[fromStore-1]).Add(t.window).Sub(now)
+			wait = time.UnixMilli(stored[fromStore-1]).Add(c.window).Sub(now)
 			excess -= fromStore
 		}
-		wait = max(wait, memory.wait(now.UnixNano(), excess, t.window))
+		wait = max(wait, memory.wait(now.UnixNano(), excess, c.window))
 		if wait > longest {
-			longest, refusal = wait, t.refusal("", wait)
+			longest, refusal = wait, c.refusal("", wait)
 		}
 	}
 	return refusal
@@ -230,8 +230,8 @@ func (l *Limiter) withdraw(ctx context.Context, counts []failureCount, at time.T
 
 func (l *Limiter) readAttempts(ctx context.Context, counts []failureCount) ([]store.Row[attempts], error) {
 	rows := make([]store.Row[attempts], len(counts))
-	for i, t := range counts {
-		key, err := l.derive(ctx, t.name)
+	for i, c := range counts {
+		key, err := l.derive(ctx, c.name)
 		if err != nil {
 			return nil, err
 		}

@@ -9,7 +9,7 @@ import (
 // the limits, and otherwise the whole seconds to wait. It does not allocate.
 func (l *Limiter) Miss(addr netip.Addr) (retryAfter time.Duration) {
 	var buf [4]*limit
-	addr = plain(addr)
+	addr = bareAddr(addr)
 	rules := l.missRules(buf[:0], addr)
 	if len(rules) == 0 {
 		return 0
@@ -37,7 +37,7 @@ func (l *Limiter) Blocked(addr netip.Addr) (retryAfter time.Duration) {
 	if !l.rules.Load().blocks {
 		return 0
 	}
-	return l.blocked(plain(addr))
+	return l.blocked(bareAddr(addr))
 }
 
 func (l *Limiter) blocked(addr netip.Addr) (retryAfter time.Duration) {
@@ -66,8 +66,8 @@ func (l *Limiter) missRules(rules []*limit, addr netip.Addr) []*limit {
 		return rules
 	}
 	s := subject{addr: addr}
-	for _, f := range l.rules.Load().miss {
-		if rule := f.pick(&s); rule != nil {
+	for _, group := range l.rules.Load().miss {
+		if rule := group.pick(&s); rule != nil {
 			rules = append(rules, rule)
 		}
 	}

@@ -30,7 +30,7 @@ type Result struct {
 type allowance struct {
 	*limit
 	remaining int64
-	// reset is when more becomes available or, after a refusal, enough.
+	// reset is the wait until more is allowed. After a refusal, it is the wait until the request fits.
 	reset time.Duration
 }
 
@@ -54,11 +54,11 @@ func (l *Limiter) Create(c access.Caller, links int, hosts []string) Result {
 }
 
 func charges(groups []ruleGroup, c access.Caller, cost int64, hosts []string) []charge {
-	s := subject{role: c.Role, token: c.Credential, user: store.Fold(string(c.Name)), addr: plain(c.Addr)}
+	s := subject{role: c.Role, token: c.Credential, user: store.Fold(string(c.Name)), addr: bareAddr(c.Addr)}
 	var all []charge
-	for _, f := range groups {
-		if f[0].Per != PerHost {
-			if rule := f.pick(&s); rule != nil && cost > 0 {
+	for _, group := range groups {
+		if group[0].Per != PerHost {
+			if rule := group.pick(&s); rule != nil && cost > 0 {
 				all = append(all, charge{limit: rule, key: rule.key(&s), cost: cost})
 			}
 			continue
@@ -68,7 +68,7 @@ func charges(groups []ruleGroup, c access.Caller, cost int64, hosts []string) []
 			s.host = cleanHost(host)
 			if i, ok := index[s.host]; ok {
 				all[i].cost++
-			} else if rule := f.pick(&s); rule != nil && s.host != "" {
+			} else if rule := group.pick(&s); rule != nil && s.host != "" {
 				index[s.host] = len(all)
 				all = append(all, charge{rule, rule.key(&s), 1, s.host})
 			}
@@ -121,12 +121,12 @@ func (l *Limiter) take(t *table, charges []charge) Result {
 }
 
 // note keeps one allowance for each rule: that of the host with the least room.
-func (r *Result) note(s allowance) {
-	i := slices.IndexFunc(r.allowances, func(other allowance) bool { return other.Name == s.Name })
+func (r *Result) note(a allowance) {
+	i := slices.IndexFunc(r.allowances, func(other allowance) bool { return other.Name == a.Name })
 	if i < 0 {
-		r.allowances = append(r.allowances, s)
-	} else if s.remaining < r.allowances[i].remaining {
-		r.allowances[i] = s
+		r.allowances = append(r.allowances, a)
+	} else if a.remaining < r.allowances[i].remaining {
+		r.allowances[i] = a
 	}
 }
 
@@ -143,9 +143,9 @@ func (r Result) WriteHeaders(h http.Header) {
 		}
 		h.Set(field, item)
 	}
-	for _, s := range r.allowances {
-		add("RateLimit-Policy", fmt.Sprintf("%q;q=%d;w=%d", s.Name, s.quota, seconds(s.window)))
-		add("RateLimit", fmt.Sprintf("%q;r=%[2]d;t=%[3]d;a=%[2]d;w=%[3]d", s.Name, s.remaining, seconds(s.reset)))
+	for _, a := range r.allowances {
+		add("RateLimit-Policy", fmt.Sprintf("%q;q=%d;w=%d", a.Name, a.quota, seconds(a.window)))
+		add("RateLimit", fmt.Sprintf("%q;r=%[2]d;t=%[3]d;a=%[2]d;w=%[3]d", a.Name, a.remaining, seconds(a.reset)))
 	}
 	if r.wait > 0 {
 		h.Set("Retry-After", RetryAfter(r.wait))

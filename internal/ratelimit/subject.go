@@ -18,8 +18,8 @@ type subject struct {
 }
 
 // pick returns the rule of the group that applies, or nil.
-func (f ruleGroup) pick(s *subject) (picked *limit) {
-	for _, l := range f {
+func (g ruleGroup) pick(s *subject) (picked *limit) {
+	for _, l := range g {
 		if (picked == nil || l.Per == PerToken && l.Key != "" && l.Key == s.token) && l.fits(s) {
 			picked = l
 		}
@@ -78,9 +78,10 @@ func hashAddr(seed uint64, addr netip.Addr) uint64 {
 
 // network returns the addresses that count as one: an IPv4 address or an IPv6 /64.
 func network(addr netip.Addr) netip.Prefix {
-	addr = plain(addr)
+	addr = bareAddr(addr)
 	prefix, _ := addr.Prefix(min(addr.BitLen(), 64))
 	return prefix
 }
 
-func plain(addr netip.Addr) netip.Addr { return addr.Unmap().WithZone("") }
+// bareAddr returns an address without its zone, and an IPv4-mapped one as IPv4.
+func bareAddr(addr netip.Addr) netip.Addr { return addr.Unmap().WithZone("") }

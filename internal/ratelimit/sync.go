@@ -21,8 +21,8 @@ const (
 	nodeCountersLife = time.Minute
 	// A record keeps the batches that fit both bounds, and always the last.
 	maxBatches, maxRecordBytes = 30, 256 << 10
-	// A batch has increments for at most one in this many of a table's counters.
-	// In a flood it has those that came first, and so those of the busiest callers.
+	// A batch has increments for at most 1/unsentShare of a table's counters. In a flood
+	// it keeps the counters that were used first, which are mostly the busiest callers'.
 	unsentShare = 32
 )
 
@@ -54,16 +54,16 @@ type increment struct {
 }
 
 func (t *table) noteUnsent(key uint64, now, n int64, window time.Duration) {
-	s, ok := t.unsent[key]
+	inc, ok := t.unsent[key]
 	if !ok && uint64(len(t.unsent)) >= t.size*ways/unsentShare {
 		return
 	}
 	// After a long outage of the store, the unsent events have left their window.
-	if !ok || time.Duration(now-s.First) > window+syncInterval {
-		s = increment{Key: key, First: now}
+	if !ok || time.Duration(now-inc.First) > window+syncInterval {
+		inc = increment{Key: key, First: now}
 	}
-	s.Last, s.Count, s.Window = now, s.Count+n, window
-	t.unsent[key] = s
+	inc.Last, inc.Count, inc.Window = now, inc.Count+n, window
+	t.unsent[key] = inc
 }
 
 // Run shares counts with the other nodes about once a second until ctx ends,
@@ -160,9 +160,9 @@ func (n *node) takeUnsent() (all []increment) {
 	for i := range n.tables {
 		t := &n.tables[i]
 		t.mu.Lock()
-		for _, s := range t.unsent {
-			s.Table = uint8(i)
-			all = append(all, s)
+		for _, inc := range t.unsent {
+			inc.Table = uint8(i)
+			all = append(all, inc)
 		}
 		clear(t.unsent)
 		t.mu.Unlock()
@@ -170,15 +170,15 @@ func (n *node) takeUnsent() (all []increment) {
 	return all
 }
 
-func (b *nodeCounters) add(latest batch) {
-	first, size := len(b.Batches), len(latest.Sealed)
-	for ; first > 0 && len(b.Batches)-first+1 < maxBatches; first-- {
-		size += len(b.Batches[first-1].Sealed)
+func (c *nodeCounters) add(latest batch) {
+	first, size := len(c.Batches), len(latest.Sealed)
+	for ; first > 0 && len(c.Batches)-first+1 < maxBatches; first-- {
+		size += len(c.Batches[first-1].Sealed)
 		if size > maxRecordBytes {
 			break
 		}
 	}
-	b.Batches = append(b.Batches[first:], latest)
+	c.Batches = append(c.Batches[first:], latest)
 }
 
 func (n *node) collect(ctx context.Context, aead cipher.AEAD) error {
@@ -226,13 +226,13 @@ func (n *node) apply(aead cipher.AEAD, b batch, now int64) error {
 	if _, err := binary.Decode(plaintext, binary.BigEndian, increments); err != nil {
 		return err
 	}
-	for _, s := range increments {
-		if int(s.Table) >= len(n.tables) || time.Duration(now-s.Last) >= s.Window {
+	for _, inc := range increments {
+		if int(inc.Table) >= len(n.tables) || time.Duration(now-inc.Last) >= inc.Window {
 			continue
 		}
-		t := &n.tables[s.Table]
+		t := &n.tables[inc.Table]
 		t.mu.Lock()
-		t.add(s.Key, now, min(s.Last, now), s.Count, s.Window)
+		t.add(inc.Key, now, min(inc.Last, now), inc.Count, inc.Window)
 		t.mu.Unlock()
 	}
 	return nil
