@@ -10,7 +10,7 @@ import (
 )
 
 // agent is what a User-Agent header says: the device, browser and system of
-// store.Traits, the bot flag, and above them the previewer flag.
+// store.Traits, the bot flag, and in the next higher bit the previewer flag.
 type agent uint32
 
 const (
@@ -25,8 +25,8 @@ const (
 func (a agent) traits() store.Traits { return store.Traits(a &^ previewAgent) }
 
 // agentCache remembers recent headers in a table of fixed size without
-// pointers. Each entry is an agent under the top bits of its header's hash,
-// whose seed is secret, so nobody can make their header collide with another's.
+// pointers. An entry holds an agent in its low bits, and its header's hash in the rest.
+// The hash's seed is secret, so nobody can make their header collide with another's.
 type agentCache struct {
 	seed    maphash.Seed
 	entries [1 << 14]atomic.Uint64
@@ -103,24 +103,24 @@ type matches struct {
 
 // recognizeIPad corrects a header that names a Macintosh along with something
 // that only iOS has. It is an iPad's, unless it names an iPhone.
-func (f *matches) recognizeIPad() {
-	if f.hints&macintoshHint == 0 || f.hints&iosOnlyHint == 0 && f.systems&iosSystem == 0 {
+func (m *matches) recognizeIPad() {
+	if m.hints&macintoshHint == 0 || m.hints&iosOnlyHint == 0 && m.systems&iosSystem == 0 {
 		return
 	}
-	f.systems |= iosSystem
-	if f.hints&iPhoneHint == 0 {
-		f.hints |= tabletHint
+	m.systems |= iosSystem
+	if m.hints&iPhoneHint == 0 {
+		m.hints |= tabletHint
 	}
 }
 
-func (f *matches) isBot() bool {
+func (m *matches) isBot() bool {
 	switch {
-	case f.hints&botHint != 0:
+	case m.hints&botHint != 0:
 		return true
-	case f.hints&compatibleHint != 0 && f.hints&oldBrowserHint == 0:
+	case m.hints&compatibleHint != 0 && m.hints&oldBrowserHint == 0:
 		return true
 	}
-	return f.systems == 0 && f.browsers == 0 && f.hints&(mobileHint|applianceHint|oldBrowserHint) == 0
+	return m.systems == 0 && m.browsers == 0 && m.hints&(mobileHint|applianceHint|oldBrowserHint) == 0
 }
 
 // term is a piece of text to look for.

@@ -21,12 +21,12 @@ const (
 	guardLifetime = 30 * 24 * time.Hour
 )
 
-// guards holds a record for each change that a flush may try again. It must be
-// absent, so a change that was stored after all is refused the second time.
+// guards holds a record for each change of a flush. The change requires its record to be
+// absent. So if a commit seemed to fail but was stored, its retry conflicts and counts nothing.
 var guards = store.Table[struct{}]{Kind: "flush"}
 
-// batch is a sealed journal on its way to the store: its links by id, and
-// the site with the last of them.
+// batch is a sealed journal on its way to the store. Its links are stored in the order
+// of their ids, over several commits. The site's totals go into the last commit.
 type batch struct {
 	*journal
 	packer packer
@@ -50,6 +50,7 @@ type progress struct {
 	site bool
 }
 
+// step is one commit of a batch.
 type step struct {
 	change store.Change
 	*checkpoint

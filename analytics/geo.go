@@ -18,8 +18,8 @@ import (
 // uses the embedded data.
 type Geo struct {
 	file *maxminddb.Reader // nil for the embedded data
-	// records caches decoded records. Each entry is a record's offset in the
-	// database, plus one, above its country.
+	// records caches decoded records. An entry holds a country in its low 16 bits,
+	// and in the rest the record's offset in the database, plus one.
 	records [1 << 12]atomic.Uint64
 }
 

@@ -26,7 +26,7 @@ var defaultLimits = limits{
 	detailEntries: 4_000_000, timedEntries: 4_500_000,
 }
 
-// click is a visit without its source.
+// click is what is kept of a visit, apart from its referrer and variant.
 type click struct {
 	link   store.LinkID
 	slot   store.Slot
@@ -47,7 +47,8 @@ const (
 	otherSource = 0
 )
 
-// entry is one visit in 16 bytes, or with foldedSlot set, a count of visits.
+// entry is one visit in 16 bytes. Once the journal is full, new entries are folded: such
+// an entry has foldedSlot set, and holds only a count of visits, without their details.
 type entry struct {
 	// detail is the source's number, the traits and the mark, from high bits to
 	// low. In a folded entry it is clicks above bots, 32 bits each.
@@ -59,7 +60,7 @@ type entry struct {
 
 const foldedSlot store.Slot = 1 << 31
 
-// combination is the number of a source above store.Traits.
+// combination holds a source's number in its high bits, and store.Traits in its low bits.
 type combination uint64
 
 func (c combination) source() int          { return int(c >> store.TraitBits) }
@@ -102,7 +103,7 @@ const blockSize = 1 << 12
 var freeBlocks = sync.Pool{New: func() any { return new([blockSize]entry) }}
 
 // journal is the visits since a flush, in the order they came, with each
-// link's chained together. Its bulk holds no pointers.
+// link's chained together. Its entries hold no pointers, so the garbage collector skips them.
 //
 // Readers work without the lock on a copy of the slices. That is safe because
 // sources and plain entries never change. A row's counts and folded entries do,

@@ -169,7 +169,8 @@ func (p *packer) finish(row linkRow, change *store.Change) (size int) {
 		emit(whole, store.Day, day)
 		rest = rest[n:]
 	}
-	p.quarters, p.current, p.bySlot = p.quarters[:0], nil, nil
+	p.quarters = p.quarters[:0]
+	p.current, p.bySlot = nil, nil
 	return size
 }
 

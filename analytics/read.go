@@ -24,10 +24,10 @@ const (
 	shortRead readKind = 8
 )
 
-var errOutdated = errors.New("a flush overtook the read")
+var errOutdated = errors.New("a flush changed the store during the read")
 
 // read calls fn with one consistent view of all clicks. It calls fn again if a
-// flush overtook it, so fn must start afresh each time.
+// flush changed the store meanwhile, so fn must start afresh each time.
 func (a *Aggregator) read(ctx context.Context, kind readKind, fn func(unflushed) error) error {
 	for range kind {
 		if err := a.readLive(ctx, fn); !errors.Is(err, errOutdated) {
@@ -43,7 +43,7 @@ func (a *Aggregator) read(ctx context.Context, kind readKind, fn func(unflushed)
 	}
 	defer a.flushing.Release(1)
 	for {
-		// Only a failed commit that is stored after all can overtake this, and only once.
+		// Only a failed commit that is stored after all can outdate this read, and only once.
 		if err := a.readLive(ctx, fn); !errors.Is(err, errOutdated) {
 			return err
 		}

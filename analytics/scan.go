@@ -2,15 +2,16 @@ package analytics
 
 import (
 	"context"
+	"fmt"
 
 	"hop/store"
 )
 
 const perDay = store.QuartersPerDay
 
-// fineQuarters is the longest range that a filter reads by quarter hours alone.
-// They hold more detail than a day that has reached its cap.
-const fineQuarters = 62 * perDay
+// maxQuarterRange is the longest range that a filtered report reads by quarter hours alone.
+// Quarter hours hold more detail than a day that has reached its cap.
+const maxQuarterRange = 62 * perDay
 
 // scan sums the stored and unflushed visits that a query selects.
 type scan struct {
@@ -55,11 +56,11 @@ func (s *scan) addLink(ctx context.Context, id store.LinkID) error {
 		return err
 	}
 	s.from.replayInto(id, s)
-	if s.filtered() && (s.interval == hourly || s.end()-s.start() <= fineQuarters) {
+	if s.filtered() && (s.interval == hourly || s.end()-s.start() <= maxQuarterRange) {
 		return s.addQuarters(ctx, id, span{s.start(), s.end()})
 	}
-	// The store cannot be called while it calls us, so what needs a second
-	// read is noted first.
+	// The store may not be read from inside its own callback, so the days that need
+	// a second read are collected here, and read afterwards.
 	var partial []span
 	var split []dayClicks
 	err := s.each(ctx, s.days(id), func(day store.Slot, v *store.RollupView) error {
@@ -111,13 +112,17 @@ type dayClicks struct {
 
 func (s *scan) each(ctx context.Context, r store.RollupRange, fn func(store.Slot, *store.RollupView) error) error {
 	var v store.RollupView
-	return s.from.store.Rollups(ctx, r, func(b store.Bucket) (err error) {
+	err := s.from.store.Rollups(ctx, r, func(b store.Bucket) (err error) {
 		if v, err = b.Rollup.View(); err != nil {
 			return err
 		}
 		s.from.pacer.Step(len(b.Rollup) / 64)
 		return fn(b.Slot, &v)
 	})
+	if err != nil {
+		return fmt.Errorf("reading the statistics of link %s: %w", r.Link, err)
+	}
+	return nil
 }
 
 func (s *scan) addQuarters(ctx context.Context, id store.LinkID, sp span) error {
@@ -204,7 +209,7 @@ func (s *scan) sumRows(rows []store.TraitCount, d *detail) (clicks uint64) {
 type journalSink struct {
 	*scan
 	sources []source
-	// counters holds those of each source that has been met.
+	// counters caches, by the number of a source, where its clicks are summed.
 	counters []struct{ referrer, variant *uint64 }
 }
 

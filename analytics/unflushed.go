@@ -2,6 +2,7 @@ package analytics
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"hop/internal/platform/pace"
@@ -13,7 +14,7 @@ type unflushed struct {
 	a *Aggregator
 	// store holds all the other clicks.
 	store store.StatsReader
-	// outdated reports whether a flush has overtaken the read, which must then start again.
+	// outdated reports whether a flush may have changed the store. The read must then start again.
 	outdated func() bool
 	parts    []part
 	pacer    *pace.Pacer
@@ -40,7 +41,7 @@ func (p part) row(id store.LinkID) linkRow {
 func (u unflushed) tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally, error) {
 	tallies, err := u.store.Tallies(ctx, ids)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading click totals: %w", err)
 	}
 	for i, id := range ids {
 		u.a.mu.Lock()

@@ -120,13 +120,13 @@ var vocabulary = indexTerms()
 
 func indexTerms() *termIndex {
 	x := new(termIndex)
-	add := func(list string, f matches) {
+	add := func(list string, m matches) {
 		for pattern := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
 			x.terms = append(x.terms, term{
 				text:    strings.Trim(pattern, "*"),
 				starts:  pattern[0]-'a' < 26,
 				ends:    pattern[len(pattern)-1]-'a' < 26,
-				matches: f,
+				matches: m,
 			})
 		}
 	}

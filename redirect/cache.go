@@ -10,7 +10,7 @@ import (
 	"hop/store"
 )
 
-// shards are few enough that, by default, the largest link fits into one.
+// shards is small, so that the largest link fits into one shard of a cache of the default size.
 const shards = 8
 
 // cache is an LRU bounded in bytes, in shards that each have their own lock.

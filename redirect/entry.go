@@ -13,7 +13,7 @@ import (
 // folded form. A plain link's entry holds one string and no other pointer, which
 // keeps it small and cheap for the garbage collector.
 type entry struct {
-	// text is the key's domain, a slash and its code, and from urlAt on a plain link's URL.
+	// text is the key's domain, a slash and its code. A plain link's URL follows, starting at urlAt.
 	text  string
 	urlAt uint32
 	// blockCheck is the blocklist's generation times two, plus one if it blocks the link.

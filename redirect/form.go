@@ -66,7 +66,7 @@ func (v *visit) admit(l *store.Link, sent submission) (admission, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), spendTimeout)
 	defer cancel()
 	if l.MaxClicks == 0 {
-		return v.receipts.note(ctx, sent), nil
+		return v.receipts.admitUnlimited(ctx, sent), nil
 	}
 	return v.receipts.spendOnce(ctx, sent, func() (bool, error) {
 		return v.store.Spend(ctx, l.ID, l.MaxClicks, v.events.UsedUp(ctx, l)...)

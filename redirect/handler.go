@@ -96,7 +96,7 @@ func New(c Config) *Handler {
 	return h
 }
 
-// Run keeps up the filter that spares the store unknown codes, until ctx ends.
+// Run maintains the Bloom filter, which answers for unknown codes without the store, until ctx ends.
 func (h *Handler) Run(ctx context.Context) { h.index.run(ctx, h.log) }
 
 // Close stops watching the store.

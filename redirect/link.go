@@ -84,7 +84,7 @@ func (h *Handler) decide(ctx context.Context, s *visitState) (Outcome, error) {
 	return s.outcome(), nil
 }
 
-// allowsMethod lets any method through only a redirect that is meant to keep it.
+// allowsMethod allows GET, HEAD and POST. A 307 or 308 redirect keeps the method, so it allows them all.
 func (v *visit) allowsMethod(l *store.Link) bool {
 	keepsMethod := l.RedirectStatus == http.StatusTemporaryRedirect || l.RedirectStatus == http.StatusPermanentRedirect
 	return v.ctx.IsGet() || v.ctx.IsHead() || v.ctx.IsPost() || keepsMethod && !l.Guarded()

@@ -19,9 +19,9 @@ const (
 	receiptLife = time.Minute
 	// receiptPoll is how often a repeat looks whether the first submit has spent its click.
 	receiptPoll = 20 * time.Millisecond
-	// noteDigits of a submission are the key of its receipt on a link with no limit.
+	// shortKeyDigits of a submission's hash make its receipt's key, on a link with no click limit.
 	// That bounds what anyone can make hop store to 4,096 receipts for each link.
-	noteDigits = 3
+	shortKeyDigits = 3
 )
 
 // submission identifies one visitor's copy of a link's form. It is the zero value
@@ -81,15 +81,15 @@ func (r receipts) has(ctx context.Context, sent submission) (bool, error) {
 	return row.Live(r.now()), nil
 }
 
-// note admits a submission to a link with no limit. Only a count is at stake, so
+// admitUnlimited admits a submission to a link with no limit. Only a count is at stake, so
 // the visitor gets through even if the store fails.
-func (r receipts) note(ctx context.Context, sent submission) admission {
+func (r receipts) admitUnlimited(ctx context.Context, sent submission) admission {
 	if !sent.known() {
 		return firstVisit
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	key := submission{sent.link, sent.hash[:noteDigits]}.key()
+	key := submission{sent.link, sent.hash[:shortKeyDigits]}.key()
 	_, claimed, err := r.claim(ctx, key, receipt{Hash: sent.hash}, receiptLife)
 	if err != nil || claimed {
 		return firstVisit

@@ -110,7 +110,7 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	s := a.Settings
 	a.Events = events.New(a.Store, a.Now)
 	if a.Geo, err = analytics.OpenGeo(s.GeoIP); err != nil {
-		return fault.New(fault.Invalid, "--geoip: %v", err)
+		return err // it names the flag
 	}
 	if a.Blocklist, err = blocklist.Open(s.Blocklists, a.Log); err != nil {
 		return fault.New(fault.Invalid, "--blocklist: %v", err)
