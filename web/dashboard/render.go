@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hop/internal/access"
+	"hop/internal/platform/text"
 	"hop/store"
 )
 
@@ -27,7 +28,7 @@ func (d *Dashboard) parseTemplates() (*template.Template, error) {
 		"comma":   func(n int) string { return number(uint64(n)) },
 		"inc":     func(i int) int { return i + 1 },
 
-		"bare": bare, "capital": capital, "clip": func(n int, s string) string { return clip(s, n) }, "count": count,
+		"bare": bare, "capital": capital, "clip": func(n int, s string) string { return text.Ellipsize(s, n) }, "count": count,
 		"initial": initial, "number": number, "sentence": sentence, "webURL": isWebURL,
 		"workspaceLabel": workspaceLabel, "orNone": orNone, "actionLabel": actionLabel,
 	}).Funcs(fieldOptions()).ParseFS(templateFiles, "templates/*.html")

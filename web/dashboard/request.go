@@ -10,6 +10,7 @@ import (
 	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/platform/fault"
+	"hop/internal/platform/text"
 	"hop/internal/platform/zone"
 	"hop/internal/ratelimit"
 )
@@ -129,13 +130,13 @@ func (r *request) redirect(to string) error {
 
 // done redirects after a change, with a notice for the next page to show.
 func (r *request) done(to, notice string) error {
-	r.setCookie(noticeCookie, clip(notice, 300), time.Minute)
+	r.setCookie(noticeCookie, text.Ellipsize(notice, 300), time.Minute)
 	return r.redirect(to)
 }
 
 // warn is done for an outcome that the user did not hope for.
 func (r *request) warn(to, warning string) error {
-	r.setCookie(warningCookie, clip(warning, 300), time.Minute)
+	r.setCookie(warningCookie, text.Ellipsize(warning, 300), time.Minute)
 	return r.redirect(to)
 }
 

@@ -37,17 +37,6 @@ func initial(name string) string {
 	return ""
 }
 
-// clip cuts text to at most n characters and an ellipsis.
-func clip(text string, n int) string {
-	for at := range text {
-		if n == 0 {
-			return text[:at] + "…"
-		}
-		n--
-	}
-	return text
-}
-
 // bare drops a URL's https:// or http://, for display.
 func bare(url string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(url, "https://"), "http://")
