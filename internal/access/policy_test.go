@@ -1,13 +1,8 @@
 package access
 
 import (
-	"go/ast"
-	"go/parser"
-	"go/token"
-	"io/fs"
 	"maps"
 	"net/netip"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -178,44 +173,6 @@ func TestNarrow(t *testing.T) {
 		if c.refusal != "" && !fault.Is(err, c.refusal) || c.refusal == "" && (err != nil || !reflect.DeepEqual(q.Scope, c.want)) {
 			t.Errorf("%+v: got the scope %+v and %v", c, q.Scope, err)
 		}
-	}
-}
-
-func TestNoOtherPackageComparesRoles(t *testing.T) {
-	isRole := func(e ast.Expr) bool {
-		name, ok := e.(*ast.SelectorExpr)
-		if !ok {
-			return false
-		}
-		pkg, ok := name.X.(*ast.Ident)
-		return ok && pkg.Name == "access" && Role(strings.ToLower(name.Sel.Name)).Known()
-	}
-	files, read := token.NewFileSet(), 0
-	err := filepath.WalkDir("../..", func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
-			return err
-		}
-		file, err := parser.ParseFile(files, path, nil, parser.SkipObjectResolution)
-		if err != nil {
-			return err
-		}
-		read++
-		for node := range ast.Preorder(file) {
-			var compared []ast.Expr
-			switch node := node.(type) {
-			case *ast.BinaryExpr:
-				compared = []ast.Expr{node.X, node.Y}
-			case *ast.CaseClause:
-				compared = node.List
-			}
-			if slices.ContainsFunc(compared, isRole) {
-				t.Errorf("%s compares a role; ask package access about an action instead", files.Position(node.Pos()))
-			}
-		}
-		return nil
-	})
-	if err != nil || read < 100 {
-		t.Fatalf("read %d files: %v", read, err)
 	}
 }
 

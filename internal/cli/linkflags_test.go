@@ -1,8 +1,14 @@
 package cli
 
 import (
+	"reflect"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/spf13/pflag"
+
+	"hop/internal/links"
 )
 
 func TestExpiryTimes(t *testing.T) {
@@ -21,6 +27,20 @@ func TestExpiryTimes(t *testing.T) {
 		got, err := parseTime(c.text, time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC).In(zone), 1)
 		if err != nil || got.UTC().Format(time.RFC3339) != c.want {
 			t.Errorf("%s in %s is %v, %v; want %s", c.text, c.zone, got.UTC(), err, c.want)
+		}
+	}
+}
+
+func TestEveryFieldOfALinkHasAFlag(t *testing.T) {
+	set := pflag.NewFlagSet("link", pflag.ContinueOnError)
+	flags := new(program).newLinkFlags(set)
+	// A flag names its field even when it refuses the value.
+	set.VisitAll(func(f *pflag.Flag) { _ = f.Value.Set("") })
+	for field := range reflect.TypeFor[links.Fields]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		// The URL is an argument, and the tags are collected apart.
+		if _, ok := flags.fields[name]; !ok && name != "url" && name != "tags" {
+			t.Errorf("no flag in linkflags.go sets %s", name)
 		}
 	}
 }
