@@ -186,7 +186,7 @@ func (a *App) mountAPIs() {
 	a.API = api.New(api.Config{
 		Links: a.Links, Reports: a.Reports, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
 		Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Checker: a.Checker,
-		Audit: a.Audit, Notify: a.Notify, Doctor: a.doctor, Ops: a.Ops, Public: a.Settings.Public, Now: a.Now, Log: a.Log,
+		Audit: a.Audit, Notify: a.Notify, Doctor: a.doctor, Ops: a.Ops, Public: a.Settings.Public, Log: a.Log,
 	})
 	a.mux.Handle("/api/", a.API)
 	a.mountProbes()

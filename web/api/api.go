@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -51,7 +50,6 @@ type Config struct {
 	Ops       *ops.Service
 	// Public lets callers without a token create links.
 	Public bool
-	Now    func() time.Time
 	Log    *slog.Logger
 }
 

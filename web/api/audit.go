@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"time"
 
 	"hop/internal/accounts/audit"
 	"hop/store"
@@ -57,6 +58,6 @@ func (a *API) downloadAudit(c *call) error {
 	if err != nil {
 		return err
 	}
-	filename := "hop-audit-" + a.config.Now().UTC().Format("20060102-150405") + ".csv"
+	filename := "hop-audit-" + time.Now().UTC().Format("20060102-150405") + ".csv"
 	return a.config.Audit.WriteCSV(c.ctx, c.caller, filter, c.stream(audit.CSVMedia).SaveAs(filename))
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"strings"
+	"time"
 
 	"hop/internal/access"
 	"hop/internal/platform/fault"
@@ -65,7 +66,7 @@ func (a *API) transferRoutes(s *transfer.Service) []route {
 			if name := c.query("format"); name != "" {
 				format = transfer.Format(name)
 			}
-			filename := "hop-" + a.config.Now().UTC().Format("20060102-150405") + "." + string(format)
+			filename := "hop-" + time.Now().UTC().Format("20060102-150405") + "." + string(format)
 			opts := transfer.ExportOptions{Format: format, Workspace: store.Workspace(c.query("workspace"))}
 			return s.Export(c.ctx, c.caller, c.stream(format.ContentType()).SaveAs(filename), opts)
 		},
