@@ -94,20 +94,22 @@ type logReader struct {
 
 // readLog returns the state of the log on each row, and at least one row.
 // Entries from beyond the snapshot came with pg_dump from another cluster.
+// A reader that is too far behind gets no entries. It would not use them, and
+// receiving them can take so long that the monitor reports an outage.
 const readLog = `
 	with state as materialized (
 		select format, prune_round, pg_snapshot_xmax(pg_current_snapshot())::text::bigint as horizon,
 			array(select pg_snapshot_xip(pg_current_snapshot())::text::bigint) as running
 		from hop.meta
+	), unseen as materialized (
+		(select * from hop.changes where xid > $1 and xid < (select horizon from state) order by xid limit $3)
+		union all select * from hop.changes where xid = any ($2)
+	), backlog as (
+		select count(*) >= $3 as behind from unseen
 	)
 	select pg_is_in_recovery(), pg_postmaster_start_time(), format, prune_round, running,
-		(select coalesce(max(xid), 0) from hop.changes where xid < (select horizon from state)), origin, entry
-	from state left join lateral (
-		select * from (
-			(select * from hop.changes where xid > $1 and xid < horizon order by xid limit $3)
-			union all select * from hop.changes where xid = any ($2)
-		) unseen limit $3
-	) news on true order by xid`
+		(select coalesce(max(xid), 0) from hop.changes where xid < (select horizon from state)), behind, origin, entry
+	from state cross join backlog left join unseen on not behind order by xid`
 
 func (r *logReader) poll(ctx context.Context, conn *pgx.Conn, fresh bool) (pollResult, error) {
 	from, limit := r.at.Load(), maxBacklog
@@ -122,12 +124,13 @@ func (r *logReader) poll(ctx context.Context, conn *pgx.Conn, fresh bool) (pollR
 		got     pollResult
 		to      position
 		standby bool
+		behind  bool
 		format  int64
 		next    row
 		unseen  []row
 	)
 	err := each(ctx, conn, readLog, []any{from.top, from.running, limit},
-		[]any{&standby, &got.started, &format, &to.round, &to.running, &to.top, &next.origin, &next.entry}, func() error {
+		[]any{&standby, &got.started, &format, &to.round, &to.running, &to.top, &behind, &next.origin, &next.entry}, func() error {
 			if next.origin != nil {
 				unseen = append(unseen, next)
 			}
@@ -143,7 +146,7 @@ func (r *logReader) poll(ctx context.Context, conn *pgx.Conn, fresh bool) (pollR
 		s := r.store
 		r.at.Store(&to)
 		s.format.Store(format)
-		if reset || len(unseen) == limit || to.round != from.round && to.round != from.round+1 {
+		if reset || behind || to.round != from.round && to.round != from.round+1 {
 			s.notifyReset()
 			return
 		}
