@@ -97,7 +97,7 @@ func (s *site) addOutsiders() ([]*person, names) {
 // The first answer must name nothing of the workspace, and the two answers must be the same.
 func (s *site) tryAsOutsiders(outsiders []*person, c call, hidden names) {
 	for _, p := range outsiders {
-		got, tried := s.send(p, c.request, hidden)
+		got, tried := s.sendAndSettle(p, c, hidden)
 		if !tried {
 			continue
 		}
@@ -116,13 +116,23 @@ func (s *site) tryAsOutsiders(outsiders []*person, c call, hidden names) {
 		if c.kind == public || !strings.Contains(c.String(), "$") {
 			continue
 		}
-		want, _ := s.send(p, c.request, hidden.unused())
+		want, _ := s.sendAndSettle(p, c, hidden.unused())
 		// What two writes create has different ids.
 		bothWritten := c.effect == writes && got.status < http.StatusBadRequest && got.status == want.status
 		if got != want && !bothWritten {
 			s.t.Errorf("%s: %s can tell that it exists: %s", c, p.about, difference(got, want))
 		}
 	}
+}
+
+// sendAndSettle also waits for the notifications of a write that succeeded.
+// They would otherwise reach the writer's inbox between two answers that are compared.
+func (s *site) sendAndSettle(p *person, c call, n names) (answer, bool) {
+	got, tried := s.send(p, c.request, n)
+	if tried && c.effect == writes && got.status < http.StatusBadRequest {
+		s.settle()
+	}
+	return got, tried
 }
 
 // checkNoCountMoves checks that no answer to an outsider changes when another workspace is added and used.
