@@ -30,10 +30,14 @@ type Caller struct {
 	Confined store.Workspace
 	// Scope is empty for ScopeAll.
 	Scope TokenScope
+	// ReadOnly keeps the caller a viewer in every workspace. A token that it makes is ReadOnly too.
+	ReadOnly bool
 	// Expires is when the caller's token ends, or zero. A token that it makes may not outlive it.
 	Expires time.Time
 	// Credential is the id of the token or session that was presented, if any.
 	Credential string
+	// ByToken is set if Credential is a token's.
+	ByToken bool
 	// Addr is the client's address. It is used for limits and never stored.
 	Addr netip.Addr
 }

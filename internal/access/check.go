@@ -126,7 +126,7 @@ func (c Caller) refusal(a Action, workspace store.Workspace) error {
 	case !c.SeesWorkspace(workspace):
 		return NoWorkspace(workspace)
 	case workspace != "" && rule.workspace != "":
-		return forbid("it takes the role %s in the workspace %s to %s", rule.workspace, workspace, rule.verb)
+		return forbid("you need the role %s in the workspace %s to %s", rule.workspace, workspace, rule.verb)
 	case c.Confined != "" && rule.workspace == "":
 		return forbid("a token that is confined to a workspace may not %s", rule.verb)
 	case c.Confined != "":
@@ -138,7 +138,7 @@ func (c Caller) refusal(a Action, workspace store.Workspace) error {
 	case rule.member != none:
 		return forbid("a %s may not %s", c.Role, rule.verb)
 	case rule.workspace != "" && rule.viewer == none:
-		return forbid("only an admin may %s; in a workspace it takes the role %s", rule.verb, rule.workspace)
+		return forbid("only an admin may %s; in a workspace you need the role %s", rule.verb, rule.workspace)
 	case rule.viewer != none:
 		return forbid("only an admin or a viewer may %s", rule.verb)
 	}

@@ -69,6 +69,15 @@ func (r Role) SyncedWith(granted Role) Role {
 	return r
 }
 
+// RoleForLimits returns the role whose rate limits the caller meets. An admin's
+// token that is confined to a workspace may be a client's, and counts as a member's.
+func (c Caller) RoleForLimits() Role {
+	if c.Role == Admin && c.Confined != "" {
+		return Member
+	}
+	return c.Role
+}
+
 // LimitedBy reports whether a rate limit for these roles applies to r. A limit
 // that names no role applies to everyone who cannot SkipLimits. A limit for
 // members is one for guests too.

@@ -58,10 +58,9 @@ type Grant struct {
 	Workspace store.Workspace
 	// Scope is empty for ScopeAll.
 	Scope TokenScope
+	// ReadOnly keeps the holder a viewer in every workspace, whatever role the account gets later.
+	ReadOnly bool
 }
-
-// Grant returns the grant under which the caller acts.
-func (c Caller) Grant() Grant { return Grant{Role: c.Role, Workspace: c.Confined, Scope: c.Scope} }
 
 // Acting returns the caller that an account is under a grant, given the
 // workspaces that are open to all members. It is false if the account's present
@@ -81,13 +80,14 @@ func (a Account) Acting(g Grant, open []store.Workspace) (Caller, bool) {
 	if g.Workspace != "" {
 		workspaces = confine(workspaces, g.Workspace, role, a.Role)
 	}
-	if role == Viewer && a.Role != Viewer {
-		// An admin makes a viewer token in order to have one that only reads.
+	// An admin makes a viewer token in order to have one that only reads.
+	readOnly := g.ReadOnly || role == Viewer && a.Role != Viewer
+	if readOnly {
 		for name := range workspaces {
 			workspaces[name] = WorkspaceViewer
 		}
 	}
-	return Caller{Name: a.Name, Role: role, Workspaces: workspaces, Confined: g.Workspace, Scope: g.Scope}, true
+	return Caller{Name: a.Name, Role: role, Workspaces: workspaces, Confined: g.Workspace, Scope: g.Scope, ReadOnly: readOnly}, true
 }
 
 // confine returns the one membership of a token that is confined to a

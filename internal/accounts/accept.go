@@ -23,26 +23,13 @@ func (s *Service) stillWorks(ctx context.Context, row store.Row[invitation]) (bo
 	if !row.Live(s.now()) {
 		return false, nil
 	}
-	by, err := s.inviterNow(ctx, i)
+	by, err := s.RightsNow(ctx, Origin{name: i.CreatedBy, accountID: i.MakerID, token: i.MakerToken})
 	if err != nil || i.PasswordOf == "" {
 		return by.CheckInvite(i.Role, i.Workspace) == nil, err
 	}
 	user, err := s.account(ctx, string(i.PasswordOf))
 	unchanged := user.Value.isUser() && user.Value.ID == i.AccountID && user.Value.Epoch == i.Epoch
 	return unchanged && by.Can(access.ManageUsers), err
-}
-
-// inviterNow returns the rights that an invitation's maker has now. A service account
-// has no rights of its own, so for one it returns those of the token that it used.
-func (s *Service) inviterNow(ctx context.Context, i invitation) (access.Caller, error) {
-	if i.MakerToken == "" {
-		return s.CallerOf(ctx, i.CreatedBy, i.MakerID, access.Grant{Role: access.Admin})
-	}
-	h, err := s.holder(ctx, tokenTable, i.MakerToken)
-	if h == nil || h.Value.expired(s.now()) {
-		return access.Caller{}, err
-	}
-	return h.caller, nil
 }
 
 // invitationBySecret returns the invitation or password link that a secret belongs to, if it still works.
@@ -127,8 +114,13 @@ func (s *Service) addInvited(ctx context.Context, link store.Row[invitation], na
 	if err != nil {
 		return store.Row[account]{}, nil, err
 	}
+	// A removed account's name is still on the links that it made in workspaces, and in their history.
+	earlier, err := s.account(ctx, string(owner))
+	if err != nil {
+		return earlier, nil, err
+	}
 	user, err := s.newAccount(ctx, owner, link.Value.Role, false)
-	if owns || fault.Is(err, fault.Conflict) {
+	if owns || earlier.Value.Removed || fault.Is(err, fault.Conflict) {
 		err = fault.New(fault.Conflict, "the name %q is taken; choose another", owner).In("name")
 	}
 	if err != nil {

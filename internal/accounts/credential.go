@@ -71,6 +71,7 @@ func (s *Service) holder(ctx context.Context, table store.Table[credential], id 
 		return nil, err
 	}
 	h.caller.Credential, h.caller.Expires = row.Key, row.Value.ExpiresAt
+	h.caller.ByToken = table.Kind == tokenKind
 	cache.holders.Store(store.RecordKey{Kind: table.Kind, Key: row.Key}, h)
 	return h, nil
 }

@@ -148,11 +148,8 @@ func (s *Service) checkRoomForInvitation(ctx context.Context, c access.Caller, n
 
 // newInvitation returns the row of an invitation or a password link, and its URL.
 func (s *Service) newInvitation(ctx context.Context, c access.Caller, i invitation) (store.Row[invitation], string, error) {
-	by, err := s.account(ctx, string(c.Name))
-	i.maker = maker{CreatedBy: c.Name, MakerID: by.Value.ID}
-	if by.Value.Service {
-		i.MakerToken = c.Credential
-	}
+	origin, err := s.OriginOf(ctx, c)
+	i.CreatedBy, i.MakerID, i.MakerToken = origin.name, origin.accountID, origin.token
 	id, secret, hash := newSecret(invitationPrefix)
 	i.Hash, i.CreatedAt = hash, s.stamp()
 	row := store.Row[invitation]{Key: id, Value: i, Expires: i.CreatedAt.Add(InvitationLife)}

@@ -98,6 +98,25 @@ func TestAServiceAccountsInvitationEndsWithItsRights(t *testing.T) {
 	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, helpers)))
 }
 
+func TestAnInvitationEndsWithTheTokenThatMadeIt(t *testing.T) {
+	s := newSite(t)
+	s.addWorkspace("acme")
+	ann := s.caller(s.addMember("ann", access.Member, "acme", access.WorkspaceManager))
+	invitation := s.invite(ann, NewInvitation{Workspace: "acme"})
+	s.expect("", errOf(s.Offer(s.ctx, invitation)))
+	s.expect("", errOf(s.RevokeToken(s.ctx, ann, ann.Credential)))
+	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, invitation)))
+}
+
+func TestAnInviteeCannotTakeARemovedName(t *testing.T) {
+	s := newSite(t)
+	s.addUser("ann", access.Member, "")
+	s.expect("", s.RemoveUser(s.ctx, access.Local(), "ann"))
+	secret := s.invite(access.Local(), NewInvitation{})
+	s.expect(fault.Conflict, errOf(s.Accept(s.ctx, secret, "Ann", goodPassword, "")))
+	s.expect("", errOf(s.Accept(s.ctx, secret, "anne", goodPassword, "")))
+}
+
 func TestMailNamesWhoInvites(t *testing.T) {
 	s := newSite(t)
 	var body string

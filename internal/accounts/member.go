@@ -91,6 +91,9 @@ func (s *Service) SetMember(ctx context.Context, c access.Caller, name store.Wor
 			return nil, fault.New(fault.NotFound, "there is no account named %s", fault.Quote(accountName)).In("account")
 		case !row.Value.exists(), before == "" && !c.Finds(row.Value.Role, row.Value.Service):
 			return nil, fault.New(fault.NotFound, "you can add nobody named %s; check the name, or send an invitation", fault.Quote(accountName)).In("account")
+		case row.Value.Name == c.Name && row.Value.member(name).ByGroup && !c.Can(access.ManageUsers):
+			// The role would then outlast the caller's place in the group.
+			return nil, fault.New(fault.Forbidden, "your role in %s comes from a group; ask another manager to change it", name).In("account")
 		}
 		row.Value.join(name, role)
 		member = row.Value.member(name)

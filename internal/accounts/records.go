@@ -81,11 +81,12 @@ type credential struct {
 	Workspace store.Workspace   `json:"workspace,omitempty"`
 	Scope     access.TokenScope `json:"scope,omitempty"`
 	ExpiresAt time.Time         `json:"expiresAt,omitzero"`
+	ReadOnly  bool              `json:"readOnly,omitempty"`
 	maker
 }
 
 func (c credential) grant() access.Grant {
-	return access.Grant{Role: c.Role, Workspace: c.Workspace, Scope: c.Scope}
+	return access.Grant{Role: c.Role, Workspace: c.Workspace, Scope: c.Scope, ReadOnly: c.ReadOnly}
 }
 
 // maker is the account that made a token or an invitation.
@@ -107,7 +108,7 @@ type invitation struct {
 	Hash      []byte    `json:"hash"`
 	CreatedAt time.Time `json:"createdAt"`
 	maker
-	// MakerToken is the id of the token with which a service account made it.
+	// MakerToken is the id of the token with which it was made, if any.
 	MakerToken string `json:"makerToken,omitempty"`
 
 	Role          access.Role          `json:"role,omitempty"`

@@ -69,7 +69,7 @@ type NewToken struct {
 	Name string `json:"name"`
 	// Role is the highest that the caller and the user allow, if empty. For
 	// a service token in a workspace it is then Member, which makes it an editor.
-	Role access.Role `json:"role,omitempty" doc:"admin, member, viewer or guest. A service token with a workspace is there a manager, an editor (the default) or a viewer, by the first three"`
+	Role access.Role `json:"role,omitempty" doc:"admin, member, viewer or guest. For a service token in a workspace, admin means manager, member (the default) means editor, and viewer means viewer"`
 	// User is who the token acts for. If empty, it acts as the service account
 	// called Name, which is made on first use.
 	User string `json:"user,omitempty"`
@@ -128,14 +128,17 @@ func (s *Service) fillToken(ctx context.Context, c access.Caller, in NewToken, o
 	if token.Role, err = tokenRole(in.Role, c, owner); err != nil {
 		return err
 	}
+	token.ReadOnly = c.ReadOnly
+	holder, err := s.callerUnder(ctx, s.cache.Load(), owner, token.grant())
+	if err != nil {
+		return err
+	}
+	// The token stays read-only if its user is later made a viewer.
+	token.ReadOnly = holder.ReadOnly
 	if in.Workspace == "" {
 		return nil
 	}
 	if _, err := s.workspace(ctx, c, in.Workspace); err != nil {
-		return err
-	}
-	holder, err := s.callerUnder(ctx, s.cache.Load(), owner, token.grant())
-	if err != nil {
 		return err
 	}
 	return c.CheckConfined(holder)

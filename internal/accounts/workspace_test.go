@@ -116,6 +116,21 @@ func TestConfinedTokens(t *testing.T) {
 	expectState(TokenExpired)
 }
 
+func TestAnAdminsViewerTokenStaysReadOnlyAfterADemotion(t *testing.T) {
+	s := newSite(t)
+	s.addWorkspace("acme")
+	s.addUser("root", access.Admin, "")
+	s.addMember("ann", access.Admin, "acme", access.WorkspaceManager)
+	reader := s.addToken(NewToken{Name: "reader", User: "ann", Role: access.Viewer}).Secret
+	s.expect("", errOf(s.SetRole(s.ctx, access.Local(), "ann", access.Viewer)))
+	derived, err := s.CreateToken(s.ctx, s.caller(reader), NewToken{Name: "derived", User: "ann"})
+	s.expect("", err)
+	for _, secret := range []string{reader, derived.Secret} {
+		s.expectWorkspaces(secret, access.Memberships{"acme": access.WorkspaceViewer})
+	}
+	s.expectWorkspaces(s.addToken(NewToken{Name: "later", User: "ann"}).Secret, access.Memberships{"acme": access.WorkspaceManager})
+}
+
 func TestServiceTokensOfARemovedPerson(t *testing.T) {
 	s, admin := newSite(t), access.Local()
 	s.addUser("root", access.Admin, "")
@@ -151,6 +166,7 @@ func TestChangedGroupsTakeEffectWithoutASignIn(t *testing.T) {
 	s.expect("", errOf(s.SignInIdentity(s.ctx, ann, "")))
 	token := s.addToken(NewToken{Name: "own", User: "ann"}).Secret
 	s.expectWorkspaces(token, access.Memberships{"acme": access.WorkspaceManager})
+	s.expect(fault.Forbidden, errOf(s.SetMember(s.ctx, s.caller(token), "acme", "ann", access.WorkspaceManager)))
 	setGroups(sales)
 	s.expectWorkspaces(token, access.Memberships{"acme": access.WorkspaceViewer})
 	setGroups()

@@ -15,9 +15,9 @@ import (
 // workspace, such as "the domain go.example.com". It returns "" if there is none.
 type WorkspaceContents func(context.Context, store.Workspace) (string, error)
 
-// KeepWorkspacesWith makes RemoveWorkspace refuse a workspace that has such
+// AddRemovalCheck makes RemoveWorkspace refuse a workspace that has such
 // contents. Call it before the Service is used.
-func (s *Service) KeepWorkspacesWith(contents WorkspaceContents) {
+func (s *Service) AddRemovalCheck(contents WorkspaceContents) {
 	s.contents = append(s.contents, contents)
 }
 

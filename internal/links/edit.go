@@ -65,6 +65,7 @@ func (s *Service) AddCode(ctx context.Context, caller access.Caller, ref Ref, al
 }
 
 func (s *Service) apply(ctx context.Context, caller access.Caller, l *store.Link, e Edit) error {
+	forwardedPath := l.ForwardPath
 	c := validator{Service: s, err: s.setFields(l, e.Fields)}
 	c.fail(setStatus(caller, l, e.Status))
 	if e.Owner != l.Owner {
@@ -72,6 +73,9 @@ func (s *Service) apply(ctx context.Context, caller access.Caller, l *store.Link
 	}
 	if e.Workspace != l.Workspace {
 		c.fail(s.move(ctx, caller, l, e.Workspace))
+	}
+	if l.ForwardPath && !forwardedPath {
+		c.fail(s.checkMayGrow(l, "forwardPath", "cannot start to forward paths"))
 	}
 	at, err := s.addCode(l, e.Alias)
 	c.fail(err)
@@ -101,7 +105,7 @@ func (s *Service) addCode(l *store.Link, raw string) (int, error) {
 	if at := slices.Index(codeTexts(l.Codes), alias.Text); at >= 0 {
 		return at, nil
 	}
-	if err := s.checkNewCode(l); err != nil {
+	if err := s.checkMayGrow(l, "alias", "gets no new code"); err != nil {
 		return 0, err
 	}
 	if len(l.Codes) >= maxCodes {

@@ -87,13 +87,13 @@ func checkDomainFits(caller access.Caller, domain *domains.Domain, l *store.Link
 	return fault.New(fault.Invalid, "links on %s belong in another workspace; ask an admin", domain.Host).In("workspace")
 }
 
-// checkNewCode refuses a further code for a stranded link, which would take it from the domain's workspace.
-func (s *Service) checkNewCode(l *store.Link) error {
+// checkMayGrow refuses to let a stranded link answer more paths, which it would take from the domain's workspace.
+func (s *Service) checkMayGrow(l *store.Link, field, consequence string) error {
 	if !stranded(s.domains.ForHost([]byte(l.Domain)), l) {
 		return nil
 	}
-	return fault.New(fault.Forbidden, "%s now belongs to a workspace that this link is not in, so the link gets no new code",
-		l.Domain).In("alias")
+	return fault.New(fault.Forbidden, "%s now belongs to a workspace that this link is not in, so the link %s",
+		l.Domain, consequence).In(field)
 }
 
 // knowsDomain reports whether the caller may know of a domain, or has a link on it all the same.

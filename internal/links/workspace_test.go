@@ -253,6 +253,8 @@ func TestLinksStayWhenTheirDomainIsGivenAway(t *testing.T) {
 			must(s.Revert(ctx, gil, ref, AnyVersion, 1))
 		}
 		wantRefusal(t, "a further code", errOf(s.AddCode(ctx, gil, link.Ref(), "new")), fault.Forbidden, "acme")
+		forwardPath := func(e *Edit) error { e.ForwardPath = true; return nil }
+		wantRefusal(t, "further paths", errOf(s.Update(ctx, gil, link.Ref(), AnyVersion, forwardPath)), fault.Forbidden, "acme")
 		wantRefusal(t, "a further link", tryCreate(t, s, gil, draftIn("", brand, "new")), fault.Invalid, "acme")
 		wantRefusal(t, "a move elsewhere", errOf(tryMove(t, s, in("gil", access.Member, gil.Workspaces), link, "")), fault.Invalid, "acme")
 
@@ -353,7 +355,7 @@ func TestNothingEntersAWorkspaceThatIsBeingRemoved(t *testing.T) {
 		}
 
 		// Now the link arrives after the removal has looked for links.
-		s.accounts.KeepWorkspacesWith(func(context.Context, store.Workspace) (string, error) {
+		s.accounts.AddRemovalCheck(func(context.Context, store.Workspace) (string, error) {
 			return "", tryCreate(t, s, eve, draftIn("acme", "", "late"))
 		})
 		wantRefusal(t, "the removal", s.accounts.RemoveWorkspace(ctx, admin, "acme"), fault.Conflict)

@@ -58,7 +58,7 @@ func New(c Config) *Service {
 		public:   newClient(outbound.Guard{Network: c.Network}),
 		anywhere: newClient(outbound.Guard{Network: c.Network, Allow: outbound.Anywhere()}),
 	}
-	c.Accounts.KeepWorkspacesWith(s.channelIn)
+	c.Accounts.AddRemovalCheck(s.channelIn)
 	return s
 }
 

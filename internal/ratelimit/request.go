@@ -54,7 +54,7 @@ func (l *Limiter) Create(c access.Caller, links int, hosts []string) Result {
 }
 
 func charges(groups []ruleGroup, c access.Caller, cost int64, hosts []string) []charge {
-	s := subject{role: c.Role, token: c.Credential, user: store.Fold(string(c.Name)), addr: bareAddr(c.Addr)}
+	s := subject{role: c.RoleForLimits(), token: c.Credential, user: store.Fold(string(c.Name)), addr: bareAddr(c.Addr)}
 	var all []charge
 	for _, group := range groups {
 		if group[0].Per != PerHost {

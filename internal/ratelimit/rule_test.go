@@ -21,6 +21,7 @@ func TestWhoMeetsWhichRule(t *testing.T) {
 		{``, viewer, 20, unlimited},
 		{``, visitor, unlimited, 60},
 		{``, admin, unlimited, unlimited},
+		{``, access.Caller{Name: "shop", Role: access.Admin, Confined: "acme", Credential: "shoptoken"}, 20, unlimited},
 		{`{name="burst", limit=0}`, member, unlimited, unlimited},
 		{`{name="burst", on="api", limit=0}`, member, unlimited, unlimited},
 		{`{name="daily", limit=7}`, member, 20, 7},

@@ -133,7 +133,7 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 		return err
 	}
 	a.onClose(a.Domains.Close)
-	a.Accounts.KeepWorkspacesWith(a.Domains.OneIn)
+	a.Accounts.AddRemovalCheck(a.Domains.OneIn)
 	a.Clicks, err = analytics.New(ctx, analytics.Config{Store: a.Events.FlushStore(), Geo: a.Geo, Now: a.Now, Log: a.Log})
 	if err != nil {
 		return err

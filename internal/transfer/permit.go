@@ -9,6 +9,7 @@ import (
 	"hop/internal/accounts"
 	"hop/internal/accounts/audit"
 	"hop/internal/domains"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 
@@ -19,8 +20,8 @@ type permit struct {
 	// workspace is empty for a run over the whole installation.
 	workspace store.Workspace
 
-	accounts  *accounts.Service
-	accountID string
+	accounts *accounts.Service
+	origin   accounts.Origin
 }
 
 // Check refuses an import, verification or export as the run itself would, so that no file is uploaded in vain.
@@ -29,17 +30,20 @@ func (s *Service) Check(ctx context.Context, caller access.Caller, action access
 	return err
 }
 
-// authorize refuses a run that the caller may not start. Someone who can work in only one workspace need not name it.
+// authorize refuses a run that the caller may not start. A confined token, or
+// a guest who edits only one workspace, need not name the workspace.
 func (s *Service) authorize(ctx context.Context, caller access.Caller, action access.Action, named store.Workspace) (permit, error) {
 	p := permit{caller: caller, action: action, workspace: cmp.Or(named, caller.DefaultWorkspace()), accounts: s.cfg.Accounts}
+	var err error
 	if p.workspace == "" {
-		return p, caller.Check(action)
+		err = caller.Check(action)
+	} else {
+		err = p.accounts.CheckWorkspace(ctx, caller, action, p.workspace)
 	}
-	err := p.accounts.CheckWorkspace(ctx, caller, action, p.workspace)
 	if err != nil {
 		return p, err
 	}
-	p.accountID, err = p.accounts.AccountID(ctx, caller.Name)
+	p.origin, err = p.accounts.OriginOf(ctx, caller)
 	if err != nil {
 		return p, fmt.Errorf("reading the account %q: %w", caller.Name, err)
 	}
@@ -49,14 +53,14 @@ func (s *Service) authorize(ctx context.Context, caller access.Caller, action ac
 // byEditor reports whether the right comes from a role in the workspace, and not from being an admin.
 func (p *permit) byEditor() bool { return !p.caller.CanOnAll(p.action) }
 
-// recheck ends the run of an editor who has left the workspace since it began.
+// recheck ends a run whose caller has lost the right to it since it began.
 func (p *permit) recheck(ctx context.Context) error {
-	if !p.byEditor() {
-		return nil
-	}
-	now, err := p.accounts.CallerOf(ctx, p.caller.Name, p.accountID, p.caller.Grant())
+	now, err := p.accounts.RightsNow(ctx, p.origin)
 	if err != nil {
 		return fmt.Errorf("reading the account %q: %w", p.caller.Name, err)
+	}
+	if !now.SignedIn() {
+		return fault.New(fault.Unauthorized, "the token or the account that started this no longer works")
 	}
 	return now.CheckOn(p.action, access.In(p.workspace))
 }

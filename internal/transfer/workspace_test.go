@@ -315,3 +315,22 @@ func TestOnlyAnAdminExportsUnrecorded(t *testing.T) {
 		}
 	}
 }
+
+func TestATransferEndsWithItsToken(t *testing.T) {
+	in, _ := agency(t)
+	ctx := t.Context()
+	for _, asked := range []accounts.NewToken{{Name: "eves", User: "eve"}, {Name: "robot", Role: access.Admin}} {
+		token := must(in.accounts.CreateToken(ctx, admin, asked))
+		caller := must(in.accounts.Authenticate(ctx, token.Secret))
+		in.exportAs(caller, ExportOptions{Format: CSV})
+
+		// The request was let in just before the token was revoked.
+		must(in.accounts.RevokeToken(ctx, admin, token.ID))
+		_, importErr := in.Import(ctx, caller, strings.NewReader("https://example.com"), Options{})
+		for _, err := range []error{importErr, in.Export(ctx, caller, io.Discard, ExportOptions{Format: CSV})} {
+			if !fault.Is(err, fault.Unauthorized) {
+				t.Errorf("with the revoked token %s: %v", asked.Name, err)
+			}
+		}
+	}
+}

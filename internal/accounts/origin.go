@@ -1,0 +1,39 @@
+package accounts
+
+import (
+	"context"
+
+	"hop/internal/access"
+	"hop/store"
+)
+
+// Origin says who started something that lasts, such as an invitation or an import.
+type Origin struct {
+	name      store.Owner
+	accountID string
+	// token is the id of the token that was used, if one was.
+	token string
+}
+
+// OriginOf returns the origin of what the caller starts now.
+func (s *Service) OriginOf(ctx context.Context, c access.Caller) (Origin, error) {
+	by, err := s.makerOf(ctx, c)
+	origin := Origin{name: by.CreatedBy, accountID: by.MakerID}
+	if c.ByToken {
+		origin.token = c.Credential
+	}
+	return origin, err
+}
+
+// RightsNow returns the present rights of the origin's token, or of its account if no token was used.
+// The caller is zero if the token or the account is gone. Signing out changes nothing.
+func (s *Service) RightsNow(ctx context.Context, origin Origin) (access.Caller, error) {
+	if origin.token == "" {
+		return s.CallerOf(ctx, origin.name, origin.accountID, access.Grant{Role: access.Admin})
+	}
+	h, err := s.holder(ctx, tokenTable, origin.token)
+	if h == nil || h.Value.expired(s.now()) {
+		return access.Caller{}, err
+	}
+	return h.caller, nil
+}
