@@ -135,6 +135,8 @@ func (c Caller) refusal(a Action, workspace store.Workspace) error {
 		return forbid("only an admin may %s that are not their own", rule.verb)
 	case c.CanSomewhere(a):
 		return fault.New(fault.Forbidden, "you may %s only in a workspace; name one", rule.verb).In("workspace")
+	case rule.member != none && rule.workspace != "":
+		return forbid("a %s may %s only in a workspace, with the role %s", c.Role, rule.verb, rule.workspace)
 	case rule.member != none:
 		return forbid("a %s may not %s", c.Role, rule.verb)
 	case rule.workspace != "" && rule.viewer == none:

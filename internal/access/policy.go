@@ -112,7 +112,7 @@ var policy = [actionCount]rule{
 	// Listing and revoking the tokens that are confined to a workspace, whoever made them.
 	ManageTokens:        {verb: "manage tokens", workspace: WorkspaceManager},
 	ManageUsers:         {verb: "manage users"},
-	CreateServiceTokens: {verb: "create a service token, which is a token without a user"},
+	CreateServiceTokens: {verb: "create service tokens"},
 	RegisterSignatures:  {verb: "register a YOURLS signature"},
 
 	ReadWorkspaces:   {verb: "see workspaces", viewer: all, workspace: WorkspaceViewer, scope: ScopeRead},

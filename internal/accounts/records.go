@@ -83,6 +83,9 @@ type credential struct {
 	ExpiresAt time.Time         `json:"expiresAt,omitzero"`
 	ReadOnly  bool              `json:"readOnly,omitempty"`
 	maker
+	// EarlierMakers holds the ids of the accounts that made the token with which
+	// this one was made, and so on back. Each of them could have seen this one's secret.
+	EarlierMakers []string `json:"earlierMakers,omitempty"`
 }
 
 func (c credential) grant() access.Grant {

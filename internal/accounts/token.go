@@ -3,6 +3,7 @@ package accounts
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -125,6 +126,9 @@ func (s *Service) fillToken(ctx context.Context, c access.Caller, in NewToken, o
 	if token.maker, err = s.makerOf(ctx, c); err != nil {
 		return err
 	}
+	if token.EarlierMakers, err = s.makersOfToken(ctx, c); err != nil {
+		return err
+	}
 	if token.Role, err = tokenRole(in.Role, c, owner); err != nil {
 		return err
 	}
@@ -144,12 +148,34 @@ func (s *Service) fillToken(ctx context.Context, c access.Caller, in NewToken, o
 	return c.CheckConfined(holder)
 }
 
+// makersOfToken returns the ids of the accounts that had a part in making the caller's token, if there is one.
+func (s *Service) makersOfToken(ctx context.Context, c access.Caller) ([]string, error) {
+	if !c.ByToken {
+		return nil, nil
+	}
+	h, err := s.holder(ctx, tokenTable, c.Credential)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.tokenCaller(h); err != nil {
+		return nil, err
+	}
+	makers := slices.Clone(h.Value.EarlierMakers)
+	if id := h.Value.MakerID; id != "" && !slices.Contains(makers, id) {
+		makers = append(makers, id)
+	}
+	return makers, nil
+}
+
 // check refuses what can be refused without the store, and fills in defaults.
 func (in *NewToken) check(c access.Caller, now time.Time) (err error) {
-	if in.User == "" {
-		err = c.Check(access.CreateServiceTokens)
-	} else {
+	switch {
+	case in.User != "":
 		err = checkManages(c, in.User)
+	case c.Can(access.ManageAccount) && !c.Can(access.CreateServiceTokens):
+		err = fault.New(fault.Forbidden, "only an admin may create a token without a user; for one of your own, give the user %s", c.Name).In("user")
+	default:
+		err = c.Check(access.CreateServiceTokens)
 	}
 	if err != nil {
 		return err

@@ -26,8 +26,8 @@ func (s *Service) Tokens(ctx context.Context, c access.Caller) ([]Token, error) 
 	})
 }
 
-// ServiceTokensBy lists the service tokens that an account made. They go on
-// working when the account is removed, and its holder has seen their secrets.
+// ServiceTokensBy lists the service tokens that an account made, and those made with them. They
+// go on working when the account is removed, and its holder may have seen their secrets.
 func (s *Service) ServiceTokensBy(ctx context.Context, c access.Caller, name string) ([]Token, error) {
 	if err := c.Check(access.ManageUsers); err != nil {
 		return nil, err
@@ -44,7 +44,8 @@ func (s *Service) ServiceTokensBy(ctx context.Context, c access.Caller, name str
 }
 
 func (a account) madeForAnother(t credential) bool {
-	return a.ID != "" && t.MakerID == a.ID && t.AccountID != a.ID
+	made := t.MakerID == a.ID || slices.Contains(t.EarlierMakers, a.ID)
+	return a.ID != "" && made && t.AccountID != a.ID
 }
 
 func (s *Service) tokensWhere(ctx context.Context, match func(credential) bool) ([]Token, error) {

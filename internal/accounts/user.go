@@ -178,6 +178,7 @@ func (s *Service) RemoveUser(ctx context.Context, c access.Caller, name string) 
 }
 
 // RemoveUserAndServiceTokens is RemoveUser, and also revokes the tokens that ServiceTokensBy lists.
+// It revokes them also for an account that was removed earlier.
 func (s *Service) RemoveUserAndServiceTokens(ctx context.Context, c access.Caller, name string) error {
 	return s.removeAccount(ctx, c, name, true)
 }
@@ -192,6 +193,9 @@ func (s *Service) removeAccount(ctx context.Context, c access.Caller, name strin
 			return nil, err
 		}
 		old := row.Value
+		if old.Removed && withServiceTokens {
+			return s.revokeTokensOf(ctx, c, old, true)
+		}
 		if !old.exists() {
 			return nil, noUser(name)
 		}

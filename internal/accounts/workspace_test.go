@@ -148,6 +148,18 @@ func TestServiceTokensOfARemovedPerson(t *testing.T) {
 	if left, err := s.Tokens(s.ctx, admin); len(left) != 1 || left[0].ID != made["bob"].ID || !left[0].MakerRemoved {
 		t.Errorf("the tokens left are %+v: %v", left, err)
 	}
+
+	// Bob goes on to make tokens with the one that he made.
+	last := made["bob"]
+	for _, name := range []string{"second", "third"} {
+		var err error
+		last, err = s.CreateToken(s.ctx, s.caller(last.Secret), NewToken{Name: name})
+		s.expect("", err)
+	}
+	s.expect("", s.RemoveUserAndServiceTokens(s.ctx, admin, "bob"))
+	if left, err := s.Tokens(s.ctx, admin); len(left) != 0 || err != nil {
+		t.Errorf("the tokens left are %+v: %v", left, err)
+	}
 }
 
 func TestChangedGroupsTakeEffectWithoutASignIn(t *testing.T) {

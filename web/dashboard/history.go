@@ -43,7 +43,14 @@ func (d *Dashboard) historyPage(r *request) error {
 		if !page.SeesPeople(l.Workspace) {
 			entry.Changes = slices.DeleteFunc(entry.Changes, func(c links.FieldChange) bool { return c.Field == "owner" })
 		}
-		page.Entries = append(page.Entries, historyEntry{entry, describeChanges(entry.Changes, r.now.Location())})
+		lines := describeChanges(entry.Changes, r.now.Location())
+		if entry.Version == 1 {
+			// A link that was created in a workspace was never personal.
+			for i := range lines {
+				lines[i].From = ""
+			}
+		}
+		page.Entries = append(page.Entries, historyEntry{entry, lines})
 		page.Older = entry.Older
 	}
 	return render(r, "history.html", page)

@@ -133,6 +133,7 @@ func TestMovingLinks(t *testing.T) {
 	list.press("Move", "id", own, "id", sale.ID.String(), "to", "acme").follow().says("Moved 1 link", "1 failed", "role manager")
 	list.press("Move", "id", own, "to", "_personal").follow().says("Moved 1 link")
 	manager.get("/-/links/"+own+"/history").says("From acmeTo Personal", "From PersonalTo acme")
+	manager.get(pageOf(sale) + "/history").says("From acmeTo zenith").omits("From Personal")
 }
 
 func TestManagerEditsOwnDomains(t *testing.T) {
