@@ -158,6 +158,8 @@ func TestReadReplica(t *testing.T) {
 	relay.Cut()
 	eventually(t, "the replica to answer", func() bool { return n.visit(codes[2]).location == page("kept", 2) })
 	equal(t, "a code that the replica lacks", n.visit("unknown").status, http.StatusServiceUnavailable)
+	// Otherwise the node could find itself ready first, and notice the outage only afterwards.
+	n.awaitLog("the database is unavailable")
 	relay.Mend()
 	n.awaitReady()
 
