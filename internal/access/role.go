@@ -32,9 +32,9 @@ func ParseRole(name string) (Role, error) {
 	return "", fault.New(fault.Invalid, "%.40q is not a role; use admin, member, viewer or guest", name).In("role")
 }
 
-// Covers reports whether r may do all that other may. Neither of member and
+// covers reports whether r may do all that other may. Neither of member and
 // viewer covers the other: one writes, and the other reads everyone's links.
-func (r Role) Covers(other Role) bool {
+func (r Role) covers(other Role) bool {
 	return r == Admin || r == other || r == Member && other == Guest
 }
 
@@ -42,22 +42,10 @@ func (r Role) Covers(other Role) bool {
 // has the given role. A viewer token of a member has none: as a viewer it
 // would read more than its user, and as a member it would write.
 func (r Role) CappedBy(user Role) (capped Role, ok bool) {
-	if user.Covers(r) || r == Guest {
+	if user.covers(r) || r == Guest {
 		return r, true
 	}
 	return user, r != Viewer
-}
-
-// CheckGrant refuses a token whose role would let it do more than r may.
-func (r Role) CheckGrant(token Role) error {
-	if r.Covers(token) {
-		return nil
-	}
-	why := "it could do more than they can"
-	if token == Viewer {
-		why = "it would read everyone's links; for a token that only reads, give it the scope read"
-	}
-	return fault.New(fault.Forbidden, "a %s's token cannot have the role %s: %s", r, token, why).In("role")
 }
 
 // SyncedWith returns a user's role after a sign-in at which the provider's

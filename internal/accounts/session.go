@@ -117,8 +117,9 @@ func (s *Service) RevokeSession(ctx context.Context, c access.Caller, id string)
 		return err
 	case h == nil || !c.CanOn(access.ManageAccount, access.OwnedBy(h.account.Name)):
 		return fault.New(fault.NotFound, "there is no such session; it may have ended already")
-	case !c.Role.Covers(h.account.Role):
-		return fault.New(fault.Forbidden, "a %s token cannot end a session with the role %s", c.Role, h.account.Role)
+	}
+	if err := c.CheckEndSession(h.account.Role); err != nil {
+		return err
 	}
 	return s.revoke(ctx, sessionTable, id, s.record(c.Name, audit.SessionEnded, string(h.account.Name), "", h.Value.Name))
 }

@@ -153,15 +153,12 @@ func (s *Service) RevokeToken(ctx context.Context, c access.Caller, idOrName str
 	if err != nil || row.Version == store.Absent {
 		return t, err
 	}
-	// A weak token must not be able to lock its user's stronger ones out.
-	if !c.Role.Covers(t.Role) && !c.CanOn(access.ManageTokens, access.In(row.Value.Workspace)) {
-		owner, err := s.account(ctx, string(c.Name))
-		if err != nil {
-			return Token{}, err
-		}
-		if !c.Role.Covers(owner.Value.Role) {
-			return Token{}, fault.New(fault.Forbidden, "a %s token cannot revoke one with the role %s", c.Role, t.Role)
-		}
+	own, err := s.account(ctx, string(c.Name))
+	if err != nil {
+		return Token{}, err
+	}
+	if err := c.CheckRevokeToken(own.Value.Role, t.Role, row.Value.Workspace); err != nil {
+		return Token{}, err
 	}
 	if err := s.revoke(ctx, tokenTable, t.ID, s.recordToken(c, audit.TokenRevoked, row)); err != nil {
 		return Token{}, err

@@ -63,10 +63,9 @@ func (c *channel) isPersonalOf(caller access.Caller) bool {
 	return c.Workspace == "" && c.Owner == caller.Name
 }
 
-// manageableBy reports whether a caller may see and change the channel. A token with a lesser role
-// than a personal channel's may not, or it could redirect an admin's messages to itself.
+// manageableBy reports whether a caller may see and change the channel.
 func (l *listener) manageableBy(caller access.Caller) bool {
-	return !l.orphaned() && caller.CanOn(access.ManageChannels, l.target()) && (l.Workspace != "" || caller.Role.Covers(l.as.Role))
+	return !l.orphaned() && caller.CanManageChannel(l.target(), l.as.Role)
 }
 
 // MailReady reports whether the operator has set up mail.

@@ -63,7 +63,7 @@ func roleOptions(of access.Role) []option {
 		{string(access.Guest), "Guest: only workspaces"},
 		{string(access.Admin), "Admin: everything"},
 	} {
-		if of.Covers(access.Role(o.Value)) {
+		if of.CanGrant(access.Role(o.Value)) {
 			options = append(options, o)
 		}
 	}
