@@ -166,6 +166,10 @@ func (s *Service) AcceptAsCaller(ctx context.Context, c access.Caller, secret st
 		if err != nil {
 			return nil, err
 		}
+		// A manager by group could otherwise keep the role after leaving the group.
+		if link.Value.MakerID == user.Value.ID {
+			return nil, fault.New(fault.Forbidden, "you made this invitation yourself; pass its link on to the person that it is for")
+		}
 		entries := s.joinByInvitation(&user.Value, link)
 		return append(entries, accountTable.Put(user), invitationTable.Delete(link)), nil
 	})

@@ -153,6 +153,9 @@ func (s *Service) newInvitation(ctx context.Context, c access.Caller, i invitati
 	id, secret, hash := newSecret(invitationPrefix)
 	i.Hash, i.CreatedAt = hash, s.stamp()
 	row := store.Row[invitation]{Key: id, Value: i, Expires: i.CreatedAt.Add(InvitationLife)}
+	if !c.Expires.IsZero() && c.Expires.Before(row.Expires) {
+		row.Expires = c.Expires
+	}
 	return row, s.baseURL + InvitationPath + "?token=" + secret, err
 }
 
@@ -238,7 +241,7 @@ func (s *Service) CreatePasswordLink(ctx context.Context, c access.Caller, name,
 	if err != nil {
 		return PasswordLink{}, err
 	}
-	s.mailLink(ctx, &link.OneTimeLink, email, "Set a new password for hop",
+	s.mailLink(ctx, &link.OneTimeLink, link.ExpiresAt, email, "Set a new password for hop",
 		fmt.Sprintf("Open this link to set a new password for the account %s in hop, a link shortener:", name))
 	return link, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"hop/internal/access"
 	"hop/internal/platform/fault"
@@ -106,6 +107,17 @@ func TestAnInvitationEndsWithTheTokenThatMadeIt(t *testing.T) {
 	s.expect("", errOf(s.Offer(s.ctx, invitation)))
 	s.expect("", errOf(s.RevokeToken(s.ctx, ann, ann.Credential)))
 	s.expect(fault.NotFound, errOf(s.Offer(s.ctx, invitation)))
+}
+
+func TestALinkExpiresNoLaterThanTheTokenThatMadeIt(t *testing.T) {
+	s := newSite(t)
+	s.addUser("ann", access.Admin, "")
+	inAnHour := s.now().Add(time.Hour)
+	token := s.addToken(NewToken{Name: "brief", User: "ann", ExpiresAt: &inAnHour})
+	link, err := s.CreatePasswordLink(s.ctx, s.caller(token.Secret), "ann", "")
+	if err != nil || !link.ExpiresAt.Equal(*token.ExpiresAt) {
+		t.Errorf("the link expires at %v, and its token at %v: %v", link.ExpiresAt, token.ExpiresAt, err)
+	}
 }
 
 func TestAnInviteeCannotTakeARemovedName(t *testing.T) {

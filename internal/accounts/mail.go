@@ -53,16 +53,17 @@ func (s *Service) mailInvitation(ctx context.Context, c access.Caller, i *Create
 	if c.IsLocal() {
 		inviter = "An admin"
 	}
-	s.mailLink(ctx, &i.OneTimeLink, i.Email, "You are invited to "+place,
+	s.mailLink(ctx, &i.OneTimeLink, i.ExpiresAt, i.Email, "You are invited to "+place,
 		fmt.Sprintf("%s invites you to %s, a link shortener. Open this link to accept:", inviter, place))
 }
 
 // mailLink mails a link if there is an address, and notes the outcome in the link.
-func (s *Service) mailLink(ctx context.Context, link *OneTimeLink, to, subject, introduction string) {
+func (s *Service) mailLink(ctx context.Context, link *OneTimeLink, expires time.Time, to, subject, introduction string) {
 	if to == "" {
 		return
 	}
-	const ending = "The link works once, for 7 days. If you did not expect this mail, you can ignore it.\n"
+	ending := fmt.Sprintf("The link works once, until %s. If you did not expect this mail, you can ignore it.\n",
+		expires.UTC().Format("2 January 2006, 15:04 MST"))
 	if err := s.mail(ctx, to, subject, introduction+"\n\n"+link.URL+"\n\n"+ending); err != nil {
 		link.MailError = err.Error()
 		return

@@ -83,13 +83,16 @@ type credential struct {
 	ExpiresAt time.Time         `json:"expiresAt,omitzero"`
 	ReadOnly  bool              `json:"readOnly,omitempty"`
 	maker
-	// EarlierMakers holds the ids of the accounts that made the token with which
+	// EarlierMakers holds the ids of the accounts that made the service token with which
 	// this one was made, and so on back. Each of them could have seen this one's secret.
 	EarlierMakers []string `json:"earlierMakers,omitempty"`
 }
 
 func (c credential) grant() access.Grant {
-	return access.Grant{Role: c.Role, Workspace: c.Workspace, Scope: c.Scope, ReadOnly: c.ReadOnly}
+	// A token of format 1 that could only read gains no right to write from a workspace.
+	formatOneToken := c.Role != "" && c.CreatedBy == ""
+	readOnly := c.ReadOnly || formatOneToken && !c.Role.Can(access.ChangeLinks)
+	return access.Grant{Role: c.Role, Workspace: c.Workspace, Scope: c.Scope, ReadOnly: readOnly}
 }
 
 // maker is the account that made a token or an invitation.

@@ -148,7 +148,8 @@ func (s *Service) fillToken(ctx context.Context, c access.Caller, in NewToken, o
 	return c.CheckConfined(holder)
 }
 
-// makersOfToken returns the ids of the accounts that had a part in making the caller's token, if there is one.
+// makersOfToken returns the ids of the accounts that had a part in making the caller's
+// service token, if there is one. What a user's token makes is that user's doing alone.
 func (s *Service) makersOfToken(ctx context.Context, c access.Caller) ([]string, error) {
 	if !c.ByToken {
 		return nil, nil
@@ -159,6 +160,9 @@ func (s *Service) makersOfToken(ctx context.Context, c access.Caller) ([]string,
 	}
 	if _, err := s.tokenCaller(h); err != nil {
 		return nil, err
+	}
+	if !h.account.Service {
+		return nil, nil
 	}
 	makers := slices.Clone(h.Value.EarlierMakers)
 	if id := h.Value.MakerID; id != "" && !slices.Contains(makers, id) {
@@ -173,7 +177,7 @@ func (in *NewToken) check(c access.Caller, now time.Time) (err error) {
 	case in.User != "":
 		err = checkManages(c, in.User)
 	case c.Can(access.ManageAccount) && !c.Can(access.CreateServiceTokens):
-		err = fault.New(fault.Forbidden, "only an admin may create a token without a user; for one of your own, give the user %s", c.Name).In("user")
+		err = fault.New(fault.Forbidden, "only an admin may create a token without a user; to create your own token, set its user to %s", c.Name).In("user")
 	default:
 		err = c.Check(access.CreateServiceTokens)
 	}

@@ -162,6 +162,32 @@ func TestServiceTokensOfARemovedPerson(t *testing.T) {
 	}
 }
 
+func TestAColleaguesServiceTokensOutlastWhoeverMadeHerToken(t *testing.T) {
+	s := newSite(t)
+	s.addUser("ada", access.Admin, "")
+	laptop, err := s.CreateToken(s.ctx, s.addUser("bob", access.Admin, ""), NewToken{Name: "laptop", User: "ada"})
+	s.expect("", err)
+	shop, err := s.CreateToken(s.ctx, s.caller(laptop.Secret), NewToken{Name: "shop"})
+	s.expect("", err)
+	s.expect("", s.RemoveUserAndServiceTokens(s.ctx, access.Local(), "bob"))
+	s.expect("", errOf(s.Authenticate(s.ctx, shop.Secret)))
+}
+
+func TestAViewerTokenOfFormatOneStaysReadOnly(t *testing.T) {
+	s := newSite(t)
+	s.addWorkspace("acme")
+	s.addUser("root", access.Admin, "")
+	s.addMember("ann", access.Admin, "acme", access.WorkspaceManager)
+	reader := s.addToken(NewToken{Name: "reader", User: "ann", Role: access.Viewer})
+	s.expect("", s.commit(s.ctx, func() ([]store.RecordWrite, error) {
+		row, err := getByID(s.ctx, s.store, tokenTable, reader.ID)
+		row.Value.ReadOnly, row.Value.maker = false, maker{} // format 1 stored neither
+		return []store.RecordWrite{tokenTable.Put(row)}, err
+	}))
+	s.expect("", errOf(s.SetRole(s.ctx, access.Local(), "ann", access.Viewer)))
+	s.expectWorkspaces(reader.Secret, access.Memberships{"acme": access.WorkspaceViewer})
+}
+
 func TestChangedGroupsTakeEffectWithoutASignIn(t *testing.T) {
 	s := newSite(t)
 	s.addWorkspace("acme")
@@ -179,6 +205,9 @@ func TestChangedGroupsTakeEffectWithoutASignIn(t *testing.T) {
 	token := s.addToken(NewToken{Name: "own", User: "ann"}).Secret
 	s.expectWorkspaces(token, access.Memberships{"acme": access.WorkspaceManager})
 	s.expect(fault.Forbidden, errOf(s.SetMember(s.ctx, s.caller(token), "acme", "ann", access.WorkspaceManager)))
+	own := s.invite(s.caller(token), NewInvitation{Workspace: "acme", WorkspaceRole: access.WorkspaceManager})
+	s.expect(fault.Forbidden, errOf(s.AcceptAsCaller(s.ctx, s.caller(token), own)))
+	s.expect("", errOf(s.Offer(s.ctx, own)))
 	setGroups(sales)
 	s.expectWorkspaces(token, access.Memberships{"acme": access.WorkspaceViewer})
 	setGroups()

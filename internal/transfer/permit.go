@@ -62,6 +62,10 @@ func (p *permit) recheck(ctx context.Context) error {
 	if !now.SignedIn() {
 		return fault.New(fault.Unauthorized, "the token or the account that started this no longer works")
 	}
+	if !p.byEditor() {
+		// The run uses an admin's rights, so a role in the workspace is not enough to go on.
+		return now.Check(p.action)
+	}
 	return now.CheckOn(p.action, access.In(p.workspace))
 }
 

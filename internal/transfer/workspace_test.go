@@ -334,3 +334,21 @@ func TestATransferEndsWithItsToken(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAdminsExportEndsWithADemotionToEditor(t *testing.T) {
+	in, _ := agency(t)
+	ctx := t.Context()
+	must(in.accounts.AddUser(ctx, admin, accounts.NewUser{Name: "root", Role: access.Admin}))
+	must(in.accounts.SetRole(ctx, admin, "eve", access.Admin))
+	token := must(in.accounts.CreateToken(ctx, admin, accounts.NewToken{Name: "eves", User: "eve"}))
+	caller := must(in.accounts.Authenticate(ctx, token.Secret))
+	options := ExportOptions{Format: CSV, Workspace: "acme"}
+	in.exportAs(caller, options)
+
+	// The request was let in just before the demotion.
+	must(in.accounts.SetRole(ctx, admin, "eve", access.Member))
+	if err := in.Export(ctx, caller, io.Discard, options); !fault.Is(err, fault.Forbidden) {
+		t.Errorf("the export with an admin's rights went on: %v", err)
+	}
+	in.exportAs(must(in.accounts.Authenticate(ctx, token.Secret)), options)
+}

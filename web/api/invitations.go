@@ -22,7 +22,7 @@ func (a *API) invitationRoutes() []route {
 		reply:  jsonOf[Invitations](), serve: a.listInvitations,
 	}, {
 		method: http.MethodPost, path: "/invitations", id: "invite", group: group, summary: "Invite someone",
-		notes: "The reply holds a link that works once, for 7 days, and is never shown again. A manager can invite only guests.",
+		notes: "The reply holds a link that works once, for 7 days, and is never shown again. It ends sooner if the token that made it does. A manager can invite only guests.",
 		body:  jsonOf[accounts.NewInvitation](), reply: jsonOf[accounts.CreatedInvitation](), status: http.StatusCreated,
 		serve: a.invite,
 	}, {

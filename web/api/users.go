@@ -73,7 +73,7 @@ func (a *API) userRoutes() []route {
 	}, {
 		method: http.MethodPost, path: "/users/{name}/password-link", id: "createPasswordLink", group: group,
 		summary: "Create a link with which a user sets a new password",
-		notes:   "The link works once, for 7 days, and replaces any earlier one. The old password works until it is used. Admins only.",
+		notes:   "The link works once, for 7 days, and replaces any earlier one. It ends sooner if the token that made it does. The old password works until it is used. Admins only.",
 		body:    optionalJSONOf[NewPasswordLink](), reply: jsonOf[accounts.PasswordLink](), status: http.StatusCreated,
 		serve: a.createPasswordLink,
 	}, {
