@@ -58,6 +58,18 @@ type Bucket struct {
 	Rollup PackedRollup
 }
 
+// LastClick returns the last Quarter slot of a Day bucket in which a person clicked.
+// It is 0 if there is none, and for a Quarter bucket.
+func (b *Bucket) LastClick() (Slot, error) {
+	view, err := b.Rollup.View()
+	if err != nil || b.Tier != Day {
+		return 0, err
+	}
+	var last Slot
+	err = view.Quarters(func(quarter int, _ uint64) { last = max(last, b.Slot*QuartersPerDay+Slot(quarter)) })
+	return last, err
+}
+
 // RollupRange selects the buckets from From up to, but without, To.
 type RollupRange struct {
 	Link     LinkID

@@ -15,22 +15,17 @@ import (
 )
 
 type listOptions struct {
-	text, tag, status, health, sort, owner, domain, workspace, cursor string
-	limit                                                             int
-	all                                                               bool
+	selection    selectionFlags
+	sort, cursor string
+	limit        int
+	all          bool
 }
 
 func (p *program) listCommand() *cobra.Command {
 	var o listOptions
 	cmd := &cobra.Command{Use: "list [TEXT]", Short: "List and search links", Args: arguments(0, 1), RunE: p.withClient(server.MustExist, o.run)}
 	f := cmd.Flags()
-	f.StringVarP(&o.text, "search", "q", "", "only links with this `TEXT` in a code, destination, title or tag")
-	f.StringVar(&o.tag, "tag", "", "only links with this `TAG`")
-	f.StringVar(&o.status, "status", "", "only links with this `STATUS`: active, disabled, quarantined, deleted or all (default all but deleted)")
-	f.StringVar(&o.health, "health", "", "only links whose destination has this `HEALTH`: ok, moved, broken or unknown")
-	f.StringVar(&o.owner, "owner", "", "only the links of the owner with this `NAME`")
-	f.StringVar(&o.domain, "domain", "", "only the links of the domain with this `HOST`")
-	f.StringVar(&o.workspace, "workspace", "", "only the links in the workspace `NAME`")
+	o.selection = addSelectionFlags(cmd)
 	f.StringVar(&o.sort, "sort", "", "the `ORDER`: newest, oldest or clicks (default newest)")
 	f.IntVar(&o.limit, "limit", links.DefaultPage, "show `N` links, up to 1000")
 	f.StringVar(&o.cursor, "cursor", "", "start at the `CURSOR` that an earlier page gave")
@@ -39,17 +34,20 @@ func (p *program) listCommand() *cobra.Command {
 }
 
 func (o *listOptions) run(c *client, args []string) error {
+	selection, err := o.selection.search()
+	if err != nil {
+		return err
+	}
 	if len(args) > 0 {
-		o.text = args[0]
+		selection.Text = args[0]
 	}
 	if o.all {
 		o.limit = links.MaxPage
 	}
 	var columns []linkColumn
 	for {
-		page, reply, err := call[links.Page](c, get("/links").with(map[string]string{
-			"q": o.text, "tag": o.tag, "status": o.status, "health": o.health, "owner": o.owner, "domain": o.domain,
-			"workspace": o.workspace, "sort": o.sort, "limit": strconv.Itoa(o.limit), "cursor": o.cursor,
+		page, reply, err := call[links.Page](c, get("/links").selecting(selection).with(map[string]string{
+			"sort": o.sort, "limit": strconv.Itoa(o.limit), "cursor": o.cursor,
 		}))
 		if err != nil {
 			return err

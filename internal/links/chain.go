@@ -31,10 +31,10 @@ func (s *Service) leadsBack(l *store.Link) bool {
 	})
 }
 
-// checkChangedChains checks the chains through the change's one updated link, if the
+// checkChangedChains checks the chains through the change's last updated link, if the
 // update alters where the link leads or what leads to it. It also updates the backlinks.
 func (b *changeBuilder) checkChangedChains(ctx context.Context, before *store.Link) error {
-	after := &b.change.Updates[0]
+	after := &b.change.Updates[len(b.change.Updates)-1]
 	sameVisitors := len(before.Codes) == len(after.Codes) && before.ForwardPath == after.ForwardPath &&
 		(before.State == store.Deleted) == (after.State == store.Deleted)
 	if sameVisitors && slices.Equal(before.Destinations(), after.Destinations()) {

@@ -40,7 +40,7 @@ func (s *Service) CreateAll(ctx context.Context, caller access.Caller, drafts []
 	if err := caller.CheckCreate(s.public); err != nil {
 		return nil, err
 	}
-	b := batch{changeBuilder: changeBuilder{Service: s, caller: caller}, key: key, items: make([]batchItem, len(drafts))}
+	b := createBatch{changeBuilder: changeBuilder{Service: s, caller: caller}, key: key, items: make([]batchItem, len(drafts))}
 	results, err := b.replay(ctx)
 	if results != nil || err != nil {
 		return results, err
@@ -78,8 +78,8 @@ func (s *Service) CreateAll(ctx context.Context, caller access.Caller, drafts []
 	return results, err
 }
 
-// batch is the state of one CreateAll.
-type batch struct {
+// createBatch is the state of one CreateAll.
+type createBatch struct {
 	// Each attempt starts with an empty changeBuilder.
 	changeBuilder
 	key    Idempotency
@@ -98,7 +98,7 @@ type batchItem struct {
 	passwordTries int
 }
 
-func (b *batch) attempt(ctx context.Context) ([]Result, error) {
+func (b *createBatch) attempt(ctx context.Context) ([]Result, error) {
 	b.changeBuilder = changeBuilder{Service: b.Service, caller: b.caller}
 	results := make([]Result, len(b.items))
 	for i := range b.items {
@@ -130,7 +130,7 @@ func (b *batch) attempt(ctx context.Context) ([]Result, error) {
 }
 
 // findOrAdd finds the item's link, or adds it to the change.
-func (b *batch) findOrAdd(ctx context.Context, item *batchItem) (Result, error) {
+func (b *createBatch) findOrAdd(ctx context.Context, item *batchItem) (Result, error) {
 	item.id = 0
 	if item.draft.Reuse {
 		if found, err := b.reusable(ctx, item); found != nil || err != nil {
@@ -159,7 +159,7 @@ func (b *batch) findOrAdd(ctx context.Context, item *batchItem) (Result, error) 
 }
 
 // refuseTaken marks the items whose alias is taken, so that the next attempt leaves them out.
-func (b *batch) refuseTaken(ctx context.Context, conflicts []store.LinkConflict) {
+func (b *createBatch) refuseTaken(ctx context.Context, conflicts []store.LinkConflict) {
 	for _, clash := range conflicts {
 		item := &b.items[slices.IndexFunc(b.items, func(item batchItem) bool { return item.id == clash.ID })]
 		if item.draft.Alias != "" && clash.Reason != store.IDTaken {

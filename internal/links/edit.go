@@ -1,10 +1,9 @@
 package links
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -29,6 +28,9 @@ type Edit struct {
 	Workspace store.Workspace `json:"workspace" required:"false" nullable:"true" doc:"Moves the link, with its statistics and history; null makes it personal"`
 	// Password is nil to keep the present one, and empty to remove it.
 	Password *string `json:"password,omitempty" nullable:"true" doc:"Null removes it"`
+
+	// passwordHash, unless empty, is the hash of a new password.
+	passwordHash string
 }
 
 // editOf returns the edit that leaves a link as it is.
@@ -42,13 +44,15 @@ const AnyVersion uint64 = 0
 // Update lets edit change a link, if it still has the given version. When
 // another update comes between, edit is called again.
 func (s *Service) Update(ctx context.Context, caller access.Caller, ref Ref, version uint64, edit func(*Edit) error) (Link, error) {
-	return s.change(ctx, caller, ref, version, func(l *store.Link) error {
-		e := editOf(l)
-		if err := edit(&e); err != nil {
-			return err
-		}
-		return s.apply(ctx, caller, l, e)
-	})
+	return s.change(ctx, caller, ref, version, func(l *store.Link) error { return s.edit(ctx, caller, l, edit) })
+}
+
+func (s *Service) edit(ctx context.Context, caller access.Caller, l *store.Link, edit func(*Edit) error) error {
+	e := editOf(l)
+	if err := edit(&e); err != nil {
+		return err
+	}
+	return s.apply(ctx, caller, l, e)
 }
 
 // SetStatus disables, enables, deletes or quarantines a link.
@@ -90,6 +94,7 @@ func (s *Service) apply(ctx context.Context, caller access.Caller, l *store.Link
 	if e.Password != nil {
 		l.PasswordHash = hashPassword(*e.Password)
 	}
+	l.PasswordHash = cmp.Or(e.passwordHash, l.PasswordHash)
 	return nil
 }
 
@@ -152,58 +157,23 @@ func (s *Service) setOwner(ctx context.Context, caller access.Caller, l *store.L
 // change commits what mutate does to a copy of the link, with an entry of history.
 func (s *Service) change(ctx context.Context, caller access.Caller, ref Ref, version uint64, mutate func(*store.Link) error) (Link, error) {
 	var after store.Link
-	err := s.withLockedLink(ctx, caller, access.ChangeLinks, ref, version, func(before store.Link) error {
-		after = before
-		after.Codes = slices.Clone(before.Codes)
-		if err := mutate(&after); err != nil {
+	err := s.withLockedLink(ctx, caller, access.ChangeLinks, ref, version, func(before store.Link) (err error) {
+		b := s.NewBatch(caller, Trail{})
+		after, err = b.update(ctx, &before, mutate)
+		if err != nil {
 			return err
 		}
-		return s.commitChange(ctx, caller, &before, &after)
+		err = b.Commit(ctx)
+		var conflict *store.ConflictError
+		if errors.As(err, &conflict) && len(conflict.Links) > 0 && conflict.Links[0].Reason != store.Stale {
+			return s.aliasTaken(ctx, caller, after.Domain, conflict.Links[0])
+		}
+		return err
 	})
 	if err != nil {
 		return Link{}, err
 	}
 	return s.viewOne(ctx, after)
-}
-
-// commitChange checks after and stores it as the link's next version, unless it equals before.
-func (s *Service) commitChange(ctx context.Context, caller access.Caller, before, after *store.Link) error {
-	if err := s.dropStaleCheckResults(ctx, before, after); err != nil {
-		return err
-	}
-	if reflect.DeepEqual(after, before) {
-		return nil
-	}
-	if before.State == store.Deleted && after.State != store.Deleted {
-		// The link's domain may have been removed while it was deleted.
-		if _, err := s.domains.Resolve(ctx, access.Local(), after.Domain); err != nil {
-			return err
-		}
-	}
-	if err := s.checkShadowing(ctx, caller, before, after); err != nil {
-		return err
-	}
-	after.Version, after.UpdatedAt = before.Version+1, s.now()
-	b := changeBuilder{Service: s, caller: caller, change: store.Change{
-		Updates: []store.Link{*after},
-		Records: []store.RecordWrite{revise(before, caller.Name, after.UpdatedAt)},
-	}}
-	if err := b.checkChangedChains(ctx, before); err != nil {
-		return err
-	}
-	if err := b.recordMove(ctx, before, after); err != nil {
-		return err
-	}
-	s.events.Updated(ctx, &b.change, before)
-	err := s.store.Commit(ctx, b.change)
-	if err == nil {
-		return nil
-	}
-	var conflict *store.ConflictError
-	if errors.As(err, &conflict) && len(conflict.Links) > 0 && conflict.Links[0].Reason != store.Stale {
-		return s.aliasTaken(ctx, caller, after.Domain, conflict.Links[0])
-	}
-	return fmt.Errorf("storing link %s: %w", after.ID, err)
 }
 
 // withLockedLink waits for this process's earlier edits of a link, and then passes the

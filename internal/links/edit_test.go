@@ -114,7 +114,7 @@ func TestALinkOnARemovedDomain(t *testing.T) {
 	if err := s.domains.Remove(ctx, admin, brand); err != nil {
 		t.Fatal(err)
 	}
-	if page, err := s.List(ctx, ada, Filter{Domain: new(brand), Status: "all"}); len(page.Links) != 1 {
+	if page, err := s.List(ctx, ada, Filter{Selection: Selection{Domain: new(brand), Status: "all"}}); len(page.Links) != 1 {
 		t.Errorf("the list has %v, %v", page.Links, err)
 	}
 	for _, ref := range []Ref{link.Ref(), {Code: link.ShortURL}} {

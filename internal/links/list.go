@@ -1,17 +1,13 @@
 package links
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
-	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"hop/internal/access"
-	"hop/internal/links/health"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -22,22 +18,9 @@ const (
 	MaxPage     = 1000
 )
 
-// Filter selects a page of links, in the words that users give.
+// Filter asks for one page of a selection, in the words that users give.
 type Filter struct {
-	// Text is sought in codes, destinations, titles and tags. It may be a short URL.
-	Text  string
-	Tag   string
-	Owner store.Owner
-	// Workspace picks the links in one workspace.
-	Workspace store.Workspace
-	// Personal picks the caller's personal links, or those of Owner. It is ignored if Workspace is set.
-	Personal bool
-	// Domain is nil for all domains.
-	Domain *string
-	// Status is a status, several joined by commas, or "all". Empty leaves out deleted links.
-	Status string
-	// Health is empty for any. Only List heeds it, since a store.Query cannot.
-	Health health.Status
+	Selection
 	// Sort is "newest", which is the default, "oldest" or "clicks".
 	Sort string
 	// Limit is 0 for DefaultPage.
@@ -53,21 +36,25 @@ type Page struct {
 
 // List returns a page of the links that the caller may see.
 func (s *Service) List(ctx context.Context, caller access.Caller, f Filter) (Page, error) {
-	q, err := s.query(ctx, caller, f)
+	selected, err := s.Select(ctx, caller, f.Selection)
 	if err != nil {
 		return Page{}, err
 	}
-	var stored store.Page
-	if f.Health == "" {
-		stored, err = s.store.Links(ctx, q)
-	} else {
-		stored, err = health.Links(ctx, s.store, q, f.Health)
+	limit := cmp.Or(f.Limit, DefaultPage)
+	if limit < 1 || limit > MaxPage {
+		return Page{}, fault.New(fault.Invalid, "limit must be from 1 to %d, not %d", MaxPage, limit).In("limit")
 	}
-	if fault.Is(err, fault.Invalid) {
+	order, err := parseOrder(f.Sort)
+	if err != nil {
 		return Page{}, err
 	}
+	after, err := parseCursor(f.Cursor)
 	if err != nil {
-		return Page{}, fmt.Errorf("listing links: %w", err)
+		return Page{}, err
+	}
+	stored, err := selected.SortedBy(order).Page(ctx, after, limit)
+	if err != nil {
+		return Page{}, err
 	}
 	var page Page
 	if stored.Next != (store.Cursor{}) {
@@ -80,7 +67,7 @@ func (s *Service) List(ctx context.Context, caller access.Caller, f Filter) (Pag
 
 // Tags returns the tags of the links that the caller may see.
 func (s *Service) Tags(ctx context.Context, caller access.Caller, within Within) ([]store.TagCount, error) {
-	q, err := s.query(ctx, caller, within.Filter())
+	q, err := s.query(ctx, caller, within.Selection())
 	if err != nil {
 		return nil, err
 	}
@@ -89,67 +76,6 @@ func (s *Service) Tags(ctx context.Context, caller access.Caller, within Within)
 		return nil, fmt.Errorf("listing tags: %w", err)
 	}
 	return append([]store.TagCount{}, tags...), nil
-}
-
-// query turns a filter into a store query for the links that the caller may see.
-func (s *Service) query(ctx context.Context, caller access.Caller, f Filter) (q store.Query, err error) {
-	q = store.Query{Text: norm.NFC.String(strings.TrimSpace(f.Text)), Tag: f.Tag, Owner: f.Owner, Limit: f.Limit}
-	q.Scope, err = s.scope(ctx, caller, f)
-	if err != nil {
-		return q, err
-	}
-	if err := caller.Narrow(&q); err != nil {
-		return q, err
-	}
-	if words := q.Text + q.Tag + string(q.Owner); !utf8.ValidString(words) || strings.ContainsRune(words, 0) {
-		return q, fault.New(fault.Invalid, "the search is not text: it holds a NUL or invalid UTF-8").In("q")
-	}
-	key, own, err := s.keyOf(ctx, caller, q.Text)
-	if err != nil {
-		return q, err
-	}
-	if own && key.Code != "" {
-		q.Text = key.Code
-	}
-	if f.Domain != nil {
-		domain, err := s.knownDomain(ctx, caller, *f.Domain)
-		if err != nil {
-			return q, err
-		}
-		q.Domain = &domain
-	}
-	if q.Limit == 0 {
-		q.Limit = DefaultPage
-	}
-	if q.Limit < 1 || q.Limit > MaxPage {
-		return q, fault.New(fault.Invalid, "limit must be from 1 to %d, not %d", MaxPage, q.Limit).In("limit")
-	}
-	q.Statuses, err = parseStatuses(f.Status)
-	if err != nil {
-		return q, err
-	}
-	q.Order, err = parseOrder(f.Sort)
-	if err != nil {
-		return q, err
-	}
-	q.After, err = parseCursor(f.Cursor)
-	return q, err
-}
-
-func parseStatuses(text string) ([]store.Status, error) {
-	if text == "all" {
-		text = "active,disabled,quarantined,deleted"
-	}
-	var statuses []store.Status
-	for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
-		switch status := store.Status(name); status {
-		case store.StatusActive, store.StatusDisabled, store.StatusQuarantined, store.StatusDeleted:
-			statuses = append(statuses, status)
-		default:
-			return nil, fault.New(fault.Invalid, "status must be active, disabled, quarantined, deleted or all, not %s", fault.Quote(name)).In("status")
-		}
-	}
-	return statuses, nil
 }
 
 func parseOrder(text string) (store.Order, error) {

@@ -38,7 +38,7 @@ type answerItem struct {
 var answers = store.Table[answer]{Kind: "answer"}
 
 // replay returns the first answer to the batch's key, or nil if there was none.
-func (b *batch) replay(ctx context.Context) (results []Result, err error) {
+func (b *createBatch) replay(ctx context.Context) (results []Result, err error) {
 	if b.key.Key == "" {
 		return nil, nil
 	}
@@ -71,7 +71,7 @@ func (b *batch) replay(ctx context.Context) (results []Result, err error) {
 	return results, nil
 }
 
-func (b *batch) replayItem(ctx context.Context, item answerItem) (Result, error) {
+func (b *createBatch) replayItem(ctx context.Context, item answerItem) (Result, error) {
 	if item.Err != nil {
 		return Result{Err: item.Err}, nil //nolint:nilerr // the refusal is the result
 	}
@@ -95,7 +95,7 @@ func (b *batch) replayItem(ctx context.Context, item answerItem) (Result, error)
 }
 
 // remember returns the write that stores results as the key's first answer.
-func (b *batch) remember(results []Result) store.RecordWrite {
+func (b *createBatch) remember(results []Result) store.RecordWrite {
 	row := b.answer
 	row.Value, row.Expires = answer{Request: digest(b.key.Key, b.key.Request)}, b.clock().Add(replayLifetime)
 	for _, r := range results {

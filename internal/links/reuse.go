@@ -18,7 +18,7 @@ import (
 const maxPasswordTries = 3
 
 // reusable returns an existing link that is all that the item asks for, or nil.
-func (b *batch) reusable(ctx context.Context, item *batchItem) (*Link, error) {
+func (b *createBatch) reusable(ctx context.Context, item *batchItem) (*Link, error) {
 	want := &item.link
 	item.passwordTries = 0
 	if err := b.lock(ctx, "reuse/"+digest(string(want.Owner), want.Domain, want.URL)); err != nil {
@@ -45,7 +45,7 @@ func (b *batch) reusable(ctx context.Context, item *batchItem) (*Link, error) {
 }
 
 // reuseIfFitting returns a listed link if it fits the item and still works, or else nil.
-func (b *batch) reuseIfFitting(ctx context.Context, item *batchItem, listed store.Link) (*Link, error) {
+func (b *createBatch) reuseIfFitting(ctx context.Context, item *batchItem, listed store.Link) (*Link, error) {
 	if item.link.Title == "" {
 		fetched, err := b.titleFetched(ctx, &listed)
 		if err != nil {

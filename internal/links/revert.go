@@ -50,12 +50,14 @@ func (s *Service) revert(ctx context.Context, caller access.Caller, l *store.Lin
 
 // Restore undoes a link's deletion. A link that was disabled before it was deleted stays disabled.
 func (s *Service) Restore(ctx context.Context, caller access.Caller, ref Ref, version uint64) (Link, error) {
-	return s.change(ctx, caller, ref, version, func(l *store.Link) (err error) {
-		if l.State == store.Deleted {
-			l.State, err = s.stateBeforeDeletion(ctx, l.ID)
-		}
-		return err
-	})
+	return s.change(ctx, caller, ref, version, func(l *store.Link) error { return s.restore(ctx, l) })
+}
+
+func (s *Service) restore(ctx context.Context, l *store.Link) (err error) {
+	if l.State == store.Deleted {
+		l.State, err = s.stateBeforeDeletion(ctx, l.ID)
+	}
+	return err
 }
 
 // stateBeforeDeletion returns Active for a link that was imported as deleted.

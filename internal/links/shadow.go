@@ -17,11 +17,11 @@ import (
 // differentHolders reports whether two links belong to people who must not get each other's visitors.
 func differentHolders(a, b *store.Link) bool { return !access.Link(a).SameHolder(access.Link(b)) }
 
-// checkShadowing refuses a change by which a link would take visitors from
-// another holder's link. For a new link, before is empty.
-func (s *Service) checkShadowing(ctx context.Context, caller access.Caller, before, after *store.Link) error {
-	c := shadowCheck{caller: caller, present: s.source(ctx, nil), pending: []store.Link{*after}}
-	c.future = s.source(ctx, c.pending)
+// checkShadowing refuses a change by which a link would take visitors from another holder's
+// link. For a new link, before is empty. The earlier links are committed together with it.
+func (s *Service) checkShadowing(ctx context.Context, caller access.Caller, before, after *store.Link, earlier ...store.Link) error {
+	c := shadowCheck{caller: caller, present: s.source(ctx, earlier), pending: []store.Link{*after}}
+	c.future = pendingSource{Source: c.present, pending: c.pending}
 	home := s.domains.ForHost([]byte(after.Domain))
 	for _, code := range after.Codes {
 		isNew := !before.HasCode(code.Text)

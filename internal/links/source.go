@@ -10,23 +10,17 @@ import (
 	"hop/store"
 )
 
-// storeSource reads the store as it would be once the pending links were committed.
-type storeSource struct {
-	ctx     context.Context
-	store   store.Store
-	pending []store.Link
+// source reads the store as it would be once the pending links were committed.
+func (s *Service) source(ctx context.Context, pending []store.Link) Source {
+	return pendingSource{Source: storeSource{ctx: ctx, store: s.store}, pending: pending}
 }
 
-func (s *Service) source(ctx context.Context, pending []store.Link) Source {
-	return storeSource{ctx: ctx, store: s.store, pending: pending}
+type storeSource struct {
+	ctx   context.Context
+	store store.Store
 }
 
 func (s storeSource) Link(key store.Key) (*store.Link, error) {
-	for i := range s.pending {
-		if l := &s.pending[i]; l.Domain == key.Domain && l.HasCode(key.Code) {
-			return l, nil
-		}
-	}
 	link, err := s.store.Link(s.ctx, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
@@ -41,6 +35,29 @@ func (s storeSource) Aliases(key store.Key) ([]string, error) {
 	aliases, err := s.store.Aliases(s.ctx, key)
 	if err != nil {
 		return nil, fmt.Errorf("listing the aliases like %q: %w", key.Code, err)
+	}
+	return aliases, nil
+}
+
+// pendingSource is a Source with some links added or replaced.
+type pendingSource struct {
+	Source
+	pending []store.Link
+}
+
+func (s pendingSource) Link(key store.Key) (*store.Link, error) {
+	for i := range s.pending {
+		if l := &s.pending[i]; l.Domain == key.Domain && l.HasCode(key.Code) {
+			return l, nil
+		}
+	}
+	return s.Source.Link(key)
+}
+
+func (s pendingSource) Aliases(key store.Key) ([]string, error) {
+	aliases, err := s.Source.Aliases(key)
+	if err != nil {
+		return nil, err
 	}
 	for i := range s.pending {
 		for _, c := range s.pending[i].Codes {

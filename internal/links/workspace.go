@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"hop/internal/access"
-	"hop/internal/accounts/audit"
 	"hop/internal/domains"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -24,18 +23,18 @@ type Within struct {
 	Personal bool
 }
 
-// Filter returns a filter for the same links, less the deleted ones.
-func (w Within) Filter() Filter { return Filter{Workspace: w.Workspace, Personal: w.Personal} }
+// Selection returns a selection of the same links, less the deleted ones.
+func (w Within) Selection() Selection { return Selection{Workspace: w.Workspace, Personal: w.Personal} }
 
-// scope returns the links that a filter asks for by holder, or nil for all that the caller may see.
-func (s *Service) scope(ctx context.Context, caller access.Caller, f Filter) (*store.Scope, error) {
+// scope returns the links that a selection asks for by holder, or nil for all that the caller may see.
+func (s *Service) scope(ctx context.Context, caller access.Caller, sel Selection) (*store.Scope, error) {
 	switch {
-	case f.Workspace != "":
-		err := s.accounts.CheckWorkspace(ctx, caller, access.ReadLinks, f.Workspace)
-		return &store.Scope{Workspaces: []store.Workspace{f.Workspace}}, err
-	case f.Personal && caller.Can(access.ReadLinks):
-		return &store.Scope{Owner: cmp.Or(f.Owner, caller.Name)}, nil
-	case f.Personal:
+	case sel.Workspace != "":
+		err := s.accounts.CheckWorkspace(ctx, caller, access.ReadLinks, sel.Workspace)
+		return &store.Scope{Workspaces: []store.Workspace{sel.Workspace}}, err
+	case sel.Personal && caller.Can(access.ReadLinks):
+		return &store.Scope{Owner: cmp.Or(sel.Owner, caller.Name)}, nil
+	case sel.Personal:
 		return &store.Scope{}, nil
 	}
 	return nil, nil
@@ -152,28 +151,6 @@ func (b *changeBuilder) holdWorkspace(ctx context.Context, name store.Workspace)
 	b.held[name] = true
 	b.change.Records = append(b.change.Records, writes...)
 	return nil
-}
-
-// recordMove adds to the change what goes with a link's move, if it has moved. Each
-// workspace gets an entry in the audit log, and neither entry names the other workspace.
-func (b *changeBuilder) recordMove(ctx context.Context, before, after *store.Link) error {
-	if before.Workspace == after.Workspace {
-		return nil
-	}
-	if before.Workspace != "" {
-		b.change.Records = append(b.change.Records, b.auditWrites(b.caller, audit.LinkMoved, before, "out of this workspace")...)
-	}
-	if after.Workspace != "" {
-		b.change.Records = append(b.change.Records, b.auditWrites(b.caller, audit.LinkMoved, after, "into this workspace")...)
-	}
-	return b.holdWorkspace(ctx, after.Workspace)
-}
-
-// auditWrites returns the writes of an entry about a link, in the log of its workspace.
-func (s *Service) auditWrites(caller access.Caller, action audit.Action, l *store.Link, detail string) []store.RecordWrite {
-	return audit.Entry{
-		Time: s.clock(), Actor: caller.Name, Action: action, Target: s.domains.ShortURL(l.Key()), Workspace: l.Workspace, Detail: detail,
-	}.Writes()
 }
 
 // OtherWorkspace stands in a link's history for a workspace that the reader may not see. No workspace can have this name.

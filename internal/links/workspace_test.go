@@ -67,16 +67,16 @@ func TestALinkBelongsToItsWorkspace(t *testing.T) {
 			create(t, s, made.by, d)
 		}
 		wantCodes(t, s, eve, Filter{}, "own eves guss")
-		wantCodes(t, s, eve, Filter{Personal: true}, "own")
-		wantCodes(t, s, eve, Filter{Workspace: "acme"}, "eves guss")
-		wantCodes(t, s, eve, Filter{Owner: "gil"}, "")
-		wantCodes(t, s, eve, Filter{Tag: "gils"}, "")
-		wantCodes(t, s, gus, Filter{Personal: true}, "")
-		wantCodes(t, s, admin, Filter{Personal: true, Owner: "eve"}, "own")
-		wantCodes(t, s, admin, Filter{Workspace: "globex"}, "gils")
-		wantRefusal(t, "listing another workspace", errOf(s.List(ctx, eve, Filter{Workspace: "globex"})), fault.NotFound)
-		wantRefusal(t, "listing no workspace", errOf(s.List(ctx, admin, Filter{Workspace: "initech"})), fault.NotFound)
-		wantRefusal(t, "listing another's personal links", errOf(s.List(ctx, eve, Filter{Personal: true, Owner: "mia"})), fault.Forbidden)
+		wantCodes(t, s, eve, Filter{Selection: Selection{Personal: true}}, "own")
+		wantCodes(t, s, eve, Filter{Selection: Selection{Workspace: "acme"}}, "eves guss")
+		wantCodes(t, s, eve, Filter{Selection: Selection{Owner: "gil"}}, "")
+		wantCodes(t, s, eve, Filter{Selection: Selection{Tag: "gils"}}, "")
+		wantCodes(t, s, gus, Filter{Selection: Selection{Personal: true}}, "")
+		wantCodes(t, s, admin, Filter{Selection: Selection{Personal: true, Owner: "eve"}}, "own")
+		wantCodes(t, s, admin, Filter{Selection: Selection{Workspace: "globex"}}, "gils")
+		wantRefusal(t, "listing another workspace", errOf(s.List(ctx, eve, Filter{Selection: Selection{Workspace: "globex"}})), fault.NotFound)
+		wantRefusal(t, "listing no workspace", errOf(s.List(ctx, admin, Filter{Selection: Selection{Workspace: "initech"}})), fault.NotFound)
+		wantRefusal(t, "listing another's personal links", errOf(s.List(ctx, eve, Filter{Selection: Selection{Personal: true, Owner: "mia"}})), fault.Forbidden)
 		if got := fmt.Sprint(must(s.Tags(ctx, eve, Within{Workspace: "acme"}))); got != "[{eves 1} {guss 1}]" {
 			t.Errorf("acme's tags are %s", got)
 		}
@@ -100,9 +100,9 @@ func TestAListByHealthKeepsToTheCallersLinks(t *testing.T) {
 			link := create(t, s, caller, draftIn("", "", string(caller.Name)))
 			markBroken(t, s, must(s.store.LinkByID(t.Context(), link.ID)))
 		}
-		wantCodes(t, s, admin, Filter{Health: health.Broken}, "gus gil")
-		wantCodes(t, s, val, Filter{Health: health.Broken}, "gus")
-		wantCodes(t, s, mia, Filter{Health: health.Broken, Workspace: "globex"}, "gil")
+		wantCodes(t, s, admin, Filter{Selection: Selection{Health: health.Broken}}, "gus gil")
+		wantCodes(t, s, val, Filter{Selection: Selection{Health: health.Broken}}, "gus")
+		wantCodes(t, s, mia, Filter{Selection: Selection{Health: health.Broken, Workspace: "globex"}}, "gil")
 	})
 }
 
@@ -226,13 +226,13 @@ func TestAnotherWorkspacesDomainLooksUnknown(t *testing.T) {
 		create(t, s, eve, draftIn("", brand, "a"))
 		create(t, s, ada, draftIn("", "", "b"))
 		answers := func(host string) string {
-			page, err := s.List(ctx, ada, Filter{Text: "https://" + host + "/b"})
+			page, err := s.List(ctx, ada, Filter{Selection: Selection{Text: "https://" + host + "/b"}})
 			return strings.ReplaceAll(fmt.Sprintln(
 				len(page.Links), err,
 				tryCreate(t, s, ada, draftIn("", host, "")),
 				errOf(s.Get(ctx, ada, Ref{Domain: host, Code: "a"})),
 				errOf(s.Get(ctx, ada, Ref{Code: "https://" + host + "/a"})),
-				errOf(s.List(ctx, ada, Filter{Domain: &host})),
+				errOf(s.List(ctx, ada, Filter{Selection: Selection{Domain: &host}})),
 			), host, "HOST")
 		}
 		if hidden, unknown := answers(brand), answers("unknown.example.org"); hidden != unknown {
@@ -246,8 +246,8 @@ func TestLinksStayWhenTheirDomainIsGivenAway(t *testing.T) {
 		ctx := t.Context()
 		link := create(t, s, gil, draftIn("", brand, "old"))
 		giveBrand(t, s, "acme")
-		wantCodes(t, s, mia, Filter{Workspace: "acme"}, "")
-		wantCodes(t, s, gil, Filter{Domain: new(brand)}, "old")
+		wantCodes(t, s, mia, Filter{Selection: Selection{Workspace: "acme"}}, "")
+		wantCodes(t, s, gil, Filter{Selection: Selection{Domain: new(brand)}}, "old")
 		for _, ref := range []Ref{link.Ref(), {Code: link.ShortURL}} {
 			must(s.SetStatus(ctx, gil, ref, AnyVersion, store.StatusDeleted))
 			must(s.Revert(ctx, gil, ref, AnyVersion, 1))
@@ -359,6 +359,6 @@ func TestNothingEntersAWorkspaceThatIsBeingRemoved(t *testing.T) {
 			return "", tryCreate(t, s, eve, draftIn("acme", "", "late"))
 		})
 		wantRefusal(t, "the removal", s.accounts.RemoveWorkspace(ctx, admin, "acme"), fault.Conflict)
-		wantCodes(t, s, admin, Filter{Workspace: "acme"}, "late")
+		wantCodes(t, s, admin, Filter{Selection: Selection{Workspace: "acme"}}, "late")
 	})
 }

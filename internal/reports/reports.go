@@ -98,9 +98,9 @@ func (s *Service) TopLinks(ctx context.Context, caller access.Caller, within lin
 // counted returns the ids whose clicks the caller's overview adds up. For a
 // caller who sees every link and picks no part, that is store.Site alone.
 func (s *Service) counted(ctx context.Context, caller access.Caller, within links.Within) ([]store.LinkID, error) {
-	filter := within.Filter()
-	filter.Status = "all"
-	visible, err := s.links.Select(ctx, caller, filter)
+	selection := within.Selection()
+	selection.Status = "all"
+	visible, err := s.links.Select(ctx, caller, selection)
 	if err != nil {
 		return nil, err
 	}

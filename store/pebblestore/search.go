@@ -35,7 +35,9 @@ func newSearch(v view, q store.Query) *search {
 		s.wanted[statusByte(status)] = true
 	}
 	filters := 0
-	for _, set := range []bool{q.Text != "", q.URL != "", q.Tag != "", q.Owner != "", q.Domain != nil, q.Scope != nil} {
+	for _, set := range []bool{q.Text != "", q.URL != "", q.Tag != "", q.Owner != "", q.Domain != nil, q.Scope != nil,
+		len(q.Words) > 0, q.IDs != nil, len(q.Terms()) > 0, q.NeedsUsage(),
+		!q.CreatedAfter.IsZero(), !q.CreatedBefore.IsZero(), !q.UpdatedBefore.IsZero(), !q.ExpiresBefore.IsZero()} {
 		if set {
 			filters++
 		}
@@ -106,7 +108,37 @@ func (s *search) matches(id store.LinkID) (bool, error) {
 		return false, errOverBudget
 	}
 	l, err := s.indexedLink(id)
-	return err == nil && s.query.Matches(&l), err
+	if err != nil {
+		return false, err
+	}
+	return s.passes(&l)
+}
+
+// passes tests a link against the whole query.
+func (s *search) passes(l *store.Link) (bool, error) {
+	q := &s.query
+	if ok := q.Matches(l); !ok || !q.NeedsUsage() {
+		return ok, nil
+	}
+	tally, err := s.tally(l.ID)
+	if err != nil {
+		return false, err
+	}
+	used := store.Usage{Spent: tally.Spent}
+	if !q.NotClickedSince.IsZero() {
+		keys := prefixRange(append(idKey(spaceBucket, l.ID), byte(store.Day))...)
+		keys.lower = bucketKey(l.ID, store.Day, store.Day.Slot(q.NotClickedSince))
+		err = s.scan(keys, func(key, value []byte) error {
+			bucket, err := unpackBucket(key, value)
+			if err != nil {
+				return err
+			}
+			last, err := bucket.LastClick()
+			used.LastClick = max(used.LastClick, last)
+			return err
+		})
+	}
+	return err == nil && q.MatchesUsage(l, used), err
 }
 
 // indexedLink reads a link that an index names.
@@ -147,7 +179,10 @@ func (s *search) scanAll(fn func(store.LinkID) error) error {
 			}
 		}
 		l, err := unpackCode(value)
-		if err != nil || !q.Matches(&l) {
+		if err != nil {
+			return err
+		}
+		if ok, err := s.passes(&l); !ok {
 			return err
 		}
 		return fn(l.ID)

@@ -3,10 +3,13 @@ package pgstore
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"hop/store"
 )
@@ -41,14 +44,20 @@ type linkRow struct {
 	status                                         string
 	hash, domain, owner, workspace, search, packed []byte
 	domains, codes, folds, tags                    [][]byte
+	filters                                        filterValues
 }
 
 func (c *checker) links(ctx context.Context, conn *pgx.Conn) error {
 	var r linkRow
-	return stream(ctx, conn, `select id, status, url_hash, domain, owner, workspace, search, packed, domains, codes, folds, tags from hop.links l
+	f := &r.filters
+	return stream(ctx, conn, `select id, status, url_hash, domain, owner, workspace, search_text, packed, domains, codes, folds, tags,
+			created_at, updated_at, starts_at, expires_at, max_clicks, terms from hop.links l
 		left join (select link, array_agg(domain) domains, array_agg(code) codes, array_agg(fold) folds from hop.codes group by link) c on c.link = l.id
 		left join (select link, array_agg(tag) tags from hop.tags group by link) t on t.link = l.id`,
-		[]any{&r.id, &r.status, &r.hash, &r.domain, &r.owner, &r.workspace, &r.search, &r.packed, &r.domains, &r.codes, &r.folds, &r.tags}, func() error {
+		[]any{
+			&r.id, &r.status, &r.hash, &r.domain, &r.owner, &r.workspace, &r.search, &r.packed, &r.domains, &r.codes, &r.folds, &r.tags,
+			&f.created, &f.updated, &f.starts, &f.expires, &f.maxClicks, &f.terms,
+		}, func() error {
 			c.Links++
 			c.link(&r)
 			return nil
@@ -66,6 +75,9 @@ func (c *checker) link(r *linkRow) {
 		string(r.domain) != l.Domain || string(r.owner) != string(l.Owner) || string(r.workspace) != string(l.Workspace) ||
 		string(r.search) != l.SearchText() {
 		c.problem("link %s: its columns differ from the link", id)
+	}
+	if r.filters.created.Valid && !reflect.DeepEqual(r.filters, filterValuesOf(&l)) {
+		c.problem("link %s: the columns that filters use differ from the link", id)
 	}
 	for _, code := range l.Codes {
 		i := slices.IndexFunc(r.codes, func(text []byte) bool { return string(text) == code.Text })
@@ -85,10 +97,15 @@ func (c *checker) link(r *linkRow) {
 func (c *checker) rollups(ctx context.Context, conn *pgx.Conn) error {
 	var key bucketKey
 	var packed []byte
-	columns := []any{&key.link, &key.tier, &key.slot, &packed}
-	return stream(ctx, conn, `select link, tier, slot, packed from hop.rollups`, columns, func() error {
+	var lastClick pgtype.Int8
+	columns := []any{&key.link, &key.tier, &key.slot, &packed, &lastClick}
+	return stream(ctx, conn, `select link, tier, slot, packed, last_click from hop.rollups`, columns, func() error {
 		c.Rollups++
-		if err := store.PackedRollup(packed).Check(); err != nil {
+		err := store.PackedRollup(packed).Check()
+		if want, _ := key.lastClick(packed); err == nil && lastClick.Valid && lastClick.Int64 != want {
+			err = errors.New("its column last_click differs from it")
+		}
+		if err != nil {
 			start := store.Tier(key.tier).Start(store.Slot(key.slot))
 			c.problem("link %s: the rollup of %v: %v", store.LinkID(key.link), start, err)
 		}

@@ -92,6 +92,7 @@ func distinctTags(l *store.Link) []string {
 func queueLinks(b *pgx.Batch, change *store.Change) error {
 	var ids, codeLinks, tagLinks []int64
 	var statuses []string
+	var filters filterColumns
 	var hashes, domains, owners, workspaces, searches, packs, codeDomains, codes, folds, tags [][]byte
 	for _, l := range linksOf(change) {
 		packed, err := store.AppendLink(nil, l)
@@ -107,6 +108,7 @@ func queueLinks(b *pgx.Batch, change *store.Change) error {
 		workspaces = append(workspaces, bytea(l.Workspace))
 		searches = append(searches, bytea(l.SearchText()))
 		packs = append(packs, packed)
+		filters.add(l)
 		for _, c := range l.Codes {
 			codeLinks = append(codeLinks, id)
 			codeDomains = append(codeDomains, bytea(l.Domain))
@@ -120,11 +122,17 @@ func queueLinks(b *pgx.Batch, change *store.Change) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	b.Queue(`insert into hop.links (id, url_hash, status, domain, owner, workspace, search, packed)
-		select * from unnest($1::bigint[], $2::bytea[], $3::text[], $4::bytea[], $5::bytea[], $6::bytea[], $7::bytea[], $8::bytea[])
-		on conflict (id) do update set url_hash = excluded.url_hash, status = excluded.status,
-			owner = excluded.owner, workspace = excluded.workspace, search = excluded.search, packed = excluded.packed`,
-		ids, hashes, statuses, domains, owners, workspaces, searches, packs)
+	b.Queue(`insert into hop.links (created_at, updated_at, starts_at, expires_at, max_clicks, terms,
+			id, url_hash, status, domain, owner, workspace, search_text, packed)
+		select created, updated, starts, expires, max_clicks, terms::bytea[], id, hash, status, domain, owner, workspace, search, packed
+		from unnest(`+unnestFilterColumns+`,
+			$7::bigint[], $8::bytea[], $9::text[], $10::bytea[], $11::bytea[], $12::bytea[], $13::bytea[], $14::bytea[])
+			w (created, updated, starts, expires, max_clicks, terms, id, hash, status, domain, owner, workspace, search, packed)
+		on conflict (id) do update set created_at = excluded.created_at, updated_at = excluded.updated_at,
+			starts_at = excluded.starts_at, expires_at = excluded.expires_at, max_clicks = excluded.max_clicks,
+			terms = excluded.terms, url_hash = excluded.url_hash, status = excluded.status, owner = excluded.owner,
+			workspace = excluded.workspace, search_text = excluded.search_text, packed = excluded.packed`,
+		filters.arguments(ids, hashes, statuses, domains, owners, workspaces, searches, packs)...)
 	b.Queue(`insert into hop.codes as c (link, domain, code, fold)
 		select * from unnest($1::bigint[], $2::bytea[], $3::bytea[], $4::bytea[])
 		on conflict (code, domain) do update set fold = excluded.fold where c.fold is distinct from excluded.fold`,

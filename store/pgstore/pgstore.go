@@ -44,6 +44,8 @@ type Store struct {
 	format atomic.Int64
 	// refused is set when a write fails for lack of space or service, until one succeeds.
 	refused atomic.Bool
+	// filled is set once every link is known to have its filterValues.
+	filled atomic.Bool
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -88,6 +90,7 @@ func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 		return nil, err
 	}
 	s.background.Go(func() { s.pruneLoop(lifetime) })
+	s.background.Go(func() { s.backfillLoop(lifetime) })
 	s.background.Go(func() { s.groupCommitLoop(lifetime) })
 	if s.replica != nil {
 		s.background.Go(func() { s.replica.monitor(lifetime, pollReplica, make(chan error, 1)) })

@@ -3,7 +3,6 @@ package pgstore
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -11,74 +10,16 @@ import (
 	"hop/store"
 )
 
-// arguments collects the values of a statement that is put together in pieces.
-type arguments []any
-
-// add returns the placeholder of a new value.
-func (a *arguments) add(value any) string {
-	*a = append(*a, value)
-	return "$" + strconv.Itoa(len(*a))
-}
-
-// filter returns the condition on hop.links, as l, that a query's filters make.
-func filter(q *store.Query, args *arguments) string {
-	var statuses []string
-	for _, status := range q.WantedStatuses() {
-		statuses = append(statuses, string(status))
-	}
-	where := "l.status = any (" + args.add(statuses) + ")"
-	if q.Owner != "" {
-		where += " and l.owner = " + args.add(bytea(q.Owner))
-	}
-	if q.URL != "" {
-		where += " and l.url_hash = " + args.add(urlHash(q.URL))
-	}
-	if q.Domain != nil {
-		where += " and l.domain = " + args.add(bytea(*q.Domain))
-	}
-	if q.Scope != nil {
-		where += " and (" + scopeFilter(q.Scope, args) + ")"
-	}
-	if q.Tag != "" {
-		where += " and l.id in (select link from hop.tags where tag = " + args.add(bytea(q.Tag)) + ")"
-	}
-	if q.Text != "" {
-		where += " and position(" + args.add(bytea(store.Fold(q.Text))) + "::bytea in l.search) > 0"
-	}
-	return where
-}
-
-func scopeFilter(scope *store.Scope, args *arguments) string {
-	conditions := []string{"false"}
-	if scope.Owner != "" {
-		conditions = append(conditions, "l.workspace = '' and l.owner = "+args.add(bytea(scope.Owner)))
-	}
-	// "<> ''" lets the planner use the index, which leaves out personal links.
-	// Only "=" lets it read that index in order of id.
-	switch names := scope.Workspaces; len(names) {
-	case 0:
-	case 1:
-		conditions = append(conditions, "l.workspace <> '' and l.workspace = "+args.add(bytea(names[0])))
-	default:
-		values := make([][]byte, len(names))
-		for i, name := range names {
-			values[i] = bytea(name)
-		}
-		conditions = append(conditions, "l.workspace <> '' and l.workspace = any ("+args.add(values)+"::bytea[])")
-	}
-	return strings.Join(conditions, " or ")
-}
-
 // manyWorkspaces is the size of a scope past which it usually holds much of the
 // store, so that one pass over the links in order soon fills a page.
 const manyWorkspaces = 16
 
 // split returns queries that together find what q does. Each can read one index in order of id.
-func split(q *store.Query) []store.Query {
+func split(q *search) []search {
 	if q.Scope == nil || len(q.Scope.Workspaces) == 0 || len(q.Scope.Workspaces) > manyWorkspaces {
-		return []store.Query{*q}
+		return []search{*q}
 	}
-	var parts []store.Query
+	var parts []search
 	part := *q
 	if q.Scope.Owner != "" {
 		part.Scope = &store.Scope{Owner: q.Scope.Owner}
@@ -93,7 +34,7 @@ func split(q *store.Query) []store.Query {
 
 // pageQuery selects the packed link and its clicks, for one link more than the
 // page holds, which shows whether it is the last.
-func pageQuery(q *store.Query, args *arguments) string {
+func pageQuery(q *search, args *arguments) string {
 	limit := args.add(int64(min(q.Limit, 1<<30))+1) + "::bigint"
 	if q.Order == store.MostClicked {
 		return pageByClicks(q, limit, args)
@@ -104,7 +45,7 @@ func pageQuery(q *store.Query, args *arguments) string {
 	}
 	var selects []string
 	for _, part := range split(q) {
-		where := filter(&part, args)
+		where := part.filter(args)
 		if q.After != (store.Cursor{}) {
 			where += " and l.id " + beyond + " " + args.add(clamp(uint64(q.After.ID)))
 		}
@@ -113,8 +54,8 @@ func pageQuery(q *store.Query, args *arguments) string {
 	return fmt.Sprintf(`select packed, 0::bigint from (%s) page order by id %s limit %s`, strings.Join(selects, " union all "), direction, limit)
 }
 
-func pageByClicks(q *store.Query, limit string, args *arguments) string {
-	where := filter(q, args)
+func pageByClicks(q *search, limit string, args *arguments) string {
+	where := q.filter(args)
 	// The clicked links come from the index of tallies, and the rest by id.
 	clicked, rest := where, where
 	if q.After != (store.Cursor{}) {
@@ -138,28 +79,29 @@ func pageByClicks(q *store.Query, limit string, args *arguments) string {
 }
 
 // Links implements store.Store.
-func (s *Store) Links(ctx context.Context, q store.Query) (store.Page, error) {
+func (s *Store) Links(ctx context.Context, query store.Query) (store.Page, error) {
+	q := search{Query: query, unfilled: !s.filled.Load()}
 	q.Limit = max(q.Limit, 1)
-	var args arguments
-	sql := pageQuery(&q, &args)
 	class, timeout := scans, scanTimeout
 	if q.URL != "" { // creates ask this, to reuse a link
 		class, timeout = pointReads, readTimeout
 	}
 	var page store.Page
 	err := s.primary.call(ctx, class, timeout, func(ctx context.Context, conn *pgx.Conn) error {
-		var packed []byte
-		var clicks uint64
+		if q.Availability == store.AvailabilityBlocked {
+			if err := q.findSuspectHosts(ctx, conn); err != nil {
+				return err
+			}
+		}
 		var last store.Cursor
-		return each(ctx, conn, sql, args, []any{&packed, &clicks}, func() error {
+		return q.eachMatch(ctx, conn, func(found *candidate) (more bool) {
 			if len(page.Links) == q.Limit {
 				page.Next = last
-				return nil
+				return false
 			}
-			l, err := store.UnpackLink(packed)
-			page.Links = append(page.Links, l)
-			last = store.Cursor{ID: l.ID, Clicks: clicks}
-			return err
+			page.Links = append(page.Links, found.link)
+			last = found.at
+			return true
 		})
 	})
 	if err != nil {
@@ -169,11 +111,28 @@ func (s *Store) Links(ctx context.Context, q store.Query) (store.Page, error) {
 }
 
 // CountLinks implements store.Store.
-func (s *Store) CountLinks(ctx context.Context, q store.Query) (n uint64, err error) {
-	var args arguments
-	sql := `select count(*) from hop.links l where ` + filter(&q, &args)
+func (s *Store) CountLinks(ctx context.Context, query store.Query) (n uint64, err error) {
+	q := search{Query: query, unfilled: !s.filled.Load()}
+	q.Order, q.After, q.Limit = store.Oldest, store.Cursor{}, maxCandidates
 	err = s.primary.call(ctx, scans, scanTimeout, func(ctx context.Context, conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, sql, args...).Scan(&n)
+		if err := q.findSuspectHosts(ctx, conn); err != nil {
+			return err
+		}
+		// In one snapshot, no link is both counted by SQL and left undecided.
+		return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(pgx.Tx) error {
+			var args arguments
+			var undecided uint64
+			sql := `select count(*), count(*) filter (where ` + q.undecided(&args) + `) from hop.links l where ` + q.filter(&args)
+			if err := conn.QueryRow(ctx, sql, args...).Scan(&n, &undecided); err != nil || undecided == 0 {
+				return err
+			}
+			n -= undecided
+			q.onlyUndecided = true
+			return q.eachMatch(ctx, conn, func(*candidate) (more bool) {
+				n++
+				return true
+			})
+		})
 	})
 	return n, err
 }
@@ -193,8 +152,9 @@ func (s *Store) WorkspaceTags(ctx context.Context, workspaces []store.Workspace)
 
 func (s *Store) tagCounts(ctx context.Context, scope *store.Scope) ([]store.TagCount, error) {
 	var args arguments
+	q := search{Query: store.Query{Scope: scope}}
 	sql := `select tag, count(*) from hop.tags t join hop.links l on l.id = t.link
-		where ` + filter(&store.Query{Scope: scope}, &args) + ` group by tag order by tag`
+		where ` + q.filter(&args) + ` group by tag order by tag`
 	var tags []store.TagCount
 	err := s.primary.call(ctx, scans, scanTimeout, func(ctx context.Context, conn *pgx.Conn) error {
 		var tag []byte

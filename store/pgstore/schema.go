@@ -108,6 +108,20 @@ create index links_workspace on hop.links (workspace, id) where workspace <> '';
 -- A node of format 1 that is still running would take a token that is confined to
 -- a workspace for one that is not. With this name it can read no record, and so no token.
 alter table hop.records rename expires to expires_at;
+
+-- Times are in seconds since 1970. In a row of format 1 these columns are null until
+-- backfill.go reaches it. The new name keeps a node of format 1 from writing a link without them.
+alter table hop.links rename search to search_text;
+alter table hop.links add created_at bigint, add updated_at bigint, add starts_at bigint, add expires_at bigint,
+	add max_clicks bigint, add terms bytea[];
+create index links_unfilled on hop.links (id) where created_at is null;
+create index links_terms on hop.links using gin (terms);
+create index links_starts on hop.links (starts_at) where starts_at is not null;
+create index links_expires on hop.links (expires_at) where expires_at is not null;
+create index links_limited on hop.links (id) where max_clicks is not null;
+
+-- last_click is store.Bucket.LastClick, or null in a row that was last written in format 1.
+alter table hop.rollups add last_click bigint;
 `}
 }
 

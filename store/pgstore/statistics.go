@@ -24,6 +24,13 @@ type bucketKey struct {
 
 func keyOf(b *store.Bucket) bucketKey { return bucketKey{int64(b.Link), int16(b.Tier), int64(b.Slot)} }
 
+// lastClick returns the column last_click of the key's row.
+func (key bucketKey) lastClick(rollup store.PackedRollup) (int64, error) {
+	bucket := store.Bucket{Tier: store.Tier(key.tier), Slot: store.Slot(key.slot), Rollup: rollup}
+	last, err := bucket.LastClick()
+	return int64(last), err
+}
+
 // clamp fits a count into a bigint.
 func clamp(n uint64) int64 { return int64(min(n, math.MaxInt64)) }
 
@@ -238,6 +245,7 @@ func queueBuckets(b *pgx.Batch, buckets []store.Bucket, state *storedState) erro
 	}
 	var keys bucketColumns
 	packs := make([][]byte, len(order))
+	lastClicks := make([]int64, len(order))
 	for i, key := range order {
 		merged := parts[key][0]
 		var err error
@@ -250,14 +258,18 @@ func queueBuckets(b *pgx.Batch, buckets []store.Bucket, state *storedState) erro
 			state.moveDamagedRollup(b, key)
 			merged, err = store.MergeRollups(parts[key][1:]...)
 		}
+		if err == nil {
+			lastClicks[i], err = key.lastClick(merged)
+		}
 		if err != nil {
 			return fmt.Errorf("add clicks to link %s: %w", store.LinkID(key.link), err)
 		}
 		keys.add(key)
 		packs[i] = bytea(merged)
 	}
-	b.Queue(`insert into hop.rollups (link, tier, slot, packed)
-		select * from unnest($1::bigint[], $2::smallint[], $3::bigint[], $4::bytea[])
-		on conflict (link, tier, slot) do update set packed = excluded.packed`, keys.links, keys.tiers, keys.slots, packs)
+	b.Queue(`insert into hop.rollups (link, tier, slot, packed, last_click)
+		select * from unnest($1::bigint[], $2::smallint[], $3::bigint[], $4::bytea[], $5::bigint[])
+		on conflict (link, tier, slot) do update set packed = excluded.packed, last_click = excluded.last_click`,
+		keys.links, keys.tiers, keys.slots, packs, lastClicks)
 	return nil
 }

@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -117,7 +118,7 @@ func (m *model) commit(t tester, change store.Change) {
 func (m *model) find(q store.Query) []store.Cursor {
 	var found []store.Cursor
 	for id, l := range m.links {
-		if q.Matches(&l) {
+		if q.Matches(&l) && (!q.NeedsUsage() || q.MatchesUsage(&l, m.usage(id))) {
 			at := store.Cursor{ID: id}
 			if q.Order == store.MostClicked {
 				at.Clicks = m.tallies[id].Clicks
@@ -130,6 +131,16 @@ func (m *model) find(q store.Query) []store.Cursor {
 		slices.Reverse(found)
 	}
 	return found
+}
+
+func (m *model) usage(id store.LinkID) store.Usage {
+	used := store.Usage{Spent: m.tallies[id].Spent}
+	for slot, rollup := range m.buckets[series{id, store.Day}] {
+		bucket := store.Bucket{Tier: store.Day, Slot: slot, Rollup: rollup}
+		last, _ := bucket.LastClick() // the tests make no damaged rollups
+		used.LastClick = max(used.LastClick, last)
+	}
+	return used
 }
 
 // verify requires that the store holds what the model does, and no more.
@@ -241,6 +252,47 @@ func (r run) fill(t *rapid.T, l *store.Link) {
 	}
 	l.State = oneOf(t, "state", store.Active, store.Active, store.Disabled, store.Deleted, store.Purged)
 	l.Quarantined = oneOf(t, "quarantined", false, false, true)
+	l.Title = oneOf(t, "title", "", "Quarterly zebra report", "é")
+	l.URL += oneOf(t, "campaign", "", "", "?utm_campaign=a+b")
+	l.Options = store.Options{
+		Metadata:    oneOf(t, "metadata", nil, json.RawMessage(`{"k":"v"}`), json.RawMessage(`{"k":1}`)),
+		FallbackURL: oneOf(t, "fallback", "", "", "https://bad.example/page", "https://bad.example/other"),
+		StartsAt:    drawTime(t, "start"),
+		ExpiresAt:   drawTime(t, "expiry"),
+		MaxClicks:   oneOf[uint64](t, "click limit", 0, 0, 1, 2),
+	}
+}
+
+func drawTime(t *rapid.T, label string) time.Time {
+	return oneOf(t, label, time.Time{}, time.Time{}, epoch(), epoch().Add(time.Hour))
+}
+
+// addFilter sets one of the filters that few queries have.
+func (r run) addFilter(t *rapid.T, q *store.Query) {
+	nearALink := func() time.Time {
+		return r.existing(t).CreatedAt.Add(oneOf(t, "offset", 0, time.Millisecond, time.Minute))
+	}
+	filters := []func(){
+		func() {
+			q.Words = oneOf(t, "words", []string{"REPORT", "quarter"}, []string{"É"}, []string{"zebra", "/b"})
+		},
+		func() { q.IDs = []store.LinkID{r.existing(t).ID, r.existing(t).ID, id(8*r.n + 7)} },
+		func() { q.Host = oneOf(t, "host", "example.com", "bad.example") },
+		func() { q.Campaign = "a b" },
+		func() { q.MetaKey, q.MetaValue = "k", oneOf(t, "value", "v", "1") },
+		func() { q.CreatedAfter = nearALink() },
+		func() { q.CreatedBefore = nearALink() },
+		func() { q.UpdatedBefore = nearALink() },
+		func() { q.ExpiresBefore = epoch().Add(oneOf(t, "offset", 0, time.Millisecond, 2*time.Hour)) },
+		func() {
+			q.NotClickedSince = store.Day.Start(2).Add(oneOf(t, "offset", -time.Hour, time.Minute, time.Hour))
+		},
+		func() {
+			q.Availability, q.Now = oneOf(t, "availability", store.Availabilities()...), epoch().Add(oneOf(t, "now", -1, 0, time.Hour))
+			q.Blocklist = oneOf[store.Blocklist](t, "blocklist", nil, BlockedURL("https://bad.example/page"))
+		},
+	}
+	oneOf(t, "filter", filters...)()
 }
 
 // try commits a change, perhaps with a record added.
@@ -326,6 +378,12 @@ func (r run) query(t *rapid.T) {
 		Statuses: rapid.SliceOfDistinct(rapid.SampledFrom(store.AllStatuses()), rapid.ID).Draw(t, "statuses"),
 		Order:    oneOf(t, "order", store.Newest, store.Oldest, store.MostClicked),
 		Limit:    rapid.IntRange(1, 3).Draw(t, "limit"),
+	}
+	if extra := rapid.IntRange(0, 2).Draw(t, "more filters"); extra > 0 {
+		q.Text, q.URL = "", "" // with these as well, hardly a link would match
+		for range extra {
+			r.addFilter(t, &q)
+		}
 	}
 	found := r.find(q)
 	count, err := r.store.CountLinks(t.Context(), q)

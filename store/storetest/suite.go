@@ -25,6 +25,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		{"Links", testLinks},
 		{"Conflicts", testConflicts},
 		{"Queries", testQueries},
+		{"Filters", testFilters},
 		{"ManyLinks", testManyLinks},
 		{"Clicks", testClicks},
 		{"Records", testRecords},

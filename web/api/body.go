@@ -3,18 +3,14 @@ package api
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"io"
-	"reflect"
-	"strconv"
 	"strings"
-	"time"
 
-	strictjson "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hop/internal/links"
 	"hop/internal/platform/fault"
+	"hop/internal/platform/strictjson"
 )
 
 // The limits on JSON bodies, in MiB.
@@ -58,8 +54,7 @@ func readOptional[T any](c *call) (value T, err error) {
 	return decode[T](body)
 }
 
-// decode refuses unknown and repeated fields and invalid UTF-8, all of which
-// encoding/json would let through or change silently.
+// decode is strictjson.Decode for a body, which must be an object of a reasonable shape.
 func decode[T any](text []byte) (value T, err error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		return value, fault.New(fault.Invalid, "the body must be a JSON object")
@@ -67,22 +62,7 @@ func decode[T any](text []byte) (value T, err error) {
 	if err := checkShape(text); err != nil {
 		return value, err
 	}
-	err = strictjson.Unmarshal(text, &value, strictjson.RejectUnknownMembers(true))
-	var meaning *strictjson.SemanticError
-	var syntax *jsontext.SyntacticError
-	switch {
-	case err == nil:
-		return value, nil
-	case errors.As(err, &syntax):
-		return value, fault.New(fault.Invalid, "the body is not valid JSON at byte %d: %v", syntax.ByteOffset, syntax.Err)
-	case !errors.As(err, &meaning):
-		return value, fault.New(fault.Invalid, "the body is not valid JSON: %v", err)
-	}
-	field := fieldName(meaning.JSONPointer)
-	if errors.Is(err, strictjson.ErrUnknownName) {
-		return value, fault.New(fault.Invalid, "%.100q is not a field that can be given here", field).In(field)
-	}
-	return value, fault.New(fault.Invalid, "%.100s must be %s", field, expected(meaning.GoType)).In(field)
+	return strictjson.Decode[T](text)
 }
 
 const maxDepth, maxEntries = 100, 300
@@ -107,43 +87,11 @@ func checkShape(text []byte) error {
 		array := dec.StackPointer().Parent()
 		limit := cmp.Or(arrayLimits[array.LastToken()], maxEntries)
 		if entries > limit && !jsontext.Pointer("/metadata").Contains(array) && !strings.HasPrefix(string(array), "/links/") {
-			return fault.New(fault.Invalid, "%.100s has too many entries: the limit is %d", fieldName(array), limit).In(fieldName(array))
+			field := strictjson.FieldName(array)
+			return fault.New(fault.Invalid, "%.100s has too many entries: the limit is %d", field, limit).In(field)
 		}
 	}
 	return nil
-}
-
-// fieldName turns /rules/0/url into rules[0].url.
-func fieldName(pointer jsontext.Pointer) string {
-	var name strings.Builder
-	for token := range pointer.Tokens() {
-		if _, err := strconv.Atoi(token); err == nil {
-			name.WriteString("[" + token + "]")
-		} else {
-			name.WriteString("." + token)
-		}
-	}
-	return strings.TrimPrefix(name.String(), ".")
-}
-
-func expected(t reflect.Type) string {
-	if t == nil {
-		return "of another type"
-	}
-	if t == reflect.TypeFor[time.Time]() {
-		return "a time in RFC 3339, such as 2027-01-31T00:00:00Z"
-	}
-	switch t.Kind() {
-	case reflect.String:
-		return "a string"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Slice:
-		return "an array"
-	case reflect.Struct, reflect.Map:
-		return "an object"
-	}
-	return "a whole number that is not negative"
 }
 
 // canonical gives bodies that differ only in white space and the order of fields the same text.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"hop/internal/links"
-	"hop/internal/links/health"
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -62,14 +61,10 @@ func (a *API) linkRoutes() []route {
 		params: []param{idempotencyParam}, body: jsonOf[batch](), reply: jsonOf[BatchResults](), serve: a.createLinks,
 	}, {
 		method: http.MethodGet, path: "/links", id: "listLinks", group: group, summary: "List and search links",
-		params: []param{
-			query("q", "Text in a code, destination, title or tag"), query("tag", "A tag"), query("owner", "A user or service account"),
-			withinParam, query("domain", "One domain; empty for the default one"),
-			query("status", "active, disabled, quarantined, deleted or all; by default all but deleted"),
-			query("health", "ok, moved, broken or unknown; a link that has not been checked is none of them"),
+		params: selectionParams(
 			query("sort", "newest (the default), oldest or clicks"),
 			query("limit", "From 1 to 1,000; 50 by default"), query("cursor", "The next of the page before"),
-		},
+		),
 		reply: jsonOf[links.Page](), serve: a.listLinks,
 	}, {
 		method: http.MethodGet, path: "/links/{code}", id: "getLink", group: group, summary: "Read a link",
@@ -210,21 +205,15 @@ func (a *API) createLinks(c *call) error {
 }
 
 func (a *API) listLinks(c *call) error {
-	q := c.params
 	limit, err := c.number("limit")
 	if err != nil {
 		return err
 	}
-	within := c.within()
-	filter := links.Filter{
-		Workspace: within.Workspace, Personal: within.Personal,
-		Text: q.Get("q"), Tag: q.Get("tag"), Owner: store.Owner(q.Get("owner")),
-		Status: q.Get("status"), Health: health.Status(q.Get("health")),
-		Sort: q.Get("sort"), Limit: limit, Cursor: q.Get("cursor"),
+	selection, err := c.selection(links.ParseSearch)
+	if err != nil {
+		return err
 	}
-	if q.Has("domain") {
-		filter.Domain = new(q.Get("domain"))
-	}
+	filter := links.Filter{Selection: selection, Sort: c.query("sort"), Limit: limit, Cursor: c.query("cursor")}
 	page, err := a.links.List(c.ctx, c.caller, filter)
 	return reply(c, page, err)
 }

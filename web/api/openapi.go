@@ -11,6 +11,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"hop/internal/links"
 	"hop/internal/platform/version"
 )
 
@@ -25,6 +26,7 @@ var pathParam = regexp.MustCompile(`\{(\w+)\}`)
 
 func (a *API) describe() *huma.OpenAPI {
 	schemas := huma.NewMapRegistry("#/components/schemas/", schemaNamer())
+	schemas.RegisterTypeAlias(reflect.TypeFor[links.Selection](), reflect.TypeFor[selectionSchema]())
 	doc := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info:    &huma.Info{Title: "hop", Version: version.String(), Description: "Create, edit and measure short links."},

@@ -72,11 +72,10 @@ func (d *Dashboard) listPage(r *request) error {
 }
 
 func (d *Dashboard) showList(r *request, query, draft *form) error {
-	filter := links.Filter{
-		Text: query.Get("q"), Tag: query.Get("tag"), Owner: store.Owner(query.Get("owner")),
-		Status: query.Get("status"), Sort: query.Get("sort"), Cursor: query.Get("cursor"), Limit: pageSize,
+	filter := links.Filter{Sort: query.Get("sort"), Cursor: query.Get("cursor"), Limit: pageSize, Selection: links.Selection{
+		Text: query.Get("q"), Tag: query.Get("tag"), Owner: store.Owner(query.Get("owner")), Status: query.Get("status"),
 		Health: health.Status(query.Get("health")), Workspace: r.shown.workspace(), Personal: r.shown == showPersonal,
-	}
+	}}
 	query.Set(shownField, r.shownParameter())
 	if domain := query.Get("domain"); domain != "" {
 		filter.Domain = &domain

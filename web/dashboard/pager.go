@@ -74,11 +74,7 @@ func (d *Dashboard) total(r *request, filter links.Filter, page links.Page, alwa
 			return nil, err
 		}
 	}
-	filter.Cursor = ""
-	if filter.Health != "" {
-		return d.countByListing(r, filter)
-	}
-	selection, err := d.cfg.Links.Select(r.Context(), r.caller, filter)
+	selection, err := d.cfg.Links.Select(r.Context(), r.caller, filter.Selection)
 	if err != nil {
 		return nil, err
 	}
@@ -88,24 +84,10 @@ func (d *Dashboard) total(r *request, filter links.Filter, page links.Page, alwa
 
 // seesManyLinks heeds only the filter's choice of workspace.
 func (d *Dashboard) seesManyLinks(r *request, filter links.Filter) (bool, error) {
-	all, err := d.cfg.Links.Select(r.Context(), r.caller, links.Filter{Status: "all", Workspace: filter.Workspace, Personal: filter.Personal})
+	all, err := d.cfg.Links.Select(r.Context(), r.caller, links.Selection{Status: "all", Workspace: filter.Workspace, Personal: filter.Personal})
 	if err != nil {
 		return false, err
 	}
 	_, next, err := all.IDs(r.Context(), store.Cursor{}, maxCountedAtOnce)
 	return next != store.Cursor{}, err
-}
-
-// countByListing is for a filter by health, which a links.Selection cannot have.
-func (d *Dashboard) countByListing(r *request, filter links.Filter) (*uint64, error) {
-	var n uint64
-	filter.Limit = links.MaxPage
-	for {
-		page, err := d.cfg.Links.List(r.Context(), r.caller, filter)
-		n += uint64(len(page.Links))
-		if err != nil || page.Next == "" {
-			return &n, err
-		}
-		filter.Cursor = page.Next
-	}
 }

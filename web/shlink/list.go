@@ -21,7 +21,7 @@ func (h *handler) list(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	request.Filter, request.Keep = h.filter(q, named)
+	request.Selection, request.Keep = h.filter(q, named)
 	request.By, request.Ascending = order(q)
 	if err := q.done(); err != nil {
 		return err
@@ -47,8 +47,8 @@ func order(q *query) (by listing.Key, ascending bool) {
 
 // filter splits a list's conditions into those that the store can test and the
 // rest, which is nil if there are none. All links of namedDomains match the search.
-func (h *handler) filter(q *query, namedDomains []string) (links.Filter, func(*links.Link) bool) {
-	f := links.Filter{Text: q.text("searchTerm"), Domain: nullIfEmpty(q.text("domain"))}
+func (h *handler) filter(q *query, namedDomains []string) (links.Selection, func(*links.Link) bool) {
+	f := links.Selection{Text: q.text("searchTerm"), Domain: nullIfEmpty(q.text("domain"))}
 	if f.Domain != nil && *f.Domain == "DEFAULT" {
 		f.Domain = new("")
 	}

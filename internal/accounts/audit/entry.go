@@ -110,18 +110,19 @@ func timeKey(t time.Time) string {
 func (e Entry) Writes() []store.RecordWrite { return e.writes(newKey(e.Time), store.Absent) }
 
 // Running is the entry of work that takes many commits, and whose outcome is known only after the last.
+// Work that can be resumed stores it as JSON.
 type Running struct {
-	entry Entry
-	key   string
+	Entry Entry  `json:"entry"`
+	Key   string `json:"key"`
 }
 
 // Begin gives the entry its place in the log, and stores nothing.
-func (e Entry) Begin() Running { return Running{entry: e, key: newKey(e.Time)} }
+func (e Entry) Begin() Running { return Running{Entry: e, Key: newKey(e.Time)} }
 
 // Writes returns the writes that store the entry with a detail, in place of any earlier one.
 func (r Running) Writes(detail string) []store.RecordWrite {
-	r.entry.Detail = detail
-	return r.entry.writes(r.key, store.AnyVersion)
+	r.Entry.Detail = detail
+	return r.Entry.writes(r.Key, store.AnyVersion)
 }
 
 func newKey(t time.Time) string {

@@ -67,6 +67,16 @@ func (l *List) Blocks(url string) bool {
 	return ok && slices.ContainsFunc(l.files, func(f *file) bool { return f.entries.Load().covers(p) })
 }
 
+// MayBlockHost implements store.Blocklist. It is true for a host that is listed or
+// has a listed path, and for one that cannot be read.
+func (l *List) MayBlockHost(host string) bool {
+	if l == nil {
+		return false
+	}
+	p, ok := parseURL("http://" + host + "/")
+	return !ok || slices.ContainsFunc(l.files, func(f *file) bool { return f.entries.Load().coversPartOf(p.host) })
+}
+
 // Generation changes after the entries have. It is 0 only for a nil List. A
 // caller that reads it before calling Blocks may cache the result until it changes.
 func (l *List) Generation() uint64 {

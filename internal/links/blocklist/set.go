@@ -23,6 +23,8 @@ const (
 type set struct {
 	seed   maphash.Seed
 	hashes []uint64 // sorted
+	// pathHosts holds the hosts of the entries that have a path or a query, sorted.
+	pathHosts []uint64
 }
 
 // skippedLines counts the lines that were neither entries nor comments.
@@ -38,6 +40,9 @@ func read(r io.Reader) (*set, skippedLines, error) {
 		entries, ok := parseLine(lines.Text())
 		for _, p := range entries {
 			s.hashes = append(s.hashes, maphash.String(s.seed, p.host+p.path+p.rest))
+			if p.path+p.rest != "" {
+				s.pathHosts = append(s.pathHosts, maphash.String(s.seed, p.host))
+			}
 		}
 		if !ok {
 			skipped.lines++
@@ -57,6 +62,8 @@ func read(r io.Reader) (*set, skippedLines, error) {
 	}
 	slices.Sort(s.hashes)
 	s.hashes = slices.Clone(slices.Compact(s.hashes))
+	slices.Sort(s.pathHosts)
+	s.pathHosts = slices.Clone(slices.Compact(s.pathHosts))
 	return s, skipped, nil
 }
 
@@ -76,6 +83,12 @@ func (s *set) covers(p entry) bool {
 	h.SetSeed(s.seed)
 	_, _ = h.WriteString(p.host) // never fails
 	return s.hasPrefix(&h, p.path, '/') || s.hasPrefix(&h, p.rest, '&')
+}
+
+// coversPartOf reports whether an entry covers any URL on a host.
+func (s *set) coversPartOf(host string) bool {
+	_, hasPaths := slices.BinarySearch(s.pathHosts, maphash.String(s.seed, host))
+	return hasPaths || s.covers(entry{host: host})
 }
 
 func (s *set) hasPrefix(h *maphash.Hash, text string, separator byte) bool {

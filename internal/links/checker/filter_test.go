@@ -77,10 +77,12 @@ func TestTheHealthFilterAgreesWithTheWholeList(t *testing.T) {
 			}
 			rapid.Check(t, func(t *rapid.T) {
 				f := links.Filter{
-					Owner:  rapid.SampledFrom([]store.Owner{"", "owner0", "owner2"}).Draw(t, "owner"),
-					Text:   rapid.SampledFrom([]string{"", "h1", "h77"}).Draw(t, "text"),
-					Status: rapid.SampledFrom([]string{"", "active", "disabled"}).Draw(t, "status"),
-					Sort:   rapid.SampledFrom([]string{"newest", "oldest", "clicks"}).Draw(t, "sort"),
+					Selection: links.Selection{
+						Owner:  rapid.SampledFrom([]store.Owner{"", "owner0", "owner2"}).Draw(t, "owner"),
+						Text:   rapid.SampledFrom([]string{"", "h1", "h77"}).Draw(t, "text"),
+						Status: rapid.SampledFrom([]string{"", "active", "disabled"}).Draw(t, "status"),
+					},
+					Sort: rapid.SampledFrom([]string{"newest", "oldest", "clicks"}).Draw(t, "sort"),
 				}
 				status := rapid.SampledFrom(health.Statuses()).Draw(t, "health")
 				want := list(f, status)
@@ -105,10 +107,15 @@ func BenchmarkManyLinks(b *testing.B) {
 		}
 		return health.OK
 	})
-	for _, f := range []links.Filter{
-		{}, {Health: "ok"}, {Health: "broken"}, {Health: "moved"}, {Health: "broken", Owner: "owner2"},
-		{Health: "ok", Text: "h777.example.com/777"}, {Health: "broken", Sort: "clicks"}, {Health: "ok", Sort: "clicks"},
+	for _, f := range []struct {
+		health     health.Status
+		owner      store.Owner
+		text, sort string
+	}{
+		{}, {health: "ok"}, {health: "broken"}, {health: "moved"}, {health: "broken", owner: "owner2"},
+		{health: "ok", text: "h777.example.com/777"}, {health: "broken", sort: "clicks"}, {health: "ok", sort: "clicks"},
 	} {
+		f := links.Filter{Selection: links.Selection{Health: f.health, Owner: f.owner, Text: f.text}, Sort: f.sort}
 		b.Run(fmt.Sprintf("list/%s,%s,%s,%s", f.Health, f.Owner, f.Text, f.Sort), func(b *testing.B) {
 			for b.Loop() {
 				must(cfg.Links.List(b.Context(), access.Local(), f))

@@ -354,7 +354,7 @@ func TestAFetchedTitleUpsetsNothing(t *testing.T) {
 			t.Fatalf("got %+v and %+v", l, w.get(own))
 		}
 		w.wantEvents()
-		if found := must(w.links.List(ctx, admin, links.Filter{Text: "fetched"})); len(found.Links) != 2 {
+		if found := must(w.links.List(ctx, admin, links.Filter{Selection: links.Selection{Text: "fetched"}})); len(found.Links) != 2 {
 			t.Errorf("a search finds %d links", len(found.Links))
 		}
 		if again, _, err := w.links.Create(ctx, admin, draft, key); err != nil || again.Title != "" || again.Version != 1 || again.Health != nil {

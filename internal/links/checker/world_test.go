@@ -292,7 +292,7 @@ func (w *world) wantHealth(l links.Link, status health.Status, reason string) li
 }
 
 func (w *world) count(status health.Status) (n int) {
-	for f := (links.Filter{Health: status, Limit: links.MaxPage}); ; {
+	for f := (links.Filter{Selection: links.Selection{Health: status}, Limit: links.MaxPage}); ; {
 		page := must(w.links.List(w.t.Context(), access.Local(), f))
 		n += len(page.Links)
 		f.Cursor = page.Next

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"hop/internal/platform/fault"
 	"hop/store"
 )
 
@@ -33,9 +32,6 @@ type search struct {
 
 // Links returns a page of the links that match a query and have the status.
 func Links(ctx context.Context, s store.Store, q store.Query, status Status) (store.Page, error) {
-	if !slices.Contains(Statuses(), status) {
-		return store.Page{}, fault.New(fault.Invalid, "health must be ok, moved, broken or unknown, not %s", fault.Quote(string(status))).In("health")
-	}
 	search := &search{store: s, status: status, query: q}
 	steps := []func(context.Context, int) (bool, error){search.stepInIndex, search.stepInStore}
 	if q.Order == store.MostClicked {
@@ -86,30 +82,42 @@ func (h *search) stepInIndex(ctx context.Context, size int) (more bool, err erro
 	if err != nil {
 		return false, err
 	}
-	var matching []store.Link
+	q := h.query
+	q.IDs, q.Limit = []store.LinkID{}, size
 	for _, cursor := range cursors {
-		l, err := h.store.LinkByID(ctx, cursor.ID)
-		if err != nil {
-			return false, fmt.Errorf("reading link %s: %w", cursor.ID, err)
-		}
 		h.query.After = cursor
-		if h.query.Matches(&l) {
-			matching = append(matching, l)
+		if h.query.IDs == nil || slices.Contains(h.query.IDs, cursor.ID) {
+			q.IDs = append(q.IDs, cursor.ID)
 		}
 	}
-	return len(cursors) == size, h.keep(ctx, matching)
+	page, err := h.store.Links(ctx, q)
+	if err != nil {
+		return false, fmt.Errorf("reading the links that are %s: %w", h.status, err)
+	}
+	return len(cursors) == size, h.keep(ctx, page.Links)
 }
 
 // keep takes the links that have the health. The index alone cannot tell,
 // since it lags behind an edit.
 func (h *search) keep(ctx context.Context, stored []store.Link) error {
-	rows, err := CheckupsOf(ctx, h.store, stored)
+	kept, err := Keep(ctx, h.store, stored, h.status)
+	h.found = append(h.found, kept...)
+	return err
+}
+
+// Keep returns the links that have the status, or all of them for an empty status.
+func Keep(ctx context.Context, s store.Store, stored []store.Link, status Status) ([]store.Link, error) {
+	if status == "" {
+		return stored, nil
+	}
+	rows, err := CheckupsOf(ctx, s, stored)
+	var kept []store.Link
 	for i := range rows {
-		if health := rows[i].Value.HealthOf(&stored[i]); health != nil && health.Status == h.status {
-			h.found = append(h.found, stored[i])
+		if health := rows[i].Value.HealthOf(&stored[i]); health != nil && health.Status == status {
+			kept = append(kept, stored[i])
 		}
 	}
-	return err
+	return kept, err
 }
 
 // nextInIndex returns the next entries of the index.

@@ -131,14 +131,38 @@ func (o *Outbox) Created(ctx context.Context, change *store.Change) {
 	o.Put(change, e)
 }
 
-// Updated adds what follows from a change whose only update replaces before.
-func (o *Outbox) Updated(ctx context.Context, change *store.Change, before *store.Link) {
-	after := &change.Updates[0]
-	switch {
-	case isDeleted(after) && !isDeleted(before):
-		o.Add(ctx, change, LinkDeleted, after)
-	case after.State != store.Purged:
-		o.Add(ctx, change, LinkChanged, after)
+// Gathered holds one event of each type, for work on many links that is announced as a whole.
+type Gathered map[Type]Event
+
+// Merge adds the links of other events.
+func (g Gathered) Merge(other Gathered) {
+	for t, more := range other {
+		e := g[t]
+		e.Type = t
+		e.Merge(more)
+		g[t] = e
+	}
+}
+
+// PutAll is Put for each gathered event.
+func (o *Outbox) PutAll(change *store.Change, gathered Gathered) {
+	for _, e := range gathered {
+		o.Put(change, e)
+	}
+}
+
+// Updated gathers the event of a link's update, and adds to the change what else follows from it.
+func (o *Outbox) Updated(ctx context.Context, change *store.Change, gathered Gathered, before, after *store.Link) {
+	t := LinkChanged
+	if isDeleted(after) && !isDeleted(before) {
+		t = LinkDeleted
+	}
+	// The purge of a link that was deleted already is no news.
+	if (t == LinkDeleted || after.State != store.Purged) && o.Wants(ctx, t) {
+		e := gathered[t]
+		e.Type = t
+		e.Include(after, 0)
+		gathered[t] = e
 	}
 	if !after.ExpiresAt.Equal(before.ExpiresAt) && o.Wants(ctx, LinkExpired) {
 		if before.ExpiresAt.After(o.now()) {

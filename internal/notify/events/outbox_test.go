@@ -118,7 +118,9 @@ func TestUpdated(t *testing.T) {
 			check(t, o.store.Commit(t.Context(), store.Change{Records: []store.RecordWrite{AwaitExpiry(&c.before)}}))
 		}
 		change := store.Change{Updates: []store.Link{c.after}}
-		o.Updated(t.Context(), &change, &c.before)
+		gathered := Gathered{}
+		o.Updated(t.Context(), &change, gathered, &c.before, &c.after)
+		o.PutAll(&change, gathered)
 		if got := describe(t, o, change); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}

@@ -52,9 +52,8 @@ const (
 // Request asks for part of a list.
 type Request struct {
 	// Name is equal for two requests only if they differ in nothing but Offset and Size.
-	Name string
-	// Filter's Sort, Limit and Cursor must be empty.
-	Filter links.Filter
+	Name      string
+	Selection links.Selection
 	// Keep, if set, is a further test that links must pass.
 	Keep      func(*links.Link) bool
 	By        Key
@@ -86,7 +85,7 @@ type list struct {
 	total  int
 	ids    []store.LinkID
 	// rest continues after ids, and is nil once they are complete.
-	rest  *links.Selection
+	rest  *links.Selected
 	after store.Cursor
 }
 
@@ -150,15 +149,15 @@ func (l *Lister) place(ctx context.Context, caller access.Caller, r Request) ([]
 }
 
 func (l *Lister) start(ctx context.Context, caller access.Caller, r Request, into *list) error {
-	switch {
-	case r.By == StoredClicks:
-		r.Filter.Sort = "clicks"
-	case r.By == Created && r.Ascending:
-		r.Filter.Sort = "oldest"
-	}
-	selection, err := l.links.Select(ctx, caller, r.Filter)
+	selection, err := l.links.Select(ctx, caller, r.Selection)
 	if err != nil {
 		return err
+	}
+	switch {
+	case r.By == StoredClicks:
+		selection = selection.SortedBy(store.MostClicked)
+	case r.By == Created && r.Ascending:
+		selection = selection.SortedBy(store.Oldest)
 	}
 	if r.Keep != nil || r.By > StoredClicks {
 		into.ids, err = sorted(ctx, selection, r)
@@ -216,7 +215,7 @@ func rankOf(link *links.Link, by Key) rank {
 	return r
 }
 
-func sorted(ctx context.Context, selection links.Selection, r Request) ([]store.LinkID, error) {
+func sorted(ctx context.Context, selection links.Selected, r Request) ([]store.LinkID, error) {
 	var ranks []rank
 	err := selection.Each(ctx, func(link *links.Link) {
 		if r.Keep == nil || r.Keep(link) {
@@ -244,7 +243,7 @@ func sorted(ctx context.Context, selection links.Selection, r Request) ([]store.
 
 // Each calls fn for every link that the caller may see, but for deleted ones.
 func (l *Lister) Each(ctx context.Context, caller access.Caller, fn func(*links.Link)) error {
-	visible, err := l.links.Select(ctx, caller, links.Filter{})
+	visible, err := l.links.Select(ctx, caller, links.Selection{})
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"hop/internal/links"
+	"hop/internal/platform/fault"
+)
+
+// selectionFlags are a command's flags for the conditions of a links.Selection.
+type selectionFlags struct{ flags *pflag.FlagSet }
+
+// addSelectionFlags gives a command a flag for each condition. The API's names,
+// such as --createdBefore for --created-before, work too.
+func addSelectionFlags(cmd *cobra.Command) selectionFlags {
+	flags := cmd.Flags()
+	for _, c := range links.Conditions() {
+		about, _, _ := strings.Cut(c.About, "; empty")
+		shorthand := ""
+		if len(c.Name) == 1 {
+			shorthand = c.Name
+		}
+		flags.StringP(c.Flag, shorthand, "", "`"+c.Placeholder+"`: only links "+about)
+		if c.Name != c.Flag {
+			flags.AddFlag(&pflag.Flag{Name: c.Name, Value: flags.Lookup(c.Flag).Value, Hidden: true})
+		}
+	}
+	return selectionFlags{flags}
+}
+
+// search returns the selection for a list that is only shown, where an empty flag counts as not given.
+func (f selectionFlags) search() (links.Selection, error) {
+	given := url.Values{}
+	for _, c := range links.Conditions() {
+		if value := f.flags.Lookup(c.Flag).Value.String(); value != "" {
+			given.Set(c.Name, value)
+		}
+	}
+	sel, err := links.ParseSearch(given)
+	return sel, inFlagWords(err)
+}
+
+// selection is search for links that are changed or handed out. It refuses a blank flag, which is
+// what a shell makes of --host "$OLD" when $OLD is not set.
+func (f selectionFlags) selection() (links.Selection, error) {
+	for _, c := range links.Conditions() {
+		given := f.flags.Changed(c.Flag) || f.flags.Changed(c.Name)
+		if given && strings.Trim(f.flags.Lookup(c.Flag).Value.String(), ", \t\r\n") == "" {
+			return links.Selection{}, fault.New(fault.Invalid, "--%s is empty; give it a value or leave it out", c.Flag)
+		}
+	}
+	return f.search()
+}
+
+// inFlagWords makes an error about a condition name its flag.
+func inFlagWords(err error) error {
+	if err == nil {
+		return nil
+	}
+	problem := fault.From(err)
+	for _, c := range links.Conditions() {
+		if rest, ok := strings.CutPrefix(problem.Detail, c.Name+" "); ok {
+			return fault.New(problem.Code, "--%s %s", c.Flag, rest)
+		}
+	}
+	return err
+}
+
+// selecting adds a selection to the request's query.
+func (r request) selecting(sel links.Selection) request {
+	query := map[string]string{}
+	for name, values := range sel.Values() {
+		query[name] = values[0]
+	}
+	return r.with(query)
+}
