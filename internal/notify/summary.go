@@ -75,11 +75,11 @@ func (s *Service) summarizeFor(ctx context.Context, l *listener, row store.Row[d
 		return nil
 	}
 	week := analytics.Params{From: day(due.AddDate(0, 0, -7)), To: day(due.AddDate(0, 0, -1)), TZ: l.zone().String()}
-	report, err := s.config.Reports.Overview(ctx, l.as, links.Within{}, week)
+	report, err := s.config.Reports.Overview(ctx, l.as, links.Selection{}, week)
 	if err != nil {
 		return fmt.Errorf("counting last week's clicks for channel %s: %w", l.id, err)
 	}
-	top, err := s.config.Reports.TopLinks(ctx, l.as, links.Within{}, week, summaryLinks)
+	top, err := s.config.Reports.TopLinks(ctx, l.as, links.Selection{}, week, summaryLinks)
 	if err != nil {
 		return fmt.Errorf("finding last week's top links for channel %s: %w", l.id, err)
 	}

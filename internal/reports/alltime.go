@@ -12,8 +12,8 @@ import (
 )
 
 // FirstVisit returns when the visits that Overview reports began, and the zero time if there are none.
-func (s *Service) FirstVisit(ctx context.Context, caller access.Caller, within links.Within) (time.Time, error) {
-	ids, err := s.counted(ctx, caller, within)
+func (s *Service) FirstVisit(ctx context.Context, caller access.Caller, sel links.Selection) (time.Time, error) {
+	ids, err := s.counted(ctx, caller, sel)
 	if err != nil {
 		return time.Time{}, err
 	}

@@ -39,18 +39,18 @@ func (s *Service) Sparkline(ctx context.Context, l *links.Link, days int, zone *
 	return s.clicks.Sparkline(ctx, l.ID, days, zone)
 }
 
-// Overview reports the clicks of all the links that the caller may see.
-func (s *Service) Overview(ctx context.Context, caller access.Caller, within links.Within, p analytics.Params) (analytics.Report, error) {
-	ids, err := s.counted(ctx, caller, within)
+// Overview reports the clicks of the links that a selection picks now, among those that the caller may see.
+func (s *Service) Overview(ctx context.Context, caller access.Caller, sel links.Selection, p analytics.Params) (analytics.Report, error) {
+	ids, err := s.counted(ctx, caller, sel)
 	if err != nil {
 		return analytics.Report{}, err
 	}
 	return s.clicks.Report(ctx, ids, p)
 }
 
-// Totals adds up the all-time clicks and bots of the links that the caller may see.
-func (s *Service) Totals(ctx context.Context, caller access.Caller, within links.Within) (clicks, bots uint64, err error) {
-	ids, err := s.counted(ctx, caller, within)
+// Totals adds up the all-time clicks and bots of the links that Overview covers.
+func (s *Service) Totals(ctx context.Context, caller access.Caller, sel links.Selection) (clicks, bots uint64, err error) {
+	ids, err := s.counted(ctx, caller, sel)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -71,9 +71,9 @@ type TopLink struct {
 	Clicks uint64     `json:"clicks"`
 }
 
-// TopLinks returns up to n of the most clicked links that the caller may see.
-func (s *Service) TopLinks(ctx context.Context, caller access.Caller, within links.Within, p analytics.Params, n int) ([]TopLink, error) {
-	ids, err := s.counted(ctx, caller, within)
+// TopLinks returns up to n of the most clicked links that Overview covers.
+func (s *Service) TopLinks(ctx context.Context, caller access.Caller, sel links.Selection, p analytics.Params, n int) ([]TopLink, error) {
+	ids, err := s.counted(ctx, caller, sel)
 	if err != nil {
 		return nil, err
 	}
@@ -95,17 +95,26 @@ func (s *Service) TopLinks(ctx context.Context, caller access.Caller, within lin
 	return top, nil
 }
 
-// counted returns the ids whose clicks the caller's overview adds up. For a
-// caller who sees every link and picks no part, that is store.Site alone.
-func (s *Service) counted(ctx context.Context, caller access.Caller, within links.Within) ([]store.LinkID, error) {
-	selection := within.Selection()
-	selection.Status = "all"
-	visible, err := s.links.Select(ctx, caller, selection)
+// counted returns the ids whose clicks make up a selection's statistics. For a caller
+// who sees every link and gives no condition, that is store.Site alone.
+func (s *Service) counted(ctx context.Context, caller access.Caller, sel links.Selection) ([]store.LinkID, error) {
+	selected, err := s.links.Select(ctx, caller, withDeleted(sel))
 	if err != nil {
 		return nil, err
 	}
-	if visible.AnyHolder() {
+	if selected.AnyHolder() && len(sel.Values()) == 0 {
 		return []store.LinkID{store.Site}, nil
 	}
-	return visible.AllIDs(ctx)
+	return selected.AllIDs(ctx)
+}
+
+// withDeleted adds the deleted links to a selection that has no condition, or only a workspace.
+// The totals of an account or a workspace then do not fall when a link is deleted.
+func withDeleted(sel links.Selection) links.Selection {
+	conditions := sel.Values()
+	conditions.Del("workspace")
+	if len(conditions) == 0 {
+		sel.Status = "all"
+	}
+	return sel
 }

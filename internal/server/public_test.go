@@ -90,7 +90,7 @@ func TestListeningOnAUnixSocket(t *testing.T) {
 	path := filepath.Join(dir, "hop.sock")
 	s := startWith(t, time.Now, "--listen", "unix:"+path)
 	visitOver(t, "unix", path)()
-	report, err := s.Reports.Overview(t.Context(), access.Local(), links.Within{}, analytics.Params{Country: "US"})
+	report, err := s.Reports.Overview(t.Context(), access.Local(), links.Selection{}, analytics.Params{Country: "US"})
 	if err != nil || report.Clicks != 1 {
 		t.Errorf("the proxy on the socket was not believed: %d clicks from the US, %v", report.Clicks, err)
 	}

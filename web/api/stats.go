@@ -71,7 +71,7 @@ func (a *API) statsRoutes() []route {
 			if err := c.refuseSelection(); err != nil {
 				return err
 			}
-			stats, err := a.config.Reports.Overview(c.ctx, c.caller, c.within(), c.statsParams())
+			stats, err := a.config.Reports.Overview(c.ctx, c.caller, c.within().Selection(), c.statsParams())
 			return reply(c, stats, err)
 		},
 	}, {
@@ -85,7 +85,7 @@ func (a *API) statsRoutes() []route {
 			if err != nil {
 				return err
 			}
-			top, err := a.config.Reports.TopLinks(c.ctx, c.caller, c.within(), c.statsParams(), min(cmp.Or(limit, 10), maxTopLinks))
+			top, err := a.config.Reports.TopLinks(c.ctx, c.caller, c.within().Selection(), c.statsParams(), min(cmp.Or(limit, 10), maxTopLinks))
 			return reply(c, TopLinks{top}, err)
 		},
 	}, {

@@ -16,11 +16,11 @@ type overviewPage struct {
 }
 
 func (d *Dashboard) overview(r *request) (analytics.Params, analytics.Report, error) {
-	p, err := r.statsParams(func() (time.Time, error) { return d.cfg.Reports.FirstVisit(r.Context(), r.caller, r.shown.within()) })
+	p, err := r.statsParams(func() (time.Time, error) { return d.cfg.Reports.FirstVisit(r.Context(), r.caller, r.shown.within().Selection()) })
 	if err != nil {
 		return p, analytics.Report{}, err
 	}
-	report, err := d.cfg.Reports.Overview(r.Context(), r.caller, r.shown.within(), p)
+	report, err := d.cfg.Reports.Overview(r.Context(), r.caller, r.shown.within().Selection(), p)
 	return p, report, err
 }
 
@@ -28,7 +28,7 @@ func (d *Dashboard) overviewPage(r *request) error {
 	p, report, err := d.overview(r)
 	page := overviewPage{r.frame("Analytics"), r.stats(p, report, err)}
 	if err == nil {
-		top, err := d.cfg.Reports.TopLinks(r.Context(), r.caller, r.shown.within(), p, topLinks)
+		top, err := d.cfg.Reports.TopLinks(r.Context(), r.caller, r.shown.within().Selection(), p, topLinks)
 		if err != nil {
 			return fmt.Errorf("finding the top links: %w", err)
 		}

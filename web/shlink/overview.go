@@ -35,7 +35,7 @@ func (h *handler) visits(ctx context.Context, c *call) error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	clicks, bots, err := h.Reports.Totals(ctx, c.caller, links.Within{})
+	clicks, bots, err := h.Reports.Totals(ctx, c.caller, links.Selection{})
 	if err != nil {
 		return err
 	}

@@ -115,7 +115,7 @@ func (h *handler) list(ctx context.Context, caller access.Caller, r listing.Requ
 	if err != nil {
 		return nil, sums, err
 	}
-	sums.Clicks, _, err = h.Reports.Totals(ctx, caller, links.Within{})
+	sums.Clicks, _, err = h.Reports.Totals(ctx, caller, links.Selection{})
 	return page, sums, err
 }
 
