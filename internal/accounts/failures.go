@@ -70,6 +70,10 @@ func (s *Service) summarizeFailures(ctx context.Context, begunBy time.Time) {
 	var writes []store.RecordWrite
 	for name, count := range s.failures.end(begunBy) {
 		if count > failuresRecorded {
+			// The name may have been erased since.
+			if row, err := s.account(ctx, string(name)); err != nil || row.Version == store.Absent {
+				name = unknownName
+			}
 			detail := fmt.Sprintf("%d more failures within an hour", count-failuresRecorded)
 			writes = append(writes, s.record(access.AnonymousOwner, audit.SignInFailed, string(name), "", detail)...)
 		}

@@ -90,6 +90,8 @@ func (s *Service) newAccount(ctx context.Context, name store.Owner, role access.
 		return row, fault.New(fault.Conflict, "there is already a user named %q", old.Name).In("name")
 	case old.exists():
 		return row, fault.New(fault.Conflict, "there is already a service account named %q; choose another name, or remove it as you would a user", old.Name).In("name")
+	case old.ErasingAs != "":
+		return row, fault.New(fault.Conflict, "the name %q is being erased; try again when that is done", old.Name).In("name")
 	case old.Removed:
 		owns, err := s.hasLinks(ctx, store.Scope{Owner: old.Name})
 		if err != nil {

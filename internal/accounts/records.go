@@ -56,6 +56,8 @@ type account struct {
 	Groups []string `json:"groups,omitempty"`
 	// Removed marks a removed account. Its record is kept, because its name may still own links.
 	Removed bool `json:"removed,omitempty"`
+	// ErasingAs is set while the name of a removed account is being replaced by this one. Then the record is deleted.
+	ErasingAs store.Owner `json:"erasingAs,omitempty"`
 }
 
 func (a account) exists() bool  { return a.ID != "" && !a.Removed }

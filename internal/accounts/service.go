@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hop/internal/accounts/audit"
+	"hop/internal/accounts/erasure"
 	"hop/store"
 )
 
@@ -29,13 +30,14 @@ type Config struct {
 // Service keeps accounts and their credentials. Each method that takes a
 // Caller decides for itself what that caller may do.
 type Service struct {
-	store     store.Store
-	now       func() time.Time
-	log       *slog.Logger
-	baseURL   string
-	mail      func(ctx context.Context, to, subject, body string) error
-	contents  []WorkspaceContents
-	stopWatch func()
+	store        store.Store
+	now          func() time.Time
+	log          *slog.Logger
+	baseURL      string
+	mail         func(ctx context.Context, to, subject, body string) error
+	contents     []WorkspaceContents
+	erasureSteps []erasure.Step
+	stopWatch    func()
 
 	cache    atomic.Pointer[cache]
 	uses     uses

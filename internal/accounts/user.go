@@ -192,32 +192,38 @@ func (s *Service) removeAccount(ctx context.Context, c access.Caller, name strin
 		if err != nil {
 			return nil, err
 		}
-		old := row.Value
-		if old.Removed && withServiceTokens {
-			return s.revokeTokensOf(ctx, c, old, true)
+		if row.Value.Removed && withServiceTokens {
+			return s.revokeTokensOf(ctx, c, row.Value, true)
 		}
-		if !old.exists() {
+		if !row.Value.exists() {
 			return nil, noUser(name)
 		}
-		if err := s.checkNotLastAdmin(ctx, c, old); err != nil {
-			return nil, err
-		}
-		row.Value = account{ID: old.ID, Name: old.Name, Service: old.Service, Identity: old.Identity, CreatedAt: old.CreatedAt, Removed: true}
-		writes := append(s.record(c.Name, audit.UserRemoved, string(old.Name), "", ""), lock.put(row))
-		for workspace, role := range old.memberships() {
-			writes = append(writes, s.recordMembership(c.Name, old.Name, workspace, role, "", ", until the account was removed")...)
-		}
-		sessions, err := deleteWhere(ctx, s.store, sessionTable, func(session credential) bool { return session.AccountID == old.ID })
-		if err != nil {
-			return nil, err
-		}
-		tokens, err := s.revokeTokensOf(ctx, c, old, withServiceTokens)
-		return slices.Concat(writes, sessions, tokens), err
+		writes, err := s.remove(ctx, c, &row.Value, withServiceTokens)
+		return append(writes, lock.put(row)), err
 	})
 	if err == nil {
 		s.log.Info("removed an account", "user", name, "by", c.Name)
 	}
 	return err
+}
+
+// remove turns an account into a removed one, and returns the writes that go with that.
+func (s *Service) remove(ctx context.Context, c access.Caller, a *account, withServiceTokens bool) ([]store.RecordWrite, error) {
+	old := *a
+	if err := s.checkNotLastAdmin(ctx, c, old); err != nil {
+		return nil, err
+	}
+	*a = account{ID: old.ID, Name: old.Name, Service: old.Service, Identity: old.Identity, CreatedAt: old.CreatedAt, Removed: true}
+	writes := s.record(c.Name, audit.UserRemoved, string(old.Name), "", "")
+	for workspace, role := range old.memberships() {
+		writes = append(writes, s.recordMembership(c.Name, old.Name, workspace, role, "", ", until the account was removed")...)
+	}
+	sessions, err := deleteWhere(ctx, s.store, sessionTable, func(session credential) bool { return session.AccountID == old.ID })
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := s.revokeTokensOf(ctx, c, old, withServiceTokens)
+	return slices.Concat(writes, sessions, tokens), err
 }
 
 // user reads the account of a user who must exist.

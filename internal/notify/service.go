@@ -59,6 +59,7 @@ func New(c Config) *Service {
 		anywhere: newClient(outbound.Guard{Network: c.Network, Allow: outbound.Anywhere()}),
 	}
 	c.Accounts.AddRemovalCheck(s.channelIn)
+	c.Accounts.EraseWith(s.erase)
 	return s
 }
 

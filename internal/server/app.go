@@ -140,6 +140,7 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	}
 	a.Audit = audit.New(audit.Config{Store: a.Store, Since: a.Accounts.WorkspaceSince})
 	a.Links = links.New(a.LinksConfig())
+	a.Accounts.EraseWith(a.Links.Erase)
 	return nil
 }
 

@@ -26,6 +26,7 @@ func (a *App) addJobs() {
 		func(ctx context.Context) { every(ctx, flush, func() { a.flushMissed(ctx) }) },
 	)
 	a.onOneNode("sweep", a.sweep)
+	a.onOneNode("erasure", a.finishErasures)
 	if s.Config != "" {
 		a.jobs = append(a.jobs, a.reloadLimits)
 	}
@@ -66,6 +67,16 @@ func (a *App) sweep(ctx context.Context) {
 		}
 		a.pruneAudit(ctx)
 	})
+}
+
+func (a *App) finishErasures(ctx context.Context) {
+	finish := func() {
+		if err := a.Accounts.FinishErasures(ctx); err != nil && ctx.Err() == nil {
+			a.Log.Warn("an erasure is not finished, and will be tried again", "error", err)
+		}
+	}
+	finish()
+	every(ctx, sweepInterval, finish)
 }
 
 func (a *App) pruneAudit(ctx context.Context) {

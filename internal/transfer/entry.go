@@ -52,6 +52,9 @@ type exportEntry struct {
 	BaseURL    string    `json:"baseUrl"`
 	// Workspace is set in the export of one workspace, which has no statistics of the site.
 	Workspace store.Workspace `json:"workspace,omitempty"`
+	// Partial is set in the export of a selection, which has none either. Filter tells a reader which selection.
+	Partial bool            `json:"partial,omitempty"`
+	Filter  json.RawMessage `json:"filter,omitempty"`
 }
 
 // exportHeader is the first line as it was read.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"slices"
 
@@ -41,6 +42,16 @@ type ExportOptions struct {
 	Format Format
 	// Workspace, if set, limits the export to that workspace.
 	Workspace store.Workspace
+	// Selection makes the export partial, if it has a condition besides its workspace.
+	Selection links.Selection
+}
+
+// Partial reports whether the export leaves out some links of the installation or of its workspace.
+func (o ExportOptions) Partial() bool {
+	if o.Selection.Workspace != "" {
+		o.Selection.Workspace, o.Selection.Personal = "", false
+	}
+	return !o.Selection.Empty()
 }
 
 // exporter is one run of Export.
@@ -49,13 +60,17 @@ type exporter struct {
 	permit
 	// workspaces are those that the export holds.
 	workspaces []accounts.Workspace
+	// pages yields the links, oldest first.
+	pages iter.Seq2[[]store.Link, error]
+	// filter is nil unless the export is partial.
+	filter *links.Selection
 }
 
 // Export writes links, oldest first. It blocks no other work, so it is not
 // a snapshot: each link is as it was when it was read. If the request is
 // refused, nothing has been written.
 func (s *Service) Export(ctx context.Context, caller access.Caller, w io.Writer, opts ExportOptions) error {
-	granted, err := s.authorize(ctx, caller, access.ExportLinks, opts.Workspace)
+	granted, err := s.authorize(ctx, caller, access.ExportLinks, cmp.Or(opts.Workspace, opts.Selection.Workspace))
 	if err != nil {
 		return err
 	}
@@ -63,6 +78,9 @@ func (s *Service) Export(ctx context.Context, caller access.Caller, w io.Writer,
 		return fault.New(fault.Invalid, "the format is jsonl or csv, not %.40q", opts.Format).In("format")
 	}
 	x := &exporter{Service: s, permit: granted}
+	if err := x.pickLinks(ctx, opts); err != nil {
+		return err
+	}
 	if err := x.prepare(ctx, opts.Format); err != nil {
 		return err
 	}
@@ -75,6 +93,24 @@ func (s *Service) Export(ctx context.Context, caller access.Caller, w io.Writer,
 		return err
 	}
 	return out.Flush()
+}
+
+// pickLinks sets pages and filter. Only a whole export has tombstones, since no selection picks them.
+func (x *exporter) pickLinks(ctx context.Context, opts ExportOptions) error {
+	if opts.Partial() {
+		x.filter = &opts.Selection
+		x.filter.Workspace = x.workspace
+		selected, err := x.cfg.Links.Select(ctx, x.caller, *x.filter)
+		x.pages = selected.SortedBy(store.Oldest).Pages(ctx)
+		return err
+	}
+	q := store.Query{Scope: x.scope(), Statuses: store.AllStatuses(), Order: store.Oldest, Limit: pageSize}
+	if x.byEditor() {
+		// A tombstone may be left from a removed workspace of the same name.
+		q.Statuses = slices.DeleteFunc(q.Statuses, func(s store.Status) bool { return s == store.StatusPurged })
+	}
+	x.pages = store.Pages(ctx, x.cfg.Store, q)
+	return nil
 }
 
 // prepare does all that comes before the first byte. If the store takes no writes, an
@@ -90,6 +126,10 @@ func (x *exporter) prepare(ctx context.Context, format Format) error {
 	}
 	entry := x.auditEntry(&x.permit, audit.LinksExported)
 	entry.Detail = "as " + string(format)
+	if x.filter != nil {
+		entry.Target = cmp.Or(string(x.workspace), "some links")
+		entry.Detail += ", only " + x.filter.String()
+	}
 	err = x.cfg.Store.Commit(ctx, store.Change{Records: entry.Writes()})
 	noWrites := fault.Is(err, fault.DiskFull) || fault.Is(err, fault.Unavailable)
 	if err != nil && (x.byEditor() || !noWrites) {
@@ -109,12 +149,7 @@ func (x *exporter) hideSecrets(o *store.Options) {
 const pageSize = 500
 
 func (x *exporter) eachLink(ctx context.Context, fn func(*store.Link, store.Tally) error) error {
-	q := store.Query{Scope: x.scope(), Statuses: store.AllStatuses(), Order: store.Oldest, Limit: pageSize}
-	if x.byEditor() {
-		// A tombstone may be left from a removed workspace of the same name.
-		q.Statuses = slices.DeleteFunc(q.Statuses, func(s store.Status) bool { return s == store.StatusPurged })
-	}
-	for page, err := range store.Pages(ctx, x.cfg.Store, q) {
+	for page, err := range x.pages {
 		if err != nil {
 			return fmt.Errorf("listing links: %w", err)
 		}
@@ -150,7 +185,10 @@ func newEncoder(w io.Writer) *json.Encoder {
 
 func (x *exporter) writeLines(ctx context.Context, out io.Writer) error {
 	w := lineWriter{newEncoder(out), x, x.cfg.Store}
-	header := exportEntry{exportType, "hop", firstVersion, x.cfg.Now().UTC(), x.cfg.Domains.Base.String(), x.workspace}
+	header := exportEntry{exportType, "hop", firstVersion, x.cfg.Now().UTC(), x.cfg.Domains.Base.String(), x.workspace, x.filter != nil, nil}
+	if x.filter != nil {
+		header.Filter, _ = x.filter.MarshalJSON() // an object of strings cannot fail
+	}
 	if len(x.workspaces) > 0 {
 		header.Version = workspacesVersion
 	}
@@ -173,7 +211,7 @@ func (x *exporter) writeLines(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if x.workspace == "" {
+	if x.workspace == "" && x.filter == nil {
 		if err := w.site(ctx); err != nil {
 			return err
 		}

@@ -49,7 +49,7 @@ func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
 func (im *importer) beginExport(ctx context.Context) error {
 	header, err := readHeader(im.file)
 	im.header = header
-	if err != nil || im.opts.DryRun || im.byEditor() || header.Workspace != "" {
+	if err != nil || im.opts.DryRun || im.byEditor() || header.Workspace != "" || header.Partial {
 		return err
 	}
 	key := "site/" + header.ExportedAt.UTC().Format(time.RFC3339Nano)

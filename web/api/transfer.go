@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"hop/internal/access"
+	"hop/internal/links"
 	"hop/internal/platform/fault"
 	"hop/internal/transfer"
 	"hop/store"
@@ -55,22 +57,26 @@ func (a *API) transferRoutes(s *transfer.Service) []route {
 			return serveFile(a, c, s, access.VerifyLinks, transfer.Options{}, s.Verify)
 		},
 	}, {
-		method: http.MethodGet, path: "/export", id: "exportLinks", group: group, summary: "Download all links, or a workspace's",
-		notes: "An admin's export holds the hashes of links' passwords, and an editor's does not. Neither holds accounts or keys.",
-		params: []param{
-			query("format", "jsonl (the default), with history and statistics, or csv"),
-			query("workspace", "Only that workspace's links. An editor must name one"),
-		},
-		reply: content{media: transfer.JSONLines.ContentType()}, serve: func(c *call) error {
-			format := transfer.JSONLines
-			if name := c.query("format"); name != "" {
-				format = transfer.Format(name)
-			}
-			filename := "hop-" + time.Now().UTC().Format("20060102-150405") + "." + string(format)
-			opts := transfer.ExportOptions{Format: format, Workspace: store.Workspace(c.query("workspace"))}
-			return s.Export(c.ctx, c.caller, c.stream(format.ContentType()).SaveAs(filename), opts)
-		},
+		method: http.MethodGet, path: "/export", id: "exportLinks", group: group, summary: "Download all links, or a selection",
+		notes: "An admin's export holds the hashes of links' passwords, and an editor's does not. Neither holds accounts or keys." +
+			" An editor must name a workspace. With any other condition the export is partial, and its file name says so.",
+		params: selectionParams(query("format", "jsonl (the default), with history and statistics, or csv")),
+		reply:  content{media: transfer.JSONLines.ContentType()}, serve: func(c *call) error { return a.export(c, s) },
 	}}
+}
+
+func (a *API) export(c *call, s *transfer.Service) error {
+	selection, err := c.selection(links.ParseSelection)
+	if err != nil {
+		return err
+	}
+	opts := transfer.ExportOptions{Format: cmp.Or(transfer.Format(c.query("format")), transfer.JSONLines), Selection: selection}
+	name := "hop-"
+	if opts.Partial() {
+		name += "partial-"
+	}
+	name += time.Now().UTC().Format("20060102-150405") + "." + string(opts.Format)
+	return s.Export(c.ctx, c.caller, c.stream(opts.Format.ContentType()).SaveAs(name), opts)
 }
 
 type fileRun[Report any] func(context.Context, access.Caller, transfer.Input, transfer.Options) (Report, error)

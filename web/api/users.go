@@ -8,6 +8,9 @@ import (
 	"hop/store"
 )
 
+// ErasedHeader gives the pseudonym of a user who was erased.
+const ErasedHeader = "Hop-Erased-As"
+
 // Users lists the users.
 type Users struct {
 	Users []accounts.User `json:"users"`
@@ -68,8 +71,13 @@ func (a *API) userRoutes() []route {
 		body: jsonOf[UserEdit](), reply: user, serve: a.editUser,
 	}, {
 		method: http.MethodDelete, path: "/users/{name}", id: "removeUser", group: group, summary: "Remove a user, with their tokens and sessions",
-		notes:  "Their links stay. This also removes a service account.",
-		params: []param{query("revokeServiceTokens", "true also revokes the service tokens that they made")}, serve: a.removeUser,
+		notes: "Their links stay. This also removes a service account.",
+		params: []param{
+			query("revokeServiceTokens", "true also revokes the service tokens that they made"),
+			query("erase", "true also replaces their name wherever it is stored, for good, even if they were removed earlier. "+
+				"The header "+ErasedHeader+" gives the name that replaced it"),
+		},
+		serve: a.removeUser,
 	}, {
 		method: http.MethodPost, path: "/users/{name}/password-link", id: "createPasswordLink", group: group,
 		summary: "Create a link with which a user sets a new password",
@@ -124,6 +132,17 @@ func (a *API) removeUser(c *call) error {
 	revoke, err := c.flag("revokeServiceTokens")
 	if err != nil {
 		return err
+	}
+	erase, err := c.flag("erase")
+	if err != nil {
+		return err
+	}
+	if erase {
+		pseudonym, err := a.accounts.EraseUser(c.ctx, c.caller, c.r.PathValue("name"), revoke)
+		if err == nil {
+			c.w.Header().Set(ErasedHeader, string(pseudonym))
+		}
+		return c.done(err)
 	}
 	if revoke {
 		return c.done(a.accounts.RemoveUserAndServiceTokens(c.ctx, c.caller, c.r.PathValue("name")))

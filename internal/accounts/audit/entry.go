@@ -25,6 +25,7 @@ const (
 	PasswordChanged Action = "user.password_changed"
 	PasswordLink    Action = "user.password_link_created"
 	UserRemoved     Action = "user.removed"
+	UserErased      Action = "user.erased"
 	TokenCreated    Action = "token.created"
 	TokenRevoked    Action = "token.revoked"
 
@@ -55,7 +56,7 @@ const (
 // Actions lists every action.
 func Actions() []Action {
 	return []Action{
-		SignedIn, SignInFailed, SessionEnded, UserAdded, UserRoleChanged, PasswordChanged, PasswordLink, UserRemoved,
+		SignedIn, SignInFailed, SessionEnded, UserAdded, UserRoleChanged, PasswordChanged, PasswordLink, UserRemoved, UserErased,
 		TokenCreated, TokenRevoked, WorkspaceAdded, WorkspaceChanged, WorkspaceRemoved,
 		MemberAdded, MemberRoleChanged, MemberRemoved, InvitationCreated, InvitationAccepted, InvitationRevoked,
 		DomainAdded, DomainChanged, DomainRemoved, ChannelAdded, ChannelChanged, ChannelRemoved,

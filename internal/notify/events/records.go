@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
+	"hop/internal/accounts/erasure"
 	"hop/store"
 )
 
@@ -97,6 +99,20 @@ func (e *Event) add(workspace store.Workspace, owner store.Owner, more Group) {
 		e.Workspaces = map[store.Workspace]ByOwner{}
 	}
 	e.Workspaces[workspace] = e.Workspaces[workspace].with(owner, more)
+}
+
+// Erase replaces a person's name in the event, and reports whether it was there.
+func (e *Event) Erase(p *erasure.Pass) (found bool) {
+	for _, owners := range append(slices.Collect(maps.Values(e.Workspaces)), e.Owners) {
+		for owner, g := range owners {
+			if p.Is(owner) {
+				delete(owners, owner)
+				owners.with(p.Pseudonym, g)
+				found = true
+			}
+		}
+	}
+	return found
 }
 
 // with adds to an owner's group, and returns the map, which is new if b is nil.

@@ -1,0 +1,98 @@
+package pebblestore
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"hop/store"
+)
+
+// dropBatch is how many keys one commit of DropRollups looks at.
+const dropBatch = 2000
+
+// DropRollups implements store.RollupDropper.
+func (s *Store) DropRollups(ctx context.Context, before store.Slot) (dropped uint64, err error) {
+	for from := []byte{spaceBucket}; from != nil; {
+		var old [][]byte
+		err := s.view(ctx, func(v view) (err error) {
+			old, from, err = v.bucketsBefore(before, from)
+			return err
+		})
+		if err != nil {
+			return dropped, err
+		}
+		if len(old) == 0 {
+			continue
+		}
+		err = s.write(ctx, []string{clicksLock}, func(w *write) error {
+			for _, key := range old {
+				w.delete(key)
+			}
+			return nil
+		})
+		if err != nil {
+			return dropped, err
+		}
+		dropped += uint64(len(old))
+	}
+	return dropped, nil
+}
+
+// bucketsBefore returns some keys of buckets before a day, starting at the key from.
+// next is where to go on, or nil at the end.
+func (v view) bucketsBefore(day store.Slot, from []byte) (keys [][]byte, next []byte, err error) {
+	it, err := v.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: []byte{spaceBucket + 1}})
+	if err != nil {
+		return nil, nil, readError(err)
+	}
+	defer it.Close()
+	firstKept := map[store.Tier]store.Slot{store.Day: day, store.Quarter: day * store.QuartersPerDay}
+	for seen, ok := 0, it.First(); ok; seen++ {
+		if seen == dropBatch {
+			return keys, bytes.Clone(it.Key()), nil
+		}
+		b, err := unpackBucket(it.Key(), nil)
+		if err != nil {
+			return nil, nil, err
+		}
+		if b.Slot < firstKept[b.Tier] {
+			keys = append(keys, bytes.Clone(it.Key()))
+			ok = it.Next()
+		} else {
+			ok = it.SeekGE(prefixEnd(append(idKey(spaceBucket, b.Link), byte(b.Tier))))
+		}
+	}
+	return keys, nil, readError(it.Error())
+}
+
+// Compact implements store.Compacter. Pebble compacts by the size of its levels, so on a
+// store that has stopped growing, what was deleted would keep its space for ever.
+func (s *Store) Compact(ctx context.Context) error {
+	h, err := s.acquireToWrite(ctx)
+	if err != nil {
+		return err
+	}
+	defer h.users.Done()
+	if err := s.checkWritable(h, 0); err != nil {
+		return err
+	}
+	// Close waits for the handle's users.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-s.closing:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	// In parts, it needs little spare space, and the usual compactions run in between.
+	const inParts = true
+	if err := h.db.Compact(ctx, []byte{0}, []byte{0xff}, inParts); err != nil {
+		return fmt.Errorf("compacting the store: %w", err)
+	}
+	return nil
+}
