@@ -136,6 +136,15 @@ func (c *client) unreachable(err error) error {
 
 // open makes a call and returns the reply's body. After a short rate limit it waits and tries again.
 func (c *client) open(r request) (io.ReadCloser, error) {
+	response, err := c.respond(r)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+// respond is open for a caller that needs the headers too.
+func (c *client) respond(r request) (*http.Response, error) {
 	const tries, longestWait = 10, 5 * time.Second
 	for try := 1; ; try++ {
 		req, err := c.newRequest(r, bytes.NewReader(r.body))
@@ -144,7 +153,7 @@ func (c *client) open(r request) (io.ReadCloser, error) {
 		}
 		response, err := c.roundTrip(req)
 		if err == nil {
-			return response.Body, nil
+			return response, nil
 		}
 		wait := fault.From(err).RetryAfter
 		if !fault.Is(err, fault.RateLimited) || wait == 0 || wait > longestWait || try == tries {

@@ -64,12 +64,13 @@ func (p *program) showCommand() *cobra.Command {
 	})
 }
 
-// status is a link's status, or "expired" for an active one that has run out.
-func (p *program) status(l *links.Link) string {
-	if l.Status == store.StatusActive && l.Expired(p.now()) {
-		return "expired"
+// status is a link's availability, but "active" for one that works.
+func (*program) status(l *links.Link) string {
+	// An older server sends no availability.
+	if l.Availability == store.AvailabilityWorking || l.Availability == "" {
+		return string(l.Status)
 	}
-	return string(l.Status)
+	return string(l.Availability)
 }
 
 func (p *program) printLink(l links.Link) {

@@ -24,9 +24,14 @@ func (p *program) removeUserCommand() *cobra.Command {
 		Long: `Remove a user or a service account, with its tokens and sessions. Its links stay.
 
 The service tokens that the user made go on working, and the user has seen their
-secrets. They are listed, and at a terminal hop asks whether to revoke them.`,
+secrets. They are listed, and at a terminal hop asks whether to revoke them.
+
+--erase also replaces the name by a pseudonym in links, histories, the audit log
+and wherever else it is stored. That cannot be undone. It also works for someone
+who was removed earlier, and can be run again if it was interrupted.`,
 	}
 	revoke := cmd.Flags().Bool(revokeFlag, false, "also revoke the service tokens that they made; =false keeps them without asking")
+	erase := cmd.Flags().Bool("erase", false, "also replace their name wherever it is stored, for good")
 	cmd.RunE = p.run(func(ctx context.Context, args []string) error {
 		name := args[0]
 		// The store is not held open while hop waits for an answer.
@@ -36,7 +41,7 @@ secrets. They are listed, and at a terminal hop asks whether to revoke them.`,
 			return err
 		})
 		// A server from before tokens had makers does not know the route. If the user is unknown, removing says so.
-		if err != nil && (*revoke || !fault.Is(err, fault.NotFound)) {
+		if err != nil && (*revoke && !*erase || !fault.Is(err, fault.NotFound)) {
 			return err
 		}
 		if len(tokens) > 0 {
@@ -45,24 +50,38 @@ secrets. They are listed, and at a terminal hop asks whether to revoke them.`,
 				*revoke = p.confirm("Revoke them too? Programs that use them will stop working.")
 			}
 		}
-		return p.connect(ctx, server.MustExist, func(c *client) error { return c.removeUser(name, len(tokens), *revoke) })
+		return p.connect(ctx, server.MustExist, func(c *client) error { return c.removeUser(name, len(tokens), *revoke, *erase) })
 	})
 	return cmd
 }
 
-func (c *client) removeUser(name string, serviceTokens int, revoke bool) error {
-	r, done := remove("/users"+segment(name)), name+" is removed"
+func (c *client) removeUser(name string, serviceTokens int, revoke, erase bool) error {
+	r := remove("/users" + segment(name))
 	if revoke {
 		r = r.with(map[string]string{"revokeServiceTokens": "true"})
 	}
+	var aboutTokens string
 	switch {
 	case serviceTokens == 0:
 	case revoke:
-		done += ", and the service tokens are revoked"
+		aboutTokens = ", and the service tokens are revoked"
 	default:
-		done += `. The service tokens are kept; "hop token revoke ID" revokes one`
+		aboutTokens = `. The service tokens are kept; "hop token revoke ID" revokes one`
 	}
-	return c.do(r, done)
+	if !erase {
+		return c.do(r, name+" is removed"+aboutTokens)
+	}
+	response, err := c.respond(r.with(map[string]string{"erase": "true"}))
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	pseudonym := response.Header.Get(api.ErasedHeader)
+	if pseudonym == "" {
+		return fmt.Errorf("%s is removed but not erased, since the server is too old for that; upgrade it and run this again", name)
+	}
+	fmt.Fprintln(c.stderr, safe(name+" is erased and now appears as "+pseudonym+aboutTokens))
+	return nil
 }
 
 func (p *program) serviceTokensCommand() *cobra.Command {

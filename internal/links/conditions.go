@@ -71,9 +71,9 @@ var conditions = []Condition{{
 	conditionField: textField(func(s *Selection) *string { return &s.Status }, checkWith(parseStatuses)),
 }, {
 	Name: "availability", Flag: "availability", Label: "Availability", Placeholder: "AVAILABILITY",
-	About:          "that visitors now find " + orList(Availabilities()),
-	Choices:        texts(Availabilities()),
-	conditionField: textField(func(s *Selection) *Availability { return &s.Availability }, checkAmong(Availabilities())),
+	About:          "that visitors now find " + orList(store.Availabilities()),
+	Choices:        texts(store.Availabilities()),
+	conditionField: textField(func(s *Selection) *store.Availability { return &s.Availability }, checkAmong(store.Availabilities())),
 }, {
 	Name: "health", Flag: "health", Label: "Health", Placeholder: "HEALTH",
 	About:          "whose destination was checked and found " + orList(health.Statuses()),

@@ -45,18 +45,18 @@ type Link struct {
 	Domain   string       `json:"domain" doc:"Empty for the default domain"`
 	ShortURL string       `json:"shortUrl"`
 	Fields
-	Status       store.Status    `json:"status" enum:"active,disabled,quarantined,deleted"`
-	Availability Availability    `json:"availability" enum:"working,scheduled,expired,used_up,blocked,disabled,quarantined,deleted" doc:"What a visitor gets now"`
-	HasPassword  bool            `json:"hasPassword"`
-	Owner        store.Owner     `json:"owner" doc:"In a workspace, only who made the link"`
-	Workspace    store.Workspace `json:"workspace" nullable:"true" doc:"Null for a personal link of its owner"`
-	CreatedAt    time.Time       `json:"createdAt"`
-	UpdatedAt    time.Time       `json:"updatedAt"`
-	Version      uint64          `json:"version" doc:"Grows with each edit; the ETag holds it"`
-	Clicks       uint64          `json:"clicks" doc:"People redirected in all time, imported totals included"`
-	Bots         uint64          `json:"bots" doc:"Bots redirected in all time"`
-	ClicksLeft   *uint64         `json:"clicksLeft" doc:"What remains of maxClicks"`
-	Health       *health.Health  `json:"health,omitempty" doc:"Absent until the destination has been checked"`
+	Status       store.Status       `json:"status" enum:"active,disabled,quarantined,deleted"`
+	Availability store.Availability `json:"availability" enum:"working,scheduled,expired,used_up,blocked,disabled,quarantined,deleted" doc:"What a visitor gets now"`
+	HasPassword  bool               `json:"hasPassword"`
+	Owner        store.Owner        `json:"owner" doc:"In a workspace, only who made the link"`
+	Workspace    store.Workspace    `json:"workspace" nullable:"true" doc:"Null for a personal link of its owner"`
+	CreatedAt    time.Time          `json:"createdAt"`
+	UpdatedAt    time.Time          `json:"updatedAt"`
+	Version      uint64             `json:"version" doc:"Grows with each edit; the ETag holds it"`
+	Clicks       uint64             `json:"clicks" doc:"People redirected in all time, imported totals included"`
+	Bots         uint64             `json:"bots" doc:"Bots redirected in all time"`
+	ClicksLeft   *uint64            `json:"clicksLeft" doc:"What remains of maxClicks"`
+	Health       *health.Health     `json:"health,omitempty" doc:"Absent until the destination has been checked"`
 }
 
 // Ref returns the link's current name.
@@ -109,11 +109,19 @@ func (s *Service) view(l *store.Link, tally store.Tally) Link {
 		Fields: fieldsOf(l), Status: l.Status(), HasPassword: l.PasswordHash != "", Owner: l.Owner, Workspace: l.Workspace,
 		CreatedAt: l.CreatedAt, UpdatedAt: l.UpdatedAt, Version: l.Version, Clicks: tally.Clicks, Bots: tally.Bots,
 	}
-	v.Availability = s.availability(l, tally, s.clock())
+	v.Availability = l.Availability(s.clock(), tally.Spent, s.blocked())
 	if l.MaxClicks > 0 {
 		v.ClicksLeft = new(l.MaxClicks - min(tally.Spent, l.MaxClicks))
 	}
 	return v
+}
+
+// blocked returns the blocklist, or nil if it can hold nothing, which spares the store some work.
+func (s *Service) blocked() store.Blocklist {
+	if s.blocklist == nil {
+		return nil
+	}
+	return s.blocklist
 }
 
 // views returns stored links as callers see them, with their clicks and health. It checks no rights.

@@ -17,19 +17,15 @@ import (
 	"hop/store"
 )
 
-// Selected is the links that a Selection picks among those a caller may see. It holds
-// no links: each method reads them anew, and judges their availability at the time of Select.
+// Selected is the links that a Selection picks among those a caller may see. Each method
+// reads them anew, but judges their availability at the time of Select.
 type Selected struct {
 	service *Service
 	query   store.Query
-	// health and availability are the conditions that a store cannot test. Each may be empty.
-	health       health.Status
-	availability Availability
-	now          time.Time
+	// health is the one condition that a store cannot test. It may be empty.
+	health health.Status
 	// pasted holds the links that Words names, that meet the other conditions, and that query does not find.
 	pasted []store.Link
-	// none is set if the conditions contradict each other.
-	none bool
 }
 
 // Select checks a selection, and narrows it to what the caller may see. The links come newest first.
@@ -42,14 +38,24 @@ func (s *Service) Select(ctx context.Context, caller access.Caller, sel Selectio
 	if err != nil {
 		return Selected{}, err
 	}
-	selected := Selected{service: s, query: q, health: sel.Health, availability: sel.Availability, now: s.clock()}
-	selected.narrowToAvailability()
-	return selected, selected.addPasted(ctx, caller, sel.Words)
+	selected := Selected{service: s, query: q, health: sel.Health}
+	selected.pasted, err = selected.findPasted(ctx, caller, sel.Words)
+	return selected, err
 }
 
 // query turns a checked selection into a store query for the links that the caller may see.
 func (s *Service) query(ctx context.Context, caller access.Caller, sel Selection) (q store.Query, err error) {
-	q = store.Query{Text: norm.NFC.String(strings.TrimSpace(sel.Text)), Tag: sel.Tag, Owner: sel.Owner, Limit: MaxPage}
+	q = store.Query{
+		Text: norm.NFC.String(strings.TrimSpace(sel.Text)), Words: strings.Fields(norm.NFC.String(sel.Words)),
+		Tag: sel.Tag, Owner: sel.Owner, Campaign: sel.Campaign,
+		CreatedBefore: sel.CreatedBefore, CreatedAfter: sel.CreatedAfter, ExpiresBefore: sel.ExpiresBefore,
+		NotClickedSince: sel.NotClickedSince, Availability: sel.Availability, Now: s.clock(), Blocklist: s.blocked(),
+	}
+	q.MetaKey, q.MetaValue, _ = strings.Cut(sel.Meta, ":")
+	if sel.Host != "" {
+		q.Host, _ = parseHost(sel.Host)
+	}
+	q.Statuses, _ = parseStatuses(sel.Status)
 	q.Scope, err = s.scope(ctx, caller, sel)
 	if err != nil {
 		return q, err
@@ -71,43 +77,32 @@ func (s *Service) query(ctx context.Context, caller access.Caller, sel Selection
 		}
 		q.Domain = &domain
 	}
-	for _, name := range []string{"words", "host", "campaign", "meta", "createdBefore", "createdAfter", "expiresBefore", "notClickedSince"} {
-		if sel.Values().Has(name) {
-			return q, fault.New(fault.Invalid, "this version cannot select links by %s", name).In(name)
-		}
-	}
-	q.Statuses, err = parseStatuses(sel.Status)
-	return q, err
+	return q, s.checkClicksKnown(ctx, sel.NotClickedSince)
 }
 
-// narrowToAvailability lets the store leave out links that cannot have the availability.
-func (sel *Selected) narrowToAvailability() {
-	if sel.availability == "" {
-		return
+// checkClicksKnown refuses a time from before the statistics that are kept. A link whose clicks were dropped would pass for unused.
+func (s *Service) checkClicksKnown(ctx context.Context, since time.Time) error {
+	if since.IsZero() {
+		return nil
 	}
-	possible := sel.availability.statuses()
-	if asked := sel.query.Statuses; len(asked) > 0 {
-		possible = slices.DeleteFunc(possible, func(s store.Status) bool { return !slices.Contains(asked, s) })
+	start, err := store.RollupsStart(ctx, s.store)
+	if err == nil && since.Before(start) {
+		return fault.New(fault.Invalid, "notClickedSince must be %s or later, since older statistics are not kept",
+			start.Format(time.DateOnly)).In("notClickedSince")
 	}
-	sel.query.Statuses, sel.none = possible, len(possible) == 0
-	if sel.availability == Deleted || sel.availability == Disabled {
-		sel.availability = "" // the status says it all
-	}
-}
-
-func (sel *Selected) addPasted(ctx context.Context, caller access.Caller, words string) error {
-	named, err := sel.service.pastedLinks(ctx, caller, words)
-	if err != nil {
-		return err
-	}
-	others := sel.query
-	for i := range named {
-		if others.Matches(&named[i]) && !sel.query.Matches(&named[i]) {
-			sel.pasted = append(sel.pasted, named[i])
-		}
-	}
-	sel.pasted, err = health.Keep(ctx, sel.service.store, sel.pasted, sel.health)
 	return err
+}
+
+// findPasted returns the value of sel.pasted.
+func (sel Selected) findPasted(ctx context.Context, caller access.Caller, words string) ([]store.Link, error) {
+	named, err := sel.service.pastedLinks(ctx, caller, words)
+	if err != nil || len(named) == 0 {
+		return nil, err
+	}
+	withoutWords := sel
+	withoutWords.query.Words, withoutWords.query.IDs = nil, store.IDs(named)
+	page, err := withoutWords.storedPage(ctx, store.Cursor{}, len(named))
+	return slices.DeleteFunc(page.Links, func(l store.Link) bool { return sel.query.Matches(&l) }), err
 }
 
 // SortedBy returns the same links in another order.
@@ -121,82 +116,58 @@ func (sel Selected) AnyHolder() bool { return sel.query.Scope == nil }
 
 // Page returns up to limit links that follow a cursor. Only the last page is short, and only its Next is zero.
 func (sel Selected) Page(ctx context.Context, after store.Cursor, limit int) (store.Page, error) {
-	var found []store.Link
-	for size := limit; !sel.none; size = max(size, min(2*size, MaxPage)) {
-		candidates, err := sel.candidates(ctx, after, size)
-		if err != nil {
-			return store.Page{}, fmt.Errorf("listing links: %w", err)
-		}
-		if sel.availability == "" && len(sel.pasted) == 0 {
-			return candidates, nil
-		}
-		kept, err := sel.keepAvailable(ctx, candidates.Links)
-		if err != nil {
-			return store.Page{}, err
-		}
-		found = append(found, kept...)
-		after = candidates.Next
-		if len(found) > limit {
-			cursors, err := sel.cursors(ctx, found[limit-1:limit])
-			if err != nil {
-				return store.Page{}, err
-			}
-			return store.Page{Links: found[:limit], Next: cursors[0]}, nil
-		}
-		if after == (store.Cursor{}) {
-			break
+	page, err := sel.storedPage(ctx, after, limit)
+	if err != nil || len(sel.pasted) == 0 {
+		return page, err
+	}
+	all := slices.Concat(page.Links, sel.pasted)
+	places, err := sel.places(ctx, all)
+	if err != nil {
+		return store.Page{}, err
+	}
+	for _, l := range sel.pasted {
+		if after == (store.Cursor{}) || sel.compare(after, places[l.ID]) < 0 {
+			page.Links = append(page.Links, l)
 		}
 	}
-	return store.Page{Links: found}, nil
+	slices.SortFunc(page.Links, func(a, b store.Link) int { return sel.compare(places[a.ID], places[b.ID]) })
+	if len(page.Links) > limit {
+		page.Links = page.Links[:limit]
+		page.Next = places[page.Links[limit-1].ID]
+	}
+	return page, nil
 }
 
-// candidates returns the store's next size links, with the pasted links that belong among them.
-func (sel Selected) candidates(ctx context.Context, after store.Cursor, size int) (page store.Page, err error) {
+// storedPage is Page without the pasted links.
+func (sel Selected) storedPage(ctx context.Context, after store.Cursor, limit int) (page store.Page, err error) {
 	q := sel.query
-	q.After, q.Limit = after, size
+	q.After, q.Limit = after, limit
 	if sel.health == "" {
 		page, err = sel.service.store.Links(ctx, q)
 	} else {
 		page, err = health.Links(ctx, sel.service.store, q, sel.health)
 	}
-	if err != nil || len(sel.pasted) == 0 {
-		return page, err
-	}
-	all := slices.Concat(page.Links, sel.pasted)
-	cursors, err := sel.cursors(ctx, all)
 	if err != nil {
-		return store.Page{}, err
+		return store.Page{}, fmt.Errorf("listing links: %w", err)
 	}
-	places := map[store.LinkID]store.Cursor{}
-	for i, cursor := range cursors {
-		places[cursor.ID] = cursor
-		fromStart := after == store.Cursor{} || sel.compare(after, cursor) < 0
-		untilEnd := page.Next == store.Cursor{} || sel.compare(cursor, page.Next) < 0
-		if i >= len(all)-len(sel.pasted) && fromStart && untilEnd {
-			page.Links = append(page.Links, all[i])
-		}
-	}
-	slices.SortFunc(page.Links, func(a, b store.Link) int { return sel.compare(places[a.ID], places[b.ID]) })
 	return page, nil
 }
 
-// cursors returns the place of each link in the order.
-func (sel Selected) cursors(ctx context.Context, stored []store.Link) ([]store.Cursor, error) {
-	cursors := make([]store.Cursor, len(stored))
-	for i := range stored {
-		cursors[i].ID = stored[i].ID
-	}
-	if sel.query.Order != store.MostClicked {
-		return cursors, nil
-	}
+// places returns where each link stands in the order.
+func (sel Selected) places(ctx context.Context, stored []store.Link) (map[store.LinkID]store.Cursor, error) {
 	tallies, err := sel.service.store.Tallies(ctx, store.IDs(stored))
 	if err != nil {
 		return nil, fmt.Errorf("reading the clicks of links: %w", err)
 	}
-	for i := range tallies {
-		cursors[i].Clicks = tallies[i].Clicks
+	places := map[store.LinkID]store.Cursor{}
+	for i := range stored {
+		place := store.Cursor{ID: stored[i].ID}
+		if sel.query.Order == store.MostClicked {
+			place.Clicks = tallies[i].Clicks
+		}
+		places[place.ID] = place
 	}
-	return cursors, nil
+	return places, nil
 }
 
 func (sel Selected) compare(a, b store.Cursor) int {
@@ -204,34 +175,6 @@ func (sel Selected) compare(a, b store.Cursor) int {
 		return cmp.Compare(a.ID, b.ID)
 	}
 	return cmp.Or(cmp.Compare(b.Clicks, a.Clicks), cmp.Compare(b.ID, a.ID))
-}
-
-// keepAvailable returns the links that have the availability asked for.
-func (sel Selected) keepAvailable(ctx context.Context, stored []store.Link) ([]store.Link, error) {
-	if sel.availability == "" {
-		return stored, nil
-	}
-	var limited []store.LinkID
-	for i := range stored {
-		if stored[i].MaxClicks > 0 {
-			limited = append(limited, stored[i].ID)
-		}
-	}
-	tallies, err := sel.service.store.Tallies(ctx, limited)
-	if err != nil {
-		return nil, fmt.Errorf("reading the spent clicks of links: %w", err)
-	}
-	var kept []store.Link
-	for i := range stored {
-		var tally store.Tally
-		if stored[i].MaxClicks > 0 {
-			tally, tallies = tallies[0], tallies[1:]
-		}
-		if sel.service.availability(&stored[i], tally, sel.now) == sel.availability {
-			kept = append(kept, stored[i])
-		}
-	}
-	return kept, nil
 }
 
 // Pages yields all the links, up to MaxPage at a time. After an error it yields nothing more.
@@ -249,7 +192,7 @@ func (sel Selected) Pages(ctx context.Context) iter.Seq2[[]store.Link, error] {
 
 // Count returns the number of links.
 func (sel Selected) Count(ctx context.Context) (n uint64, err error) {
-	if sel.health == "" && sel.availability == "" && !sel.none {
+	if sel.health == "" {
 		n, err = sel.service.store.CountLinks(ctx, sel.query)
 		if err != nil {
 			return 0, fmt.Errorf("counting links: %w", err)

@@ -26,7 +26,7 @@ type Selection struct {
 	Tag   string
 	// Status is a status, several joined by commas, or "all". Empty leaves out deleted links.
 	Status       string
-	Availability Availability
+	Availability store.Availability
 	Health       health.Status
 	Owner        store.Owner
 	Workspace    store.Workspace

@@ -11,6 +11,7 @@ import (
 	"hop/internal/server/settings"
 
 	"hop/internal/ops/backup"
+	"hop/internal/ops/retention"
 	"hop/internal/platform/lease"
 )
 
@@ -29,6 +30,9 @@ func (a *App) addJobs() {
 	a.onOneNode("erasure", a.finishErasures)
 	if s.Config != "" {
 		a.jobs = append(a.jobs, a.reloadLimits)
+	}
+	if a.retentionPolicy() != (retention.Policy{}) {
+		a.onOneNode("retention", a.applyRetention)
 	}
 	if s.BackupDir != "" {
 		a.onOneNode("backup", a.runBackups)

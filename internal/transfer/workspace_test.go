@@ -139,7 +139,7 @@ func TestAWorkspacesExportHoldsNothingElse(t *testing.T) {
 				t.Errorf("an editor's %s holds %q:\n%s", format, hidden, file)
 			}
 		}
-		if admins := in.exportAs(admin, ExportOptions{format, "acme"}); strings.Contains(admins, "rival") || !strings.Contains(admins, "argon2") {
+		if admins := in.exportAs(admin, ExportOptions{Format: format, Workspace: "acme"}); strings.Contains(admins, "rival") || !strings.Contains(admins, "argon2") {
 			t.Errorf("an admin's %s of acme:\n%s", format, admins)
 		}
 
@@ -176,7 +176,7 @@ func TestWhoMayTransferInAWorkspace(t *testing.T) {
 		file, opts := strings.NewReader("https://example.com"), Options{Workspace: c.workspace}
 		_, importErr := in.Import(t.Context(), c.caller, file, opts)
 		_, verifyErr := in.Verify(t.Context(), c.caller, file, opts)
-		for _, err := range []error{importErr, verifyErr, in.Export(t.Context(), c.caller, io.Discard, ExportOptions{CSV, c.workspace})} {
+		for _, err := range []error{importErr, verifyErr, in.Export(t.Context(), c.caller, io.Discard, ExportOptions{Format: CSV, Workspace: c.workspace})} {
 			if !fault.Is(err, c.want) {
 				t.Errorf("%s in %q: got %v, want %s", c.caller.Name, c.workspace, err, c.want)
 			}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -89,10 +90,29 @@ func (s *Store) Compact(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}()
-	// In parts, it needs little spare space, and the usual compactions run in between.
-	const inParts = true
-	if err := h.db.Compact(ctx, []byte{0}, []byte{0xff}, inParts); err != nil {
+	bounds, err := partBounds(h.db)
+	for i := 1; i < len(bounds) && err == nil; i++ {
+		err = h.db.Compact(ctx, bounds[i-1], bounds[i], false)
+	}
+	if err != nil {
 		return fmt.Errorf("compacting the store: %w", err)
 	}
 	return nil
+}
+
+// partBounds divides all keys into ranges of a few files each. One compaction of everything
+// would need the store's size in spare space, and would keep the usual compactions waiting.
+func partBounds(db *pebble.DB) ([][]byte, error) {
+	const filesPerPart = 8
+	levels, err := db.SSTables()
+	if err != nil {
+		return nil, err
+	}
+	bounds := [][]byte{{0}}
+	for i, table := range levels[len(levels)-1] {
+		if i%filesPerPart == filesPerPart-1 {
+			bounds = append(bounds, table.Smallest.UserKey)
+		}
+	}
+	return slices.CompactFunc(append(bounds, []byte{0xff}), bytes.Equal), nil
 }

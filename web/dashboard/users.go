@@ -122,6 +122,9 @@ func (d *Dashboard) createPasswordLink(r *request) error {
 // removeUser also removes a service account.
 func (d *Dashboard) removeUser(r *request) error {
 	name := r.form.Get("name")
+	if r.form.Has("erase") {
+		return d.eraseUser(r)
+	}
 	remove, notice := d.cfg.Accounts.RemoveUser, "Removed %s."
 	if r.form.Has("revokeServiceTokens") {
 		remove, notice = d.cfg.Accounts.RemoveUserAndServiceTokens, "Removed %s, and revoked the service tokens that they made."
@@ -130,4 +133,13 @@ func (d *Dashboard) removeUser(r *request) error {
 		return d.showUser(r, r.reject(err), nil)
 	}
 	return r.done("/-/users", fmt.Sprintf(notice, name))
+}
+
+// eraseUser answers the removal of a user with "erase" ticked, and the form for a user who was removed earlier.
+func (d *Dashboard) eraseUser(r *request) error {
+	pseudonym, err := d.cfg.Accounts.EraseUser(r.Context(), r.caller, r.form.Get("name"), r.form.Has("revokeServiceTokens"))
+	if err != nil {
+		return err
+	}
+	return r.done("/-/users", fmt.Sprintf("Removed and erased. Their links and history now show the name %s.", pseudonym))
 }

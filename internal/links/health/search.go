@@ -100,24 +100,13 @@ func (h *search) stepInIndex(ctx context.Context, size int) (more bool, err erro
 // keep takes the links that have the health. The index alone cannot tell,
 // since it lags behind an edit.
 func (h *search) keep(ctx context.Context, stored []store.Link) error {
-	kept, err := Keep(ctx, h.store, stored, h.status)
-	h.found = append(h.found, kept...)
-	return err
-}
-
-// Keep returns the links that have the status, or all of them for an empty status.
-func Keep(ctx context.Context, s store.Store, stored []store.Link, status Status) ([]store.Link, error) {
-	if status == "" {
-		return stored, nil
-	}
-	rows, err := CheckupsOf(ctx, s, stored)
-	var kept []store.Link
+	rows, err := CheckupsOf(ctx, h.store, stored)
 	for i := range rows {
-		if health := rows[i].Value.HealthOf(&stored[i]); health != nil && health.Status == status {
-			kept = append(kept, stored[i])
+		if health := rows[i].Value.HealthOf(&stored[i]); health != nil && health.Status == h.status {
+			h.found = append(h.found, stored[i])
 		}
 	}
-	return kept, err
+	return err
 }
 
 // nextInIndex returns the next entries of the index.

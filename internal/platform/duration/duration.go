@@ -86,3 +86,16 @@ func (f *Flag) String() string {
 
 // Type implements pflag.Value.
 func (*Flag) Type() string { return "duration" }
+
+// Age is a Flag that needs its unit. It is for the age at which data is destroyed, where 30 must not mean 30 seconds.
+type Age struct{ Flag }
+
+// Set implements pflag.Value.
+func (a *Age) Set(text string) error {
+	d, err := Parse(text)
+	a.Flag = Flag(d)
+	return err
+}
+
+// Duration returns the age.
+func (a Age) Duration() time.Duration { return time.Duration(a.Flag) }

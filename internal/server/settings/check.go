@@ -59,6 +59,8 @@ func (s *Settings) check(getenv func(string) string) error {
 	s.CountryHeader = http.CanonicalHeaderKey(s.CountryHeader)
 	require("flush-interval", s.FlushInterval > 0, "it must be above 0")
 	require("cache-mb", s.CacheMB >= 8 && s.CacheMB <= maxCacheMB, fmt.Sprintf("it must be from 8 to %d", maxCacheMB))
+	require("keep-stats", s.KeepStats.Duration() == 0 || s.KeepStats.Duration() >= s.PurgeExpired.Duration(),
+		"it must not be shorter than --purge-expired-after, which needs the statistics to know when a link was used up")
 	require("database-replica", s.DatabaseReplica == "" || s.Database != "", "it needs --database")
 	require("log-level", s.Level.UnmarshalText([]byte(s.LogLevel)) == nil, "it must be debug, info, warn or error")
 	require("log-format", s.LogFormat == "text" || s.LogFormat == "json", "it must be text or json")
