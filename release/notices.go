@@ -14,6 +14,22 @@ const noticesHead = `hop includes the following works, each under its own terms.
 
 IP Geolocation by DB-IP (https://db-ip.com): the IP to Country Lite database, as converted by
 the ip-location-db project, under CC BY 4.0 (https://creativecommons.org/licenses/by/4.0/).
+
+The map of the world is made with Natural Earth (public domain), as converted by world-atlas:
+
+Copyright 2013-2019 Michael Bostock
+
+Permission to use, copy, modify, and/or distribute this software for any purpose
+with or without fee is hereby granted, provided that the above copyright notice
+and this permission notice appear in all copies.
+
+THE SOFTWARE IS PROVIDED "AS IS" AND THE AUTHOR DISCLAIMS ALL WARRANTIES WITH
+REGARD TO THIS SOFTWARE INCLUDING ALL IMPLIED WARRANTIES OF MERCHANTABILITY AND
+FITNESS. IN NO EVENT SHALL THE AUTHOR BE LIABLE FOR ANY SPECIAL, DIRECT,
+INDIRECT, OR CONSEQUENTIAL DAMAGES OR ANY DAMAGES WHATSOEVER RESULTING FROM LOSS
+OF USE, DATA OR PROFITS, WHETHER IN AN ACTION OF CONTRACT, NEGLIGENCE OR OTHER
+TORTIOUS ACTION, ARISING OUT OF OR IN CONNECTION WITH THE USE OR PERFORMANCE OF
+THIS SOFTWARE.
 `
 
 var legalName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)`)
