@@ -114,7 +114,11 @@ func urlPrefix(url string) []byte {
 }
 
 func bucketKey(id store.LinkID, tier store.Tier, slot store.Slot) []byte {
-	return binary.BigEndian.AppendUint32(append(idKey(spaceBucket, id), byte(tier)), uint32(slot))
+	return appendBucketKey(make([]byte, 0, 16), id, tier, slot)
+}
+
+func appendBucketKey(key []byte, id store.LinkID, tier store.Tier, slot store.Slot) []byte {
+	return binary.BigEndian.AppendUint32(append(appendID(append(key, spaceBucket), id), byte(tier)), uint32(slot))
 }
 
 // prefixEnd returns the first key after all those that start with prefix. A
