@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hop/internal/links"
 	"hop/internal/notify"
 	"hop/internal/notify/events"
 	"hop/internal/server"
@@ -108,6 +109,19 @@ func (p *program) channelFlags(cmd *cobra.Command) *linkFlags {
 		return textValue(text)
 	})
 	f.field("tz", "tz", "the time `ZONE` of quiet hours and the weekly summary (at first the local one)", textValue)
+	conditions := map[string]string{}
+	f.field("summary-filter", "summaryFilter", "count only the links that meet the `CONDITION`, such as tag=spring, in the weekly summary, or none; repeatable",
+		func(text string) (json.RawMessage, error) {
+			if text == "none" {
+				return null, nil
+			}
+			name, value, ok := strings.Cut(text, "=")
+			if _, repeated := conditions[name]; !ok || repeated {
+				return nil, fmt.Errorf("write NAME=VALUE, once for each of: %s", strings.Join(links.ConditionNames(), ", "))
+			}
+			conditions[name] = value
+			return jsonValue(conditions), nil
+		})
 	f.field("secret", "secret", "the channel's token or signing `SECRET`, or @FILE to keep it out of your shell's history", func(text string) (json.RawMessage, error) {
 		if path, ok := strings.CutPrefix(text, "@"); ok {
 			content, err := readFile(path)
@@ -133,7 +147,8 @@ func (p *program) printChannel(c notify.Channel) {
 	var rows [][]string
 	for _, row := range [][]string{
 		{"ID", c.ID}, {"Name", c.Name}, {"Kind", string(c.Kind)}, {"Workspace", string(c.Workspace)}, {"Target", c.Target},
-		{"Events", joinEvents(c.Events, ", ")}, {"Zone", c.TZ}, {"Quiet", c.Quiet}, {"Secret", c.Secret},
+		{"Events", joinEvents(c.Events, ", ")}, {"Zone", c.TZ}, {"Quiet", c.Quiet},
+		{"Summary of", c.SummaryFilter.String()}, {"Secret", c.Secret},
 	} {
 		if row[1] != "" {
 			rows = append(rows, row)

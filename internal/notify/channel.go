@@ -11,6 +11,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/accounts/audit"
+	"hop/internal/links"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
 	"hop/store"
@@ -34,6 +35,8 @@ type Channel struct {
 	TZ        string        `json:"tz"`
 	Quiet     string        `json:"quiet"`
 	CreatedAt time.Time     `json:"createdAt"`
+
+	SummaryFilter links.Selection `json:"summaryFilter,omitzero" doc:"The links that the weekly summary counts; absent for all"`
 	// Offered lists the events that the caller may choose for this channel.
 	Offered []events.Type `json:"-"`
 }
@@ -48,6 +51,7 @@ func (l *listener) view(caller access.Caller) Channel {
 	c := Channel{
 		ID: l.id, Owner: l.Owner, Workspace: l.Workspace, Kind: l.Kind, Name: l.Name, Target: l.Target, Unconfirmed: l.Unconfirmed,
 		Events: permitted(l.Events, l.as.Role), TZ: l.TZ, Quiet: l.Quiet, CreatedAt: l.CreatedAt.Truncate(time.Second),
+		SummaryFilter: l.SummaryFilter,
 	}
 	if u, err := url.Parse(l.Target); err == nil && u.Host != "" && (l.Kind == Slack || u.User != nil || caller.Name != l.Owner) {
 		c.Target = originOf(l.Target) + maskedPath
@@ -80,7 +84,7 @@ func (s *Service) AddChannel(ctx context.Context, caller access.Caller, in Setti
 		return Channel{}, err
 	}
 	l.setTargetRights(caller, in.Kind)
-	secret, err := s.apply(&l, in)
+	secret, err := s.apply(ctx, &l, in)
 	if err != nil {
 		return Channel{}, err
 	}
@@ -230,6 +234,7 @@ func (s *Service) EditChannel(ctx context.Context, caller access.Caller, ref str
 		}
 		in := Settings{
 			Kind: l.Kind, Name: l.Name, Workspace: l.Workspace, Target: shown.Target, Events: shown.Events, TZ: l.TZ, Quiet: l.Quiet,
+			SummaryFilter: l.SummaryFilter,
 		}
 		if err := edit(&in); err != nil {
 			return channelChange{}, err
@@ -242,7 +247,7 @@ func (s *Service) EditChannel(ctx context.Context, caller access.Caller, ref str
 		if l.isPersonalOf(caller) {
 			l.Role, l.as = caller.Role, caller
 		}
-		secret, err := s.apply(&l, in)
+		secret, err := s.apply(ctx, &l, in)
 		edited = l.view(caller)
 		edited.Secret = secret
 		changed := l.differences(&before)
@@ -267,6 +272,7 @@ func (c *channel) differences(before *channel) (names []string) {
 	note("events", !slices.Equal(c.Events, before.Events))
 	note("time zone", c.TZ != before.TZ)
 	note("quiet hours", c.Quiet != before.Quiet)
+	note("summary filter", !c.sumsSameLinks(before))
 	note("role", c.Role != before.Role)
 	return names
 }

@@ -55,7 +55,11 @@ func (s *Service) HasInbox(ctx context.Context, caller access.Caller) (bool, err
 // not shown l's copy, so that nothing shows twice.
 func (l *listener) coveredBy(others []listener, t events.Type) (ids []string) {
 	for i := range others {
-		if other := &others[i]; l.Kind == Inbox && other.Kind == Inbox && other.hears(t) && other.precedes(l) {
+		other := &others[i]
+		if t == events.WeeklySummary && !l.sumsSameLinks(&other.channel) {
+			continue
+		}
+		if l.Kind == Inbox && other.Kind == Inbox && other.hears(t) && other.precedes(l) {
 			ids = append(ids, other.id)
 		}
 	}

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -140,7 +141,7 @@ func title(t events.Type, count uint64) string {
 func (m *Message) text(detail string, complete bool, maxLinks int) string {
 	var parts []string
 	if m.Summary != nil {
-		detail = m.Summary.sentence()
+		detail = cmp.Or(detail, m.Summary.sentence())
 	}
 	if detail != "" {
 		parts = append(parts, detail)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hop/internal/access"
+	"hop/internal/links"
 	"hop/internal/notify/events"
 	"hop/store"
 )
@@ -47,6 +48,8 @@ type channel struct {
 	CreatedAt time.Time     `json:"createdAt"`
 	// Unconfirmed marks a mail address that no admin has entered.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// SummaryFilter picks the links of the weekly summary.
+	SummaryFilter links.Selection `json:"summaryFilter,omitzero"`
 
 	// Workspace is empty for a personal channel. Only those have an Account and a Role.
 	Workspace store.Workspace `json:"workspace,omitempty"`

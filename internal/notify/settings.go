@@ -2,6 +2,7 @@ package notify
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"net/netip"
@@ -12,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"hop/internal/access"
+	"hop/internal/links"
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/outbound"
@@ -55,6 +57,8 @@ type Settings struct {
 	Events []events.Type `json:"events,omitzero" doc:"The default is those that tell of a problem"`
 	TZ     string        `json:"tz,omitempty" doc:"The zone of quiet hours and of the weekly summary; the default is UTC"`
 	Quiet  string        `json:"quiet,omitempty" doc:"Hours in which messages wait, such as 22:00-07:00"`
+
+	SummaryFilter links.Selection `json:"summaryFilter,omitzero" doc:"The links that the weekly summary counts; by default all. A patch replaces it whole"`
 }
 
 // EventsFor returns the types that a role may choose, the most urgent first.
@@ -80,7 +84,7 @@ func invalid(field, format string, args ...any) error {
 }
 
 // apply checks the settings and puts them into a channel. It returns the signing secret, if it made one.
-func (s *Service) apply(c *listener, in Settings) (made string, err error) {
+func (s *Service) apply(ctx context.Context, c *listener, in Settings) (made string, err error) {
 	switch {
 	case in.Workspace != c.Workspace:
 		return "", invalid("workspace", "a channel cannot move into or out of a workspace; add another channel instead")
@@ -121,7 +125,8 @@ func (s *Service) apply(c *listener, in Settings) (made string, err error) {
 		c.Secret = signingPrefix + base64.StdEncoding.EncodeToString(key)
 		made = c.Secret
 	}
-	if err := fault.Join(nameErr, targetErr, eventsErr, zoneErr, quietErr, checkSecret(c.Kind, c.Secret)); err != nil {
+	filterErr := s.setSummaryFilter(ctx, c, in.SummaryFilter)
+	if err := fault.Join(nameErr, targetErr, eventsErr, zoneErr, quietErr, checkSecret(c.Kind, c.Secret), filterErr); err != nil {
 		return "", err
 	}
 	return made, nil

@@ -6,13 +6,17 @@ import (
 	"math"
 	"net/http"
 	"net/netip"
+	"strings"
 	"testing"
 	"time"
 
 	"hop/analytics"
 	"hop/internal/access"
+	"hop/internal/accounts"
 	"hop/internal/links"
 	"hop/internal/notify/events"
+	"hop/internal/platform/fault"
+	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
 
@@ -151,6 +155,43 @@ func TestWeeklySummary(t *testing.T) {
 		all.want("summary.weekly 1 mine")
 		equal(t, "her summary", hers.want("summary.weekly 1")[0].Text, "No clicks from 2027-03-08 to 2027-03-14.")
 	})
+}
+
+func TestWeeklySummaryOfASelection(t *testing.T) {
+	onEachStore(t, func(t *testing.T, f *fixture) {
+		ada, r := f.user("ada", access.Member), newReceiver(t)
+		weekly, spring := []events.Type{events.WeeklySummary}, links.Selection{Tag: "spring"}
+		f.add(ada, Settings{Kind: Webhook, Target: r.url, Events: weekly, SummaryFilter: spring})
+		f.add(ada, Settings{Kind: Inbox, Events: weekly, SummaryFilter: spring})
+		f.add(ada, Settings{Kind: Inbox, Events: weekly})
+		_, err := f.AddChannel(t.Context(), ada, Settings{Kind: Inbox, SummaryFilter: links.Selection{Workspace: "other"}})
+		wantFault(t, err, fault.Invalid, "other")
+
+		tagged := func(fields *links.Fields) { fields.Tags = []string{"spring"} }
+		f.click(f.create(ada, "poster", tagged), 2)
+		f.click(f.create(ada, "untagged"), 3)
+		f.click(f.create(admin, "hidden", tagged), 5)
+		f.pass(5 * 24 * time.Hour)
+		m := r.want("summary.weekly 1 poster")[0]
+		equal(t, "the summary", *m.Summary, Summary{From: "2027-03-01", To: "2027-03-07", Clicks: 2, Visitors: 1, Filter: spring})
+		equal(t, "the text", strings.Split(m.Text, "\n")[0],
+			"2 clicks by about 1 visitor from 2027-03-01 to 2027-03-07, on the links with tag=spring.")
+		f.wantInbox(ada, "summary.weekly* summary.weekly*")
+	})
+}
+
+func TestWeeklySummarySaysThatItsFilterNoLongerWorks(t *testing.T) {
+	f := newFixture(t, pebbletest.New(t))
+	must(f.config.Accounts.AddWorkspace(t.Context(), admin, accounts.NewWorkspace{Name: "acme"}))(t)
+	r := newReceiver(t)
+	f.add(admin, Settings{
+		Kind: Webhook, Target: r.url, Events: []events.Type{events.WeeklySummary}, SummaryFilter: links.Selection{Workspace: "acme"},
+	})
+	check(t, f.config.Accounts.RemoveWorkspace(t.Context(), admin, "acme"))
+	f.pass(5 * 24 * time.Hour)
+	if text := r.want("summary.weekly 1")[0].Text; !strings.HasPrefix(text, "The links with workspace=acme could not be counted") {
+		t.Errorf("the summary says %q", text)
+	}
 }
 
 func TestAlertsComeOnceADay(t *testing.T) {

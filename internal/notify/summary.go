@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"hop/analytics"
 	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/notify/events"
+	"hop/internal/platform/fault"
 	"hop/store"
 )
 
@@ -26,13 +29,48 @@ type Summary struct {
 	To       string `json:"to" format:"date"`
 	Clicks   uint64 `json:"clicks"`
 	Visitors uint64 `json:"visitors" doc:"An estimate"`
+
+	Filter links.Selection `json:"filter,omitzero" doc:"The channel's summaryFilter, if it has one"`
 }
 
 func (s *Summary) sentence() string {
-	if s.Clicks == 0 {
-		return fmt.Sprintf("No clicks from %s to %s.", s.From, s.To)
+	when := fmt.Sprintf("from %s to %s", s.From, s.To)
+	if conditions := s.Filter.String(); conditions != "" {
+		when += ", on the links with " + conditions
 	}
-	return fmt.Sprintf("%s by about %s from %s to %s.", counted(s.Clicks, "click"), counted(s.Visitors, "visitor"), s.From, s.To)
+	if s.Clicks == 0 {
+		return fmt.Sprintf("No clicks %s.", when)
+	}
+	return fmt.Sprintf("%s by about %s %s.", counted(s.Clicks, "click"), counted(s.Visitors, "visitor"), when)
+}
+
+func (c *channel) sumsSameLinks(other *channel) bool {
+	return c.SummaryFilter.String() == other.SummaryFilter.String()
+}
+
+// maxSummaryFilter bounds the text of a filter, which each summary repeats.
+const maxSummaryFilter = 500
+
+// setSummaryFilter changes the filter, if the channel may report on those links.
+func (s *Service) setSummaryFilter(ctx context.Context, l *listener, filter links.Selection) error {
+	if filter.String() == l.SummaryFilter.String() {
+		return nil
+	}
+	if len(filter.String()) > maxSummaryFilter {
+		return invalid("summaryFilter", "the conditions of the weekly summary are longer than %d bytes", maxSummaryFilter)
+	}
+	err := s.config.Reports.Check(ctx, l.as, filter)
+	if isRefusal(err) {
+		problem := fault.From(err)
+		return invalid(strings.TrimSuffix("summaryFilter."+problem.Field, "."), "%s", problem.Detail)
+	}
+	l.SummaryFilter = filter
+	return err
+}
+
+// isRefusal reports whether an error is about what was asked, so that asking again would not help.
+func isRefusal(err error) bool {
+	return err != nil && fault.From(err).Code.Status() < http.StatusInternalServerError
 }
 
 // lastSummary returns the latest Monday morning that is not after now, in now's zone.
@@ -75,17 +113,20 @@ func (s *Service) summarizeFor(ctx context.Context, l *listener, row store.Row[d
 		return nil
 	}
 	week := analytics.Params{From: day(due.AddDate(0, 0, -7)), To: day(due.AddDate(0, 0, -1)), TZ: l.zone().String()}
-	report, err := s.config.Reports.Overview(ctx, l.as, links.Selection{}, week)
-	if err != nil {
-		return fmt.Errorf("counting last week's clicks for channel %s: %w", l.id, err)
-	}
-	top, err := s.config.Reports.TopLinks(ctx, l.as, links.Selection{}, week, summaryLinks)
-	if err != nil {
-		return fmt.Errorf("finding last week's top links for channel %s: %w", l.id, err)
-	}
 	d := &row.Value
 	d.Sealed = true
-	d.Summary = &Summary{From: week.From, To: week.To, Clicks: report.Clicks, Visitors: *report.Visitors}
+	d.Summary = &Summary{From: week.From, To: week.To, Filter: l.SummaryFilter}
+	report, top, err := s.config.Reports.OverviewWithTop(ctx, l.as, l.SummaryFilter, week, summaryLinks)
+	switch {
+	case isRefusal(err):
+		// The filter names a domain or a workspace that is gone, or is now out of the channel's sight.
+		d.Detail = fmt.Sprintf("The links with %s could not be counted: %s. Change the channel's weekly summary.",
+			l.SummaryFilter, fault.From(err).Detail)
+	case err != nil:
+		return fmt.Errorf("counting last week's clicks for channel %s: %w", l.id, err)
+	default:
+		d.Summary.Clicks, d.Summary.Visitors = report.Clicks, *report.Visitors
+	}
 	group := events.Group{Count: 1}
 	for _, entry := range top {
 		group.Named = append(group.Named, events.Subject{Link: entry.Link.ID, Clicks: entry.Clicks})

@@ -48,6 +48,12 @@ func (s *Service) Overview(ctx context.Context, caller access.Caller, sel links.
 	return s.clicks.Report(ctx, ids, p)
 }
 
+// Check returns the error, if any, that Overview has for a selection.
+func (s *Service) Check(ctx context.Context, caller access.Caller, sel links.Selection) error {
+	_, err := s.links.Select(ctx, caller, sel)
+	return err
+}
+
 // Totals adds up the all-time clicks and bots of the links that Overview covers.
 func (s *Service) Totals(ctx context.Context, caller access.Caller, sel links.Selection) (clicks, bots uint64, err error) {
 	ids, err := s.counted(ctx, caller, sel)
@@ -93,6 +99,18 @@ func (s *Service) TopLinks(ctx context.Context, caller access.Caller, sel links.
 		top = append(top, TopLink{Link: link, Clicks: leader.Clicks})
 	}
 	return top, nil
+}
+
+// OverviewWithTop is Overview and TopLinks together.
+func (s *Service) OverviewWithTop(
+	ctx context.Context, caller access.Caller, sel links.Selection, p analytics.Params, n int,
+) (analytics.Report, []TopLink, error) {
+	report, err := s.Overview(ctx, caller, sel, p)
+	if err != nil {
+		return analytics.Report{}, nil, err
+	}
+	top, err := s.TopLinks(ctx, caller, sel, p, n)
+	return report, top, err
 }
 
 // counted returns the ids whose clicks make up a selection's statistics. For a caller

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"hop/internal/links"
 	"hop/internal/notify"
 	"hop/store"
 )
@@ -91,6 +92,9 @@ func editChannel(c *call, s *notify.Service) error {
 		return err
 	}
 	edited, err := s.EditChannel(c.ctx, c.caller, c.r.PathValue("id"), func(settings *notify.Settings) error {
+		if given["summaryFilter"] != nil {
+			settings.SummaryFilter = links.Selection{}
+		}
 		err := mergePatch(settings, patch)
 		if string(given["secret"]) == "null" {
 			settings.Secret = new("")

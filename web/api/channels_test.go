@@ -15,7 +15,7 @@ func TestChannelRoutes(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, on servertest.Store) {
 		down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
 		defer down.Close()
-		hop := on.Start(t)
+		hop := on.Start(t, servertest.Config(t, servertest.NoBurstLimit))
 		admin, member, nobody := hop.Client, hop.As("member", access.Member), hop.With("")
 		webhook := `{"kind":"webhook","target":"` + down.URL + `/in","quiet":"1:00-2:00"}`
 		channel := "/channels/" + servertest.JSON[notify.Channel](admin.API("POST", "/channels", webhook).Want(201)).ID
@@ -37,6 +37,12 @@ func TestChannelRoutes(t *testing.T) {
 			{member, "POST", "/channels", `{"kind":"inbox","owner":"admin-token"}`, 400, `"field":"owner"`},
 			{member, "POST", "/channels", `{"kind":"slack","target":"https://chat.example.com/T/hush","events":[]}`, 201, `"target":"https://chat.example.com/…","events":[]`},
 			{member, "PATCH", "/channels/slack", `{"tz":"+05:30"}`, 200, `"events":[],"tz":"+05:30"`},
+			{member, "PATCH", "/channels/slack", `{"summaryFilter":{"tag":"a"}}`, 200, `"summaryFilter":{"tag":"a"}`},
+			{member, "PATCH", "/channels/slack", `{"summaryFilter":{"campaign":"b"}}`, 200, `"summaryFilter":{"campaign":"b"}`},
+			{member, "PATCH", "/channels/slack", `{"quiet":"1:00-2:00"}`, 200, `"summaryFilter":{"campaign":"b"}`},
+			{member, "PATCH", "/channels/slack", `{"summaryFilter":{"tags":"a"}}`, 400, "not a condition"},
+			{member, "PATCH", "/channels/slack", `{"summaryFilter":{"owner":"admin-token"}}`, 400, `"field":"summaryFilter.owner"`},
+			{member, "PATCH", "/channels/slack", `{"summaryFilter":null}`, 200, "!summaryFilter"},
 			{member, "POST", "/channels", `{"kind":"inbox"}`, 201, `"events":["link.reported",`},
 			{member, "POST", "/channels/inbox/test", "", 200, `"status":"delivered"`},
 			{member, "GET", "/inbox", "", 200, `"read":false}],"unread":1}`},

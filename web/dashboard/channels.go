@@ -101,6 +101,7 @@ type channelPage struct {
 	Kind    channelKind
 	Form    *form
 	Events  []option
+	Summary summaryFields
 	// Holders is empty unless the channel is new, and of a kind that a workspace can have.
 	Holders []option
 	// Confirms is set if saving the form confirms its address.
@@ -118,9 +119,10 @@ func showChannel(r *request, c notify.Channel, f *form) error {
 		for _, t := range c.Events {
 			f.Add("events", string(t))
 		}
+		fillSummaryFields(f, c.SummaryFilter)
 	}
 	page := channelPage{
-		frame: r.frame(cmp.Or(c.Name, "New channel")), Channel: c, Kind: kind, Form: f,
+		frame: r.frame(cmp.Or(c.Name, "New channel")), Channel: c, Kind: kind, Form: f, Summary: summaryFieldsOf(f),
 		Confirms: c.Unconfirmed && r.caller.Can(access.ConfirmMailAddresses),
 	}
 	offered := c.Offered
@@ -153,7 +155,7 @@ func (d *Dashboard) newChannelPage(r *request) error {
 	return showChannel(r, c, nil)
 }
 
-func channelSettings(kind notify.Kind, f *form) notify.Settings {
+func channelSettings(kind notify.Kind, f *form) (notify.Settings, error) {
 	// With no event ticked the list must be empty, since nil asks for the default ones.
 	s := notify.Settings{
 		Kind: kind, Name: f.Get("name"), Workspace: store.Workspace(f.Get("workspace")), Target: f.Get("target"),
@@ -165,7 +167,9 @@ func channelSettings(kind notify.Kind, f *form) notify.Settings {
 	if secret := f.Get("secret"); secret != "" || f.Has("resetSecret") {
 		s.Secret = &secret
 	}
-	return s
+	var err error
+	s.SummaryFilter, err = readSummaryFields(f)
+	return s, err
 }
 
 func (d *Dashboard) addChannel(r *request) error {
@@ -173,7 +177,11 @@ func (d *Dashboard) addChannel(r *request) error {
 	if !d.offers(kind) {
 		return r.warn("/-/channels", noMailWarning)
 	}
-	c, err := d.cfg.Notify.AddChannel(r.Context(), r.caller, channelSettings(kind, r.form))
+	settings, err := channelSettings(kind, r.form)
+	if err != nil {
+		return showChannel(r, notify.Channel{Kind: kind}, r.reject(err))
+	}
+	c, err := d.cfg.Notify.AddChannel(r.Context(), r.caller, settings)
 	if err != nil {
 		return showChannel(r, notify.Channel{Kind: kind}, r.reject(err))
 	}
@@ -206,10 +214,10 @@ func (d *Dashboard) editChannel(r *request) error {
 	if err != nil {
 		return err
 	}
-	edited, err := d.cfg.Notify.EditChannel(r.Context(), r.caller, c.ID, func(s *notify.Settings) error {
-		*s = channelSettings(s.Kind, r.form)
+	edited, err := d.cfg.Notify.EditChannel(r.Context(), r.caller, c.ID, func(s *notify.Settings) (err error) {
+		*s, err = channelSettings(s.Kind, r.form)
 		s.Workspace = c.Workspace
-		return nil
+		return err
 	})
 	if err != nil {
 		return showChannel(r, c, r.reject(err))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"hop/internal/access"
+	"hop/internal/links"
 	"hop/internal/notify"
 	"hop/internal/notify/events"
 	"hop/internal/server/servertest"
@@ -169,4 +170,20 @@ func TestHealth(t *testing.T) {
 
 	// The title that was fetched meanwhile neither makes the form stale nor is lost.
 	form.press("Save changes", "tags", "a").follow().says("Saved", "Fetched")
+}
+
+func TestChoosingTheLinksOfAWeeklySummary(t *testing.T) {
+	t.Parallel()
+	hop := servertest.Start(t)
+	kim := signIn(t, hop, "kim", access.Member)
+	given := links.Selection{Text: "sale", Personal: true}
+	channel := must(hop.Notify.AddChannel(t.Context(), kim.caller, notify.Settings{Kind: notify.Inbox, SummaryFilter: given}))
+	kim.get("/-/channels/"+channel.ID).says("Personal links").
+		press("Save changes", "summaryFilter.tag", "spring", "summaryFilter.host", "https://example.com/").
+		says("Destination host must be a host name").
+		press("Save changes", "summaryFilter.host", "").follow().says("Saved inbox")
+	saved := must(hop.Notify.Channel(t.Context(), kim.caller, channel.ID)).SummaryFilter
+	if want := `q=sale tag=spring workspace=""`; saved.String() != want {
+		t.Errorf("the filter is %s, want %s", saved, want)
+	}
 }
