@@ -21,21 +21,24 @@ import (
 type Config struct {
 	Store store.Store
 	Geo   *Geo
-	Now   func() time.Time
-	Log   *slog.Logger
+	// BotNetworks are the addresses whose visits count as bots, whatever their user agent.
+	BotNetworks *Networks
+	Now         func() time.Time
+	Log         *slog.Logger
 }
 
 // Aggregator holds the clicks that are not stored yet. It is safe for
 // concurrent use, and has nothing to release but for a last Flush.
 type Aggregator struct {
-	store  store.Store
-	geo    *Geo
-	now    func() time.Time
-	log    *slog.Logger
-	ids    visitorHash
-	limits limits
-	agents agentCache
-	hosts  hostCache
+	store       store.Store
+	geo         *Geo
+	botNetworks *Networks
+	now         func() time.Time
+	log         *slog.Logger
+	ids         visitorHash
+	limits      limits
+	agents      agentCache
+	hosts       hostCache
 
 	// flushing admits one flush at a time, which owns spare and guardRemoval.
 	flushing *semaphore.Weighted
@@ -64,16 +67,17 @@ func New(ctx context.Context, config Config) (*Aggregator, error) {
 	}
 	key, _ := aes.NewCipher(secret[:]) // fails only for a wrong length
 	a := &Aggregator{
-		store:      config.Store,
-		geo:        config.Geo,
-		now:        config.Now,
-		log:        cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
-		ids:        visitorHash{key: key},
-		limits:     defaultLimits,
-		flushing:   semaphore.NewWeighted(1),
-		lastStored: new(checkpoint),
-		earlyFlush: make(chan struct{}, 1),
-		active:     newJournal(),
+		store:       config.Store,
+		geo:         config.Geo,
+		botNetworks: config.BotNetworks,
+		now:         config.Now,
+		log:         cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
+		ids:         visitorHash{key: key},
+		limits:      defaultLimits,
+		flushing:    semaphore.NewWeighted(1),
+		lastStored:  new(checkpoint),
+		earlyFlush:  make(chan struct{}, 1),
+		active:      newJournal(),
 	}
 	a.active.serial = 1
 	if a.now == nil {
@@ -85,10 +89,10 @@ func New(ctx context.Context, config Config) (*Aggregator, error) {
 
 // Record counts a visit. It never waits for the store or a flush.
 func (a *Aggregator) Record(v *Visit) {
-	var buffer [maxHost + 64]byte
-	c, source := a.observe(v, buffer[:0])
+	var buffer [usualLabels]byte
+	c, labels := a.observe(v, buffer[:0])
 	a.mu.Lock()
-	a.active.add(c, source, &a.limits)
+	a.active.add(c, labels, &a.limits)
 	a.visits++
 	needsFlush := a.active.needsFlush(&a.limits)
 	a.mu.Unlock()
@@ -100,18 +104,25 @@ func (a *Aggregator) Record(v *Visit) {
 	}
 }
 
-// observe reduces a visit to what is kept of it, and writes the key of its
-// source in an empty buffer.
-func (a *Aggregator) observe(v *Visit, buffer []byte) (click, []byte) {
+// usualLabels is the size of a buffer that all but freakish labels fit in.
+const usualLabels = 384
+
+// observe reduces a visit to what is kept of it, and writes its labels in an empty buffer.
+func (a *Aggregator) observe(v *Visit, labels store.Labels) (click, store.Labels) {
 	at := v.At
 	if at.IsZero() {
 		at = a.now()
 	}
-	c := click{link: v.Link, slot: store.Quarter.Slot(at), traits: a.traits(v, a.agents.lookup(v.UserAgent))}
+	where := a.locate(v)
+	c := click{link: v.Link, slot: store.Quarter.Slot(at), traits: a.traits(v, a.agents.lookup(v.UserAgent)) | where.country}
 	if c.traits&store.BotTraits == 0 {
 		c.mark = store.NewMark(a.ids.of(v))
 	}
-	return c, append(append(appendHost(buffer, v.Referrer), sourceSeparator), v.Variant...)
+	var value [maxHost]byte
+	for label := range store.LabelCount() {
+		labels = labels.Append(appendValue(value[:0], label, v, &where))
+	}
+	return c, labels.Trim()
 }
 
 // Forget drops the unflushed clicks of a purged link. The site keeps them, as

@@ -57,6 +57,6 @@ func firstBucket(ctx context.Context, s store.StatsReader, r store.RollupRange) 
 // earliestSlot is a sink that keeps the time of the earliest visit.
 type earliestSlot struct{ slot store.Slot }
 
-func (e *earliestSlot) sink(int, []source) sink                        { return e }
+func (e *earliestSlot) sink(int, []store.Labels) sink                  { return e }
 func (e *earliestSlot) count(slot store.Slot, _ combination, _ uint64) { e.slot = min(e.slot, slot) }
 func (e *earliestSlot) visitor(store.Slot, store.Mark)                 {}

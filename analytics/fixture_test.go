@@ -54,9 +54,9 @@ func report(t failer, a *Aggregator, links []store.LinkID, p Params) Report {
 		sum += point.Clicks
 	}
 	sums := []uint64{sum}
-	for _, rows := range [][]Row{r.Referrers, r.Countries, r.Devices, r.Browsers, r.Systems, r.Variants} {
+	for _, d := range Dimensions() {
 		sum = 0
-		for _, row := range rows {
+		for _, row := range d.Rows(&r) {
 			sum += row.Clicks
 		}
 		sums = append(sums, sum)

@@ -213,7 +213,7 @@ func TestAFloodOfNewHeadersKeepsCounts(t *testing.T) {
 			UserAgent: fmt.Appendf(nil, "%s %d", []string{chromeWindows, safariPhone, chromeWindows + " Examplebot"}[i%3], i),
 		})
 	}
-	if len(a.active.sources) > maxSources+2 {
+	if len(a.active.sources) > maxSources+2*sourcesPerStep+3 {
 		t.Errorf("%d sources are held", len(a.active.sources))
 	}
 	for range 2 {
@@ -282,6 +282,7 @@ func TestRecordAndDescribeDoNotAllocate(t *testing.T) {
 		visits[i].Referrer, visits[i].Variant = tr.referrers[i%2], "a"
 	}
 	visits[1].Country, visits[2].Addr = []byte("de"), netip.MustParseAddr("2001:218::1")
+	visits[1].Region, visits[1].City, visits[1].Query = []byte("by"), []byte("M%C3%BCnchen"), []byte("a=b&utm_source=Flyer+1")
 	// One run, after the one that warms up, so that no allocation is averaged away.
 	allocations := testing.AllocsPerRun(1, func() {
 		for i := range visits {

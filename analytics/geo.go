@@ -1,6 +1,7 @@
 package analytics
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"os"
@@ -14,13 +15,20 @@ import (
 	"hop/store"
 )
 
-// Geo finds the country of an address. A nil Geo finds none, and the zero value
-// uses the embedded data.
+// Geo finds the country of an address, and with a city database its region and city.
+// A nil Geo finds nothing, and the zero value uses the embedded data.
 type Geo struct {
 	file *maxminddb.Reader // nil for the embedded data
-	// records caches decoded records. An entry holds a country in its low 16 bits,
-	// and in the rest the record's offset in the database, plus one.
-	records [1 << 12]atomic.Uint64
+	// records caches decoded records.
+	records [1 << geoCacheBits]atomic.Pointer[geoRecord]
+}
+
+const geoCacheBits = 16
+
+// geoRecord is the place that the record at an offset in the database names.
+type geoRecord struct {
+	offset uintptr
+	place
 }
 
 // embeddedReader returns nil in a build without the data.
@@ -44,12 +52,12 @@ func OpenGeo(path string) (*Geo, error) {
 	// Read and not mapped: copying a newer file over a mapped one ends the process.
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fault.New(fault.Invalid, "cannot read the country database named by --geoip: %v", err).In("geoip")
+		return nil, fault.New(fault.Invalid, "cannot read the database named by --geoip: %v", err).In("geoip")
 	}
 	file, err := maxminddb.OpenBytes(data)
 	if err != nil {
 		return nil, fault.New(fault.Invalid,
-			"%s is not a country database; --geoip needs an unpacked .mmdb file (%v)", path, err).In("geoip")
+			"%s is not a country or city database; --geoip needs an unpacked .mmdb file (%v)", path, err).In("geoip")
 	}
 	return &Geo{file: file}, nil
 }
@@ -89,34 +97,39 @@ func (g *Geo) Credit() string {
 	return "IP Geolocation by DB-IP.com"
 }
 
-func (g *Geo) locate(addr netip.Addr) store.Traits {
+func (g *Geo) mayHaveCities() bool { return g != nil && g.file != nil }
+
+func (g *Geo) locate(addr netip.Addr) place {
 	addr = addr.Unmap()
 	reader := g.reader()
 	if reader == nil || !addr.IsGlobalUnicast() || addr.IsPrivate() {
-		return 0
+		return place{}
 	}
 	result := reader.Lookup(addr)
 	if !result.Found() {
-		return 0
+		return place{}
 	}
-	offset := uint64(result.Offset()) + 1
-	entry := &g.records[offset*0x9e3779b97f4a7c15>>52]
-	if known := entry.Load(); known>>16 == offset {
-		return store.Traits(uint16(known))
+	offset := result.Offset()
+	entry := &g.records[uint64(offset)*0x9e3779b97f4a7c15>>(64-geoCacheBits)]
+	record := entry.Load()
+	if record == nil || record.offset != offset {
+		record = &geoRecord{offset, decodePlace(result)}
+		entry.Store(record)
 	}
-	country := decodeCountry(result)
-	entry.Store(offset<<16 | uint64(country))
-	return country
+	return record.place
 }
 
-// decodeCountry reads the nested layout of MaxMind's and DB-IP's own files, or
+// decodePlace reads the nested layout of MaxMind's and DB-IP's own files, or
 // else the flat one of the embedded data.
-func decodeCountry(result maxminddb.Result) store.Traits {
-	var code string
-	if err := result.DecodePath(&code, "country", "iso_code"); err != nil || code == "" {
-		_ = result.DecodePath(&code, "country_code") // a record without one is unknown
+func decodePlace(result maxminddb.Result) place {
+	text := func(path ...any) (value string) {
+		_ = result.DecodePath(&value, path...) // what a record lacks is unknown
+		return value
 	}
-	return countryTraits(code)
+	p := place{country: countryTraits(cmp.Or(text("country", "iso_code"), text("country_code")))}
+	p.region = string(p.appendRegion(nil, []byte(text("subdivisions", 0, "iso_code"))))
+	p.city = string(p.appendCity(nil, []byte(cmp.Or(text("city", "names", "en"), text("city")))))
+	return p
 }
 
 // countryTraits returns 0 for anything but a country. Proxies and databases

@@ -21,12 +21,12 @@ type History struct {
 // NewHistory returns an empty History that describes visitors as a does.
 func (a *Aggregator) NewHistory() *History { return &History{a, newJournal()} }
 
-// Add notes a visit, in 16 bytes.
+// Add notes a visit, in 20 bytes.
 func (h *History) Add(v *Visit) {
-	var buffer [maxHost + 64]byte
-	c, source := h.a.observe(v, buffer[:0])
+	var buffer [usualLabels]byte
+	c, labels := h.a.observe(v, buffer[:0])
 	unlimited := &limits{detailEntries: math.MaxInt}
-	h.journal.add(c, source, unlimited)
+	h.journal.add(c, labels, unlimited)
 }
 
 // Len returns the number of visits added since the last Take.

@@ -1,9 +1,9 @@
 package analytics
 
 import (
-	"bytes"
 	"sync"
 
+	"hop/internal/platform/borrow"
 	"hop/internal/platform/pace"
 	"hop/store"
 )
@@ -26,7 +26,7 @@ var defaultLimits = limits{
 	detailEntries: 4_000_000, timedEntries: 4_500_000,
 }
 
-// click is what is kept of a visit, apart from its referrer and variant.
+// click is what is kept of a visit, apart from its labels.
 type click struct {
 	link   store.LinkID
 	slot   store.Slot
@@ -34,25 +34,21 @@ type click struct {
 	mark   store.Mark
 }
 
-// source is a referrer and a variant. Its key is both, with a separator that no
-// host contains.
-type source struct{ referrer, variant []byte }
-
+// A source is a set of labels. A journal numbers its sources, and keeps each once.
 const (
-	sourceSeparator = ' '
-	sourceBits      = 64 - store.TraitBits - store.MarkBits
-	// Sources past the first maxSources lose their referrer, and when there is
-	// no number left for that either, they become otherSource.
-	maxSources  = 1<<sourceBits - 1024
-	otherSource = 0
+	// Sources past the first maxSources are folded by one more step for each
+	// sourcesPerStep. When the steps run out, they become otherSource.
+	maxSources     = 1 << 15
+	sourcesPerStep = 1 << 10
+	otherSource    = 0
 )
 
-// entry is one visit in 16 bytes. Once the journal is full, new entries are folded: such
+// entry is one visit in 20 bytes. Once the journal is full, new entries are folded: such
 // an entry has foldedSlot set, and holds only a count of visits, without their details.
 type entry struct {
-	// detail is the source's number, the traits and the mark, from high bits to
-	// low. In a folded entry it is clicks above bots, 32 bits each.
-	detail uint64
+	traits store.Traits
+	// detail is the source's number and the mark. In a folded entry it is the clicks and the bots.
+	detail [2]uint32
 	slot   store.Slot
 	// previous is the number of the link's entry before this one. They start at 1.
 	previous uint32
@@ -74,17 +70,16 @@ type sink interface {
 
 func (e entry) replayInto(to sink) {
 	if e.slot&foldedSlot == 0 {
-		c := combination(e.detail >> store.MarkBits)
-		to.count(e.slot, c, 1)
-		if c.traits()&store.BotTraits == 0 {
-			to.visitor(e.slot, store.Mark(e.detail&(1<<store.MarkBits-1)))
+		to.count(e.slot, combination(e.detail[0])<<store.TraitBits|combination(e.traits), 1)
+		if e.traits&store.BotTraits == 0 {
+			to.visitor(e.slot, store.Mark(e.detail[1]))
 		}
 		return
 	}
-	if clicks := e.detail >> 32; clicks > 0 {
+	if clicks := uint64(e.detail[0]); clicks > 0 {
 		to.count(e.slot&^foldedSlot, combination(store.OtherTraits), clicks)
 	}
-	if bots := e.detail & (1<<32 - 1); bots > 0 {
+	if bots := uint64(e.detail[1]); bots > 0 {
 		to.count(e.slot&^foldedSlot, combination(store.OtherTraits|store.BotTraits), bots)
 	}
 }
@@ -113,8 +108,10 @@ type journal struct {
 	size    int
 	rows    []linkRow
 	rowOf   map[store.LinkID]uint32
-	numbers map[string]uint16 // of sources, by key
-	site    linkRow
+	numbers map[string]uint32 // of sources
+	// sourceMemory is the unused end of the block that new sources are copied to.
+	sourceMemory []byte
+	site         linkRow
 	// folded is the number of the first folded entry; all later ones are too.
 	folded uint32
 
@@ -127,7 +124,7 @@ type journal struct {
 // pages is the part of a journal that only grows.
 type pages struct {
 	blocks  []*[blockSize]entry
-	sources []source
+	sources []store.Labels
 }
 
 func (p *pages) entry(number uint32) *entry {
@@ -135,7 +132,7 @@ func (p *pages) entry(number uint32) *entry {
 }
 
 func newJournal() *journal {
-	j := &journal{rowOf: map[store.LinkID]uint32{}, numbers: map[string]uint16{}}
+	j := &journal{rowOf: map[store.LinkID]uint32{}, numbers: map[string]uint32{}}
 	j.reset()
 	return j
 }
@@ -153,7 +150,7 @@ func (j *journal) reset() {
 	j.rows, j.sources = j.rows[:0], j.sources[:0]
 	j.size, j.folded = 0, 0
 	j.site = linkRow{}
-	j.number([]byte(store.Other + string(sourceSeparator) + store.Other))
+	j.number(store.OtherLabels())
 }
 
 func (j *journal) needsFlush(l *limits) bool {
@@ -171,8 +168,7 @@ func (j *journal) row(id store.LinkID) *linkRow {
 	return &j.rows[index]
 }
 
-// add takes a visit and the key of its source.
-func (j *journal) add(c click, source []byte, l *limits) {
+func (j *journal) add(c click, labels store.Labels, l *limits) {
 	row := j.row(c.link)
 	bot := uint64(c.traits / store.BotTraits) // 1 for a bot, and 0 for a person
 	row.clicks += 1 - bot
@@ -181,23 +177,23 @@ func (j *journal) add(c click, source []byte, l *limits) {
 	j.site.bots += bot
 
 	if j.size < l.detailEntries {
-		detail := (uint64(j.number(source))<<store.TraitBits|uint64(c.traits))<<store.MarkBits | uint64(c.mark)
-		j.append(row, entry{detail: detail, slot: c.slot})
+		j.append(row, entry{traits: c.traits, detail: [2]uint32{j.number(labels), uint32(c.mark)}, slot: c.slot})
 		return
 	}
-	one := (1-bot)<<32 | bot
 	if j.folded == 0 {
 		j.folded = uint32(j.size + 1)
 	}
 	if row.last >= j.folded {
-		const nearlyFull = 1<<63 | 1<<31
+		const nearlyFull = 1 << 31
 		last := j.entry(row.last)
-		if last.detail&nearlyFull == 0 && (last.slot == c.slot|foldedSlot || j.size >= l.timedEntries) {
-			last.detail += one
+		if last.detail[bot] < nearlyFull && (last.slot == c.slot|foldedSlot || j.size >= l.timedEntries) {
+			last.detail[bot]++
 			return
 		}
 	}
-	j.append(row, entry{detail: one, slot: c.slot | foldedSlot})
+	e := entry{slot: c.slot | foldedSlot}
+	e.detail[bot] = 1
+	j.append(row, e)
 }
 
 func (j *journal) append(row *linkRow, e entry) {
@@ -210,26 +206,45 @@ func (j *journal) append(row *linkRow, e entry) {
 	*j.entry(row.last) = e
 }
 
-// number returns the number of the source with this key.
-func (j *journal) number(key []byte) uint16 {
-	if n, ok := j.numbers[string(key)]; ok {
+// number returns the number of a source, which it adds if there is room.
+func (j *journal) number(labels store.Labels) uint32 {
+	if n, ok := j.numbers[string(labels)]; ok {
 		return n
 	}
-	if len(j.sources) >= maxSources {
-		var buffer [80]byte
-		key = append(append(buffer[:0], store.Other...), key[bytes.IndexByte(key, sourceSeparator):]...)
-		if n, ok := j.numbers[string(key)]; ok {
+	if len(j.sources) < maxSources {
+		return j.addSource(labels)
+	}
+	var buffer [usualLabels]byte
+	for step := range store.FoldStepCount() {
+		folded := labels.AppendFolded(buffer[:0], step)
+		if n, ok := j.numbers[string(folded)]; ok {
 			return n
 		}
-		if len(j.sources) == 1<<sourceBits {
-			return otherSource
+		if len(j.sources) < maxSources+(int(step)+1)*sourcesPerStep {
+			return j.addSource(folded)
 		}
 	}
-	n := uint16(len(j.sources))
-	referrer, variant, _ := bytes.Cut(bytes.Clone(key), []byte{sourceSeparator})
-	j.numbers[string(key)] = n
-	j.sources = append(j.sources, source{referrer, variant})
+	return otherSource
+}
+
+func (j *journal) addSource(labels store.Labels) uint32 {
+	kept := store.Labels(keepIn(&j.sourceMemory, labels))
+	n := uint32(len(j.sources))
+	j.numbers[borrow.String(kept)] = n
+	j.sources = append(j.sources, kept)
 	return n
+}
+
+// keepIn copies data to memory that is never written again. It takes that from
+// the start of *free, so that many small copies share one allocation.
+func keepIn(free *[]byte, data []byte) []byte {
+	if len(data) > len(*free) {
+		*free = make([]byte, max(len(data), 16<<10))
+	}
+	n := copy(*free, data)
+	kept := (*free)[:n:n]
+	*free = (*free)[n:]
+	return kept
 }
 
 func (j *journal) forget(id store.LinkID) {

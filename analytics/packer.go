@@ -113,8 +113,7 @@ func (p *packer) drain(q *quarterSum) {
 		if key&1 != 0 {
 			n = q.summed[c]
 		}
-		s := &p.sources[c.source()]
-		p.quarter.Add(s.referrer, s.variant, store.TraitCount{Traits: c.traits(), Count: n})
+		p.quarter.AddLabeled(p.sources[c.source()], store.TraitCount{Traits: c.traits(), Count: n})
 	}
 	p.pacer.Step(len(q.listed))
 	clear(q.summed)
@@ -136,7 +135,7 @@ func (p *packer) finish(row linkRow, change *store.Change) (size int) {
 	}
 	emit := func(b *store.RollupBuilder, tier store.Tier, slot store.Slot) store.PackedRollup {
 		p.scratch = b.AppendTo(p.scratch[:0], tier)
-		packed := p.keep(p.scratch)
+		packed := keepIn(&p.block, p.scratch)
 		change.Buckets = append(change.Buckets, store.Bucket{Link: row.link, Tier: tier, Slot: slot, Rollup: packed})
 		size += len(packed)
 		p.pacer.Step(4 + len(packed)/8)
@@ -191,17 +190,6 @@ func (p *packer) rank(link store.LinkClicks, day store.Slot, rollup *store.Rollu
 	for _, leader := range top.links {
 		rollup.AddTop(leader)
 	}
-}
-
-// keep copies a rollup to memory that is never written again.
-func (p *packer) keep(packed []byte) store.PackedRollup {
-	if len(packed) > len(p.block) {
-		p.block = make([]byte, max(len(packed), 16<<10))
-	}
-	n := copy(p.block, packed)
-	kept := p.block[:n:n]
-	p.block = p.block[n:]
-	return kept
 }
 
 // topLinks keeps at least the store.MaxTopLinks most clicked of the links offered.

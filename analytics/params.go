@@ -21,6 +21,14 @@ type Params struct {
 	Interval string
 	// Each filter is the name of a row of its breakdown.
 	Country, Referrer, Device, Browser, System, Variant string
+	Site, Region, City, UTMSource                       string
+}
+
+// SetFilters sets the filter of each dimension to what get returns for its name.
+func (p *Params) SetFilters(get func(name string) string) {
+	for _, d := range dimensions {
+		*d.filter(p) = get(d.Filter)
+	}
 }
 
 // query is Params, checked and resolved.
@@ -29,17 +37,28 @@ type query struct {
 	filter filter
 }
 
-// filter keeps the visits that have the traits, under the mask, and the names that are set.
+// filter keeps the visits that have the traits, under the mask, and are in each of the rows.
 type filter struct {
-	mask, traits      store.Traits
-	referrer, variant string
+	mask, traits store.Traits
+	rows         []wantedRow
 }
 
-func (f filter) keepsSource(referrer, variant []byte) bool {
-	is := func(want string, name []byte, empty string) bool {
-		return want == "" || want == string(name) || len(name) == 0 && want == empty
+type wantedRow struct {
+	*labelRows
+	name string
+}
+
+func (f *filter) isSet() bool { return f.mask != 0 || len(f.rows) > 0 }
+
+// keepsRows checks the part of the filter that is about labels.
+func (f *filter) keepsRows(labels store.Labels, traits store.Traits) bool {
+	for _, want := range f.rows {
+		name := want.row(labels, traits)
+		if name != want.name && (want.exactCase || !strings.EqualFold(name, want.name)) {
+			return false
+		}
 	}
-	return is(f.referrer, referrer, direct) && is(f.variant, variant, unknown)
+	return true
 }
 
 func (p Params) resolve(now time.Time) (*query, error) {
@@ -87,23 +106,25 @@ func parseDate(field, text string, otherwise time.Time) (time.Time, error) {
 }
 
 func (p Params) filter() (filter, error) {
-	f := filter{variant: p.Variant}
-	if p.Referrer != "" {
-		f.referrer = cmp.Or(ReferrerHost(p.Referrer), direct)
-		if f.referrer == unknown && !strings.EqualFold(p.Referrer, unknown) {
-			return f, fault.New(fault.Invalid, "referrer %.60q is not a host; use one such as example.org, or direct", p.Referrer).In("referrer")
+	var f filter
+	for _, d := range dimensions {
+		text := *d.filter(&p)
+		switch {
+		case text == "":
+		case d.byLabel != nil:
+			name := d.byLabel.parse(text)
+			if name == "" {
+				return f, fault.New(fault.Invalid, "%s %.60q is not valid; use one such as %s", d.Filter, text, d.byLabel.example).In(d.Filter)
+			}
+			f.rows = append(f.rows, wantedRow{d.byLabel, name})
+		default:
+			traits, err := parseTrait(d.trait, text)
+			if err != nil {
+				return f, err
+			}
+			f.mask |= d.trait.Mask()
+			f.traits |= traits
 		}
-	}
-	for i, text := range [...]string{p.Country, p.Device, p.Browser, p.System} {
-		if text == "" {
-			continue
-		}
-		trait := store.Trait(i)
-		traits, err := parseTrait(trait, text)
-		if err != nil {
-			return f, err
-		}
-		f.mask, f.traits = f.mask|trait.Mask(), f.traits|traits
 	}
 	return f, nil
 }

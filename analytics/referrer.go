@@ -2,7 +2,9 @@ package analytics
 
 import (
 	"bytes"
+	"cmp"
 	"hash/maphash"
+	"strings"
 	"sync/atomic"
 )
 
@@ -69,4 +71,12 @@ func (c *hostCache) intern(host []byte) string {
 	name := string(host)
 	entry.Store(&name)
 	return name
+}
+
+func parseReferrer(text string) string {
+	host := cmp.Or(ReferrerHost(text), direct)
+	if host == unknown && !strings.EqualFold(text, unknown) {
+		return ""
+	}
+	return host
 }

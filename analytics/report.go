@@ -15,15 +15,19 @@ import (
 type Report struct {
 	Clicks uint64 `json:"clicks"`
 	// Visitors is an estimate, never above Clicks, and nil under a filter.
-	Visitors  *uint64 `json:"visitors"`
-	Bots      uint64  `json:"bots"`
-	Series    []Point `json:"series"`
-	Referrers []Row   `json:"referrers"`
-	Countries []Row   `json:"countries"`
-	Devices   []Row   `json:"devices"`
-	Browsers  []Row   `json:"browsers"`
-	Systems   []Row   `json:"systems"`
-	Variants  []Row   `json:"variants"`
+	Visitors   *uint64 `json:"visitors"`
+	Bots       uint64  `json:"bots"`
+	Series     []Point `json:"series"`
+	Referrers  []Row   `json:"referrers"`
+	Countries  []Row   `json:"countries"`
+	Devices    []Row   `json:"devices"`
+	Browsers   []Row   `json:"browsers"`
+	Systems    []Row   `json:"systems"`
+	Variants   []Row   `json:"variants"`
+	Sites      []Row   `json:"sites"`
+	Regions    []Row   `json:"regions"`
+	Cities     []Row   `json:"cities"`
+	UTMSources []Row   `json:"utmSources"`
 }
 
 // Point is the clicks of the hour, day, week or month that starts at Time.
@@ -37,13 +41,6 @@ type Row struct {
 	Name   string `json:"name"`
 	Clicks uint64 `json:"clicks"`
 }
-
-const (
-	// maxRows is how many named rows a breakdown has. Every country fits.
-	maxRows = 250
-	// maxNames is how many names one report tells apart while it sums.
-	maxNames = 1 << 16
-)
 
 // Report sums the statistics of some links, or of store.Site, with the
 // unflushed clicks included.
@@ -119,16 +116,11 @@ func (s *scan) clicks() (sum uint64) {
 func (s *scan) report() Report {
 	d := s.detail
 	r := Report{
-		Clicks:    s.clicks(),
-		Bots:      d.bots,
-		Series:    make([]Point, len(s.series)),
-		Referrers: d.referrers.rows(direct),
-		Countries: d.traitRows(store.CountryTrait),
-		Devices:   d.traitRows(store.DeviceTrait),
-		Browsers:  d.traitRows(store.BrowserTrait),
-		Systems:   d.traitRows(store.SystemTrait),
-		Variants:  d.variants.rows(unknown),
+		Clicks: s.clicks(),
+		Bots:   d.bots,
+		Series: make([]Point, len(s.series)),
 	}
+	d.setBreakdowns(&r)
 	for i, clicks := range s.series {
 		r.Series[i] = Point{s.labels[i], clicks}
 	}
@@ -136,68 +128,4 @@ func (s *scan) report() Report {
 		r.Visitors = new(min(d.visitors.Estimate(), r.Clicks))
 	}
 	return r
-}
-
-func (d *detail) traitRows(trait store.Trait) []Row {
-	var counts nameCounts
-	for code, clicks := range d.traits[trait][:] {
-		if clicks > 0 {
-			*counts.counter([]byte(trait.Name(code))) += clicks
-		}
-	}
-	return counts.rows(unknown)
-}
-
-// nameCounts sums clicks by name. The zero value is empty.
-type nameCounts struct {
-	named        map[string]*uint64
-	empty, other uint64
-}
-
-func (c *nameCounts) counter(name []byte) *uint64 {
-	if len(name) == 0 {
-		return &c.empty
-	}
-	if counter, ok := c.named[string(name)]; ok {
-		return counter
-	}
-	if string(name) == store.Other || len(c.named) >= maxNames {
-		return &c.other
-	}
-	if c.named == nil {
-		c.named = map[string]*uint64{}
-	}
-	counter := new(uint64)
-	c.named[string(name)] = counter
-	return counter
-}
-
-// rows returns the breakdown, with the empty name spelt as given.
-func (c *nameCounts) rows(empty string) []Row {
-	rows := make([]Row, 0, len(c.named)+2)
-	unnamed, other := Row{empty, c.empty}, Row{store.Other, c.other}
-	for name, clicks := range c.named {
-		if name == empty {
-			unnamed.Clicks += *clicks
-		} else {
-			rows = append(rows, Row{name, *clicks})
-		}
-	}
-	if unnamed.Clicks > 0 {
-		rows = append(rows, unnamed)
-	}
-	slices.SortFunc(rows, func(x, y Row) int {
-		if x.Clicks != y.Clicks {
-			return cmp.Compare(y.Clicks, x.Clicks)
-		}
-		return cmp.Compare(x.Name, y.Name)
-	})
-	kept := min(len(rows), maxRows)
-	for _, row := range rows[kept:] {
-		other.Clicks += row.Clicks
-	}
-	if other.Clicks > 0 {
-		return append(rows[:kept], other)
-	}
-	return rows[:kept]
 }

@@ -27,7 +27,8 @@ func TestReportJSON(t *testing.T) {
 	}
 	series := `"series":[{"time":"2026-12-24T00:00:00+01:00","clicks":0},{"time":"2026-12-25T00:00:00+01:00","clicks":%d}],`
 	want := `{"clicks":0,"visitors":0,"bots":0,` + fmt.Sprintf(series, 0) +
-		`"referrers":[],"countries":[],"devices":[],"browsers":[],"systems":[],"variants":[]}`
+		`"referrers":[],"countries":[],"devices":[],"browsers":[],"systems":[],"variants":[],` +
+		`"sites":[],"regions":[],"cities":[],"utmSources":[]}`
 	if got := text(p); got != want {
 		t.Errorf("without clicks:\n%s\nwant\n%s", got, want)
 	}
@@ -42,7 +43,8 @@ func TestReportJSON(t *testing.T) {
 	}
 	want = `{"clicks":3,"visitors":2,"bots":3,` + fmt.Sprintf(series, 3) + `"referrers":` + rows("example.org", "direct") +
 		`,"countries":` + rows("DE", "unknown") + `,"devices":` + rows("mobile", "desktop") + `,"browsers":` + rows("Safari", "Firefox") +
-		`,"systems":` + rows("iOS", "Linux") + `,"variants":` + rows("a", "unknown") + `}`
+		`,"systems":` + rows("iOS", "Linux") + `,"variants":` + rows("a", "unknown") + `,"sites":` + rows("example.org", "direct") +
+		fmt.Sprintf(`,"regions":%s,"cities":%[1]s,"utmSources":%[1]s}`, `[{"name":"unknown","clicks":3}]`)
 	for _, when := range []string{"before", "after"} {
 		if got := text(p); got != want {
 			t.Errorf("%s the flush:\n%s\nwant\n%s", when, got, want)

@@ -21,24 +21,17 @@ type scan struct {
 	// detail is nil when only the series is wanted.
 	detail *detail
 
-	near  int // the point last added to
-	rows  []store.TraitCount
-	sinks [2]journalSink
-}
-
-// detail is what a report holds besides its series.
-type detail struct {
-	bots                uint64
-	visitors            store.Sketch
-	traits              [store.SystemTrait + 1][1024]uint64
-	referrers, variants nameCounts
+	near        int // the point last added to
+	rows        []store.TraitCount
+	sinks       [2]journalSink
+	labelGroups map[labelGroupKey]*labelGroup
 }
 
 func newScan(q *query, from unflushed, d *detail) *scan {
 	return &scan{query: q, from: from, series: make([]uint64, len(q.labels)), detail: d}
 }
 
-func (s *scan) filtered() bool { return s.filter != filter{} }
+func (s *scan) filtered() bool { return s.filter.isSet() }
 
 func (s *scan) addToSeries(slot store.Slot, clicks uint64) {
 	if s.start() <= slot && slot < s.end() {
@@ -168,78 +161,46 @@ func (s *scan) sum(v *store.RollupView, d *detail) (total uint64, err error) {
 	if d != nil && !s.filtered() {
 		d.visitors.Merge(v)
 	}
-	err = v.Counts(&s.rows, func(referrer, variant []byte, rows []store.TraitCount) {
-		if !s.filter.keepsSource(referrer, variant) {
-			return
-		}
-		clicks := s.sumRows(rows, d)
-		total += clicks
-		if d != nil && clicks > 0 {
-			*d.referrers.counter(referrer) += clicks
-			*d.variants.counter(variant) += clicks
-		}
+	err = v.Groups(&s.rows, func(labels store.Labels, rows []store.TraitCount) {
+		total += s.sumLabeled(labels, rows, d)
 	})
 	return total, err
-}
-
-func (s *scan) sumRows(rows []store.TraitCount, d *detail) (clicks uint64) {
-	mask, want := s.filter.mask, s.filter.traits
-	for _, row := range rows {
-		switch {
-		case row.Traits&mask != want:
-		case row.Traits&store.BotTraits != 0:
-			if d != nil {
-				d.bots += row.Count
-			}
-		default:
-			clicks += row.Count
-			if d != nil {
-				country, device, browser, system := row.Traits.Codes()
-				d.traits[store.CountryTrait][country] += row.Count
-				d.traits[store.DeviceTrait][device] += row.Count
-				d.traits[store.BrowserTrait][browser] += row.Count
-				d.traits[store.SystemTrait][system] += row.Count
-			}
-		}
-	}
-	return clicks
 }
 
 // journalSink adds a journal's visits to a scan.
 type journalSink struct {
 	*scan
-	sources []source
-	// counters caches, by the number of a source, where its clicks are summed.
-	counters []struct{ referrer, variant *uint64 }
+	sources []store.Labels
+	// groups caches, by the number of a source, the labelGroup of its latest visit.
+	groups []*labelGroup
 }
 
 // sink returns the sink for one part of the unflushed clicks, whose sources may
 // have grown since it was last asked for.
-func (s *scan) sink(part int, sources []source) sink {
+func (s *scan) sink(part int, sources []store.Labels) sink {
 	j := &s.sinks[part]
 	j.scan, j.sources = s, sources
-	if s.detail != nil {
-		j.counters = append(j.counters, make([]struct{ referrer, variant *uint64 }, len(sources)-len(j.counters))...)
+	if s.detail != nil || len(s.filter.rows) > 0 {
+		j.groups = append(j.groups, make([]*labelGroup, len(sources)-len(j.groups))...)
 	}
 	return j
 }
 
 func (j *journalSink) count(slot store.Slot, c combination, n uint64) {
-	from := &j.sources[c.source()]
-	if slot < j.start() || slot >= j.end() || !j.filter.keepsSource(from.referrer, from.variant) {
+	if slot < j.start() || slot >= j.end() {
 		return
 	}
-	clicks := j.sumRows([]store.TraitCount{{Traits: c.traits(), Count: n}}, j.detail)
-	j.addToSeries(slot, clicks)
-	if j.detail == nil || clicks == 0 {
+	rows := []store.TraitCount{{Traits: c.traits(), Count: n}}
+	if j.groups == nil {
+		j.addToSeries(slot, j.sumRows(rows, nil))
 		return
 	}
-	counters := &j.counters[c.source()]
-	if counters.referrer == nil {
-		counters.referrer, counters.variant = j.detail.referrers.counter(from.referrer), j.detail.variants.counter(from.variant)
+	labels, g := j.sources[c.source()], j.groups[c.source()]
+	if g == nil || c.traits()&g.mask != g.traits {
+		g = j.labelGroup(labels, namingTraits(labels), c.traits())
+		j.groups[c.source()] = g
 	}
-	*counters.referrer += clicks
-	*counters.variant += clicks
+	j.addToSeries(slot, j.sumGroup(g, labels, rows, j.detail))
 }
 
 func (j *journalSink) visitor(slot store.Slot, mark store.Mark) {

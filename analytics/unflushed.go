@@ -57,7 +57,7 @@ func (u unflushed) tallies(ctx context.Context, ids []store.LinkID) ([]store.Tal
 
 // sinkSource gives the sink for one part, whose visits refer to these sources.
 type sinkSource interface {
-	sink(part int, sources []source) sink
+	sink(part int, sources []store.Labels) sink
 }
 
 // replayInto passes the visits of a link, or of the site, to a sink.

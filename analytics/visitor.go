@@ -24,6 +24,11 @@ type Visit struct {
 	// Country is the value of a trusted proxy's header. Unless it is a
 	// country's two letters, the address decides.
 	Country []byte
+	// Region and City are the values of a trusted proxy's headers, if any: a code
+	// such as ENG or GB-ENG, and a name.
+	Region, City []byte
+	// Query is what follows the question mark in the short link, still encoded.
+	Query []byte
 	// Prefetch says that a browser asked ahead of any click.
 	Prefetch bool
 	// Variant names the A/B variant that was served, if any.
@@ -73,7 +78,7 @@ type Visitor struct {
 	Browser Browser
 	// Referrer is as ReferrerHost gives it.
 	Referrer string
-	// Bot is true for a program, a prefetch and a request without a user agent.
+	// Bot is true for a program, a prefetch, a request without a user agent and one from Config.BotNetworks.
 	Bot bool
 	// Previewer is true for a bot that draws a link's card in a chat or a feed.
 	Previewer bool
@@ -85,7 +90,7 @@ type Visitor struct {
 // Describe tells who made a visit, without counting it.
 func (a *Aggregator) Describe(v *Visit) Visitor {
 	agent := a.agents.lookup(v.UserAgent)
-	traits := a.traits(v, agent)
+	traits := a.traits(v, agent) | a.locate(v).country
 	var buffer [maxHost]byte
 	return Visitor{
 		Country:   Country(store.CountryTrait.Of(traits)),
@@ -99,15 +104,12 @@ func (a *Aggregator) Describe(v *Visit) Visitor {
 	}
 }
 
+// traits returns all of a visit's traits but its country.
 func (a *Aggregator) traits(v *Visit, agent agent) store.Traits {
-	traits := agent.traits()
-	if v.Prefetch {
-		traits |= store.BotTraits
+	if v.Prefetch || a.botNetworks.Contains(v.Addr) {
+		return agent.traits() | store.BotTraits
 	}
-	if country := countryTraits(v.Country); country != 0 {
-		return traits | country
-	}
-	return traits | a.geo.locate(v.Addr)
+	return agent.traits()
 }
 
 // visitorHash gives a visitor's id: a CBC-MAC of two blocks, the address and

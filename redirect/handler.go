@@ -108,8 +108,8 @@ type Request struct {
 	// Path is below the base URL, without its first slash, and still percent-encoded.
 	Path []byte
 	Addr netip.Addr
-	// Country is the value of a trusted proxy's country header, if any.
-	Country []byte
+	// Country, Region and City are the values of a trusted proxy's headers, if any.
+	Country, Region, City []byte
 }
 
 // visit is one request on its way to an answer.
@@ -202,7 +202,8 @@ func (v *visit) count(id store.LinkID, code, variant string, referrer []byte) {
 func (v *visit) click(referrer []byte) analytics.Visit {
 	header := &v.ctx.Request.Header
 	return analytics.Visit{
-		At: v.now, Addr: v.Addr, UserAgent: header.UserAgent(), Referrer: referrer, Country: v.Country, Prefetch: prefetch(header),
+		At: v.now, Addr: v.Addr, UserAgent: header.UserAgent(), Referrer: referrer, Prefetch: prefetch(header),
+		Country: v.Country, Region: v.Region, City: v.City, Query: v.ctx.URI().QueryString(),
 	}
 }
 

@@ -26,19 +26,6 @@ type Rollup struct {
 	Top []LinkClicks `json:"top,omitempty"`
 }
 
-// Combination counts the visits that agree in everything that is kept of them.
-// An empty name is unknown, or for Referrer a direct visit.
-type Combination struct {
-	Referrer string `json:"referrer,omitempty"`
-	Country  string `json:"country,omitempty"`
-	Device   string `json:"device,omitempty"`
-	Browser  string `json:"browser,omitempty"`
-	System   string `json:"system,omitempty"`
-	Variant  string `json:"variant,omitempty"`
-	Bot      bool   `json:"bot,omitempty"`
-	Count    uint64 `json:"count"`
-}
-
 // LinkClicks is a link and a number of people's clicks on it.
 type LinkClicks struct {
 	Link   LinkID `json:"link"`
@@ -80,7 +67,7 @@ func (r Rollup) Pack(tier Tier) (PackedRollup, error) {
 		if err != nil {
 			return nil, err
 		}
-		b.Add([]byte(c.Referrer), []byte(c.Variant), TraitCount{traits, c.Count})
+		b.AddLabeled(c.labels(), TraitCount{traits, c.Count})
 	}
 	b.Visitors.merge(r.Visitors)
 	for quarter, clicks := range r.Quarters {
@@ -95,7 +82,8 @@ func (r Rollup) validate(tier Tier) error {
 		if c.Count == 0 || c.Count > maxRollupCount {
 			return fmt.Errorf("a count of %d is not between 1 and %d", c.Count, uint64(maxRollupCount))
 		}
-		for _, name := range []string{c.Referrer, c.Variant} {
+		for i := range labelFields {
+			name := *labelFields[i].field(&c)
 			if len(name) > maxRollupName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 				return fmt.Errorf("the name %.40q is not plain text of at most %d bytes", name, maxRollupName)
 			}
@@ -146,8 +134,9 @@ func (p PackedRollup) Unpack() (Rollup, error) {
 		r.Quarters = map[int]uint64{}
 	}
 	err = cmp.Or(
-		v.Counts(new([]TraitCount), func(referrer, variant []byte, rows []TraitCount) {
-			c := Combination{Referrer: string(referrer), Variant: string(variant)}
+		v.Groups(new([]TraitCount), func(labels Labels, rows []TraitCount) {
+			var c Combination
+			c.setLabels(labels)
 			for _, row := range rows {
 				c.Country = CountryTrait.Of(row.Traits)
 				c.Device = DeviceTrait.Of(row.Traits)

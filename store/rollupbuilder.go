@@ -23,23 +23,22 @@ type RollupBuilder struct {
 	groups, spareGroups []rowGroup
 	rows, spareRows     []TraitCount
 	top                 []LinkClicks
+	// ownLabels is the memory of the labels that the builder made itself.
+	ownLabels Labels
 
 	quarters                 [QuartersPerDay]uint64
 	firstQuarter, endQuarter int // the quarters outside these are zero
 
 	packedIsCurrent bool // nothing was added since packed was built
+	version         byte // of packed
 	packed, section []byte
 	order           []uint64
 }
 
-// rowGroup is the rows from one index up to another, which share a referrer and a variant.
+// rowGroup is the rows from one index up to another, which share their labels.
 type rowGroup struct {
-	referrer, variant []byte
-	from, to          int
-}
-
-func (g *rowGroup) named(referrer, variant []byte) bool {
-	return bytes.Equal(g.referrer, referrer) && bytes.Equal(g.variant, variant)
+	labels   Labels
+	from, to int
 }
 
 var builders = sync.Pool{New: func() any { return new(RollupBuilder) }}
@@ -69,19 +68,27 @@ func (b *RollupBuilder) Reset() {
 	clear(b.groups)
 	clear(b.quarters[b.firstQuarter:b.endQuarter])
 	b.groups, b.rows, b.top = b.groups[:0], b.rows[:0], b.top[:0]
+	b.ownLabels = b.ownLabels[:0]
 	b.Visitors = Sketch{b.Visitors.marks[:0], b.Visitors.registers[:0]}
 	b.firstQuarter, b.endQuarter = 0, 0
 	b.packedIsCurrent = false
 }
 
-// Add counts visits. The names must not change until Reset. It is quickest when
-// calls with the same names follow each other.
+// Add is AddLabeled for visits that have no labels but a referrer and a variant.
 func (b *RollupBuilder) Add(referrer, variant []byte, rows ...TraitCount) {
+	start := len(b.ownLabels)
+	b.ownLabels = b.ownLabels.Append(referrer).Append(variant)
+	b.AddLabeled(b.ownLabels[start:], rows...)
+}
+
+// AddLabeled counts visits. The labels must not change until Reset. It is quickest
+// when calls with the same labels follow each other.
+func (b *RollupBuilder) AddLabeled(labels Labels, rows ...TraitCount) {
 	if len(rows) == 0 {
 		return
 	}
-	if n := len(b.groups); n == 0 || !b.groups[n-1].named(referrer, variant) {
-		b.groups = append(b.groups, rowGroup{referrer: referrer, variant: variant, from: len(b.rows)})
+	if n := len(b.groups); n == 0 || !bytes.Equal(b.groups[n-1].labels, labels) {
+		b.groups = append(b.groups, rowGroup{labels: labels.Trim(), from: len(b.rows)})
 	}
 	b.rows = append(b.rows, rows...)
 	b.groups[len(b.groups)-1].to = len(b.rows)
@@ -107,57 +114,86 @@ func (b *RollupBuilder) Merge(p PackedRollup) error {
 		return err
 	}
 	b.Visitors.Merge(&v)
-	add := func(referrer, variant []byte, rows []TraitCount) { b.Add(referrer, variant, rows...) }
-	return cmp.Or(v.Counts(&b.spareRows, add), v.Quarters(b.AddQuarter), v.Top(b.AddTop))
+	add := func(labels Labels, rows []TraitCount) { b.AddLabeled(labels, rows...) }
+	return cmp.Or(v.Groups(&b.spareRows, add), v.Quarters(b.AddQuarter), v.Top(b.AddTop))
 }
+
+// FoldStep says how much detail is replaced by Other to stay within a cap. Each
+// step includes those before it.
+type FoldStep uint8
+
+// The variant goes last, because A/B tests depend on it.
+const (
+	foldCity FoldStep = iota
+	foldRegion
+	foldReferrer
+	foldCampaign
+	foldSoftware
+	foldTraits
+	foldVariant
+)
+
+// FoldStepCount returns the number of steps, for a loop to range over.
+func FoldStepCount() FoldStep { return FoldStep(len(foldSteps)) }
 
 // foldSteps bring a rollup within MaxCombinations. Each step keeps the largest
-// combinations, and in the rest replaces the referrer and more of the traits by
-// Other. The last step leaves one such row for people and one for bots, so it
-// always reaches the cap. The variant goes last, because A/B tests depend on it.
+// combinations, and folds the labels and some traits of the rest. The first two
+// keep few, so that places seldom cost a rollup its referrers.
+//
+// After the last step a folded row is a person's or a bot's, and each label is Other
+// or empty. It leaves room for all such rows, so it always reaches the cap.
 var foldSteps = [...]struct {
-	keep    int
-	traits  Traits
-	variant bool
+	keep   int
+	traits Traits
 }{
-	{keep: MaxCombinations * 3 / 4},
-	{keep: MaxCombinations * 13 / 16, traits: BrowserTrait.Mask() | SystemTrait.Mask()},
-	{keep: MaxCombinations * 15 / 16, traits: BotTraits - 1},
-	{keep: MaxCombinations - 2, traits: BotTraits - 1, variant: true},
+	foldCity:     {keep: MaxCombinations / 2},
+	foldRegion:   {keep: MaxCombinations / 4},
+	foldReferrer: {keep: MaxCombinations * 3 / 4},
+	foldCampaign: {keep: MaxCombinations * 3 / 4},
+	foldSoftware: {keep: MaxCombinations * 13 / 16, traits: BrowserTrait.Mask() | SystemTrait.Mask()},
+	foldTraits:   {keep: MaxCombinations * 15 / 16, traits: BotTraits - 1},
+	foldVariant:  {keep: MaxCombinations - 2<<len(labelFields), traits: BotTraits - 1},
 }
-
-var otherName = []byte(Other)
 
 // normalize puts the rows in order, each combination once, and within the cap.
 func (b *RollupBuilder) normalize() {
 	b.combine()
-	for _, step := range foldSteps {
+	for step := range FoldStepCount() {
 		if len(b.rows) <= MaxCombinations {
 			return
 		}
-		least, ties := b.threshold(step.keep)
-		groups, rows := b.swap()
-		for _, g := range groups {
-			small := rows[g.from:g.from]
-			for _, row := range rows[g.from:g.to] {
-				if row.Count == least {
-					ties--
-				}
-				if row.Count > least || row.Count == least && ties >= 0 {
-					b.Add(g.referrer, g.variant, row)
-					continue
-				}
-				row.Traits = row.Traits&^step.traits | OtherTraits&step.traits
-				small = append(small, row)
-			}
-			if step.variant {
-				g.variant = otherName
-			}
-			b.Add(otherName, g.variant, small...)
+		loses := func(g rowGroup) bool { return g.labels.losesAt(step) }
+		if foldSteps[step].traits != 0 || slices.ContainsFunc(b.groups, loses) {
+			b.fold(step)
+			b.combine()
 		}
-		clear(groups)
-		b.combine()
 	}
+}
+
+func (b *RollupBuilder) fold(step FoldStep) {
+	lost := foldSteps[step].traits
+	least, ties := b.threshold(foldSteps[step].keep)
+	groups, rows := b.swap()
+	for _, g := range groups {
+		small := rows[g.from:g.from]
+		for _, row := range rows[g.from:g.to] {
+			if row.Count == least {
+				ties--
+			}
+			if row.Count > least || row.Count == least && ties >= 0 {
+				b.AddLabeled(g.labels, row)
+				continue
+			}
+			row.Traits = row.Traits&^lost | OtherTraits&lost
+			small = append(small, row)
+		}
+		if len(small) > 0 {
+			start := len(b.ownLabels)
+			b.ownLabels = g.labels.AppendFolded(b.ownLabels, step)
+			b.AddLabeled(b.ownLabels[start:], small...)
+		}
+	}
+	clear(groups)
 }
 
 // threshold returns the count of the nth largest row, and how many of the n
@@ -188,18 +224,13 @@ func (b *RollupBuilder) combine() {
 		return
 	}
 	groups, rows := b.swap()
-	slices.SortFunc(groups, func(x, y rowGroup) int {
-		if order := bytes.Compare(x.referrer, y.referrer); order != 0 {
-			return order
-		}
-		return bytes.Compare(x.variant, y.variant)
-	})
+	slices.SortFunc(groups, func(x, y rowGroup) int { return x.labels.compare(y.labels) })
 	for i := 0; i < len(groups); {
 		// Sorting plain numbers, each a row's traits above its index, is
 		// several times quicker than sorting the rows.
 		g := groups[i]
 		b.order = b.order[:0]
-		for ; i < len(groups) && groups[i].named(g.referrer, g.variant); i++ {
+		for ; i < len(groups) && bytes.Equal(groups[i].labels, g.labels); i++ {
 			for j := groups[i].from; j < groups[i].to; j++ {
 				b.order = append(b.order, uint64(rows[j].Traits)<<32|uint64(j))
 			}

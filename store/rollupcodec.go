@@ -4,21 +4,28 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"slices"
 )
 
 // A packed rollup is a version byte and four sections. Numbers and lengths are
 // unsigned varints unless a size is given.
 //
-//	counts    a length in bytes; then for each referrer and variant, in byte
-//	          order: both as length and text, a length in bytes, and rows of
-//	          Traits (4 bytes, little-endian) and a count
+//	counts    a length in bytes; then for each set of labels, in their order:
+//	          the Labels, a length in bytes, and rows of Traits (4 bytes,
+//	          little-endian) and a count
 //	sketch    a length in bytes, and the sketch
 //	quarters  a length in bytes; then a quarter hour (1 byte) and its clicks
 //	top       to the end: a link id (8 bytes, little-endian) and its clicks
 //
 // A name is thus written once however many rows share it, and a reader skips
 // what it does not need.
-const rollupVersion = 1
+const (
+	// In twoLabelsVersion the labels are always a referrer and a variant. A rollup
+	// is written in this version unless it has other labels.
+	twoLabelsVersion = 1
+	// In anyLabelsVersion a length in bytes comes before the labels.
+	anyLabelsVersion = 2
+)
 
 // QuartersPerDay is how many Quarter buckets a Day bucket spans.
 const QuartersPerDay = 96
@@ -27,6 +34,7 @@ var errBadRollup = fmt.Errorf("%w: a rollup is cut short or malformed", ErrCorru
 
 // RollupView reads a packed rollup in place. It is valid as long as those bytes are.
 type RollupView struct {
+	version                       byte
 	counts, sketch, quarters, top []byte
 }
 
@@ -36,7 +44,8 @@ func (p PackedRollup) View() (RollupView, error) {
 	if len(p) == 0 {
 		return v, nil
 	}
-	if p[0] != rollupVersion {
+	v.version = p[0]
+	if v.version != twoLabelsVersion && v.version != anyLabelsVersion {
 		return v, fmt.Errorf("%w: a rollup has the unknown version %d", ErrCorrupt, p[0])
 	}
 	var ok1, ok2, ok3 bool
@@ -59,7 +68,7 @@ func (p PackedRollup) Check() error {
 	b := builders.Get().(*RollupBuilder)
 	defer builders.Put(b)
 	return cmp.Or(
-		v.Counts(&b.spareRows, func(_, _ []byte, _ []TraitCount) {}),
+		v.Groups(&b.spareRows, func(Labels, []TraitCount) {}),
 		v.Quarters(func(int, uint64) {}),
 		v.Top(func(LinkClicks) {}),
 	)
@@ -71,14 +80,21 @@ type TraitCount struct {
 	Count  uint64
 }
 
-// Counts calls fn with the rows of each referrer and variant. It decodes them
-// into *buffer, which it grows and the caller may use again.
+// Counts is Groups for a caller that needs only the referrer and the variant.
+// The same two can come more than once.
 func (v *RollupView) Counts(buffer *[]TraitCount, fn func(referrer, variant []byte, rows []TraitCount)) error {
+	return v.Groups(buffer, func(labels Labels, rows []TraitCount) {
+		fn(labels.Get(ReferrerLabel), labels.Get(VariantLabel), rows)
+	})
+}
+
+// Groups calls fn with the rows of each set of labels. It decodes them
+// into *buffer, which it grows and the caller may use again.
+func (v *RollupView) Groups(buffer *[]TraitCount, fn func(Labels, []TraitCount)) error {
 	for rest := v.counts; len(rest) > 0; {
-		referrer, after, ok1 := cutSection(rest)
-		variant, after, ok2 := cutSection(after)
-		packed, after, ok3 := cutSection(after)
-		if !ok1 || !ok2 || !ok3 {
+		labels, after, ok1 := v.cutLabels(rest)
+		packed, after, ok2 := cutSection(after)
+		if !ok1 || !ok2 {
 			return errBadRollup
 		}
 		rest = after
@@ -99,9 +115,20 @@ func (v *RollupView) Counts(buffer *[]TraitCount, fn func(referrer, variant []by
 		if len(packed) > 0 {
 			return errBadRollup
 		}
-		fn(referrer, variant, rows)
+		fn(labels, rows)
 	}
 	return nil
+}
+
+func (v *RollupView) cutLabels(b []byte) (labels Labels, rest []byte, ok bool) {
+	if v.version == anyLabelsVersion {
+		labels, rest, ok = cutSection(b)
+		return labels, rest, ok && labels.count() >= 2
+	}
+	_, rest, ok1 := cutSection(b)
+	_, rest, ok2 := cutSection(rest)
+	end := len(b) - len(rest)
+	return b[:end:end], rest, ok1 && ok2
 }
 
 // Quarters calls fn with people's clicks in each quarter hour of a Day rollup
@@ -132,6 +159,10 @@ func (v *RollupView) Top(fn func(LinkClicks)) error {
 }
 
 func cutSection(b []byte) (section, rest []byte, ok bool) {
+	if len(b) > 0 && b[0] < 0x80 && int(b[0]) < len(b) { // most lengths are one byte long
+		end := 1 + int(b[0])
+		return b[1:end:end], b[end:], true
+	}
 	length, size := binary.Uvarint(b)
 	if size <= 0 || length > uint64(len(b)-size) {
 		return nil, nil, false
@@ -148,21 +179,9 @@ func appendSection(dst, section []byte) []byte {
 // neither quarter hours nor top links. More can be added afterwards.
 func (b *RollupBuilder) AppendTo(dst []byte, tier Tier) PackedRollup {
 	if !b.packedIsCurrent {
-		b.normalize()
-		b.packed = b.packed[:0]
-		for _, g := range b.groups {
-			b.section = b.section[:0]
-			for _, row := range b.rows[g.from:g.to] {
-				b.section = binary.LittleEndian.AppendUint32(b.section, uint32(row.Traits))
-				b.section = binary.AppendUvarint(b.section, row.Count)
-			}
-			b.packed = appendSection(b.packed, g.referrer)
-			b.packed = appendSection(b.packed, g.variant)
-			b.packed = appendSection(b.packed, b.section)
-		}
-		b.packedIsCurrent = true
+		b.packCounts()
 	}
-	dst = append(dst, rollupVersion)
+	dst = append(dst, b.version)
 	dst = appendSection(dst, b.packed)
 	dst = b.Visitors.appendTo(dst)
 	if tier == Quarter {
@@ -180,4 +199,26 @@ func (b *RollupBuilder) AppendTo(dst []byte, tier Tier) PackedRollup {
 		dst = binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, uint64(link.Link)), link.Clicks)
 	}
 	return dst
+}
+
+func (b *RollupBuilder) packCounts() {
+	b.normalize()
+	b.version = twoLabelsVersion
+	if slices.ContainsFunc(b.groups, func(g rowGroup) bool { return g.labels.count() > 2 }) {
+		b.version = anyLabelsVersion
+	}
+	b.packed = b.packed[:0]
+	for _, g := range b.groups {
+		b.section = b.section[:0]
+		for _, row := range b.rows[g.from:g.to] {
+			b.section = binary.LittleEndian.AppendUint32(b.section, uint32(row.Traits))
+			b.section = binary.AppendUvarint(b.section, row.Count)
+		}
+		if b.version == anyLabelsVersion {
+			b.packed = binary.AppendUvarint(b.packed, uint64(len(g.labels)))
+		}
+		b.packed = append(b.packed, g.labels...)
+		b.packed = appendSection(b.packed, b.section)
+	}
+	b.packedIsCurrent = true
 }

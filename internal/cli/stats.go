@@ -3,8 +3,8 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,14 +24,14 @@ func (p *program) statsCommand() *cobra.Command {
 	}
 	params := queryFlags(cmd, map[string]string{
 		"from": "the first `DATE` (default 29 days before --to)", "to": "the last `DATE` (default today)",
-		"tz":       "the time `ZONE`, such as Europe/Berlin (default the local one)",
-		"interval": "the `INTERVAL` of the chart: hour, day, week or month (default day)",
-		"country":  "count only this `COUNTRY`", "referrer": "count only this referrer's `HOST`", "device": "count only this `DEVICE`",
-		"browser": "count only this `BROWSER`", "system": "count only this `SYSTEM`", "variant": "count only this `VARIANT`",
+		"tz":        "the time `ZONE`, such as Europe/Berlin (default the local one)",
+		"interval":  "the `INTERVAL` of the chart: hour, day, week or month (default day)",
 		"workspace": "count only the links in the workspace `NAME`",
 	})
+	filters := filterFlags(cmd)
 	return p.linkCommand(cmd, func(c *client, link linkRef, _ []string) error {
 		query := params()
+		maps.Copy(query, filters())
 		query["tz"] = cmp.Or(query["tz"], p.localZone())
 		subject := "All links"
 		if workspace := query["workspace"]; workspace != "" {
@@ -102,13 +102,10 @@ func (p *program) printReport(subject string, query map[string]string, r *analyt
 	for _, line := range chart(r.Series, layout, cmp.Or(terminalWidth(p.stdout), 80)) {
 		fmt.Fprintln(p.stdout, line)
 	}
-	p.printBreakdown("Referrers", r.Referrers)
-	p.printBreakdown("Countries", r.Countries)
-	p.printBreakdown("Devices", r.Devices)
-	p.printBreakdown("Browsers", r.Browsers)
-	p.printBreakdown("Systems", r.Systems)
-	if slices.ContainsFunc(r.Variants, func(row analytics.Row) bool { return row.Name != "unknown" }) {
-		p.printBreakdown("Variants", r.Variants)
+	for _, d := range analytics.Dimensions() {
+		if d.Informative(r) {
+			p.printBreakdown(d.Title, d.Rows(r))
+		}
 	}
 }
 

@@ -134,7 +134,13 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	}
 	a.onClose(a.Domains.Close)
 	a.Accounts.AddRemovalCheck(a.Domains.OneIn)
-	a.Clicks, err = analytics.New(ctx, analytics.Config{Store: a.Events.FlushStore(), Geo: a.Geo, Now: a.Now, Log: a.Log})
+	botNetworks, err := analytics.OpenBotNetworks(s.BotNetworks)
+	if err != nil {
+		return err // it names the flag
+	}
+	a.Clicks, err = analytics.New(ctx, analytics.Config{
+		Store: a.Events.FlushStore(), Geo: a.Geo, BotNetworks: botNetworks, Now: a.Now, Log: a.Log,
+	})
 	if err != nil {
 		return err
 	}

@@ -75,7 +75,8 @@ func Start(ctx context.Context, s *settings.Settings, host Host) (_ *Server, err
 	server.serveControl(ctx)
 	server.public = listener.Serve(socket, listener.Config{
 		Domains: app.Domains, Visit: app.monitor.serveVisit, Own: app.monitor.serveOwn,
-		Proxies: s.Proxies, ClientIPHeader: s.ClientIPHeader, CountryHeader: s.CountryHeader,
+		Proxies: s.Proxies, ClientIPHeader: s.ClientIPHeader,
+		CountryHeader: s.CountryHeader, RegionHeader: s.RegionHeader, CityHeader: s.CityHeader,
 		UntrustedProxy: app.doctor.Untrusted, Log: app.Log,
 	})
 	return server, nil

@@ -19,26 +19,26 @@ type TopLinks struct {
 	Links []reports.TopLink `json:"links"`
 }
 
-var statsParams = []param{
+var statsParams = slices.Concat([]param{
 	query("from", "The first date, such as 2026-12-01; by default 29 days before to"),
 	query("to", "The last date; today by default"),
 	query("tz", "A zone such as Europe/Berlin; UTC by default"),
 	query("interval", "hour, day (the default), week or month"),
-	query("country", "Count only this row of countries"),
-	query("referrer", "Count only this row of referrers"),
-	query("device", "Count only this row of devices"),
-	query("browser", "Count only this row of browsers"),
-	query("system", "Count only this row of systems"),
-	query("variant", "Count only this row of variants"),
+}, filterParams())
+
+// filterParams returns a parameter for each dimension.
+func filterParams() (params []param) {
+	for _, d := range analytics.Dimensions() {
+		params = append(params, query(d.Filter, "Count only this row of the breakdown “"+d.Title+"”"))
+	}
+	return params
 }
 
 func (c *call) statsParams() analytics.Params {
 	q := c.params
-	return analytics.Params{
-		From: q.Get("from"), To: q.Get("to"), TZ: q.Get("tz"), Interval: q.Get("interval"),
-		Country: q.Get("country"), Referrer: q.Get("referrer"), Device: q.Get("device"),
-		Browser: q.Get("browser"), System: q.Get("system"), Variant: q.Get("variant"),
-	}
+	p := analytics.Params{From: q.Get("from"), To: q.Get("to"), TZ: q.Get("tz"), Interval: q.Get("interval")}
+	p.SetFilters(q.Get)
+	return p
 }
 
 // refuseSelection refuses the parameters that would narrow a report to some

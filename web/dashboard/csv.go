@@ -39,9 +39,9 @@ func (r *request) sendCSV(name string, report analytics.Report) {
 	for _, p := range report.Series {
 		rows = append(rows, []string{"time", p.Time.Format(time.RFC3339), strconv.FormatUint(p.Clicks, 10)})
 	}
-	for _, d := range dimensions(report) {
-		for _, row := range d.rows {
-			rows = append(rows, []string{d.param, spreadsheet.EscapeCell(row.Name), strconv.FormatUint(row.Clicks, 10)})
+	for _, d := range analytics.Dimensions() {
+		for _, row := range d.Rows(&report) {
+			rows = append(rows, []string{d.Filter, spreadsheet.EscapeCell(row.Name), strconv.FormatUint(row.Clicks, 10)})
 		}
 	}
 	r.attachment(name, "text/csv; charset=utf-8")

@@ -38,24 +38,11 @@ type sample struct {
 	Clicks      uint64
 }
 
-// dimension is a way to break clicks down.
-type dimension struct {
-	param, title string
-	rows         []analytics.Row
-}
-
-func dimensions(r analytics.Report) []dimension {
-	return []dimension{
-		{"referrer", "Referrers", r.Referrers}, {"country", "Countries", r.Countries}, {"device", "Devices", r.Devices},
-		{"browser", "Browsers", r.Browsers}, {"system", "Systems", r.Systems}, {"variant", "Variants", r.Variants},
-	}
-}
-
-func (d dimension) label(name string) (label, flag string) {
+func rowLabel(d analytics.Dimension, name string) (label, flag string) {
 	switch {
-	case d.param == "country":
+	case d.Filter == "country":
 		return country(name)
-	case d.param == "device", name == "direct", name == "unknown", name == "other":
+	case d.Filter == "device", name == "direct", name == "unknown", name == "other":
 		return capital(name), ""
 	}
 	return name, ""
@@ -105,32 +92,31 @@ func (r *request) stats(p analytics.Params, report analytics.Report, err error) 
 	if choice := r.shownParameter(); choice != "" {
 		s.HiddenFilters = []option{{Value: choice, Label: shownField}}
 	}
-	for _, d := range dimensions(report) {
-		if value := query.Get(d.param); value != "" {
-			label, _ := d.label(value)
-			s.Filters = append(s.Filters, choice{Label: capital(d.param) + ": " + label, URL: amended(path, query, d.param, "")})
-			s.HiddenFilters = append(s.HiddenFilters, option{Value: value, Label: d.param})
+	for _, d := range analytics.Dimensions() {
+		if value := d.Value(p); value != "" {
+			label, _ := rowLabel(d, value)
+			s.Filters = append(s.Filters, choice{Label: d.Noun + ": " + label, URL: amended(path, query, d.Filter, "")})
+			s.HiddenFilters = append(s.HiddenFilters, option{Value: value, Label: d.Filter})
 		}
-		// Clicks outside any A/B test are all of an unknown variant.
-		if d.param != "variant" || len(d.rows) > 1 || len(d.rows) == 1 && d.rows[0].Name != "unknown" {
-			s.Breakdowns = append(s.Breakdowns, d.breakdown(path, query, report.Clicks))
+		if d.Informative(&report) && !d.Summarized(&report, p) {
+			s.Breakdowns = append(s.Breakdowns, breakdownOf(d, &report, path, query))
 		}
 	}
 	s.plot(p.Interval, r.now)
 	return s
 }
 
-func (d dimension) breakdown(path string, query url.Values, total uint64) breakdown {
-	bars := make([]bar, len(d.rows))
-	for i, row := range d.rows {
+func breakdownOf(d analytics.Dimension, report *analytics.Report, path string, query url.Values) breakdown {
+	rows := d.Rows(report)
+	bars := make([]bar, len(rows))
+	for i, row := range rows {
 		bars[i] = bar{Clicks: row.Clicks}
-		bars[i].Label, bars[i].Flag = d.label(row.Name)
-		// As a referrer, "other" also sums the rows that did not fit, which no filter can select.
-		if d.param != "referrer" || row.Name != "other" {
-			bars[i].URL = amended(path, query, d.param, row.Name)
+		bars[i].Label, bars[i].Flag = rowLabel(d, row.Name)
+		if d.Selects(row.Name) {
+			bars[i].URL = amended(path, query, d.Filter, row.Name)
 		}
 	}
-	return newBreakdown(d.title, bars, total)
+	return newBreakdown(d.Title, bars, report.Clicks)
 }
 
 // plot makes the chart. It leaves out future points, which would look like a drop to zero.

@@ -47,9 +47,10 @@ type Config struct {
 	// Own answers a request for one of hop's own paths, without the base URL's sub-path.
 	Own func(ResponseWriter, *http.Request)
 
-	// Proxies are the peers whose ClientIPHeader and CountryHeader count.
-	Proxies                       clientaddr.Ranges
-	ClientIPHeader, CountryHeader string
+	// Proxies are the peers whose headers about the visitor count.
+	Proxies                                 clientaddr.Ranges
+	ClientIPHeader                          string
+	CountryHeader, RegionHeader, CityHeader string
 	// UntrustedProxy is told of the first private peer outside Proxies that sends ClientIPHeader.
 	UntrustedProxy func(netip.Addr)
 	Log            *slog.Logger

@@ -45,8 +45,10 @@ func (rt *router) serve(ctx *fasthttp.RequestCtx) {
 	switch {
 	case below && !links.OwnPath(borrow.String(path)):
 		r := redirect.Request{Domain: domain, Path: path, Addr: rt.clientAddr(ctx, conn)}
-		if conn.peer.Trusted && rt.CountryHeader != "" {
-			r.Country = ctx.Request.Header.Peek(rt.CountryHeader)
+		if conn.peer.Trusted {
+			r.Country = peekIfNamed(header, rt.CountryHeader)
+			r.Region = peekIfNamed(header, rt.RegionHeader)
+			r.City = peekIfNamed(header, rt.CityHeader)
 		}
 		rt.Visit(ctx, r)
 	case below && len(path) == 0 && domain.RootURL != "":
@@ -56,6 +58,13 @@ func (rt *router) serve(ctx *fasthttp.RequestCtx) {
 	default:
 		rt.bridge(ctx, conn, "/"+string(path))
 	}
+}
+
+func peekIfNamed(header *fasthttp.RequestHeader, name string) []byte {
+	if name == "" {
+		return nil
+	}
+	return header.Peek(name)
 }
 
 // belowBase removes the base URL's sub-path and the slash after it. It returns

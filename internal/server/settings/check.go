@@ -57,6 +57,8 @@ func (s *Settings) check(getenv func(string) string) error {
 	note("allow-schemes", err)
 	s.ClientIPHeader = http.CanonicalHeaderKey(s.ClientIPHeader)
 	s.CountryHeader = http.CanonicalHeaderKey(s.CountryHeader)
+	s.RegionHeader = http.CanonicalHeaderKey(s.RegionHeader)
+	s.CityHeader = http.CanonicalHeaderKey(s.CityHeader)
 	require("flush-interval", s.FlushInterval > 0, "it must be above 0")
 	require("cache-mb", s.CacheMB >= 8 && s.CacheMB <= maxCacheMB, fmt.Sprintf("it must be from 8 to %d", maxCacheMB))
 	require("keep-stats", s.KeepStats.Duration() == 0 || s.KeepStats.Duration() >= s.PurgeExpired.Duration(),

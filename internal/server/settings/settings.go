@@ -31,6 +31,7 @@ type Settings struct {
 	Listen, BaseURL, RootURL, NotFoundURL string
 	TrustedProxies                        []string
 	ClientIPHeader, CountryHeader, GeoIP  string
+	RegionHeader, CityHeader, BotNetworks string
 	FlushInterval, RedirectMaxAge         duration.Flag
 	AllowSchemes, ReservedAliases         []string
 	Blocklists                            []string
@@ -86,7 +87,10 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	f.StringSliceVar(&s.TrustedProxies, "trusted-proxies", []string{"loopback"}, "the `RANGES` whose forwarding headers count; also loopback, private or none")
 	f.StringVar(&s.ClientIPHeader, "client-ip-header", "X-Forwarded-For", "the `HEADER` in which a trusted proxy gives the visitor's address")
 	f.StringVar(&s.CountryHeader, "country-header", "", "the `HEADER` in which a trusted proxy gives the visitor's country")
-	f.StringVar(&s.GeoIP, "geoip", "", "a country database `FILE` in the MaxMind DB format (default the embedded data)")
+	f.StringVar(&s.RegionHeader, "region-header", "", "the `HEADER` in which a trusted proxy gives the code of the visitor's region")
+	f.StringVar(&s.CityHeader, "city-header", "", "the `HEADER` in which a trusted proxy gives the visitor's city")
+	f.StringVar(&s.GeoIP, "geoip", "", "a country or city database `FILE` in the MaxMind DB format (default the embedded countries)")
+	f.StringVar(&s.BotNetworks, "bot-networks", "", "a `FILE` of address ranges whose visits count as bots, such as mail scanners'")
 	f.Var(&s.FlushInterval, "flush-interval", "how often clicks are stored")
 	f.Var(&s.RedirectMaxAge, "redirect-max-age", "how long a browser may keep a redirect; its repeat visits are then not counted")
 	f.StringSliceVar(&s.AllowSchemes, "allow-schemes", destination.Web(), "the `SCHEMES` that destinations may have")
@@ -105,7 +109,7 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	f.StringVar(&s.LogLevel, "log-level", "info", "the lowest `LEVEL` to log: debug, info, warn or error")
 	f.StringVar(&s.LogFormat, "log-format", "text", "the log's `FORMAT`: text or json")
 	annotate(f, secret, "database", "database-replica", "token")
-	annotate(f, fileName, "config", "data", "geoip", "blocklist", "backup-dir")
+	annotate(f, fileName, "config", "data", "geoip", "bot-networks", "blocklist", "backup-dir")
 
 	mailFlags(f, &s.Mail)
 	s.SSO.flags(f)
