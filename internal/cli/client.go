@@ -115,6 +115,9 @@ func (c *client) roundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, c.unreachable(errors.Unwrap(err))
 	}
+	if ignored := response.Header.Get(api.IgnoredHeader); ignored != "" {
+		fmt.Fprintln(c.stderr, "The server is older than this command, and ignored:", safe(ignored))
+	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		return response, nil
 	}

@@ -65,9 +65,12 @@ func (p *program) showCommand() *cobra.Command {
 }
 
 // status is a link's availability, but "active" for one that works.
-func (*program) status(l *links.Link) string {
-	// An older server sends no availability.
-	if l.Availability == store.AvailabilityWorking || l.Availability == "" {
+func (p *program) status(l *links.Link) string {
+	olderServer := l.Availability == ""
+	switch {
+	case olderServer && l.Status == store.StatusActive && l.Expired(p.now()):
+		return string(store.AvailabilityExpired)
+	case olderServer || l.Availability == store.AvailabilityWorking:
 		return string(l.Status)
 	}
 	return string(l.Availability)

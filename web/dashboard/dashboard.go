@@ -27,6 +27,7 @@ import (
 	"hop/internal/links/missed"
 	"hop/internal/notify"
 	"hop/internal/ops"
+	"hop/internal/ops/retention"
 	"hop/internal/platform/dedupe"
 	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
@@ -58,6 +59,8 @@ type Config struct {
 	Notify    *notify.Service
 	Ops       *ops.Service
 	Dedupe    *dedupe.Service
+	// Retention is only described. The server applies it.
+	Retention retention.Policy
 	// Blocklist may be nil.
 	Blocklist *blocklist.List
 	// Describe names the browser of a new session.

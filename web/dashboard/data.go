@@ -1,13 +1,12 @@
 package dashboard
 
 import (
-	"cmp"
-	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"hop/internal/access"
+	"hop/internal/links"
+	"hop/internal/ops/retention"
 	"hop/internal/platform/fault"
 	"hop/internal/transfer"
 	"hop/web/internal/stream"
@@ -20,21 +19,30 @@ type dataPage struct {
 	Report *transfer.ImportReport
 	// Workspaces lists where a file can be imported.
 	Workspaces []option
-	// Exported is the workspace that the downloads hold, with an empty value for
-	// the whole installation. It is nil until the switcher has settled that.
-	Exported *option
+	// Export is nil until the switcher has settled what the downloads hold.
+	Export    *exportChoice
+	Retention retention.Policy
 }
 
 func (r *request) dataPage(f *form) dataPage {
-	page := dataPage{frame: r.frame("Import and export"), Form: f, Workspaces: r.workspaceOptions(access.ImportLinks, "As the file says, or none")}
-	options := r.workspaceOptions(access.ExportLinks, "")
-	if len(options) == 1 || len(options) > 1 && options[0].Value == "" {
-		page.Exported = &options[0]
+	return dataPage{
+		frame: r.frame("Import and export"), Form: f, Workspaces: r.workspaceOptions(access.ImportLinks, "As the file says, or none"),
+		Export: r.exportChoice(links.Selection{}), Retention: r.d.cfg.Retention,
 	}
-	return page
 }
 
+// dataPage offers only the export of a selection, if its query has one.
 func (d *Dashboard) dataPage(r *request) error {
+	selection, err := links.ParseSearch(r.form.Values)
+	if err != nil {
+		return err
+	}
+	if selection.Workspace != "" && !r.show(shown(selection.Workspace)) {
+		return access.NoWorkspace(selection.Workspace)
+	}
+	if (transfer.ExportOptions{Selection: selection}).Partial() {
+		return d.showPartialExport(r, selection)
+	}
 	return render(r, "data.html", r.dataPage(newForm(nil)))
 }
 
@@ -69,15 +77,6 @@ func (d *Dashboard) runImport(r *request) (transfer.ImportReport, error) {
 		TZ: get("tz"), Dates: get("dates"), Encoding: get("encoding"), DryRun: get("mode") != "import",
 		Workspace: r.formWorkspace(),
 	})
-}
-
-func (d *Dashboard) export(r *request) error {
-	format := transfer.Format(r.form.Get("format"))
-	file := stream.New(r.w, format.ContentType())
-	options := transfer.ExportOptions{Format: format, Workspace: r.formWorkspace()}
-	filename := fmt.Sprintf("hop-%s-%s.%s", cmp.Or(options.Workspace, "links"), r.now.Format(time.DateOnly), format)
-	err := d.cfg.Transfer.Export(r.Context(), r.caller, file.SaveAs(filename), options)
-	return r.finishDownload(file, err)
 }
 
 func (d *Dashboard) backup(r *request) error {

@@ -153,12 +153,14 @@ type linkFrame struct {
 	frame
 	Link linkView
 	Tabs []choice
+	// ErasedAfter is how long the retention settings keep the link in its present state, or 0.
+	ErasedAfter time.Duration
 }
 
 func (r *request) linkFrame(l links.Link, tab string) linkFrame {
 	r.bringIntoView(l.Workspace)
 	v := r.view(l)
-	f := linkFrame{frame: r.frame(tab + " · " + v.Name), Link: v}
+	f := linkFrame{frame: r.frame(tab + " · " + v.Name), Link: v, ErasedAfter: r.d.cfg.Retention.PurgesAfter(&l)}
 	for _, t := range []option{{"", "Analytics"}, {"/edit", "Edit"}, {"/routing", "Routing"}, {"/history", "History"}} {
 		if t.Label != "Edit" || v.Writable {
 			f.Tabs = append(f.Tabs, choice{t.Label, v.Page + t.Value, t.Label == tab})

@@ -55,7 +55,7 @@ func everyPage(browser context.Context, t *testing.T) {
 	sale := pageOf(furnish(t, hop, ada))
 	visit("list", "/-/links?created="+strings.TrimPrefix(sale, "/-/links/"), "analytics", "/-/analytics", "link", sale+"?device=mobile",
 		"edit", sale+"/edit", "routing", sale+"/routing?country=DE", "history", sale+"/history", "revert", sale+"/revert?to=1",
-		"missed", "/-/missed", "reports", "/-/reports",
+		"export", "/-/data?host=example.com&availability=working", "missed", "/-/missed", "reports", "/-/reports",
 		"account", "/-/account", "users", "/-/users", "user", "/-/users/edit?name=kim", "domains", "/-/domains",
 		"domain", "/-/domains/edit?host=go.example.com", "bookmarklet", "/-/bookmarklet", "error", "/-/nothing",
 		"inbox", "/-/inbox", "channels", "/-/channels", "channel", "/-/channels/new?kind=ntfy", "deliveries", "/-/deliveries",

@@ -119,6 +119,7 @@ func (d *Dashboard) routes() []endpoint {
 		on("POST /-/users/password", may(access.ManageUsers), d.setPassword),
 		on("POST /-/users/password-link", may(access.ManageUsers), d.createPasswordLink),
 		on("POST /-/users/remove", may(access.ManageUsers), d.removeUser),
+		on("POST /-/users/erase", may(access.ManageUsers), d.eraseFormerUser),
 		on("GET /-/domains", may(access.EditDomains), d.domainsPage).in(settingsMenu, "Domains"),
 		on("POST /-/domains", may(access.ChangeDomains), d.addDomain),
 		on("GET /-/domains/edit", may(access.EditDomains), d.domainPage),

@@ -120,6 +120,7 @@ var routeCalls = map[string]struct {
 	"GET /-/domains/edit":             {"host=kept.example.com", answers{toLogin, 403, 403, 200}},
 	"POST /-/domains/edit":            {"host=kept.example.com&fallback=on", answers{toLogin, 403, 403, 303}},
 	"POST /-/domains/remove":          {"host=old.example.com", answers{toLogin, 403, 403, 303}},
+	"POST /-/users/erase":             {"formerName=nobody", answers{toLogin, 403, 403, 404}},
 	"GET /-/data":                     {"", answers{toLogin, 403, 403, 200}},
 	"POST /-/data/import":             {"mode=import", answers{toLogin, 403, 403, 200}},
 	"GET /-/data/export":              {"format=csv", answers{toLogin, 403, 403, 200}},

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/language/display"
 
 	"hop/internal/links"
+	"hop/internal/platform/duration"
 )
 
 func number(n uint64) string { return humanize.Comma(int64(min(n, math.MaxInt64))) }
@@ -20,6 +21,19 @@ func number(n uint64) string { return humanize.Comma(int64(min(n, math.MaxInt64)
 // count returns a number with its noun, such as "1,200 clicks".
 func count(n uint64, noun string) string {
 	return number(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+}
+
+// lengthOfTime writes a duration in the largest unit that divides it, such as "30 days" or "36 hours".
+func lengthOfTime(d time.Duration) string {
+	for _, unit := range []struct {
+		length time.Duration
+		name   string
+	}{{duration.Day, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}} {
+		if d%unit.length == 0 {
+			return count(uint64(d/unit.length), unit.name)
+		}
+	}
+	return count(uint64(d/time.Second), "second")
 }
 
 func capital(text string) string {

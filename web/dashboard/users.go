@@ -3,10 +3,12 @@ package dashboard
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/platform/fault"
+	"hop/store"
 )
 
 type usersPage struct {
@@ -14,8 +16,9 @@ type usersPage struct {
 	Users       []accounts.User
 	Services    []accounts.ServiceAccount
 	Invitations []accounts.Invitation
-	Form        *form
-	Roles       []option
+	// Form adds a user, and Erasure erases one who was removed.
+	Form, Erasure *form
+	Roles         []option
 }
 
 // userPath has the name in its query, since a name can look like any path.
@@ -23,12 +26,14 @@ func userPath(name string) string { return address("/-/users/edit", "name", name
 
 func (d *Dashboard) usersPage(r *request) error { return d.showUsers(r, newForm(nil)) }
 
-func (d *Dashboard) showUsers(r *request, f *form) error {
+func (d *Dashboard) showUsers(r *request, f *form) error { return d.showUserForms(r, f, newForm(nil)) }
+
+func (d *Dashboard) showUserForms(r *request, f, erasure *form) error {
 	all, err := d.cfg.Accounts.Users(r.Context(), r.caller)
 	if err != nil {
 		return err
 	}
-	page := usersPage{frame: r.frame("Users"), Users: all, Form: f, Roles: roleOptions(access.Admin)}
+	page := usersPage{frame: r.frame("Users"), Users: all, Form: f, Erasure: erasure, Roles: roleOptions(access.Admin)}
 	page.Here = "/-/users"
 	page.Services, err = d.cfg.Accounts.ServiceAccounts(r.Context(), r.caller)
 	if err != nil {
@@ -135,11 +140,32 @@ func (d *Dashboard) removeUser(r *request) error {
 	return r.done("/-/users", fmt.Sprintf(notice, name))
 }
 
-// eraseUser answers the removal of a user with "erase" ticked, and the form for a user who was removed earlier.
+// eraseUser answers the removal of a user with "erase" ticked.
 func (d *Dashboard) eraseUser(r *request) error {
 	pseudonym, err := d.cfg.Accounts.EraseUser(r.Context(), r.caller, r.form.Get("name"), r.form.Has("revokeServiceTokens"))
 	if err != nil {
 		return err
 	}
 	return r.done("/-/users", fmt.Sprintf("Removed and erased. Their links and history now show the name %s.", pseudonym))
+}
+
+// eraseFormerUser takes a typed name, so it refuses a current account: a slip must not remove someone.
+func (d *Dashboard) eraseFormerUser(r *request) error {
+	const field = "formerName"
+	refuse := func(err error) error {
+		return d.showUserForms(r, newForm(nil), r.reject(fault.From(err).In(field)))
+	}
+	name := strings.TrimSpace(r.form.Get(field))
+	id, err := d.cfg.Accounts.AccountID(r.Context(), store.Owner(name))
+	if err != nil {
+		return err
+	}
+	if id != "" {
+		return refuse(fault.New(fault.Conflict, "%s still has an account; remove it in the list above first", fault.Quote(name)))
+	}
+	pseudonym, err := d.cfg.Accounts.EraseUser(r.Context(), r.caller, name, false)
+	if err != nil {
+		return refuse(err)
+	}
+	return r.done("/-/users", fmt.Sprintf("Erased. Their links and history now show the name %s.", pseudonym))
 }

@@ -32,6 +32,20 @@ func (p Policy) Interval() time.Duration {
 	return interval
 }
 
+// PurgesAfter returns how long a link is kept in the state that it has now, or 0 if it is not due to be purged.
+func (p Policy) PurgesAfter(l *links.Link) time.Duration {
+	switch l.Availability {
+	case store.AvailabilityDeleted:
+		return p.Deleted
+	case store.AvailabilityExpired, store.AvailabilityUsedUp:
+		if l.FallbackURL == nil {
+			return p.Expired
+		}
+	default:
+	}
+	return 0
+}
+
 // Config is what a Job needs.
 type Config struct {
 	Policy Policy

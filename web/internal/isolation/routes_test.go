@@ -234,6 +234,7 @@ var routes = map[string]row{
 	"POST /-/users/role":              write(private, "name=$person&role=member"),
 	"POST /-/users/password":          write(adminOnly, "name=$person&password=long+enough"),
 	"POST /-/users/remove":            write(private, "name=$person", "name=$person&erase=on"),
+	"POST /-/users/erase":             write(adminOnly, "formerName=$person"),
 	"GET /-/domains":                  read(private),
 	"POST /-/domains":                 write(adminOnly, "host=$domain"),
 	"GET /-/domains/edit":             read(private, "?host=$domain"),
