@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"hop/internal/access"
 	"hop/internal/accounts"
@@ -128,7 +130,8 @@ func (x *exporter) prepare(ctx context.Context, format Format) error {
 	entry.Detail = "as " + string(format)
 	if x.filter != nil {
 		entry.Target = cmp.Or(string(x.workspace), "some links")
-		entry.Detail += ", only " + x.filter.String()
+		// The values stay out of the log, which would keep an address from a link's metadata past the link's purge.
+		entry.Detail += ", selected by " + strings.Join(slices.Sorted(maps.Keys(x.filter.Values())), ", ")
 	}
 	err = x.cfg.Store.Commit(ctx, store.Change{Records: entry.Writes()})
 	noWrites := fault.Is(err, fault.DiskFull) || fault.Is(err, fault.Unavailable)

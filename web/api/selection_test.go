@@ -116,7 +116,7 @@ func TestListAndExportPickTheSameLinks(t *testing.T) {
 			{Do: "GET /export?tag=print", Status: 200, Has: "hop-partial-"},
 			{Do: "GET /export?workspace=acme", Status: 200, Lacks: "partial"},
 			{Do: "GET /export?hots=old.example.com", Status: 200, Has: "Hop-Ignored: hots"},
-			{Do: "GET /audit?action=links.exported", Status: 200, Has: "as jsonl, only tag=print"},
+			{Do: "GET /audit?action=links.exported", Status: 200, Has: "as jsonl, selected by tag", Lacks: "print"},
 		})
 		hop.manager.Run([]step{
 			{Do: "GET /export?tag=print&workspace=acme", Status: 200, Has: "shop", Lacks: "zebra"},

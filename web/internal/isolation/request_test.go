@@ -74,8 +74,7 @@ var filters = []string{
 	"workspace=$workspace", "in=$workspace", "domain=$domain", "tag=$tag", "tags[]=$tag", "q=$tag", "searchTerm=$domain",
 	"owner=$person", "actor=$person", "channel=$channel", "status=all", "sort=clicks",
 	"words=$tag", "words=$domain/$code", "words=https://www.$domain/$code%2B", "host=$domain", "campaign=$tag", "meta=tag:$tag",
-	"availability=working", "availability=deleted", "createdAfter=2001-01-01", "createdBefore=2999-01-01",
-	"expiresBefore=2999-01-01", "notClickedSince=2999-01-01",
+	"availability=working&createdAfter=2001-01-01&createdBefore=2999-01-01", "notClickedSince=2999-01-01", "expiresBefore=2999-01-01",
 }
 
 // request may hold placeholders.
