@@ -1,6 +1,7 @@
 package analytics
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -25,6 +26,7 @@ const (
 // calendar cuts a range of time into the points of a series.
 type calendar struct {
 	interval interval
+	zone     *time.Location
 	// labels holds the start of each point's hour, day, week or month.
 	labels []time.Time
 	// edges holds the first quarter hour of each point, and the one past the
@@ -57,7 +59,7 @@ func dayStart(date time.Time, zone *time.Location) time.Time {
 }
 
 func newCalendar(from, to time.Time, zone *time.Location, every interval) (calendar, error) {
-	c := calendar{interval: every}
+	c := calendar{interval: every, zone: zone}
 	start, end := dayStart(from, zone), dayStart(to.AddDate(0, 0, 1), zone)
 	switch every {
 	case hourly:
@@ -106,6 +108,19 @@ func (c *calendar) addDates(date time.Time, months, days int, start, end time.Ti
 
 func (c *calendar) start() store.Slot { return c.edges[0] }
 func (c *calendar) end() store.Slot   { return c.edges[len(c.edges)-1] }
+
+// days returns the UTC days that the range touches.
+func (c *calendar) days() span { return span{c.start() / perDay, (c.end() + perDay - 1) / perDay} }
+
+// span is the slots of one tier from one up to, but without, another.
+type span struct{ from, to store.Slot }
+
+func (sp span) holds(slot store.Slot) bool { return sp.from <= slot && slot < sp.to }
+func (sp span) compare(other span) int     { return cmp.Compare(sp.from, other.from) }
+
+func (sp span) of(links []store.LinkID, tier store.Tier) store.RollupScan {
+	return store.RollupScan{Links: links, Tier: tier, From: sp.from, To: sp.to}
+}
 
 // point returns the point that holds a quarter hour of the range. It is quickest
 // when that is the point near, or the next.

@@ -3,6 +3,7 @@ package analytics
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"hop/store"
@@ -15,19 +16,27 @@ const noSlot store.Slot = 1 << 31
 // store.Site, had its earliest visit, and the zero time if it had none. The
 // site's visits include those of purged links.
 func (a *Aggregator) FirstVisit(ctx context.Context, id store.LinkID) (time.Time, error) {
+	return a.FirstVisitAmong(ctx, []store.LinkID{id})
+}
+
+// FirstVisitAmong returns the earliest FirstVisit of some links.
+func (a *Aggregator) FirstVisitAmong(ctx context.Context, links []store.LinkID) (time.Time, error) {
+	links = ascending(links)
 	var first earliestSlot
 	err := a.read(ctx, shortRead, func(u unflushed) error {
-		first.slot = noSlot
-		day, err := firstBucket(ctx, u.store, store.RollupRange{Link: id, Tier: store.Day, To: noSlot})
+		day, err := u.firstBucket(ctx, span{0, noSlot}.of(links, store.Day))
 		if err != nil {
 			return err
 		}
 		if day == noSlot {
-			u.replayInto(id, &first)
+			first.slot = noSlot
+			for _, id := range links {
+				u.replayInto(id, &first)
+			}
 			return nil
 		}
 		quarters := span{day * perDay, (day + 1) * perDay}
-		first.slot, err = firstBucket(ctx, u.store, quarters.of(id))
+		first.slot, err = u.firstBucket(ctx, quarters.of(links, store.Quarter))
 		if first.slot == noSlot { // an import may bring days without their quarter hours
 			first.slot = quarters.from
 		}
@@ -41,17 +50,22 @@ func (a *Aggregator) FirstVisit(ctx context.Context, id store.LinkID) (time.Time
 
 var errFound = errors.New("found")
 
-// firstBucket returns the first slot of a range that is stored, or noSlot.
-func firstBucket(ctx context.Context, s store.StatsReader, r store.RollupRange) (store.Slot, error) {
+// firstBucket returns the first slot of a range that is stored for any of its links, or noSlot.
+// Each bucket that it finds shortens the range for the links that follow.
+func (u unflushed) firstBucket(ctx context.Context, r store.RollupScan) (store.Slot, error) {
 	first := noSlot
-	err := s.Rollups(ctx, r, func(b store.Bucket) error {
-		first = b.Slot
-		return errFound
-	})
-	if errors.Is(err, errFound) {
-		return first, nil
+	for {
+		var found store.LinkID
+		err := u.eachRollup(ctx, r, func(id store.LinkID, slot store.Slot, _ *store.RollupView) error {
+			found, first = id, slot
+			return errFound
+		})
+		if !errors.Is(err, errFound) {
+			return first, err
+		}
+		at, _ := slices.BinarySearch(r.Links, found)
+		r.Links, r.To = r.Links[at+1:], first
 	}
-	return noSlot, err
 }
 
 // earliestSlot is a sink that keeps the time of the earliest visit.

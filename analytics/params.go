@@ -19,10 +19,15 @@ type Params struct {
 	TZ string
 	// Interval is hour, day, week or month. The default is day.
 	Interval string
+	// Compare is ComparePrevious to fill in Report.Previous.
+	Compare string
 	// Each filter is the name of a row of its breakdown.
 	Country, Referrer, Device, Browser, System, Variant string
 	Site, Region, City, UTMSource                       string
 }
+
+// ComparePrevious is the one value of Params.Compare.
+const ComparePrevious = "previous"
 
 // SetFilters sets the filter of each dimension to what get returns for its name.
 func (p *Params) SetFilters(get func(name string) string) {
@@ -35,6 +40,10 @@ func (p *Params) SetFilters(get func(name string) string) {
 type query struct {
 	calendar
 	filter filter
+	// first and last are the dates of the range.
+	first, last time.Time
+	// compared is set if the previous period is wanted too.
+	compared bool
 }
 
 // filter keeps the visits that have the traits, under the mask, and are in each of the rows.
@@ -79,12 +88,24 @@ func (p Params) resolve(now time.Time) (*query, error) {
 		return nil, fault.New(fault.Invalid, "from (%s) is after to (%s); give an earlier from or a later to",
 			from.Format(time.DateOnly), to.Format(time.DateOnly)).In("from")
 	}
-	q := new(query)
+	if p.Compare != "" && p.Compare != ComparePrevious {
+		return nil, fault.New(fault.Invalid, "compare %.40q is not known; use previous, or leave it out", p.Compare).In("compare")
+	}
+	q := &query{first: from, last: to, compared: p.Compare != ""}
 	if q.calendar, err = newCalendar(from, to, zone, interval(cmp.Or(p.Interval, string(daily)))); err != nil {
 		return nil, err
 	}
 	q.filter, err = p.filter()
 	return q, err
+}
+
+// previous returns the same query for as many days, up to the day before the first.
+func (q query) previous() (*query, error) {
+	days := int((q.last.Unix()-q.first.Unix())/(perDay*quarterSeconds)) + 1
+	q.first, q.last = q.first.AddDate(0, 0, -days), q.first.AddDate(0, 0, -1)
+	var err error
+	q.calendar, err = newCalendar(q.first, q.last, q.zone, q.interval)
+	return &q, err
 }
 
 func parseZone(name string) (*time.Location, error) {

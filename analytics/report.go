@@ -28,6 +28,19 @@ type Report struct {
 	Regions    []Row   `json:"regions"`
 	Cities     []Row   `json:"cities"`
 	UTMSources []Row   `json:"utmSources"`
+
+	HoursByWeekday [][24]uint64 `json:"hoursByWeekday" doc:"For each weekday from Monday on, the clicks in each hour; null under a filter over more than 62 days"`
+	Previous       *Period      `json:"previous,omitempty" doc:"With compare=previous, the same number of days before the range"`
+}
+
+// Period is the totals and the series of a range of dates.
+type Period struct {
+	From     string  `json:"from" format:"date"`
+	To       string  `json:"to" format:"date"`
+	Clicks   uint64  `json:"clicks"`
+	Visitors *uint64 `json:"visitors"`
+	Bots     uint64  `json:"bots"`
+	Series   []Point `json:"series"`
 }
 
 // Point is the clicks of the hour, day, week or month that starts at Time.
@@ -45,42 +58,54 @@ type Row struct {
 // Report sums the statistics of some links, or of store.Site, with the
 // unflushed clicks included.
 func (a *Aggregator) Report(ctx context.Context, links []store.LinkID, p Params) (Report, error) {
-	q, err := p.resolve(a.now())
-	if err != nil {
-		return Report{}, err
-	}
-	var s *scan
-	err = a.read(ctx, longRead, func(u unflushed) error {
-		clicked, err := u.clicked(ctx, links)
-		s = newScan(q, u, new(detail))
-		for i := 0; err == nil && i < len(clicked); i++ {
-			err = s.addLink(ctx, clicked[i].Link)
-		}
-		return err
-	})
-	if err != nil {
-		return Report{}, err
-	}
-	return s.report(), nil
+	report, _, err := a.ReportWithTop(ctx, links, p, 0)
+	return report, err
 }
 
-// clicked returns the all-time clicks of the links that were ever visited, once
-// each and most first.
-func (u unflushed) clicked(ctx context.Context, links []store.LinkID) ([]store.LinkClicks, error) {
-	var clicked []store.LinkClicks
-	for ids := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(links))), 1000) {
-		tallies, err := u.tallies(ctx, ids)
+// ReportWithTop is Report and TopLinks in one pass.
+func (a *Aggregator) ReportWithTop(ctx context.Context, links []store.LinkID, p Params, n int) (Report, []store.LinkClicks, error) {
+	q, err := p.resolve(a.now())
+	if err != nil {
+		return Report{}, nil, err
+	}
+	var report Report
+	var top []store.LinkClicks
+	err = a.read(ctx, longRead, func(u unflushed) error {
+		s, err := u.scan(ctx, q, links, new(detail))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for i, t := range tallies {
-			if t.Clicks+t.Bots > 0 {
-				clicked = append(clicked, store.LinkClicks{Link: ids[i], Clicks: t.Clicks})
+		report = s.report()
+		if q.compared {
+			report.Previous, err = u.previous(ctx, q, links)
+			if err != nil {
+				return err
 			}
 		}
+		if slices.Contains(links, store.Site) {
+			top, err = u.topOfSite(ctx, q, n)
+			return err
+		}
+		top = s.top(n)
+		return nil
+	})
+	if err != nil {
+		return Report{}, nil, err
 	}
-	slices.SortFunc(clicked, store.LinkClicks.Compare)
-	return clicked, nil
+	return report, top, nil
+}
+
+// previous returns the period before a query's range.
+func (u unflushed) previous(ctx context.Context, q *query, links []store.LinkID) (*Period, error) {
+	before, err := q.previous()
+	if err != nil {
+		return nil, err
+	}
+	s, err := u.scan(ctx, before, links, new(detail))
+	if err != nil {
+		return nil, err
+	}
+	return new(s.period()), nil
 }
 
 // Sparkline returns a link's clicks on each of the last days in a zone, ending
@@ -96,36 +121,35 @@ func (a *Aggregator) Sparkline(ctx context.Context, id store.LinkID, days int, z
 		return nil, err
 	}
 	var s *scan
-	err = a.read(ctx, shortRead, func(u unflushed) error {
-		s = newScan(&query{calendar: c}, u, nil)
-		return s.addLink(ctx, id)
+	err = a.read(ctx, shortRead, func(u unflushed) (err error) {
+		s, err = u.scan(ctx, &query{calendar: c}, []store.LinkID{id}, nil)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return s.series, nil
+	return s.timeline.series(&c), nil
 }
 
-func (s *scan) clicks() (sum uint64) {
-	for _, clicks := range s.series {
-		sum += clicks
+func (s *scan) period() Period {
+	p := Period{From: s.first.Format(time.DateOnly), To: s.last.Format(time.DateOnly), Bots: s.detail.bots}
+	p.Series = make([]Point, len(s.labels))
+	for i, clicks := range s.timeline.series(&s.calendar) {
+		p.Series[i] = Point{s.labels[i], clicks}
+		p.Clicks += clicks
 	}
-	return sum
+	if !s.filtered() {
+		p.Visitors = new(min(s.detail.visitors.Estimate(), p.Clicks))
+	}
+	return p
 }
 
 func (s *scan) report() Report {
-	d := s.detail
-	r := Report{
-		Clicks: s.clicks(),
-		Bots:   d.bots,
-		Series: make([]Point, len(s.series)),
-	}
-	d.setBreakdowns(&r)
-	for i, clicks := range s.series {
-		r.Series[i] = Point{s.labels[i], clicks}
-	}
-	if !s.filtered() {
-		r.Visitors = new(min(d.visitors.Estimate(), r.Clicks))
+	p := s.period()
+	r := Report{Clicks: p.Clicks, Visitors: p.Visitors, Bots: p.Bots, Series: p.Series}
+	s.detail.setBreakdowns(&r)
+	if s.knowsHours() {
+		r.HoursByWeekday = s.timeline.hoursByWeekday(&s.calendar)
 	}
 	return r
 }

@@ -26,9 +26,14 @@ func TestReportJSON(t *testing.T) {
 		return string(text)
 	}
 	series := `"series":[{"time":"2026-12-24T00:00:00+01:00","clicks":0},{"time":"2026-12-25T00:00:00+01:00","clicks":%d}],`
+	hours := func(fridayAtOne int) string {
+		quiet := "[0" + strings.Repeat(",0", 23) + "]"
+		friday := fmt.Sprintf("[%s%d%s]", strings.Repeat("0,", 13), fridayAtOne, strings.Repeat(",0", 10))
+		return `,"hoursByWeekday":[` + strings.Repeat(quiet+",", 4) + friday + strings.Repeat(","+quiet, 2) + "]}"
+	}
 	want := `{"clicks":0,"visitors":0,"bots":0,` + fmt.Sprintf(series, 0) +
 		`"referrers":[],"countries":[],"devices":[],"browsers":[],"systems":[],"variants":[],` +
-		`"sites":[],"regions":[],"cities":[],"utmSources":[]}`
+		`"sites":[],"regions":[],"cities":[],"utmSources":[]` + hours(0)
 	if got := text(p); got != want {
 		t.Errorf("without clicks:\n%s\nwant\n%s", got, want)
 	}
@@ -44,7 +49,7 @@ func TestReportJSON(t *testing.T) {
 	want = `{"clicks":3,"visitors":2,"bots":3,` + fmt.Sprintf(series, 3) + `"referrers":` + rows("example.org", "direct") +
 		`,"countries":` + rows("DE", "unknown") + `,"devices":` + rows("mobile", "desktop") + `,"browsers":` + rows("Safari", "Firefox") +
 		`,"systems":` + rows("iOS", "Linux") + `,"variants":` + rows("a", "unknown") + `,"sites":` + rows("example.org", "direct") +
-		fmt.Sprintf(`,"regions":%s,"cities":%[1]s,"utmSources":%[1]s}`, `[{"name":"unknown","clicks":3}]`)
+		fmt.Sprintf(`,"regions":%s,"cities":%[1]s,"utmSources":%[1]s`, `[{"name":"unknown","clicks":3}]`) + hours(3)
 	for _, when := range []string{"before", "after"} {
 		if got := text(p); got != want {
 			t.Errorf("%s the flush:\n%s\nwant\n%s", when, got, want)
@@ -128,6 +133,7 @@ func TestReportAgreesWithANaiveCount(t *testing.T) {
 			Referrer: rapid.SampledFrom([]string{"", "", "direct"}).Draw(t, "referrer"),
 		}
 		var bots uint64
+		hours := make([][24]uint64, 7)
 		series, countries, people, byLink := map[string]uint64{}, map[string]uint64{}, map[int]bool{}, map[store.LinkID]uint64{}
 		for range rapid.IntRange(20, 80).Draw(t, "visits") {
 			n := rapid.IntRange(0, 11).Draw(t, "person")
@@ -147,6 +153,7 @@ func TestReportAgreesWithANaiveCount(t *testing.T) {
 				series[naivePoint(at.In(zone), p.Interval)]++
 				countries[string(v.Country)]++
 				byLink[v.Link]++
+				hours[(at.In(zone).Weekday()+6)%7][at.In(zone).Hour()]++
 				people[n] = true
 			}
 		}
@@ -168,6 +175,15 @@ func TestReportAgreesWithANaiveCount(t *testing.T) {
 			gotByLink[link.Link] = link.Clicks
 		}
 		if diff := cmp.Diff(before, r) + cmp.Diff(series, gotSeries) + cmp.Diff(countries, gotCountries) + cmp.Diff(byLink, gotByLink); diff != "" {
+			t.Fatal(diff)
+		}
+		long := p.From < middle.AddDate(0, 0, -62).Format(time.DateOnly) || p.To > middle.AddDate(0, 0, 62).Format(time.DateOnly)
+		if long && p.Country+p.Referrer != "" && p.Interval != "hour" {
+			hours = nil
+		}
+		_, leaders, err := a.ReportWithTop(ctx, links, p, 5)
+		check(t, err)
+		if diff := cmp.Diff(hours, r.HoursByWeekday) + cmp.Diff(top, leaders); diff != "" {
 			t.Fatal(diff)
 		}
 		if filtered := p.Country+p.Referrer != ""; r.Bots != bots || filtered != (r.Visitors == nil) || !filtered && *r.Visitors != uint64(len(people)) {

@@ -2,7 +2,8 @@ package analytics
 
 import (
 	"context"
-	"fmt"
+	"maps"
+	"slices"
 
 	"hop/store"
 )
@@ -13,57 +14,85 @@ const perDay = store.QuartersPerDay
 // Quarter hours hold more detail than a day that has reached its cap.
 const maxQuarterRange = 62 * perDay
 
-// scan sums the stored and unflushed visits that a query selects.
+// scan sums the stored and unflushed visits of some links that a query selects.
 type scan struct {
 	*query
-	from   unflushed
-	series []uint64
-	// detail is nil when only the series is wanted.
+	from     unflushed
+	timeline timeline
+	// links is in ascending order, and linkClicks has each one's clicks.
+	links      []store.LinkID
+	linkClicks []uint64
+	// detail is nil when only the clicks are wanted.
 	detail *detail
 
-	near        int // the point last added to
+	current     int // the place in links of the link that is being added
+	splitDays   map[store.Slot]splitDay
 	rows        []store.TraitCount
 	sinks       [2]journalSink
 	labelGroups map[labelGroupKey]*labelGroup
 }
 
-func newScan(q *query, from unflushed, d *detail) *scan {
-	return &scan{query: q, from: from, series: make([]uint64, len(q.labels)), detail: d}
+// scan sums the visits of some links, or of the site. It also adds them to d unless that is nil.
+func (u unflushed) scan(ctx context.Context, q *query, links []store.LinkID, d *detail) (*scan, error) {
+	s := &scan{query: q, from: u, timeline: newTimeline(&q.calendar), links: ascending(links), detail: d}
+	s.linkClicks = make([]uint64, len(s.links))
+	for i, id := range s.links {
+		s.current = i
+		u.replayInto(id, s)
+		u.pacer.Step(1)
+	}
+	if q.filtered() && q.knowsHours() {
+		return s, s.addQuarters(ctx, s.links, span{s.start(), s.end()})
+	}
+	return s, s.addDays(ctx)
 }
 
-func (s *scan) filtered() bool { return s.filter.isSet() }
+// ascending returns a sorted copy of the ids, with each once.
+func ascending(ids []store.LinkID) []store.LinkID {
+	ids = slices.Clone(ids)
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
 
-func (s *scan) addToSeries(slot store.Slot, clicks uint64) {
+func (q *query) filtered() bool { return q.filter.isSet() }
+
+// knowsHours reports whether a scan puts each click in its own quarter hour, and not just in its point of the series.
+func (q *query) knowsHours() bool {
+	return !q.filtered() || q.interval == hourly || q.end()-q.start() <= maxQuarterRange
+}
+
+// turnTo makes one of the scan's links the current one.
+func (s *scan) turnTo(id store.LinkID) {
+	switch next := s.current + 1; {
+	case s.links[s.current] == id:
+	case next < len(s.links) && s.links[next] == id:
+		s.current = next
+	default:
+		s.current, _ = slices.BinarySearch(s.links, id)
+	}
+}
+
+// addClicks counts clicks of the current link, if they are in the range.
+func (s *scan) addClicks(slot store.Slot, clicks uint64) {
 	if s.start() <= slot && slot < s.end() {
-		s.near = s.point(slot, s.near)
-		s.series[s.near] += clicks
+		s.timeline.add(slot, clicks)
+		s.linkClicks[s.current] += clicks
 	}
 }
 
-// addLink adds the visits of one link, or of the site.
-func (s *scan) addLink(ctx context.Context, id store.LinkID) error {
-	if s.from.outdated() {
-		return errOutdated
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	s.from.replayInto(id, s)
-	if s.filtered() && (s.interval == hourly || s.end()-s.start() <= maxQuarterRange) {
-		return s.addQuarters(ctx, id, span{s.start(), s.end()})
-	}
-	// The store may not be read from inside its own callback, so the days that need
-	// a second read are collected here, and read afterwards.
-	var partial []span
-	var split []dayClicks
-	err := s.each(ctx, s.days(id), func(day store.Slot, v *store.RollupView) error {
-		first := day * perDay
-		bySeries := func(quarter int, clicks uint64) { s.addToSeries(first+store.Slot(quarter), clicks) }
+// addDays adds the stored visits by their days' rollups, and by quarter hours only where those do not say enough.
+func (s *scan) addDays(ctx context.Context) error {
+	// The store may not be read from inside its own callback, so the links that need a second
+	// read are collected here: for the first and the last day, if the range cuts those short.
+	cutDays := map[span][]store.LinkID{}
+	s.splitDays = map[store.Slot]splitDay{}
+	err := s.each(ctx, s.days().of(s.links, store.Day), func(day store.Slot, v *store.RollupView) error {
 		if s.detail == nil && !s.filtered() {
-			return v.Quarters(bySeries)
+			return s.addWholeDay(day, v)
 		}
-		if first < s.start() || first+perDay > s.end() {
-			partial = append(partial, span{max(first, s.start()), min(first+perDay, s.end())})
+		inRange := span{max(day*perDay, s.start()), min((day+1)*perDay, s.end())}
+		if inRange.to-inRange.from < perDay {
+			cutDays[inRange] = append(cutDays[inRange], s.links[s.current])
 			return nil
 		}
 		clicks, err := s.sum(v, s.detail)
@@ -71,89 +100,40 @@ func (s *scan) addLink(ctx context.Context, id store.LinkID) error {
 		case err != nil || clicks == 0:
 			return err
 		case s.filtered():
-			split = append(split, dayClicks{first, clicks})
-			return nil
+			return s.addFilteredDay(day, v, clicks)
 		}
-		return v.Quarters(bySeries)
-	})
-	for i := 0; err == nil && i < len(partial); i++ {
-		err = s.addQuarters(ctx, id, partial[i])
-	}
-	for i := 0; err == nil && i < len(split); i++ {
-		err = s.splitDay(ctx, id, split[i])
-	}
-	return err
-}
-
-// days selects the UTC days that the range touches.
-func (s *scan) days(id store.LinkID) store.RollupRange {
-	return store.RollupRange{Link: id, Tier: store.Day, From: s.start() / perDay, To: (s.end() + perDay - 1) / perDay}
-}
-
-// span is the quarter hours from one up to, but without, another.
-type span struct{ from, to store.Slot }
-
-func (sp span) of(id store.LinkID) store.RollupRange {
-	return store.RollupRange{Link: id, Tier: store.Quarter, From: sp.from, To: sp.to}
-}
-
-// dayClicks is a UTC day, by its first quarter hour, and its clicks under the filter.
-type dayClicks struct {
-	first  store.Slot
-	clicks uint64
-}
-
-func (s *scan) each(ctx context.Context, r store.RollupRange, fn func(store.Slot, *store.RollupView) error) error {
-	var v store.RollupView
-	err := s.from.store.Rollups(ctx, r, func(b store.Bucket) (err error) {
-		if v, err = b.Rollup.View(); err != nil {
-			return err
-		}
-		s.from.pacer.Step(len(b.Rollup) / 64)
-		return fn(b.Slot, &v)
+		return s.addWholeDay(day, v)
 	})
 	if err != nil {
-		return fmt.Errorf("reading the statistics of link %s: %w", r.Link, err)
+		return err
 	}
-	return nil
+	for _, inRange := range slices.SortedFunc(maps.Keys(cutDays), span.compare) {
+		if err := s.addQuarters(ctx, cutDays[inRange], inRange); err != nil {
+			return err
+		}
+	}
+	return s.addSplitDays(ctx)
 }
 
-func (s *scan) addQuarters(ctx context.Context, id store.LinkID, sp span) error {
-	return s.each(ctx, sp.of(id), func(slot store.Slot, v *store.RollupView) error {
+// addWholeDay adds all the clicks of a day's rollup, whatever the filter.
+func (s *scan) addWholeDay(day store.Slot, v *store.RollupView) error {
+	return v.Quarters(func(quarter int, clicks uint64) { s.addClicks(day*perDay+store.Slot(quarter), clicks) })
+}
+
+func (s *scan) addQuarters(ctx context.Context, links []store.LinkID, quarters span) error {
+	return s.each(ctx, quarters.of(links, store.Quarter), func(slot store.Slot, v *store.RollupView) error {
 		clicks, err := s.sum(v, s.detail)
-		s.addToSeries(slot, clicks)
+		s.addClicks(slot, clicks)
 		return err
 	})
 }
 
-// splitDay shares a day's filtered clicks among the points that it touches. It
-// reads the quarter hours outside the point with the largest part of the day,
-// which gets the rest, so the series adds up even if the day lost detail.
-func (s *scan) splitDay(ctx context.Context, id store.LinkID, day dayClicks) error {
-	var largest span
-	end := day.first + perDay
-	for i := s.point(day.first, s.near); s.edges[i] < end; i++ {
-		if part := (span{max(s.edges[i], day.first), min(s.edges[i+1], end)}); part.to-part.from > largest.to-largest.from {
-			largest = part
-		}
-	}
-	for _, sp := range []span{{day.first, largest.from}, {largest.to, end}} {
-		if sp.from == sp.to {
-			continue
-		}
-		err := s.each(ctx, sp.of(id), func(slot store.Slot, v *store.RollupView) error {
-			clicks, err := s.sum(v, nil)
-			clicks = min(clicks, day.clicks)
-			s.addToSeries(slot, clicks)
-			day.clicks -= clicks
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	s.addToSeries(largest.from, day.clicks)
-	return nil
+// each calls fn for stored rollups of the scan's links, with each one's link as the current one.
+func (s *scan) each(ctx context.Context, r store.RollupScan, fn func(store.Slot, *store.RollupView) error) error {
+	return s.from.eachRollup(ctx, r, func(id store.LinkID, slot store.Slot, v *store.RollupView) error {
+		s.turnTo(id)
+		return fn(slot, v)
+	})
 }
 
 // sum returns a rollup's clicks under the filter, and adds them to d unless it is nil.
@@ -192,7 +172,7 @@ func (j *journalSink) count(slot store.Slot, c combination, n uint64) {
 	}
 	rows := []store.TraitCount{{Traits: c.traits(), Count: n}}
 	if j.groups == nil {
-		j.addToSeries(slot, j.sumRows(rows, nil))
+		j.addClicks(slot, j.sumRows(rows, nil))
 		return
 	}
 	labels, g := j.sources[c.source()], j.groups[c.source()]
@@ -200,7 +180,7 @@ func (j *journalSink) count(slot store.Slot, c combination, n uint64) {
 		g = j.labelGroup(labels, namingTraits(labels), c.traits())
 		j.groups[c.source()] = g
 	}
-	j.addToSeries(slot, j.sumGroup(g, labels, rows, j.detail))
+	j.addClicks(slot, j.sumGroup(g, labels, rows, j.detail))
 }
 
 func (j *journalSink) visitor(slot store.Slot, mark store.Mark) {

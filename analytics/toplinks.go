@@ -20,50 +20,71 @@ func (a *Aggregator) TopLinks(ctx context.Context, among []store.LinkID, p Param
 	if err != nil {
 		return nil, err
 	}
-	// As one point, the range has no days to split.
-	q.edges, q.labels = []store.Slot{q.start(), q.end()}, q.labels[:min(1, len(q.labels))]
 	var top []store.LinkClicks
 	err = a.read(ctx, longRead, func(u unflushed) (err error) {
-		top, err = newScan(q, u, nil).topLinks(ctx, among, n)
+		if slices.Contains(among, store.Site) {
+			top, err = u.topOfSite(ctx, q, n)
+			return err
+		}
+		s, err := u.scan(ctx, q.asOnePoint(), among, nil)
+		top = s.top(n)
 		return err
 	})
 	return top, err
 }
 
-func (s *scan) topLinks(ctx context.Context, among []store.LinkID, n int) (top []store.LinkClicks, err error) {
-	if slices.Contains(among, store.Site) {
-		if among, err = s.candidates(ctx); err != nil {
-			return nil, err
+// asOnePoint returns the query without a series, which leaves no days to split.
+func (q query) asOnePoint() *query {
+	q.edges, q.labels = []store.Slot{q.start(), q.end()}, q.labels[:min(1, len(q.labels))]
+	return &q
+}
+
+// top returns up to n of the scan's links that have clicks, most first.
+func (s *scan) top(n int) []store.LinkClicks {
+	top := []store.LinkClicks{}
+	if n <= 0 {
+		return top
+	}
+	for i, clicks := range s.linkClicks {
+		if clicks > 0 {
+			top = append(top, store.LinkClicks{Link: s.links[i], Clicks: clicks})
 		}
 	}
-	candidates, err := s.from.clicked(ctx, among)
+	slices.SortFunc(top, store.LinkClicks.Compare)
+	return top[:min(len(top), n)]
+}
+
+func (u unflushed) topOfSite(ctx context.Context, q *query, n int) ([]store.LinkClicks, error) {
+	top := []store.LinkClicks{}
+	if n <= 0 {
+		return top, nil
+	}
+	candidates, err := u.candidates(ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	top = []store.LinkClicks{}
-	for _, link := range candidates {
+	for batch := range slices.Chunk(candidates, n) {
 		// The candidates are sorted by all-time clicks, which no range can exceed.
-		if n <= 0 || len(top) == n && link.Compare(top[n-1]) > 0 {
+		if len(top) == n && batch[0].Compare(top[n-1]) > 0 {
 			break
 		}
-		clear(s.series)
-		if err := s.addLink(ctx, link.Link); err != nil {
+		s, err := u.scan(ctx, q.asOnePoint(), idsOf(batch), nil)
+		if err != nil {
 			return nil, err
 		}
-		link.Clicks = s.clicks()
-		if link.Clicks > 0 {
-			at, _ := slices.BinarySearchFunc(top, link, store.LinkClicks.Compare)
-			top = slices.Insert(top, at, link)
-			top = top[:min(len(top), n)]
-		}
+		top = append(top, s.top(n)...)
+		slices.SortFunc(top, store.LinkClicks.Compare)
+		top = top[:min(len(top), n)]
 	}
 	return top, nil
 }
 
-func (s *scan) candidates(ctx context.Context) ([]store.LinkID, error) {
+// candidates returns the links that led the site in the range, with their all-time clicks, most first.
+func (u unflushed) candidates(ctx context.Context, q *query) ([]store.LinkClicks, error) {
 	sums := map[store.LinkID]uint64{}
 	add := func(link store.LinkClicks) { sums[link.Link] += link.Clicks }
-	err := s.each(ctx, s.days(store.Site), func(_ store.Slot, v *store.RollupView) error { return v.Top(add) })
+	days := q.days().of([]store.LinkID{store.Site}, store.Day)
+	err := u.eachRollup(ctx, days, func(_ store.LinkID, _ store.Slot, v *store.RollupView) error { return v.Top(add) })
 	if err != nil {
 		return nil, err
 	}
@@ -72,9 +93,22 @@ func (s *scan) candidates(ctx context.Context) ([]store.LinkID, error) {
 		ranked = append(ranked, store.LinkClicks{Link: id, Clicks: clicks})
 	}
 	slices.SortFunc(ranked, store.LinkClicks.Compare)
-	var ids []store.LinkID
-	for _, link := range slices.Concat(ranked[:min(len(ranked), maxCandidates)], s.from.topLinks()) {
-		ids = append(ids, link.Link)
+	tallies, err := u.tallies(ctx, ascending(idsOf(slices.Concat(ranked[:min(len(ranked), maxCandidates)], u.topLinks()))))
+	if err != nil {
+		return nil, err
 	}
-	return ids, nil
+	candidates := make([]store.LinkClicks, len(tallies))
+	for i, t := range tallies {
+		candidates[i] = store.LinkClicks{Link: t.Link, Clicks: t.Clicks}
+	}
+	slices.SortFunc(candidates, store.LinkClicks.Compare)
+	return candidates, nil
+}
+
+func idsOf(links []store.LinkClicks) []store.LinkID {
+	ids := make([]store.LinkID, len(links))
+	for i, link := range links {
+		ids[i] = link.Link
+	}
+	return ids
 }

@@ -55,6 +55,34 @@ func (u unflushed) tallies(ctx context.Context, ids []store.LinkID) ([]store.Tal
 	return tallies, nil
 }
 
+// eachRollup calls fn for stored rollups. The view is valid only during the call.
+func (u unflushed) eachRollup(ctx context.Context, r store.RollupScan, fn func(store.LinkID, store.Slot, *store.RollupView) error) error {
+	if r.From >= r.To {
+		return nil
+	}
+	var v store.RollupView
+	var seen int
+	err := store.ScanRollups(ctx, u.store, r, func(b store.Bucket) (err error) {
+		if seen%pace.StepsPerCheck == 0 && u.outdated() {
+			return errOutdated
+		}
+		seen++
+		u.pacer.Step(4 + len(b.Rollup)/64)
+		v, err = b.Rollup.View()
+		if err == nil {
+			err = fn(b.Link, b.Slot, &v)
+		}
+		if err != nil {
+			return fmt.Errorf("link %s: %w", b.Link, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("reading statistics: %w", err)
+	}
+	return nil
+}
+
 // sinkSource gives the sink for one part, whose visits refer to these sources.
 type sinkSource interface {
 	sink(part int, sources []store.Labels) sink
@@ -104,16 +132,34 @@ func (u unflushed) topLinks() []store.LinkClicks {
 			continue
 		}
 		var top topLinks
-		for from, more := 0, true; more; from += pace.StepsPerCheck {
-			u.a.mu.Lock()
-			for _, row := range p.rows[from:min(from+pace.StepsPerCheck, len(p.rows))] {
-				top.offer(store.LinkClicks{Link: row.link, Clicks: row.clicks})
-			}
-			more = from+pace.StepsPerCheck < len(p.rows)
-			u.a.mu.Unlock()
-			u.pacer.Step(pace.StepsPerCheck)
-		}
+		u.a.eachRow(p.journal, u.pacer, func(row linkRow) { top.offer(store.LinkClicks{Link: row.link, Clicks: row.clicks}) })
 		all = slices.Concat(all, top.links)
 	}
 	return all
+}
+
+// UnflushedLinks returns, in ascending order, the links that may have clicks which are not stored yet.
+// Every other link that was clicked before the call has a tally in the store.
+func (a *Aggregator) UnflushedLinks() []store.LinkID {
+	r := a.startReading()
+	defer r.finish()
+	var ids []store.LinkID
+	pacer := pace.NewPacer(a.Visits)
+	for _, j := range r.journals {
+		a.eachRow(j, pacer, func(row linkRow) { ids = append(ids, row.link) })
+	}
+	return ascending(ids)
+}
+
+// eachRow calls fn under the lock for the links of a journal, and frees the lock often.
+func (a *Aggregator) eachRow(j *journal, pacer *pace.Pacer, fn func(linkRow)) {
+	for from, more := 0, true; more; from += pace.StepsPerCheck {
+		a.mu.Lock()
+		for _, row := range j.rows[from:min(from+pace.StepsPerCheck, len(j.rows))] {
+			fn(row)
+		}
+		more = from+pace.StepsPerCheck < len(j.rows)
+		a.mu.Unlock()
+		pacer.Step(pace.StepsPerCheck)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jedib0t/go-pretty/v6/text"
 
@@ -60,6 +61,24 @@ func chart(series []analytics.Point, layout string, width int) []string {
 		dates += fmt.Sprintf(" %*s", max(length-len(dates)-1, 0), series[len(series)-1].Time.Format(layout))
 	}
 	return append(lines, fmt.Sprintf("%*d └%s", indent, 0, strings.Repeat("─", length)), fmt.Sprintf("%*s  %s", indent, "", dates))
+}
+
+// weekChart draws a row of hours for each weekday from Monday on, with that day's total.
+func weekChart(week [][24]uint64) (lines []string) {
+	var most uint64
+	for _, hours := range week {
+		most = max(most, slices.Max(hours[:]))
+	}
+	for day, hours := range week {
+		var sum uint64
+		var row strings.Builder
+		for _, n := range hours {
+			sum += n
+			row.WriteString(strings.Repeat(string([]rune(" ▁▂▃▄▅▆▇█")[barLength(n, most, 1)]), 2))
+		}
+		lines = append(lines, fmt.Sprintf("  %.3s │%s│ %s", time.Weekday((day+1)%7), row.String(), number(sum)))
+	}
+	return append(lines, fmt.Sprintf("       %-12s%-12s%-12s%s", "00:00", "06:00", "12:00", "18:00"))
 }
 
 // bars draws a breakdown, a row to a line.

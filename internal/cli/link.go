@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"hop/internal/links"
-	"hop/internal/platform/fault"
 	"hop/internal/server"
 	"hop/store"
 )
@@ -31,12 +30,6 @@ func (p *program) linkCommand(cmd *cobra.Command, fn func(c *client, link linkRe
 		cmd.Args = arguments(1, 1)
 	}
 	cmd.RunE = p.withClient(server.MustExist, func(c *client, args []string) error {
-		if len(args) == 0 && *domain != "" {
-			return fault.New(fault.Invalid, "--domain names the domain of one link, so it needs a CODE")
-		}
-		if len(args) == 0 {
-			return fn(c, linkRef{}, nil)
-		}
 		return fn(c, linkRef{code: args[0], domain: *domain}, args[1:])
 	})
 	return cmd

@@ -5,13 +5,17 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"hop/analytics"
+	"hop/internal/links"
 	"hop/internal/platform/fault"
+	"hop/internal/reports"
+	"hop/internal/server"
 	"hop/web/api"
 )
 
@@ -19,42 +23,89 @@ const topRows = 5
 
 func (p *program) statsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "stats [CODE]", Short: "Show the clicks of a link, or of all links", Args: arguments(0, 1),
-		Example: "  hop stats spring --from 2026-12-01 --interval week\n  hop stats --country DE --device mobile",
+		Use: "stats [CODE]", Short: "Show the clicks of a link, of a selection, or of all links", Args: arguments(0, 1),
+		Long: "Show the clicks of a link, of a selection, or of all links. With a CODE, --domain is that link's domain.",
+		Example: "  hop stats spring --from 2026-12-01 --interval week\n  hop stats --country DE --device mobile\n" +
+			"  hop stats --tag poster --compare previous --hours\n  hop stats --by campaign",
 	}
 	params := queryFlags(cmd, map[string]string{
 		"from": "the first `DATE` (default 29 days before --to)", "to": "the last `DATE` (default today)",
-		"tz":        "the time `ZONE`, such as Europe/Berlin (default the local one)",
-		"interval":  "the `INTERVAL` of the chart: hour, day, week or month (default day)",
-		"workspace": "count only the links in the workspace `NAME`",
+		"tz":       "the time `ZONE`, such as Europe/Berlin (default the local one)",
+		"interval": "the `INTERVAL` of the chart: hour, day, week or month (default day)",
+		"compare":  "compare with the `previous` period of as many days",
+		"by":       "list the most clicked of a `GROUP`: tag, campaign, domain, owner or workspace",
 	})
-	filters := filterFlags(cmd)
-	return p.linkCommand(cmd, func(c *client, link linkRef, _ []string) error {
-		query := params()
-		maps.Copy(query, filters())
-		query["tz"] = cmp.Or(query["tz"], p.localZone())
-		subject := "All links"
-		if workspace := query["workspace"]; workspace != "" {
-			subject = "The links in " + workspace
-		}
-		switch oneLink := cmd.Flags().NArg() > 0; {
-		case oneLink && query["workspace"] != "":
-			return fault.New(fault.Invalid, "give either a CODE or --workspace, not both")
-		case oneLink:
-			return show(c, link.at(get("/stats")).with(query), func(r analytics.Report) { c.printReport(link.code, query, &r) })
-		}
-		err := show(c, get("/stats").with(query), func(r analytics.Report) { c.printReport(subject, query, &r) })
-		if err != nil || c.settings.JSON {
+	hours := cmd.Flags().Bool("hours", false, "also draw the clicks by weekday and hour")
+	filters, conditions := filterFlags(cmd), addSelectionFlags(cmd)
+	cmd.RunE = p.withClient(server.MustExist, func(c *client, args []string) error {
+		sel, err := conditions.search()
+		if err != nil {
 			return err
 		}
-		query["limit"] = fmt.Sprint(topRows)
-		return show(c, get("/stats/links").with(query), func(top api.TopLinks) {
-			var rows []analytics.Row
-			for _, t := range top.Links {
-				rows = append(rows, analytics.Row{Name: strings.TrimPrefix(t.Link.Domain+"/"+t.Link.Code, "/"), Clicks: t.Clicks})
-			}
-			c.printBreakdown("Top links", rows)
-		})
+		view := statsView{subject: "All links", query: params(), hours: *hours}
+		maps.Copy(view.query, filters())
+		view.query["tz"] = cmp.Or(view.query["tz"], p.localZone())
+		if conditions := sel.String(); conditions != "" {
+			view.subject = "The links with " + conditions
+		}
+		switch {
+		case view.query["by"] != "" && (len(args) > 0 || view.hours || view.query["compare"] != ""):
+			return fault.New(fault.Invalid, "--by lists groups of links, so it cannot go with a CODE, --compare or --hours")
+		case view.query["by"] != "":
+			return c.showGroups(sel, view)
+		case len(args) > 0:
+			return c.showLinkStats(args[0], sel, view)
+		}
+		return c.showSelectionStats(sel, view)
+	})
+	return cmd
+}
+
+// statsView is what "hop stats" was asked to show.
+type statsView struct {
+	subject string
+	query   map[string]string
+	hours   bool
+}
+
+func (c *client) showLinkStats(code string, sel links.Selection, view statsView) error {
+	link := linkRef{code: code}
+	if sel.Domain != nil {
+		link.domain = *sel.Domain
+		sel.Domain = nil
+	}
+	if conditions := sel.String(); conditions != "" {
+		return fault.New(fault.Invalid, "give either a CODE or conditions such as %s, not both", conditions)
+	}
+	view.subject = code
+	return show(c, link.at(get("/stats")).with(view.query), func(r analytics.Report) { c.printReport(view, &r) })
+}
+
+func (c *client) showSelectionStats(sel links.Selection, view statsView) error {
+	err := show(c, get("/stats").selecting(sel).with(view.query), func(r analytics.Report) { c.printReport(view, &r) })
+	if err != nil || c.settings.JSON {
+		return err
+	}
+	view.query["limit"] = strconv.Itoa(topRows)
+	delete(view.query, "compare")
+	return show(c, get("/stats/links").selecting(sel).with(view.query), func(top api.TopLinks) {
+		var rows []analytics.Row
+		for _, t := range top.Links {
+			rows = append(rows, analytics.Row{Name: strings.TrimPrefix(t.Link.Domain+"/"+t.Link.Code, "/"), Clicks: t.Clicks})
+		}
+		c.printBreakdown("Top links", rows)
+	})
+}
+
+func (c *client) showGroups(sel links.Selection, view statsView) error {
+	by := view.query["by"]
+	unnamed := map[reports.Grouping]string{reports.ByDomain: "(default)", reports.ByWorkspace: "(personal)"}[reports.Grouping(by)]
+	return show(c, get("/stats/groups").selecting(sel).with(view.query), func(table api.Groups) {
+		var rows [][]string
+		for _, g := range table.Groups {
+			rows = append(rows, []string{cmp.Or(g.Name, unnamed), number(g.Clicks), number(uint64(g.Links))})
+		}
+		c.printTable([]string{strings.ToUpper(by), "CLICKS", "CLICKED LINKS"}, rows, "No "+by+" has clicks in this period.")
 	})
 }
 
@@ -77,17 +128,21 @@ func (p *program) localZone() string {
 	return "UTC"
 }
 
-func (p *program) printReport(subject string, query map[string]string, r *analytics.Report) {
+func (p *program) printReport(view statsView, r *analytics.Report) {
+	query := view.query
 	if len(r.Series) == 0 {
 		return
 	}
 	from, to := cmp.Or(query["from"], r.Series[0].Time.Format(time.DateOnly)), cmp.Or(query["to"], "today")
-	fmt.Fprintf(p.stdout, "%s, %s to %s (%s)\n\n", safe(subject), safe(from), safe(to), safe(query["tz"]))
-	totals := []string{count(r.Clicks, "click")}
-	if r.Visitors != nil {
-		totals = append(totals, count(*r.Visitors, "visitor"))
+	fmt.Fprintf(p.stdout, "%s, %s to %s (%s)\n\n", safe(view.subject), safe(from), safe(to), safe(query["tz"]))
+	fmt.Fprintf(p.stdout, "  %s\n", totals(r.Clicks, r.Visitors, r.Bots))
+	if before := r.Previous; before != nil {
+		change := "Against"
+		if percent := reports.Change(r.Clicks, before.Clicks); percent != "" {
+			change = percent + " clicks against"
+		}
+		fmt.Fprintf(p.stdout, "  %s %s to %s:  %s\n", change, safe(before.From), safe(before.To), totals(before.Clicks, before.Visitors, before.Bots))
 	}
-	fmt.Fprintf(p.stdout, "  %s   %s\n", strings.Join(totals, "   "), count(r.Bots, "bot"))
 	if r.Bots > 0 {
 		fmt.Fprintln(p.stdout, "  Bots are counted apart from clicks: curl, crawlers, link previews and prefetches.")
 	}
@@ -102,10 +157,32 @@ func (p *program) printReport(subject string, query map[string]string, r *analyt
 	for _, line := range chart(r.Series, layout, cmp.Or(terminalWidth(p.stdout), 80)) {
 		fmt.Fprintln(p.stdout, line)
 	}
+	if view.hours {
+		p.printHours(r.HoursByWeekday)
+	}
 	for _, d := range analytics.Dimensions() {
 		if d.Informative(r) {
 			p.printBreakdown(d.Title, d.Rows(r))
 		}
+	}
+}
+
+func totals(clicks uint64, visitors *uint64, bots uint64) string {
+	parts := []string{count(clicks, "click")}
+	if visitors != nil {
+		parts = append(parts, count(*visitors, "visitor"))
+	}
+	return strings.Join(append(parts, count(bots, "bot")), "   ")
+}
+
+func (p *program) printHours(week [][24]uint64) {
+	fmt.Fprint(p.stdout, "\nBy weekday and hour\n")
+	if len(week) == 0 {
+		fmt.Fprintln(p.stdout, "  Under a filter, hours are known for a range of up to 62 days.")
+		return
+	}
+	for _, line := range weekChart(week) {
+		fmt.Fprintln(p.stdout, line)
 	}
 }
 

@@ -17,17 +17,7 @@ func (s *Service) FirstVisit(ctx context.Context, caller access.Caller, sel link
 	if err != nil {
 		return time.Time{}, err
 	}
-	var earliest time.Time
-	for _, id := range ids {
-		first, err := s.firstVisit(ctx, id)
-		if err != nil {
-			return time.Time{}, err
-		}
-		if earliest.IsZero() || !first.IsZero() && first.Before(earliest) {
-			earliest = first
-		}
-	}
-	return earliest, nil
+	return s.firstVisit(ctx, ids...)
 }
 
 // LinkStart returns when the statistics of a link that the caller was given
@@ -55,8 +45,8 @@ func (s *Service) UndatedClicks(ctx context.Context, l *links.Link) (uint64, err
 	return l.Clicks - min(dated.Clicks, l.Clicks), nil
 }
 
-func (s *Service) firstVisit(ctx context.Context, id store.LinkID) (time.Time, error) {
-	first, err := s.clicks.FirstVisit(ctx, id)
+func (s *Service) firstVisit(ctx context.Context, ids ...store.LinkID) (time.Time, error) {
+	first, err := s.clicks.FirstVisitAmong(ctx, ids)
 	if err != nil {
 		return time.Time{}, fmt.Errorf("finding the first visit: %w", err)
 	}

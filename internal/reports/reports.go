@@ -87,6 +87,11 @@ func (s *Service) TopLinks(ctx context.Context, caller access.Caller, sel links.
 	if err != nil {
 		return nil, err
 	}
+	return s.withLinks(ctx, caller, leaders)
+}
+
+// withLinks reads the links of a ranking, and leaves out any that has just moved out of the caller's sight.
+func (s *Service) withLinks(ctx context.Context, caller access.Caller, leaders []store.LinkClicks) ([]TopLink, error) {
 	top := []TopLink{}
 	for _, leader := range leaders {
 		link, err := s.links.GetByID(ctx, caller, leader.Link)
@@ -101,15 +106,19 @@ func (s *Service) TopLinks(ctx context.Context, caller access.Caller, sel links.
 	return top, nil
 }
 
-// OverviewWithTop is Overview and TopLinks together.
+// OverviewWithTop is Overview and TopLinks in one pass.
 func (s *Service) OverviewWithTop(
 	ctx context.Context, caller access.Caller, sel links.Selection, p analytics.Params, n int,
 ) (analytics.Report, []TopLink, error) {
-	report, err := s.Overview(ctx, caller, sel, p)
+	ids, err := s.counted(ctx, caller, sel)
 	if err != nil {
 		return analytics.Report{}, nil, err
 	}
-	top, err := s.TopLinks(ctx, caller, sel, p, n)
+	report, leaders, err := s.clicks.ReportWithTop(ctx, ids, p, n)
+	if err != nil {
+		return analytics.Report{}, nil, err
+	}
+	top, err := s.withLinks(ctx, caller, leaders)
 	return report, top, err
 }
 
@@ -123,7 +132,7 @@ func (s *Service) counted(ctx context.Context, caller access.Caller, sel links.S
 	if selected.AnyHolder() && len(sel.Values()) == 0 {
 		return []store.LinkID{store.Site}, nil
 	}
-	return selected.AllIDs(ctx)
+	return selected.ClickedIDs(ctx, s.clicks.UnflushedLinks())
 }
 
 // withDeleted adds the deleted links to a selection that has no condition, or only a workspace.

@@ -52,6 +52,7 @@ var permissions = map[string]struct {
 
 	"GET /stats":            {"", signedIn},
 	"GET /stats/links":      {"", signedIn},
+	"GET /stats/groups":     {"", statuses{401, 400, 400, 400}}, // it needs by
 	"GET /missed":           {"", readsAll},
 	"DELETE /missed/{code}": {"", adminOnly(204)},
 
@@ -197,8 +198,9 @@ func TestMembersHaveOnlyTheirOwnLinks(t *testing.T) {
 			{Do: "GET /tags", Status: 200, Has: `{"tags":[]}`},
 			{Do: "GET /stats", Status: 200, Has: `{"clicks":0,`},
 			{Do: "GET /stats/links", Status: 200, Has: `{"links":[]}`},
-			{Do: "GET /stats?owner=ada", Status: 400, Has: "cannot be narrowed by owner"},
-			{Do: "GET /stats/links?tag=private", Status: 400, Has: "cannot be narrowed by tag"},
+			{Do: "GET /stats?owner=ada", Status: 403},
+			{Do: "GET /stats/links?tag=private", Status: 200, Has: `{"links":[]}`},
+			{Do: "GET /stats/groups?by=tag", Status: 200, Has: `{"groups":[]}`},
 			{Do: "GET /links?owner=ada", Status: 403},
 			{Do: "POST /links", Body: `{"url":"https://example.com/ada","forwardPath":true,"tags":["private"],"reuse":true}`, Status: 201},
 			{Do: "POST /links", Body: `{"url":"https://example.com/","alias":"HERS/x"}`, Status: 400, Has: "another owner"},

@@ -50,7 +50,7 @@ func TestQueries(t *testing.T) {
 		{Do: "GET /links?tags=a&tag=b&a%0D%0Ab,+c=1&tags=c", Status: 200, Has: "Hop-Ignored: a%0D%0Ab%2C%20c, tags\r\n"},
 		{Do: "GET /links/none?domian=x", Status: 404, Has: "Hop-Ignored: domian\r\n"},
 		{Do: "GET /links?" + strings.Repeat("x", 5000), Status: 200, Lacks: strings.Repeat("x", 41)},
-		{Do: "GET /stats?tag=a", Status: 400, Lacks: "Hop-Ignored"},
+		{Do: "GET /stats?code=a", Status: 400, Lacks: "Hop-Ignored"},
 		{Do: "GET /audit?user=ada", Status: 400, Has: "which takes actor, action, workspace, from, to, limit, cursor"},
 		{Do: "GET /audit?actor=ada&actor=bob", Status: 400, Has: "only once"},
 		{Do: "POST /workspaces?dryRun=true", Body: `{"name":"acme"}`, Status: 400, Has: "takes none"},

@@ -7,12 +7,21 @@ import (
 	"time"
 
 	"hop/analytics"
+	"hop/internal/links"
 	"hop/internal/platform/fault"
 	"hop/internal/reports"
 	"hop/redirect"
 )
 
-const maxTopLinks = 100
+const (
+	maxTopLinks = 100
+	maxGroups   = 1000
+)
+
+// Groups is a league table.
+type Groups struct {
+	Groups []reports.Group `json:"groups"`
+}
 
 // TopLinks lists the most clicked links of a range.
 type TopLinks struct {
@@ -41,18 +50,26 @@ func (c *call) statsParams() analytics.Params {
 	return p
 }
 
-// refuseSelection refuses the parameters that would narrow a report to some
-// links, so that the total of all links is not mistaken for theirs.
-func (c *call) refuseSelection() error {
-	for _, name := range []string{"q", "tag", "status", "owner", "domain", "health", "code", "link"} {
-		// An empty domain selects the default one.
-		if c.params.all.Get(name) != "" || name == "domain" && c.params.all.Has(name) {
+var compareParam = query("compare", "previous adds the totals and series of the same number of days before the range")
+
+// comparedParams is statsParams for a route that also has compareParam.
+func (c *call) comparedParams() analytics.Params {
+	p := c.statsParams()
+	p.Compare = c.query("compare")
+	return p
+}
+
+// statsSelection reads the selection of a report. It refuses the parameters that seem to
+// name one link, so that the total of all links is not mistaken for that link's.
+func (c *call) statsSelection() (links.Selection, error) {
+	for _, name := range []string{"code", "link"} {
+		if c.params.all.Get(name) != "" {
 			c.w.Header().Del(IgnoredHeader)
-			return fault.New(fault.Invalid,
-				"this report covers all links and cannot be narrowed by %s; for one link, use /links/CODE/stats", name).In(name)
+			return links.Selection{}, fault.New(fault.Invalid,
+				"this report cannot be narrowed by %s; for one link, use /links/CODE/stats", name).In(name)
 		}
 	}
-	return nil
+	return c.selection(links.ParseSearch)
 }
 
 func (a *API) statsRoutes() []route {
@@ -60,34 +77,28 @@ func (a *API) statsRoutes() []route {
 	report := jsonOf[analytics.Report]()
 	return []route{{
 		method: http.MethodGet, path: "/links/{code}/stats", id: "getLinkStats", group: group, summary: "Report one link's clicks",
-		params: slices.Concat([]param{domainParam}, statsParams), reply: report, serve: func(c *call) error {
-			stats, err := a.config.Reports.Link(c.ctx, c.caller, c.ref(), c.statsParams())
+		params: slices.Concat([]param{domainParam, compareParam}, statsParams), reply: report, serve: func(c *call) error {
+			stats, err := a.config.Reports.Link(c.ctx, c.caller, c.ref(), c.comparedParams())
 			return reply(c, stats, err)
 		},
 	}, {
-		method: http.MethodGet, path: "/stats", id: "getStats", group: group, summary: "Report the clicks of all links",
-		notes:  "A member's report covers their own links and those of their workspaces.",
-		params: slices.Concat([]param{withinParam}, statsParams), reply: report, serve: func(c *call) error {
-			if err := c.refuseSelection(); err != nil {
-				return err
-			}
-			stats, err := a.config.Reports.Overview(c.ctx, c.caller, c.within().Selection(), c.statsParams())
-			return reply(c, stats, err)
-		},
+		method: http.MethodGet, path: "/stats", id: "getStats", group: group, summary: "Report the clicks of all links, or of a selection",
+		notes: "It covers all the clicks of the links that match now, among those that you may see. " +
+			"Deleted links count too, unless there is a condition besides workspace.",
+		params: slices.Concat(statsParams, selectionParams(compareParam)), reply: report, serve: a.getStats,
 	}, {
 		method: http.MethodGet, path: "/stats/links", id: "getTopLinks", group: group, summary: "List the most clicked links",
-		params: slices.Concat([]param{query("limit", "From 1 to 100; 10 by default"), withinParam}, statsParams), reply: jsonOf[TopLinks](),
-		serve: func(c *call) error {
-			if err := c.refuseSelection(); err != nil {
-				return err
-			}
-			limit, err := c.number("limit")
-			if err != nil {
-				return err
-			}
-			top, err := a.config.Reports.TopLinks(c.ctx, c.caller, c.within().Selection(), c.statsParams(), min(cmp.Or(limit, 10), maxTopLinks))
-			return reply(c, TopLinks{top}, err)
-		},
+		params: slices.Concat(statsParams, selectionParams(query("limit", "From 1 to 100; 10 by default"))),
+		reply:  jsonOf[TopLinks](), serve: a.getTopLinks,
+	}, {
+		method: http.MethodGet, path: "/stats/groups", id: "getGroups", group: group,
+		summary: "List the most clicked tags, campaigns, domains, owners or workspaces",
+		notes:   "A link counts under each of its tags. Links without a tag or a campaign are in no group of those.",
+		params: slices.Concat(
+			[]param{query("by", "tag, campaign, domain, owner or workspace")},
+			statsParams, selectionParams(query("limit", "From 1 to 1,000; 100 by default")),
+		),
+		reply: jsonOf[Groups](), serve: a.getGroups,
 	}, {
 		method: http.MethodGet, path: "/links/{code}/landing", id: "getLanding", group: "Links", summary: "Tell where a visitor would land",
 		notes: "Nothing is counted or spent.",
@@ -98,6 +109,42 @@ func (a *API) statsRoutes() []route {
 		},
 		reply: jsonOf[redirect.Landing](), serve: a.getLanding,
 	}}
+}
+
+func (a *API) getStats(c *call) error {
+	sel, err := c.statsSelection()
+	if err != nil {
+		return err
+	}
+	stats, err := a.config.Reports.Overview(c.ctx, c.caller, sel, c.comparedParams())
+	return reply(c, stats, err)
+}
+
+func (a *API) getTopLinks(c *call) error {
+	sel, err := c.statsSelection()
+	if err != nil {
+		return err
+	}
+	limit, err := c.number("limit")
+	if err != nil {
+		return err
+	}
+	top, err := a.config.Reports.TopLinks(c.ctx, c.caller, sel, c.statsParams(), min(cmp.Or(limit, 10), maxTopLinks))
+	return reply(c, TopLinks{top}, err)
+}
+
+func (a *API) getGroups(c *call) error {
+	sel, err := c.statsSelection()
+	if err != nil {
+		return err
+	}
+	limit, err := c.number("limit")
+	if err != nil {
+		return err
+	}
+	by := reports.Grouping(c.query("by"))
+	groups, err := a.config.Reports.Groups(c.ctx, c.caller, sel, c.statsParams(), by, min(cmp.Or(limit, 100), maxGroups))
+	return reply(c, Groups{groups}, err)
 }
 
 func (a *API) getLanding(c *call) error {

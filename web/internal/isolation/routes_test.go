@@ -74,6 +74,7 @@ var routes = map[string]row{
 	"GET /api/v1/tags":                 read(private),
 	"GET /api/v1/stats":                read(private),
 	"GET /api/v1/stats/links":          read(private),
+	"GET /api/v1/stats/groups":         read(private, "?by=tag", "?by=campaign", "?by=domain", "?by=owner", "?by=workspace", "?by=tag&workspace=$workspace"),
 	"GET /api/v1/missed":               read(private),
 	"DELETE /api/v1/missed/{code}":     write(private, "?domain=$domain"),
 
