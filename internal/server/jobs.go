@@ -10,8 +10,8 @@ import (
 	"hop/internal/ratelimit"
 	"hop/internal/server/settings"
 
+	"hop/internal/links/retention"
 	"hop/internal/ops/backup"
-	"hop/internal/ops/retention"
 	"hop/internal/platform/lease"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"hop/internal/ops/retention"
+	"hop/internal/links/retention"
 )
 
 func (a *App) retentionPolicy() retention.Policy {

@@ -6,7 +6,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/links"
-	"hop/internal/ops/retention"
+	"hop/internal/links/retention"
 	"hop/internal/platform/fault"
 	"hop/internal/transfer"
 	"hop/web/internal/stream"

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"hop/internal/links"
-	"hop/internal/ops/retention"
+	"hop/internal/links/retention"
 	"hop/internal/server/servertest"
 	"hop/internal/testutil/pgtest"
 )

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"hop/internal/ops/retention"
+	"hop/internal/links/retention"
 	"hop/internal/platform/duration"
 	"hop/internal/server/servertest"
 	"hop/store"
