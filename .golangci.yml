@@ -40,7 +40,7 @@ linters:
         back-ends-and-tools:
           files: ["**/store/*/**", "**/internal/platform/**", "**/internal/access/**", "**/analytics/**", "!$test"]
           list-mode: lax
-          allow: ["hop/store$", "hop/internal/platform"]
+          allow: ["hop/store$", "hop/store/internal", "hop/internal/platform"]
           deny:
             - { pkg: "hop/", desc: "this package may import only store and internal/platform" }
         below-the-links:

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"hop/store"
+	"hop/store/internal/segment"
 )
 
 // checker compares what is stored with what the links and records imply. It
@@ -23,6 +24,8 @@ type checker struct {
 	hashDiff [256]uint64
 	tags     tagCounts
 	purged   map[store.LinkID]bool
+	// segments holds the spans of the search index's segments that have been read, in order.
+	segments []segment.Span
 }
 
 // Check implements store.Store.
@@ -45,10 +48,12 @@ func (s *Store) Check(ctx context.Context) (store.CheckReport, error) {
 				c.problem("the tag count %q is off by %d", key, -off)
 			}
 		}
-		if c.hashDiff == [256]uint64{} {
-			return nil
+		if c.hashDiff != [256]uint64{} {
+			if err := v.scan(keyRange{lower: []byte{0}, upper: []byte{0xff}}, c.findMismatches); err != nil {
+				return err
+			}
 		}
-		return v.scan(keyRange{lower: []byte{0}, upper: []byte{0xff}}, c.findMismatches)
+		return c.compareSegments()
 	})
 	if errors.Is(err, store.ErrCorrupt) {
 		c.problem("the check could not finish: %v", err)
@@ -122,6 +127,8 @@ func (c *checker) decode(key, value []byte) error {
 			return err
 		}
 		return errors.Join(b.Rollup.Check(), c.mayHaveClicks(b.Link))
+	case spaceSegment, spaceSegmentPage, spaceChanged:
+		return c.decodeSearchIndex(key, value)
 	case spaceMeta:
 		_, err := readNumber(c, string(key))
 		return err

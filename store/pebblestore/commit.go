@@ -15,6 +15,7 @@ import (
 type write struct {
 	view
 	handle  *handle
+	indexer *indexer
 	unlock  func()
 	prepare func(*write) error
 	err     error
@@ -69,7 +70,7 @@ func (s *Store) begin(ctx context.Context, keys []string, prepare func(*write) e
 		return nil, err
 	}
 	v := view{h.db, func() error { return s.interrupted(ctx) }}
-	return &write{view: v, handle: h, unlock: unlock, prepare: prepare, err: errAbandoned}, nil
+	return &write{view: v, handle: h, indexer: s.indexer, unlock: unlock, prepare: prepare, err: errAbandoned}, nil
 }
 
 // Commit implements store.Store.
@@ -121,7 +122,7 @@ func lockKeys(change *store.Change) ([]string, error) {
 				keys = append(keys, string(aliasPrefix(l.Domain, c.Text)))
 			}
 			if l.State == store.Purged {
-				keys = append(keys, clicksLock, string(idKey(spaceTally, l.ID)))
+				keys = append(keys, clicksLock, hostsLock, string(idKey(spaceTally, l.ID)))
 			}
 		}
 	}

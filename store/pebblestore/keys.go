@@ -21,6 +21,9 @@ const (
 	spaceTagCount          = 'g' // «owner» tag → count of personal links, summed; an empty owner counts all links
 	spaceWorkspaceTagCount = 'h' // «workspace» tag → count, summed
 	spaceID                = 'i' // id → status, key of the current code
+	spaceSegment           = 'j' // first id → last id, of a segment of the search index
+	spaceSegmentPage       = 'k' // first id, number of the page → page
+	spaceChanged           = 'l' // id version → status, of a change that its segment lacks
 	spaceMeta              = 'm' // name → number
 	spaceTally             = 'n' // id → clicks, bots, spent, summed
 	spaceOwner             = 'o' // «owner» id → status, of a personal link

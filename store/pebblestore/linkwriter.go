@@ -180,6 +180,9 @@ func (w *linkWriter) put(l, old *store.Link) error {
 			w.claimed[string(aliasPrefix(l.Domain, c.Text))] = struct{}{}
 		}
 	}
+	if err := w.indexer.markChanged(w.write, l); err != nil {
+		return err
+	}
 	if old != nil && l.State == store.Purged {
 		return w.eraseClicks(l.ID)
 	}

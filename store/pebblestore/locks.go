@@ -2,6 +2,8 @@ package pebblestore
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -38,6 +40,21 @@ func (l *keyLocks) tryLock(keys []string) (unlock func(), busy <-chan struct{}) 
 		}
 		close(released)
 	}, nil
+}
+
+// awaitHolders returns once every lock that is held now has been released.
+func (l *keyLocks) awaitHolders(ctx context.Context) error {
+	l.mu.Lock()
+	holders := slices.Collect(maps.Values(l.held))
+	l.mu.Unlock()
+	for _, released := range holders {
+		select {
+		case <-released:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
 }
 
 // lock waits for the keys, but not behind a write that is waiting for space.

@@ -2,6 +2,7 @@ package pebblestore
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"hop/store"
+	"hop/store/internal/segment"
 )
 
 // defaultCacheBytes is used when Options.CacheBytes is 0.
@@ -40,6 +42,9 @@ type Options struct {
 	exit       func(status int)
 	migrations []migration
 	poll       time.Duration
+	budget     *budget
+	// segmentSize, if it is set, also leaves it to the test to update the search index.
+	segmentSize int
 }
 
 // Open opens the store in dir. It fails with store.ErrNoStore, store.ErrLocked
@@ -61,6 +66,8 @@ func Open(dir string, opts Options) (*Store, error) {
 		supervised: make(chan struct{}),
 		opening:    make(chan error),
 	}
+	s.budget = *cmp.Or(opts.budget, &defaultBudget)
+	s.indexer = &indexer{store: s, size: cmp.Or(opts.segmentSize, segment.Size)}
 	exists, err := s.lockDir(files, opts.Create)
 	if err != nil {
 		return nil, err
@@ -76,6 +83,9 @@ func Open(dir string, opts Options) (*Store, error) {
 	readable := s.current != nil
 	opened := make(chan error, 1)
 	go s.supervise(opts.migrations, opened)
+	if opts.segmentSize == 0 {
+		s.indexer.running.Go(s.indexer.run)
+	}
 	if readable && opts.ReadFirst {
 		return s, nil
 	}
@@ -235,6 +245,9 @@ func (s *Store) openToWrite(steps []migration) error {
 	if err := migrate(db, steps, s.log.Logger); err != nil {
 		return errors.Join(err, db.Close())
 	}
+	if err := s.indexer.load(view{db, context.Background().Err}); err != nil {
+		return errors.Join(fmt.Errorf("reading the search index: %w", err), db.Close())
+	}
 	if err := errors.Join(s.swap(&handle{db: db, writable: true}), s.disk.removeDeferredTables()); err != nil {
 		s.log.Errorf("close the read-only store: %v", err)
 	}
@@ -283,11 +296,13 @@ func (s *Store) pebbleOptions() *pebble.Options {
 	return opts
 }
 
-// tableBoundary keeps clicks and records in different table files from links and
-// their indexes. Otherwise every uncached redirect would have to search the files
+// tableBoundary keeps clicks, records and the search index in different table files from
+// links. Otherwise every uncached redirect would have to search the files
 // that a flush of clicks writes, and compacting them would rewrite the links.
 func tableBoundary(first []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
-	boundaries := [...]byte{spaceBucket + 1, spaceTally, spaceTally + 1, spaceRecord, spaceRecord + 1, spaceExpiry}
+	boundaries := [...]byte{
+		spaceBucket + 1, spaceSegment, spaceChanged, spaceTally, spaceTally + 1, spaceRecord, spaceRecord + 1, spaceExpiry,
+	}
 	for _, boundary := range boundaries {
 		if first[0] < boundary {
 			return pebble.SpanPolicy{}, []byte{boundary}, nil

@@ -9,25 +9,37 @@ import (
 
 // CountLinks implements store.Store.
 func (s *Store) CountLinks(ctx context.Context, q store.Query) (count uint64, err error) {
-	q.Limit = 0
+	q.Order, q.After, q.Limit = store.Oldest, store.Cursor{}, 0
 	err = s.view(ctx, func(v view) error {
-		search := newSearch(v, q)
-		err := search.walkAll(func(id store.LinkID) error {
-			ok, err := search.matches(id)
-			if ok {
-				count++
-			}
-			return err
-		})
-		if !errors.Is(err, errOverBudget) {
-			return err
-		}
-		count = 0
-		return search.scanAll(func(store.LinkID) error {
-			count++
-			return nil
-		})
+		count, err = newSearch(v, q, s.budget).count()
+		return err
 	})
+	return count, err
+}
+
+func (s *search) count() (count uint64, err error) {
+	add := func(store.LinkID) error {
+		count++
+		return nil
+	}
+	if s.query.IDs != nil {
+		err = s.eachListed(add)
+		return count, err
+	}
+	err = s.walkAll(func(id store.LinkID) error {
+		ok, err := s.matches(id)
+		if ok {
+			count++
+		}
+		return err
+	})
+	if errors.Is(err, errOverBudget) {
+		count, err = s.countCandidates()
+	}
+	if errors.Is(err, errOverBudget) {
+		count = 0
+		err = s.scanAll(add)
+	}
 	return count, err
 }
 
@@ -35,7 +47,8 @@ func (s *Store) CountLinks(ctx context.Context, q store.Query) (count uint64, er
 func (s *Store) Links(ctx context.Context, q store.Query) (page store.Page, err error) {
 	q.Limit = max(q.Limit, 1)
 	err = s.view(ctx, func(v view) error {
-		search := newSearch(v, q)
+		search := newSearch(v, q, s.budget)
+		search.matched = map[store.LinkID]store.Link{}
 		best, err := search.rank()
 		if err != nil {
 			return err
@@ -48,9 +61,11 @@ func (s *Store) Links(ctx context.Context, q store.Query) (page store.Page, err 
 			if err := v.interrupted(); err != nil {
 				return err
 			}
-			l, err := search.indexedLink(at.ID)
-			if err != nil {
-				return err
+			l, read := search.matched[at.ID]
+			if !read {
+				if l, err = search.indexedLink(at.ID); err != nil {
+					return err
+				}
 			}
 			page.Links = append(page.Links, l)
 		}

@@ -10,29 +10,46 @@ import (
 )
 
 // rank returns the cursors of the page's links in order, and of one more if there is one.
-func (s *search) rank() ([]store.Cursor, error) {
-	top := &ranking{query: &s.query}
-	var err error
-	switch {
-	case s.query.Order != store.MostClicked && len(s.indexes) != 1:
-		err = s.rankManyByDate(top)
-	case s.query.Order != store.MostClicked:
-		err = s.rankByDate(top, s.query.After.ID)
-	case len(s.indexes) == 1 && s.indexes[0][0] == spaceID:
-		err = s.rankTallies(top)
-	default:
-		err = s.rankIndex(top)
+func (s *search) rank() (_ []store.Cursor, err error) {
+	ways := []func(*ranking) error{s.rankByWalking, s.rankCandidates, s.rankEach(s.scanAll)}
+	if s.query.IDs != nil {
+		ways = []func(*ranking) error{s.rankEach(s.eachListed)}
 	}
-	if errors.Is(err, errOverBudget) {
+	var top *ranking
+	for _, way := range ways {
 		top = &ranking{query: &s.query}
-		err = s.scanAll(func(id store.LinkID) error {
+		if err = way(top); !errors.Is(err, errOverBudget) {
+			break
+		}
+	}
+	top.trim()
+	return top.best, err
+}
+
+func (s *search) rankByWalking(top *ranking) error {
+	switch {
+	case s.inOrderOfDate() && len(s.indexes) == 1:
+		return s.rankByDate(top)
+	case s.query.Order != store.MostClicked:
+		return s.rankManyByDate(top)
+	}
+	return s.rankIndex(top)
+}
+
+// inOrderOfDate is also true under MostClicked, once only links without clicks are left.
+func (s *search) inOrderOfDate() bool {
+	return s.query.Order != store.MostClicked || s.query.After.ID != 0 && s.query.After.Clicks == 0
+}
+
+// rankEach returns a way to rank the links that each finds.
+func (s *search) rankEach(each func(func(store.LinkID) error) error) func(*ranking) error {
+	return func(top *ranking) error {
+		return each(func(id store.LinkID) error {
 			at, err := s.cursorOf(id)
 			top.offer(at)
 			return err
 		})
 	}
-	top.trim()
-	return top.best, err
 }
 
 func (s *search) cursorOf(id store.LinkID) (store.Cursor, error) {
@@ -53,21 +70,18 @@ func (s *search) rangeAfter(index []byte, after store.LinkID) keyRange {
 	return keys
 }
 
-// rankByDate fills the ranking from the search's only index, starting after an id
-// unless it is 0. Under MostClicked it takes only links that have no clicks.
-func (s *search) rankByDate(top *ranking, after store.LinkID) error {
-	return s.walk(s.rangeAfter(s.indexes[0], after), func(id store.LinkID) error {
+// rankByDate fills the ranking from the search's only index. Under MostClicked
+// it takes only links that have no clicks.
+func (s *search) rankByDate(top *ranking) error {
+	return s.walk(s.rangeAfter(s.indexes[0], s.query.After.ID), func(id store.LinkID) error {
 		at, err := s.cursorOf(id)
-		if err != nil || at.Clicks > 0 {
-			return err
+		if err == nil {
+			err = s.consider(top, at)
 		}
-		if top.full() {
-			top.trim()
+		if err == nil && top.full() {
+			return errStop
 		}
-		if !top.wants(at) {
-			return errStop // the rest of the index ranks lower still
-		}
-		return s.consider(top, at)
+		return err
 	})
 }
 
@@ -82,53 +96,34 @@ func (s *search) consider(top *ranking, at store.Cursor) error {
 	return err
 }
 
-// rankTallies ranks all links by clicks. It reads the tallies, and turns to
-// links that were never clicked only if the page is not full by then.
-func (s *search) rankTallies(top *ranking) error {
-	after := s.query.After
-	if after.ID != 0 && after.Clicks == 0 {
-		return s.rankByDate(top, after.ID)
-	}
-	// Newest first, so that a link never displaces one with as many clicks.
-	keys := prefixRange(spaceTally)
-	keys.reverse = true
-	err := s.scan(keys, func(key, value []byte) error {
-		tally, err := unpackTally(trailingID(key), value)
-		at := store.Cursor{ID: tally.Link, Clicks: tally.Clicks}
-		if err != nil || at.Clicks == 0 || !top.wants(at) {
-			return err
-		}
-		pointer, err := get(s, idKey(spaceID, at.ID))
-		if len(pointer) == 0 || !s.wanted[pointer[0]] {
-			return err
-		}
-		return s.consider(top, at)
-	})
-	if err != nil || top.full() {
-		return err
-	}
-	return s.rankByDate(top, 0)
-}
-
-// rankIndex ranks the links of the indexes by clicks. An index and the tallies
-// are both in order of id, so the tallies are read in one pass for each index.
+// rankIndex ranks the links of the indexes by clicks, if there are few.
 func (s *search) rankIndex(top *ranking) error {
-	tallies, err := s.lookupIter(spaceTally)
+	var all []store.LinkID
+	err := s.walkAll(func(id store.LinkID) error {
+		all = append(all, id)
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	defer tallies.Close()
-	return s.walkAll(func(id store.LinkID) error {
-		var value []byte
-		if tallies.SeekGE(idKey(spaceTally, id)) && trailingID(tallies.Key()) == id {
-			value = tallies.Value()
-		}
-		tally, err := unpackTally(id, value)
-		if err := cmp.Or(readError(tallies.Error()), err); err != nil {
+	slices.Sort(all)
+	usage := s.newUsageReader()
+	defer usage.close()
+	cursors := make([]store.Cursor, len(all))
+	for i, id := range all {
+		tally, err := usage.tally(id)
+		if err != nil {
 			return err
 		}
-		return s.consider(top, store.Cursor{ID: id, Clicks: tally.Clicks})
-	})
+		cursors[i] = store.Cursor{ID: id, Clicks: tally.Clicks}
+	}
+	slices.SortFunc(cursors, top.compare)
+	for _, at := range cursors {
+		if err := s.consider(top, at); err != nil || top.full() {
+			return err
+		}
+	}
+	return nil
 }
 
 // ranking keeps the first Limit+1 cursors after the query's cursor, in memory

@@ -3,40 +3,55 @@ package pebblestore
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 
 	"hop/store"
+	"hop/store/internal/segment"
 )
 
-// search answers one query. It walks the narrowest index that the query has,
-// which gives ids and statuses in order of creation, and reads a link only to
-// test the other filters. Those reads are random, so after too many of them it
-// starts again with one sequential scan of all links.
+// search answers one query, in the first of three ways that stays within its budget:
+//
+//  1. It walks the narrowest index that the query has, which gives ids and statuses
+//     in order of creation, and reads a link only to test the other filters.
+//  2. It reads the candidates that the search index gives (candidates.go).
+//  3. It scans all links in the order in which they are stored.
 type search struct {
 	view
 	query  store.Query
+	budget budget
 	wanted [256]bool // by statusByte
 	// indexes holds the prefixes to walk. No link is under two of them.
 	indexes [][]byte
 	// exact is set when the indexes and the status decide the query by themselves.
 	exact bool
-	// readsLeft is the number of random reads left.
-	readsLeft int
+	// readsLeft counts down the random reads of links, and stepsLeft the entries that are walked.
+	readsLeft, stepsLeft int
+	// matched holds the links that were read and match, if a page may need them.
+	matched map[store.LinkID]store.Link
 }
 
-// readBudget is about 20 ms of random reads.
-const readBudget = 2000
+// budget says when a search gives up one way for the next. A large page adds to each.
+type budget struct {
+	// walkReads and walkSteps are about 3 ms each.
+	walkReads, walkSteps int
+	// readsPerSegment takes about as long as a scan of the segment's links.
+	readsPerSegment int
+}
 
-var errOverBudget = errors.New("too many random reads")
+var defaultBudget = budget{walkReads: 400, walkSteps: 10_000, readsPerSegment: segment.Size / 8}
 
-func newSearch(v view, q store.Query) *search {
-	s := &search{view: v, query: q, readsLeft: readBudget + 4*min(q.Limit, 1<<20)}
+var errOverBudget = errors.New("too many reads")
+
+func newSearch(v view, q store.Query, b budget) *search {
+	s := &search{view: v, query: q, budget: b}
+	s.readsLeft, s.stepsLeft = s.allow(b.walkReads), s.allow(b.walkSteps)
 	for _, status := range q.WantedStatuses() {
 		s.wanted[statusByte(status)] = true
 	}
 	filters := 0
 	for _, set := range []bool{q.Text != "", q.URL != "", q.Tag != "", q.Owner != "", q.Domain != nil, q.Scope != nil,
-		len(q.Words) > 0, q.IDs != nil, len(q.Terms()) > 0, q.NeedsUsage(),
+		len(q.Words) > 0, len(q.Terms()) > 0, q.NeedsUsage(),
 		!q.CreatedAfter.IsZero(), !q.CreatedBefore.IsZero(), !q.UpdatedBefore.IsZero(), !q.ExpiresBefore.IsZero()} {
 		if set {
 			filters++
@@ -45,6 +60,9 @@ func newSearch(v view, q store.Query) *search {
 	s.indexes, s.exact = chooseIndexes(&q, filters, s.wanted[statusByte(store.StatusActive)])
 	return s
 }
+
+// allow returns a budget with what the size of the page adds to it. A budget of 0 stays 0.
+func (s *search) allow(base int) int { return base + min(base, 2)*min(s.query.Limit, 1<<20) }
 
 // chooseIndexes returns the narrowest indexes that hold every link of a query,
 // and whether they hold no other link with a wanted status.
@@ -91,6 +109,10 @@ func (s *search) wantedIDs(fn func(store.LinkID) error) func(key, value []byte) 
 		if len(value) == 0 {
 			return corruptError("the index entry", key)
 		}
+		s.stepsLeft--
+		if s.stepsLeft < 0 {
+			return errOverBudget
+		}
 		if !s.wanted[value[0]] {
 			return nil
 		}
@@ -103,15 +125,27 @@ func (s *search) matches(id store.LinkID) (bool, error) {
 	if s.exact {
 		return true, nil
 	}
+	return s.readMatches(id)
+}
+
+// readMatches reads a link that an index names, and tests it against the whole query.
+func (s *search) readMatches(id store.LinkID) (bool, error) {
 	s.readsLeft--
 	if s.readsLeft < 0 {
 		return false, errOverBudget
+	}
+	if err := s.interrupted(); err != nil {
+		return false, err
 	}
 	l, err := s.indexedLink(id)
 	if err != nil {
 		return false, err
 	}
-	return s.passes(&l)
+	ok, err := s.passes(&l)
+	if ok && s.matched != nil {
+		s.matched[id] = l
+	}
+	return ok, err
 }
 
 // passes tests a link against the whole query.
@@ -120,25 +154,47 @@ func (s *search) passes(l *store.Link) (bool, error) {
 	if ok := q.Matches(l); !ok || !q.NeedsUsage() {
 		return ok, nil
 	}
-	tally, err := s.tally(l.ID)
-	if err != nil {
-		return false, err
+	usage := s.newUsageReader()
+	defer usage.close()
+	var used store.Usage
+	var err error
+	if l.MaxClicks > 0 {
+		tally, err := s.tally(l.ID)
+		if err != nil {
+			return false, err
+		}
+		used.Spent = tally.Spent
 	}
-	used := store.Usage{Spent: tally.Spent}
 	if !q.NotClickedSince.IsZero() {
-		keys := prefixRange(append(idKey(spaceBucket, l.ID), byte(store.Day))...)
-		keys.lower = bucketKey(l.ID, store.Day, store.Day.Slot(q.NotClickedSince))
-		err = s.scan(keys, func(key, value []byte) error {
-			bucket, err := unpackBucket(key, value)
-			if err != nil {
-				return err
-			}
-			last, err := bucket.LastClick()
-			used.LastClick = max(used.LastClick, last)
-			return err
-		})
+		used.LastClick, err = usage.recentClick(l.ID)
 	}
 	return err == nil && q.MatchesUsage(l, used), err
+}
+
+// eachListed calls fn for those of the query's IDs that match, in order of id.
+func (s *search) eachListed(fn func(store.LinkID) error) error {
+	ids := slices.Compact(slices.Sorted(slices.Values(s.query.IDs)))
+	s.query.IDs = nil // Matches would look through them for each link
+	for _, id := range ids {
+		if err := s.interrupted(); err != nil {
+			return err
+		}
+		l, err := s.linkByID(id)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		ok, err := s.passes(&l)
+		if ok {
+			err = fn(id)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // indexedLink reads a link that an index names.
@@ -159,9 +215,12 @@ func (s *search) scanAll(fn func(store.LinkID) error) error {
 		keys = prefixRange(codeKey(*q.Domain, "")...)
 	}
 	literals := [][]byte{[]byte(q.URL), []byte(q.Tag), []byte(q.Owner)}
-	// A line break in the text stands between two fields, which are packed apart.
-	line, _, _ := strings.Cut(q.Text, "\n")
-	text := store.AppendFold(nil, line)
+	var texts [][]byte
+	for _, text := range q.Substrings() {
+		// A line break in the text stands between two fields, which are packed apart.
+		line, _, _ := strings.Cut(text, "\n")
+		texts = append(texts, []byte(line))
+	}
 	var folded []byte
 	return s.scan(keys, func(_, value []byte) error {
 		if !hasFlag(value, flagCurrent) {
@@ -172,8 +231,10 @@ func (s *search) scanAll(fn func(store.LinkID) error) error {
 				return nil
 			}
 		}
-		if len(text) > 0 {
+		if len(texts) > 0 {
 			folded = appendFolded(folded[:0], value)
+		}
+		for _, text := range texts {
 			if !bytes.Contains(folded, text) {
 				return nil
 			}

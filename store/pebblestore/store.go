@@ -1,7 +1,7 @@
 // Package pebblestore keeps hop's data in Pebble, an embedded key-value store,
 // in a directory that one process has open at a time.
 // keys.go has the layout of the keys. A write starts in commit.go and a list or
-// search in query.go. disk.go handles a full disk.
+// search in query.go. indexer.go keeps the search index, and disk.go handles a full disk.
 package pebblestore
 
 import (
@@ -39,6 +39,8 @@ type Store struct {
 	openGroup openGroup
 	unsynced  unsynced
 	watchers  store.Watchers
+	indexer   *indexer
+	budget    budget
 
 	closeOnce  sync.Once
 	closing    chan struct{}
@@ -130,6 +132,7 @@ func (s *Store) Close() (err error) {
 		done := make(chan error, 1)
 		go func() {
 			<-s.supervised
+			s.indexer.running.Wait()
 			done <- errors.Join(s.swap(nil), s.dirLock.Close())
 		}()
 		err = s.disk.await(done)

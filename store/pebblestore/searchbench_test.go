@@ -1,0 +1,36 @@
+package pebblestore
+
+import (
+	"cmp"
+	"testing"
+	"time"
+
+	"hop/store/internal/searchbench"
+	"hop/store/internal/segment"
+)
+
+func BenchmarkSearch(b *testing.B) {
+	dir := cmp.Or(*searchbench.Keep, b.TempDir())
+	// A large cache makes for fewer compactions while loading.
+	s := open(b, dir, Options{CacheBytes: 256 << 20, segmentSize: segment.Size})
+	before := countKeys(b, s, spaceSegment)
+	searchbench.Load(b, s)
+	start := time.Now()
+	must(b, updateIndex(b.Context(), s))
+	if built := countKeys(b, s, spaceSegment) - before; built > 0 {
+		b.Logf("indexing took %v a link", time.Since(start)/time.Duration(built*segment.Size))
+	}
+	must(b, s.Close())
+
+	s = open(b, dir, Options{})
+	b.Run("disk", func(b *testing.B) {
+		all, err := s.current.db.EstimateDiskUsage([]byte{0}, []byte{0xff})
+		must(b, err)
+		index, err := s.current.db.EstimateDiskUsage([]byte{spaceSegment}, []byte{spaceChanged + 1})
+		must(b, err)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(float64(all-index)/float64(*searchbench.Links), "other-B/link")
+		b.ReportMetric(float64(index)/float64(*searchbench.Links), "index-B/link")
+	})
+	searchbench.Run(b, s)
+}
