@@ -194,7 +194,14 @@ func Fold(text string) string { return string(AppendFold(nil, text)) }
 // AppendFold appends Fold(text) to dst.
 func AppendFold(dst []byte, text string) []byte {
 	for _, r := range text {
-		dst = utf8.AppendRune(dst, unicode.ToLower(unicode.ToUpper(r)))
+		switch {
+		case r >= utf8.RuneSelf:
+			dst = utf8.AppendRune(dst, unicode.ToLower(unicode.ToUpper(r)))
+		case 'A' <= r && r <= 'Z':
+			dst = append(dst, byte(r)+'a'-'A')
+		default:
+			dst = append(dst, byte(r))
+		}
 	}
 	return dst
 }

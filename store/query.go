@@ -183,7 +183,7 @@ func (q *Query) Substrings() []string {
 // SearchText returns the folded text in which Query.Text is sought: the URL,
 // title, codes and tags, a line each.
 func (l *Link) SearchText() string {
-	text := AppendFold(nil, l.URL)
+	text := AppendFold(make([]byte, 0, 256), l.URL)
 	text = AppendFold(append(text, '\n'), l.Title)
 	for _, c := range l.Codes {
 		text = AppendFold(append(text, '\n'), c.Text)

@@ -31,7 +31,7 @@ func (s *search) rankAmongAll(top *ranking) error {
 	const freeReads, seeksPerRead = 16, 2
 	all := *s
 	all.exact, all.readsLeft = false, freeReads
-	readsPerMatch := len(s.indexes) / seeksPerRead / s.query.Limit
+	moreReads := len(s.indexes) / seeksPerRead / s.query.Limit
 	return all.walk(s.rangeAfter([]byte{spaceID}, s.query.After.ID), func(id store.LinkID) error {
 		found := len(top.best)
 		if err := all.consider(top, store.Cursor{ID: id}); err != nil {
@@ -41,7 +41,7 @@ func (s *search) rankAmongAll(top *ranking) error {
 			return errStop
 		}
 		if len(top.best) > found {
-			all.readsLeft += readsPerMatch
+			all.readsLeft += moreReads
 		}
 		return nil
 	})

@@ -31,21 +31,24 @@ type search struct {
 	matched map[store.LinkID]store.Link
 }
 
-// budget says when a search gives up one way for the next. A large page adds to each.
+// budget says when a search gives up one way for the next.
 type budget struct {
-	// walkReads and walkSteps are about 3 ms each.
+	// walkReads and walkSteps are about 3 ms each. A walk that finds links for a page earns more reads.
 	walkReads, walkSteps int
 	// readsPerSegment takes about as long as a scan of the segment's links.
 	readsPerSegment int
 }
 
-var defaultBudget = budget{walkReads: 400, walkSteps: 10_000, readsPerSegment: segment.Size / 8}
+var defaultBudget = budget{walkReads: 250, walkSteps: 10_000, readsPerSegment: segment.Size / 8}
+
+// readsPerMatch lets a walk go on for as long as one link in so many matches.
+const readsPerMatch = 3
 
 var errOverBudget = errors.New("too many reads")
 
 func newSearch(v view, q store.Query, b budget) *search {
 	s := &search{view: v, query: q, budget: b}
-	s.readsLeft, s.stepsLeft = s.allow(b.walkReads), s.allow(b.walkSteps)
+	s.readsLeft, s.stepsLeft = b.walkReads, s.allow(b.walkSteps)
 	for _, status := range q.WantedStatuses() {
 		s.wanted[statusByte(status)] = true
 	}
@@ -125,7 +128,11 @@ func (s *search) matches(id store.LinkID) (bool, error) {
 	if s.exact {
 		return true, nil
 	}
-	return s.readMatches(id)
+	ok, err := s.readMatches(id)
+	if ok && s.matched != nil {
+		s.readsLeft += readsPerMatch
+	}
+	return ok, err
 }
 
 // readMatches reads a link that an index names, and tests it against the whole query.

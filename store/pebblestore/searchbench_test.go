@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"hop/store"
 	"hop/store/internal/searchbench"
 	"hop/store/internal/segment"
 )
@@ -33,4 +34,22 @@ func BenchmarkSearch(b *testing.B) {
 		b.ReportMetric(float64(index)/float64(*searchbench.Links), "index-B/link")
 	})
 	searchbench.Run(b, s)
+}
+
+// BenchmarkIndexNewLinks is the work that each create leaves to the background.
+func BenchmarkIndexNewLinks(b *testing.B) {
+	s := open(b, b.TempDir(), Options{segmentSize: segment.Size})
+	var n uint64
+	for b.Loop() {
+		b.StopTimer()
+		var change store.Change
+		for range segment.Size {
+			n++
+			change.Creates = append(change.Creates, benchLink(n))
+		}
+		must(b, s.Commit(b.Context(), change))
+		b.StartTimer()
+		must(b, updateIndex(b.Context(), s))
+	}
+	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(n), "µs/link")
 }

@@ -1,6 +1,7 @@
 package pebblestore
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 
@@ -79,13 +80,18 @@ func (v view) changedIn(span segment.Span) (ids []store.LinkID, purged bool, err
 
 // eachLinkIn calls fn for the links of a span, in order of id.
 func (v view) eachLinkIn(span segment.Span, fn func(*store.Link)) error {
+	codes, err := v.lookupIter(spaceCode)
+	if err != nil {
+		return err
+	}
+	defer codes.Close()
 	return v.scan(spanRange(spaceID, span), func(key, pointer []byte) error {
-		if len(pointer) == 0 {
-			return corruptError("the index entry", key)
+		if len(pointer) < 2 || !codes.SeekPrefixGE(pointer[1:]) {
+			return cmp.Or(readError(codes.Error()), corruptError("the index entry", key))
 		}
-		value, err := get(v, pointer[1:])
+		value, err := codes.ValueAndErr()
 		if err != nil {
-			return err
+			return readError(err)
 		}
 		l, err := unpackCode(value)
 		if err != nil {

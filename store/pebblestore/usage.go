@@ -37,14 +37,15 @@ func (u *usageReader) tally(id store.LinkID) (store.Tally, error) {
 	return unpackTally(id, value)
 }
 
-// tallySteps is about as many steps as cost one seek.
-const tallySteps = 8
+// How many steps to try before a seek, which costs about eight. A link has one tally, but may have many buckets.
+const tallySteps, bucketSteps = 8, 2
 
 // recentClick returns a click of the link that fails NotClickedSince, or else an earlier one or 0.
 func (u *usageReader) recentClick(id store.LinkID) (store.Slot, error) {
 	var last store.Slot
 	for day := store.Day.Slot(u.query.NotClickedSince); last < u.query.FirstRecentQuarter(); {
-		key, value, err := u.buckets.seek(bucketKey(id, store.Day, day), 0)
+		u.key = appendBucketKey(u.key[:0], id, store.Day, day)
+		key, value, err := u.buckets.seek(u.key, bucketSteps)
 		if key == nil || err != nil {
 			return last, err
 		}

@@ -14,6 +14,7 @@ type Builder struct {
 	ids   []store.LinkID
 	times []rowTimes
 	facts map[store.Term][]row
+	signs map[rune][]row
 	text  [textBuckets][]row
 
 	factBuffer []store.Term
@@ -22,7 +23,7 @@ type Builder struct {
 
 // NewBuilder starts the segment of a span.
 func NewBuilder(span Span) *Builder {
-	b := &Builder{first: span.First, facts: map[store.Term][]row{}}
+	b := &Builder{first: span.First, facts: map[store.Term][]row{}, signs: map[rune][]row{}}
 	// Room for a hundred grams a link spares most lists from growing.
 	const room = 100
 	block := make([]row, textBuckets*room)
@@ -41,7 +42,13 @@ func (b *Builder) Add(l *store.Link) {
 	for _, fact := range b.factBuffer {
 		b.facts[fact] = appendOnce(b.facts[fact], r)
 	}
-	b.gramBuffer = appendGrams(b.gramBuffer[:0], l.SearchText())
+	text := l.SearchText()
+	for _, sign := range text {
+		if isSign(sign) {
+			b.signs[sign] = appendOnce(b.signs[sign], r)
+		}
+	}
+	b.gramBuffer = appendGrams(b.gramBuffer[:0], text)
 	for _, g := range b.gramBuffer {
 		list := &b.text[g.bucket(b.first)]
 		*list = appendOnce(*list, r)
@@ -69,6 +76,9 @@ func (b *Builder) Pages() [][]byte {
 			pages[timesPage] = binary.AppendVarint(pages[timesPage], value-lastTimes[i])
 		}
 		lastID, lastTimes = id, b.times[r]
+	}
+	for sign, rows := range b.signs {
+		b.facts[signFact(sign)] = rows
 	}
 	var packed []byte
 	for _, fact := range slices.Sorted(maps.Keys(b.facts)) {

@@ -2,6 +2,7 @@ package segment
 
 import (
 	"crypto/sha256"
+	"unicode/utf8"
 
 	"hop/store"
 )
@@ -14,9 +15,10 @@ const (
 	factPersonal  store.Term = "P" // the owner of a link in no workspace
 	factWorkspace store.Term = "W"
 	factDomain    store.Term = "D"
+	factSign      store.Term = "C" // a character of the SearchText
 )
 
-// factsOf appends the facts of a link, and its hosts.
+// factsOf appends the facts of a link, signs aside, and its hosts.
 func factsOf(facts []store.Term, l *store.Link) []store.Term {
 	facts = append(facts,
 		factStatus+store.Term(l.Status()), factOwner+store.Term(l.Owner), factDomain+store.Term(l.Domain))
@@ -36,6 +38,16 @@ func factsSought(q *store.Query) (sets [][]store.Term) {
 	one := func(fact store.Term) { sets = append(sets, []store.Term{fact}) }
 	for _, term := range q.Terms() {
 		one(term)
+	}
+	for _, text := range q.Substrings() {
+		// A longer text has enough grams.
+		if utf8.RuneCountInString(text) <= 3 {
+			for _, r := range text {
+				if isSign(r) {
+					one(signFact(r))
+				}
+			}
+		}
 	}
 	if q.Tag != "" {
 		one(factTag + store.Term(q.Tag))
@@ -73,20 +85,22 @@ func listOf(fact store.Term) (page Page, name string) {
 	return firstFactPage + Page(sum[8]%factPages), string(sum[:8])
 }
 
-// A gram is three characters that follow each other in a folded text, or one that is
-// not an ASCII letter or digit. So a search for "é" or "%" has a gram too. Any two
-// letters or digits are common enough in generated codes to fill a page soon.
+// isSign is true of all but the ASCII letters and digits of a folded text. Each sign is a
+// fact, so that a search for "é" or "%" needs no trigram. Any one or two letters or
+// digits are common enough in generated codes to fill a page soon.
+func isSign(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }
+
+func signFact(r rune) store.Term { return factSign + store.Term(r) }
+
+// A gram is three characters that follow each other in a folded text.
 type gram uint64
 
 func appendGrams(grams []gram, folded string) []gram {
-	const runeBits, single = 21, 1 << 63
+	const runeBits = 21
 	var window gram
 	seen := 0
 	for _, r := range folded {
-		if (r < 'a' || r > 'z') && (r < '0' || r > '9') {
-			grams = append(grams, single|gram(r))
-		}
-		window = (window<<runeBits | gram(r)) &^ single
+		window = (window<<runeBits | gram(r)) & (1<<(3*runeBits) - 1)
 		seen++
 		if seen >= 3 {
 			grams = append(grams, window)

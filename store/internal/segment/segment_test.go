@@ -56,7 +56,7 @@ func TestPlacesOfListsAreFixed(t *testing.T) {
 	for _, g := range appendGrams(nil, "é-sal") {
 		buckets = append(buckets, g.bucket(77))
 	}
-	if page != 21 || name != "%\x94I\xd7\xea\xadG\xae" || !slices.Equal(buckets, []int{1278, 2210, 522, 3153, 3714}) {
+	if page != 21 || name != "%\x94I\xd7\xea\xadG\xae" || !slices.Equal(buckets, []int{522, 3153, 3714}) {
 		t.Errorf("the tag is in page %d as %q, and the text in %#v", page, name, buckets)
 	}
 }
