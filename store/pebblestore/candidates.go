@@ -205,30 +205,30 @@ func (c *candidateSource) eachByClicks(fn func(store.Cursor) error) error {
 	}
 }
 
-// countCandidates counts with the search index. It reads no link until it knows that it can read all that it must.
-func (s *search) countCandidates() (count uint64, err error) {
+// eachCandidateThatMatches calls fn for the links that match, in no useful order.
+// It reads no link until it knows that it can read all that it must.
+func (s *search) eachCandidateThatMatches(fn func(store.LinkID) error) error {
 	source, err := s.openCandidates(true)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer source.usage.close()
 	var unsure []store.LinkID
 	err = source.each(0, false, func(c candidate) error {
-		switch {
-		case c.sure:
-			count++
-		case len(unsure) == s.readsLeft:
-			return errOverBudget
-		default:
-			unsure = append(unsure, c.at.ID)
+		if c.sure {
+			return fn(c.at.ID)
 		}
+		if len(unsure) == s.readsLeft {
+			return errOverBudget
+		}
+		unsure = append(unsure, c.at.ID)
 		return nil
 	})
 	for i := 0; i < len(unsure) && err == nil; i++ {
 		var ok bool
 		if ok, err = s.readMatches(unsure[i]); ok {
-			count++
+			err = fn(unsure[i])
 		}
 	}
-	return count, err
+	return err
 }

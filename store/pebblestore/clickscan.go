@@ -3,7 +3,6 @@ package pebblestore
 import (
 	"bytes"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -75,7 +74,7 @@ func passBucket(it *pebble.Iterator, fn func(store.Bucket) error) error {
 // ClickedLinks implements store.ClickedFinder.
 func (s *Store) ClickedLinks(ctx context.Context, q store.Query, unstored []store.LinkID) (ids []store.LinkID, err error) {
 	err = s.view(ctx, func(v view) error {
-		ids, err = v.matchingIDs(q)
+		ids, err = v.matchingIDs(q, s.budget)
 		if err != nil {
 			return err
 		}
@@ -86,23 +85,8 @@ func (s *Store) ClickedLinks(ctx context.Context, q store.Query, unstored []stor
 }
 
 // matchingIDs returns the ids of all the links that match a query, in ascending order.
-func (v view) matchingIDs(q store.Query) (ids []store.LinkID, err error) {
-	q.Limit = 0
-	search := newSearch(v, q)
-	err = search.walkAll(func(id store.LinkID) error {
-		ok, err := search.matches(id)
-		if ok {
-			ids = append(ids, id)
-		}
-		return err
-	})
-	if errors.Is(err, errOverBudget) {
-		ids = ids[:0]
-		err = search.scanAll(func(id store.LinkID) error {
-			ids = append(ids, id)
-			return nil
-		})
-	}
+func (v view) matchingIDs(q store.Query, b budget) (ids []store.LinkID, err error) {
+	err = v.eachMatch(q, b, func(id store.LinkID) { ids = append(ids, id) }, func() { ids = ids[:0] })
 	slices.Sort(ids)
 	return ids, err
 }

@@ -9,38 +9,42 @@ import (
 
 // CountLinks implements store.Store.
 func (s *Store) CountLinks(ctx context.Context, q store.Query) (count uint64, err error) {
-	q.Order, q.After, q.Limit = store.Oldest, store.Cursor{}, 0
 	err = s.view(ctx, func(v view) error {
-		count, err = newSearch(v, q, s.budget).count()
-		return err
+		return v.eachMatch(q, s.budget, func(store.LinkID) { count++ }, func() { count = 0 })
 	})
 	return count, err
 }
 
-func (s *search) count() (count uint64, err error) {
-	add := func(store.LinkID) error {
-		count++
-		return nil
+// eachMatch calls fn for every link that matches a query, whatever its order, cursor and
+// limit. It calls restart before it starts again in another way.
+func (v view) eachMatch(q store.Query, b budget, fn func(store.LinkID), restart func()) (err error) {
+	q.Order, q.After, q.Limit = store.Oldest, store.Cursor{}, 0
+	s := newSearch(v, q, b)
+	ways := []func(func(store.LinkID) error) error{s.eachWalked, s.eachCandidateThatMatches, s.scanAll}
+	if q.IDs != nil {
+		ways = []func(func(store.LinkID) error) error{s.eachListed}
 	}
-	if s.query.IDs != nil {
-		err = s.eachListed(add)
-		return count, err
-	}
-	err = s.walkAll(func(id store.LinkID) error {
-		ok, err := s.matches(id)
-		if ok {
-			count++
+	for _, each := range ways {
+		restart()
+		err = each(func(id store.LinkID) error {
+			fn(id)
+			return nil
+		})
+		if !errors.Is(err, errOverBudget) {
+			break
 		}
-		return err
+	}
+	return err
+}
+
+// eachWalked calls fn for the links in the search's indexes that match.
+func (s *search) eachWalked(fn func(store.LinkID) error) error {
+	return s.walkAll(func(id store.LinkID) error {
+		if ok, err := s.matches(id); !ok {
+			return err
+		}
+		return fn(id)
 	})
-	if errors.Is(err, errOverBudget) {
-		count, err = s.countCandidates()
-	}
-	if errors.Is(err, errOverBudget) {
-		count = 0
-		err = s.scanAll(add)
-	}
-	return count, err
 }
 
 // Links implements store.Store.

@@ -21,6 +21,11 @@ const maxCandidates = 4096
 // eachMatch calls fn for the links that match, in order, until it wants no more.
 // It takes one statement unless confirm turns candidates down.
 func (q *search) eachMatch(ctx context.Context, conn *pgx.Conn, fn func(*candidate) (more bool)) error {
+	if q.Availability == store.AvailabilityBlocked && q.suspectHosts == nil {
+		if err := q.findSuspectHosts(ctx, conn); err != nil {
+			return err
+		}
+	}
 	for rest := *q; ; rest.Limit = max(rest.Limit, min(4*rest.Limit, maxCandidates)) {
 		candidates, err := rest.candidates(ctx, conn)
 		if err != nil || len(candidates) == 0 {
@@ -59,7 +64,9 @@ func (q *search) candidates(ctx context.Context, conn *pgx.Conn) (found []candid
 // confirm drops the candidates that do not match.
 func (q *search) confirm(ctx context.Context, conn *pgx.Conn, candidates []candidate) ([]candidate, error) {
 	if q.unfilled {
-		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return !q.Matches(&c.link) })
+		others := q.Query
+		others.IDs = nil // SQL has seen to them
+		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return !others.Matches(&c.link) })
 	}
 	if !q.NeedsUsage() {
 		return candidates, nil
@@ -103,8 +110,10 @@ func (q *search) findSuspectHosts(ctx context.Context, conn *pgx.Conn) error {
 	}
 	q.suspectHosts = [][]byte{}
 	var term []byte
-	return each(ctx, conn, `select distinct term from (select unnest(terms) term from hop.links where status = 'active') t
-		where substr(term, 1, 1) = $1`, []any{bytea(store.HostTerm(""))}, []any{&term}, func() error {
+	args := arguments{bytea(store.HostTerm(""))}
+	sql := `select distinct term from (select unnest(terms) term from ` + q.from(&args) + ` where status = 'active') t
+		where substr(term, 1, 1) = $1`
+	return each(ctx, conn, sql, args, []any{&term}, func() error {
 		if host, _ := store.Term(term).Host(); q.Blocklist.MayBlockHost(host) {
 			q.suspectHosts = append(q.suspectHosts, bytea(term))
 		}

@@ -27,7 +27,7 @@ func (c *checker) problem(format string, args ...any) {
 func (s *Store) Check(ctx context.Context) (store.CheckReport, error) {
 	var c checker
 	err := s.primary.view(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-		for _, part := range []connFunc{c.links, c.rollups, c.orphans} {
+		for _, part := range []connFunc{c.links, c.segments, c.rollups, c.orphans} {
 			if err := part(ctx, conn); err != nil {
 				return err
 			}
@@ -120,6 +120,14 @@ func (c *checker) orphans(ctx context.Context, conn *pgx.Conn) error {
 		select link, 'it is missing, but a code leads to it' from hop.codes where not exists (select from hop.links where id = link)
 		union all
 		select link, 'it is missing, but has a tag' from hop.tags where not exists (select from hop.links where id = link)
+		union all
+		select link, 'it is missing, but is marked as changed' from hop.changed_links
+			where not exists (select from hop.links where id = link)
+		union all
+		select distinct first_id, 'the search index has pages from it on, but no segment' from hop.segment_pages
+			where first_id not in (select first_id from hop.segments)
+		union all
+		select last_id, 'the search index covers it, but would miss a change to it' from hop.segments, hop.meta where last_id > mark_up_to
 		union all
 		select id, 'it is purged, but has statistics' from hop.links where status = 'purged'
 			and (exists (select from hop.tallies where link = id) or exists (select from hop.rollups where link = id))`,

@@ -58,14 +58,17 @@ func scanRollups(ctx context.Context, from connSource, scan store.RollupScan, fn
 
 // ClickedLinks implements store.ClickedFinder.
 func (s *Store) ClickedLinks(ctx context.Context, query store.Query, unstored []store.LinkID) (ids []store.LinkID, err error) {
-	q := search{Query: query, unfilled: !s.filled.Load()}
+	q := s.newSearch(query)
 	q.Order, q.After, q.Limit = store.Oldest, store.Cursor{}, maxCandidates
 	err = s.primary.call(ctx, scans, scanTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+		if err := q.narrowToCandidates(ctx, conn); err != nil {
+			return err
+		}
 		if err := q.findSuspectHosts(ctx, conn); err != nil {
 			return err
 		}
 		var args arguments
-		sql := `select l.id, ` + q.undecided(&args) + ` from hop.links l where ` + q.filter(&args) +
+		sql := `select l.id, ` + q.undecided(&args) + ` from ` + q.from(&args) + ` where ` + q.filter(&args) +
 			` and l.id in (select link from hop.tallies union all select unnest(` + args.add(bigints(unstored)) + `::bigint[]))`
 		var id int64
 		var isUndecided bool

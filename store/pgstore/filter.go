@@ -29,9 +29,24 @@ type search struct {
 	suspectHosts [][]byte
 	// onlyUndecided narrows the search to the links that SQL cannot judge.
 	onlyUndecided bool
+	// maxIDs is how many candidates of the search index are worth trying.
+	maxIDs int
 }
 
-// filter returns the condition on hop.links, as l, that the query's filters make.
+func (s *Store) newSearch(q store.Query) *search {
+	return &search{Query: q, unfilled: !s.filled.Load(), maxIDs: s.maxIDs}
+}
+
+// from returns the links to look through, as l. "offset 0" keeps the planner
+// from walking some index in order, in the hope of meeting the ids soon.
+func (q *search) from(args *arguments) string {
+	if q.IDs == nil {
+		return "hop.links l"
+	}
+	return "(select * from hop.links where id = any (" + args.add(bigints(q.IDs)) + "::bigint[]) offset 0) l"
+}
+
+// filter returns the condition on the links of from that the query's filters make.
 func (q *search) filter(args *arguments) string {
 	var statuses []string
 	for _, status := range q.WantedStatuses() {
@@ -52,9 +67,6 @@ func (q *search) filter(args *arguments) string {
 	}
 	if q.Tag != "" {
 		where += " and l.id in (select link from hop.tags where tag = " + args.add(bytea(q.Tag)) + ")"
-	}
-	if q.IDs != nil {
-		where += " and l.id = any (" + args.add(bigints(q.IDs)) + "::bigint[])"
 	}
 	for _, part := range q.Substrings() {
 		where += " and position(" + args.add(bytea(part)) + "::bytea in l.search_text) > 0"

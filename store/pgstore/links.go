@@ -137,6 +137,7 @@ func queueLinks(b *pgx.Batch, change *store.Change) error {
 		select * from unnest($1::bigint[], $2::bytea[], $3::bytea[], $4::bytea[])
 		on conflict (code, domain) do update set fold = excluded.fold where c.fold is distinct from excluded.fold`,
 		codeLinks, codeDomains, codes, folds)
+	queueMarks(b, linksOf(change))
 	if updated := ids[len(change.Creates):]; len(updated) > 0 {
 		b.Queue(`delete from hop.tags where link = any ($1)`, updated)
 	}

@@ -17,7 +17,11 @@ import (
 const (
 	lockSpace  int64 = 0x686f70 << 32 // "hop"
 	schemaLock       = lockSpace
-	stripes          = 256
+	// indexerLock is held while a segment of the search index is built.
+	indexerLock = lockSpace + 1
+	// hostsLock keeps a segment from storing the host of a link that is being purged.
+	hostsLock = lockSpace + 2
+	stripes   = 256
 )
 
 type lockClass int64
@@ -32,8 +36,10 @@ const (
 )
 
 func (c lockClass) of(name []byte) int64 {
-	return lockSpace | int64(c)<<16 | int64(crc32.ChecksumIEEE(name)%stripes)
+	return c.stripe(int64(crc32.ChecksumIEEE(name) % stripes))
 }
+
+func (c lockClass) stripe(n int64) int64 { return lockSpace | int64(c)<<16 | n }
 
 func (c lockClass) ofLink(id store.LinkID) int64 {
 	return c.of(binary.BigEndian.AppendUint64(nil, uint64(id)))
@@ -47,7 +53,7 @@ func locksOf(change *store.Change) []int64 {
 			locks = append(locks, codeLocks.of(store.AppendFold([]byte(l.Domain+"/"), c.Text)))
 		}
 		if l.State == store.Purged {
-			locks = append(locks, statsLocks.ofLink(l.ID))
+			locks = append(locks, hostsLock, statsLocks.ofLink(l.ID))
 		}
 	}
 	for _, id := range countedLinks(change) {

@@ -4,6 +4,7 @@
 package pgstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"hop/store"
+	"hop/store/internal/segment"
 )
 
 // Options configure Open.
@@ -27,6 +29,9 @@ type Options struct {
 	ReplicaURL string
 	// Log records outages and recoveries. It may be nil.
 	Log *slog.Logger
+
+	// Tests set these. With a segmentSize, they also update the search index themselves.
+	segmentSize, maxIDs int
 }
 
 // Store is a store.Store in PostgreSQL.
@@ -45,7 +50,9 @@ type Store struct {
 	// refused is set when a write fails for lack of space or service, until one succeeds.
 	refused atomic.Bool
 	// filled is set once every link is known to have its filterValues.
-	filled atomic.Bool
+	filled  atomic.Bool
+	indexer indexer
+	maxIDs  int
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -62,6 +69,8 @@ func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 		s.log = slog.New(slog.DiscardHandler)
 	}
 	s.origin.Store(rand.Int64())
+	s.indexer = indexer{store: s, size: cmp.Or(opts.segmentSize, segment.Size)}
+	s.maxIDs = cmp.Or(opts.maxIDs, defaultMaxIDs)
 	var err error
 	if s.primary, err = newDatabase("database", url, s.log); err != nil {
 		return nil, err
@@ -92,6 +101,9 @@ func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 	s.background.Go(func() { s.pruneLoop(lifetime) })
 	s.background.Go(func() { s.backfillLoop(lifetime) })
 	s.background.Go(func() { s.groupCommitLoop(lifetime) })
+	if opts.segmentSize == 0 {
+		s.background.Go(func() { s.indexer.run(lifetime) })
+	}
 	if s.replica != nil {
 		s.background.Go(func() { s.replica.monitor(lifetime, pollReplica, make(chan error, 1)) })
 		s.background.Go(func() { s.markLoop(lifetime) })

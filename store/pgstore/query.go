@@ -2,6 +2,7 @@ package pgstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -16,7 +17,7 @@ const manyWorkspaces = 16
 
 // split returns queries that together find what q does. Each can read one index in order of id.
 func split(q *search) []search {
-	if q.Scope == nil || len(q.Scope.Workspaces) == 0 || len(q.Scope.Workspaces) > manyWorkspaces {
+	if q.IDs != nil || q.Scope == nil || len(q.Scope.Workspaces) == 0 || len(q.Scope.Workspaces) > manyWorkspaces {
 		return []search{*q}
 	}
 	var parts []search
@@ -35,8 +36,11 @@ func split(q *search) []search {
 // pageQuery selects the packed link and its clicks, for one link more than the
 // page holds, which shows whether it is the last.
 func pageQuery(q *search, args *arguments) string {
-	limit := args.add(int64(min(q.Limit, 1<<30))+1) + "::bigint"
-	if q.Order == store.MostClicked {
+	limit := args.add(int64(q.Limit)+1) + "::bigint"
+	switch {
+	case q.Order == store.MostClicked && q.IDs != nil:
+		return listedByClicks(q, limit, args)
+	case q.Order == store.MostClicked:
 		return pageByClicks(q, limit, args)
 	}
 	beyond, direction := "<", "desc"
@@ -49,9 +53,21 @@ func pageQuery(q *search, args *arguments) string {
 		if q.After != (store.Cursor{}) {
 			where += " and l.id " + beyond + " " + args.add(clamp(uint64(q.After.ID)))
 		}
-		selects = append(selects, fmt.Sprintf(`(select l.packed, l.id from hop.links l where %s order by l.id %s limit %s)`, where, direction, limit))
+		selects = append(selects, fmt.Sprintf(`(select l.packed, l.id from %s where %s order by l.id %s limit %s)`,
+			part.from(args), where, direction, limit))
 	}
 	return fmt.Sprintf(`select packed, 0::bigint from (%s) page order by id %s limit %s`, strings.Join(selects, " union all "), direction, limit)
+}
+
+// listedByClicks is pageByClicks for a query that has IDs.
+func listedByClicks(q *search, limit string, args *arguments) string {
+	beyond := "true"
+	if q.After != (store.Cursor{}) {
+		beyond = "(clicks, id) < (" + args.add(clamp(q.After.Clicks)) + ", " + args.add(clamp(uint64(q.After.ID))) + ")"
+	}
+	return fmt.Sprintf(`select packed, clicks from (
+			select l.packed, l.id, coalesce((select clicks from hop.tallies where link = l.id), 0) clicks from %s where %s offset 0
+		) page where %s order by clicks desc, id desc limit %s`, q.from(args), q.filter(args), beyond, limit)
 }
 
 func pageByClicks(q *search, limit string, args *arguments) string {
@@ -80,29 +96,28 @@ func pageByClicks(q *search, limit string, args *arguments) string {
 
 // Links implements store.Store.
 func (s *Store) Links(ctx context.Context, query store.Query) (store.Page, error) {
-	q := search{Query: query, unfilled: !s.filled.Load()}
-	q.Limit = max(q.Limit, 1)
+	q := s.newSearch(query)
+	q.Limit = min(max(q.Limit, 1), 1<<29)
 	class, timeout := scans, scanTimeout
 	if q.URL != "" { // creates ask this, to reuse a link
 		class, timeout = pointReads, readTimeout
 	}
 	var page store.Page
-	err := s.primary.call(ctx, class, timeout, func(ctx context.Context, conn *pgx.Conn) error {
-		if q.Availability == store.AvailabilityBlocked {
-			if err := q.findSuspectHosts(ctx, conn); err != nil {
-				return err
-			}
+	var last store.Cursor
+	add := func(found *candidate) (more bool) {
+		if len(page.Links) == q.Limit {
+			page.Next = last
+			return false
 		}
-		var last store.Cursor
-		return q.eachMatch(ctx, conn, func(found *candidate) (more bool) {
-			if len(page.Links) == q.Limit {
-				page.Next = last
-				return false
-			}
-			page.Links = append(page.Links, found.link)
-			last = found.at
-			return true
-		})
+		page.Links = append(page.Links, found.link)
+		last = found.at
+		return true
+	}
+	err := s.primary.call(ctx, class, timeout, func(ctx context.Context, conn *pgx.Conn) error {
+		if !q.needsSearchIndex() {
+			return q.eachMatch(ctx, conn, add)
+		}
+		return inSnapshot(ctx, conn, func() error { return q.eachIndexedMatch(ctx, conn, add) })
 	})
 	if err != nil {
 		return store.Page{}, err
@@ -110,29 +125,47 @@ func (s *Store) Links(ctx context.Context, query store.Query) (store.Page, error
 	return page, nil
 }
 
+// inSnapshot runs fn in a transaction whose reads all see one moment.
+// Compiling a statement would take longer than most of them run.
+func inSnapshot(ctx context.Context, conn *pgx.Conn, fn func() error) error {
+	options := pgx.TxOptions{BeginQuery: `begin isolation level repeatable read, read only; set local jit = off`}
+	return pgx.BeginTxFunc(ctx, conn, options, func(pgx.Tx) error { return fn() })
+}
+
 // CountLinks implements store.Store.
 func (s *Store) CountLinks(ctx context.Context, query store.Query) (n uint64, err error) {
-	q := search{Query: query, unfilled: !s.filled.Load()}
+	q := s.newSearch(query)
 	q.Order, q.After, q.Limit = store.Oldest, store.Cursor{}, maxCandidates
 	err = s.primary.call(ctx, scans, scanTimeout, func(ctx context.Context, conn *pgx.Conn) error {
-		if err := q.findSuspectHosts(ctx, conn); err != nil {
-			return err
-		}
-		// In one snapshot, no link is both counted by SQL and left undecided.
-		return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(pgx.Tx) error {
-			var args arguments
-			var undecided uint64
-			sql := `select count(*), count(*) filter (where ` + q.undecided(&args) + `) from hop.links l where ` + q.filter(&args)
-			if err := conn.QueryRow(ctx, sql, args...).Scan(&n, &undecided); err != nil || undecided == 0 {
-				return err
+		return inSnapshot(ctx, conn, func() (err error) {
+			if q.mayUseSearchIndex() {
+				if n, err = q.countIndexed(ctx, conn); !errors.Is(err, errTooManyCandidates) {
+					return err
+				}
 			}
-			n -= undecided
-			q.onlyUndecided = true
-			return q.eachMatch(ctx, conn, func(*candidate) (more bool) {
-				n++
-				return true
-			})
+			n, err = q.count(ctx, conn)
+			return err
 		})
+	})
+	return n, err
+}
+
+// count needs one snapshot, so that no link is both counted by SQL and left undecided.
+func (q *search) count(ctx context.Context, conn *pgx.Conn) (n uint64, err error) {
+	if err := q.findSuspectHosts(ctx, conn); err != nil {
+		return 0, err
+	}
+	var args arguments
+	var undecided uint64
+	sql := `select count(*), count(*) filter (where ` + q.undecided(&args) + `) from ` + q.from(&args) + ` where ` + q.filter(&args)
+	if err := conn.QueryRow(ctx, sql, args...).Scan(&n, &undecided); err != nil || undecided == 0 {
+		return n, err
+	}
+	n -= undecided
+	q.onlyUndecided = true
+	err = q.eachMatch(ctx, conn, func(*candidate) (more bool) {
+		n++
+		return true
 	})
 	return n, err
 }

@@ -115,10 +115,22 @@ alter table hop.links rename search to search_text;
 alter table hop.links add created_at bigint, add updated_at bigint, add starts_at bigint, add expires_at bigint,
 	add max_clicks bigint, add terms bytea[];
 create index links_unfilled on hop.links (id) where created_at is null;
-create index links_terms on hop.links using gin (terms);
-create index links_starts on hop.links (starts_at) where starts_at is not null;
-create index links_expires on hop.links (expires_at) where expires_at is not null;
-create index links_limited on hop.links (id) where max_clicks is not null;
+
+-- The search index, which indexer.go builds.
+create table hop.segments (first_id bigint primary key, last_id bigint not null);
+create table hop.segment_pages (
+	first_id bigint not null,
+	page     smallint not null,
+	data     bytea not null,
+	primary key (first_id, page)
+);
+create table hop.changed_links (
+	link    bigint not null,
+	version bigint not null,
+	purged  boolean not null,
+	primary key (link, version)
+);
+alter table hop.meta add mark_up_to bigint not null default 0;
 
 -- last_click is store.Bucket.LastClick, or null in a row that was last written in format 1.
 alter table hop.rollups add last_click bigint;

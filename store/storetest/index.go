@@ -176,5 +176,11 @@ func (r *indexRun) compare(t *testing.T, s store.Store, q store.Query) int {
 	if count != uint64(len(want)) {
 		t.Fatalf("%+v: counted %d links, want %d", q, count, len(want))
 	}
+	if finder, ok := store.As[store.ClickedFinder](s); ok {
+		clicked := slices.DeleteFunc(slices.Sorted(slices.Values(want)), func(id store.LinkID) bool { return r.tallies[id].Clicks == 0 })
+		got, err := finder.ClickedLinks(t.Context(), q, nil)
+		must(t, err)
+		same(t, fmt.Sprintf("clicked links of %+v", q), got, clicked)
+	}
 	return len(want)
 }
