@@ -26,6 +26,8 @@ type write struct {
 	// batch changes.
 	before map[string][]byte
 	notice *store.Notice
+	// shrunkTags holds the keys of the tag counts that the write may leave at 0.
+	shrunkTags []string
 }
 
 // A batch that has no index fails only by outgrowing 4 GB, and then it panics.

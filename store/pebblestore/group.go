@@ -134,11 +134,15 @@ func (s *Store) apply(writes []*write, batch *pebble.Batch) {
 	for _, w := range writes {
 		s.unsynced.hide(w.before)
 	}
-	if err := batch.Commit(pebble.Sync); err != nil {
+	s.applying.RLock()
+	err := batch.Commit(pebble.Sync)
+	s.applying.RUnlock()
+	if err != nil {
 		// What is in memory may no longer be what is on the disk.
 		s.log.Fatalf("commit: %v", err)
 	}
 	for _, w := range writes {
 		s.unsynced.reveal(w.before)
+		s.dropUnusedTags(w.handle.db, w.shrunkTags)
 	}
 }

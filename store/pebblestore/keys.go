@@ -190,23 +190,6 @@ func distinctTags(l *store.Link) []string {
 	return slices.Compact(slices.Sorted(slices.Values(l.Tags)))
 }
 
-// tagCounts holds amounts by their key in spaceTagCount or spaceWorkspaceTagCount.
-type tagCounts map[string]int64
-
-func (t tagCounts) add(l *store.Link, n int64) {
-	if l.State >= store.Deleted {
-		return
-	}
-	for _, tag := range distinctTags(l) {
-		t[string(textPrefix(spaceTagCount, ""))+tag] += n
-		if l.Workspace != "" {
-			t[string(textPrefix(spaceWorkspaceTagCount, string(l.Workspace)))+tag] += n
-		} else if l.Owner != "" {
-			t[string(textPrefix(spaceTagCount, string(l.Owner)))+tag] += n
-		}
-	}
-}
-
 // unpackCode decodes a value of spaceCode.
 func unpackCode(value []byte) (store.Link, error) {
 	return store.UnpackLink(value[min(1, len(value)):])

@@ -61,6 +61,9 @@ func (w *write) putLinks(change *store.Change) (conflicts []store.LinkConflict, 
 		if n != 0 {
 			w.merge([]byte(key), sums{n}.pack())
 		}
+		if n < 0 {
+			w.shrunkTags = append(w.shrunkTags, key)
+		}
 	}
 	return conflicts, nil
 }
@@ -184,6 +187,7 @@ func (w *linkWriter) put(l, old *store.Link) error {
 		return err
 	}
 	if old != nil && l.State == store.Purged {
+		w.shrunkTags = append(w.shrunkTags, tagCountKeys(old)...)
 		return w.eraseClicks(l.ID)
 	}
 	return nil

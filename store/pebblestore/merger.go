@@ -15,15 +15,11 @@ import (
 // Pebble refuses a store whose merger had another name.
 func newMerger() *pebble.Merger {
 	return &pebble.Merger{Name: "hop.v1", Merge: func(key, value []byte) (pebble.ValueMerger, error) {
-		var m pebble.ValueMerger
-		switch key[0] {
-		case spaceBucket:
-			m = rollupMergers.Get().(*rollupMerger)
-		case spaceTagCount, spaceWorkspaceTagCount:
-			m = new(tagCountMerger)
-		default:
-			m = new(sumMerger)
+		if key[0] == spaceBucket {
+			m := rollupMergers.Get().(*rollupMerger)
+			return m, m.MergeNewer(value)
 		}
+		m := new(sumMerger)
 		return m, m.MergeNewer(value)
 	}}
 }
@@ -62,15 +58,6 @@ func (m *sumMerger) MergeNewer(value []byte) error { return m.total.add(value) }
 func (m *sumMerger) MergeOlder(value []byte) error { return m.total.add(value) }
 
 func (m *sumMerger) Finish(bool) ([]byte, io.Closer, error) { return m.total.pack(), nil, nil }
-
-// tagCountMerger drops a count of 0, so that a tag's name does not outlast its links.
-type tagCountMerger struct{ sumMerger }
-
-var _ pebble.DeletableValueMerger = (*tagCountMerger)(nil)
-
-func (m *tagCountMerger) DeletableFinish(bool) (value []byte, drop bool, _ io.Closer, _ error) {
-	return m.total.pack(), m.total == sums{}, nil, nil
-}
 
 // rollupMerger collects its parts, oldest first, to decode each only once.
 type rollupMerger struct {

@@ -39,8 +39,10 @@ type Store struct {
 	openGroup openGroup
 	unsynced  unsynced
 	watchers  store.Watchers
-	indexer   *indexer
-	budget    budget
+	// applying is shared by the commits that are being applied.
+	applying sync.RWMutex
+	indexer  *indexer
+	budget   budget
 
 	closeOnce  sync.Once
 	closing    chan struct{}
