@@ -8,8 +8,8 @@ import (
 // Target says to whom the object of an action belongs: to its workspace if it
 // has one, and otherwise to its owner.
 type Target struct {
-	Owner     store.Owner
-	Workspace store.Workspace
+	Owner     store.Owner     `json:"owner,omitempty"`
+	Workspace store.Workspace `json:"workspace,omitempty"`
 }
 
 // Link returns the target that a link is.
@@ -22,10 +22,16 @@ func OwnedBy(name store.Owner) Target { return Target{Owner: name} }
 // belongs to the installation, and only a caller who CanOnAll reaches it.
 func In(workspace store.Workspace) Target { return Target{Workspace: workspace} }
 
-// SameHolder reports whether two targets belong to the same workspace, or else to the same owner.
-func (t Target) SameHolder(other Target) bool {
-	return t.Workspace == other.Workspace && (t.Workspace != "" || t.Owner == other.Owner)
+// Holder returns the target with only its workspace, or else only its owner.
+func (t Target) Holder() Target {
+	if t.Workspace != "" {
+		return In(t.Workspace)
+	}
+	return t
 }
+
+// SameHolder reports whether two targets belong to the same workspace, or else to the same owner.
+func (t Target) SameHolder(other Target) bool { return t.Holder() == other.Holder() }
 
 // Can reports whether the role allows the action on anything.
 func (r Role) Can(a Action) bool { return r.reach(a) != none }

@@ -23,7 +23,7 @@ func (s *Service) stillWorks(ctx context.Context, row store.Row[invitation]) (bo
 	if !row.Live(s.now()) {
 		return false, nil
 	}
-	by, err := s.RightsNow(ctx, Origin{name: i.CreatedBy, accountID: i.MakerID, token: i.MakerToken})
+	by, err := s.RightsNow(ctx, Origin{Name: i.CreatedBy, AccountID: i.MakerID, Token: i.MakerToken})
 	if err != nil || i.PasswordOf == "" {
 		return by.CheckInvite(i.Role, i.Workspace) == nil, err
 	}

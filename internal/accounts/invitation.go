@@ -149,7 +149,7 @@ func (s *Service) checkRoomForInvitation(ctx context.Context, c access.Caller, n
 // newInvitation returns the row of an invitation or a password link, and its URL.
 func (s *Service) newInvitation(ctx context.Context, c access.Caller, i invitation) (store.Row[invitation], string, error) {
 	origin, err := s.OriginOf(ctx, c)
-	i.CreatedBy, i.MakerID, i.MakerToken = origin.name, origin.accountID, origin.token
+	i.CreatedBy, i.MakerID, i.MakerToken = origin.Name, origin.AccountID, origin.Token
 	id, secret, hash := newSecret(invitationPrefix)
 	i.Hash, i.CreatedAt = hash, s.stamp()
 	row := store.Row[invitation]{Key: id, Value: i, Expires: i.CreatedAt.Add(InvitationLife)}

@@ -33,6 +33,8 @@ type linkFlags struct {
 	set    *pflag.FlagSet
 	fields object
 	tags   []string
+	// tagFlag is the name of the flag that fills tags.
+	tagFlag string
 	// askPassword reads the password only once the command line is known to be good.
 	askPassword bool
 }
@@ -55,10 +57,16 @@ func (f *linkFlags) toggle(flag, name, usage string) {
 
 // newLinkFlags declares the flags that create and edit share.
 func (p *program) newLinkFlags(set *pflag.FlagSet) *linkFlags {
-	f := &linkFlags{program: p, set: set, fields: object{}}
+	f := p.newCommonLinkFlags(set, "tag")
 	f.field("alias", "alias", "the `CODE` to use", textValue)
+	return f
+}
+
+// newCommonLinkFlags declares the flags whose values many links can have in common.
+func (p *program) newCommonLinkFlags(set *pflag.FlagSet, tagFlag string) *linkFlags {
+	f := &linkFlags{program: p, set: set, fields: object{}, tagFlag: tagFlag}
 	f.field("title", "title", "a `TITLE` for lists and search", textValue)
-	set.StringArrayVar(&f.tags, "tag", nil, "a `TAG`; repeatable")
+	set.StringArrayVar(&f.tags, tagFlag, nil, "a `TAG`; repeatable")
 	f.field("expires", "expiresAt", "`WHEN` the link expires: 7d, 2027-01-31 (the end of that day), an RFC 3339 time, or never", p.timeValue(1))
 	f.field("starts", "startsAt", "`WHEN` the link starts to work: 7d, 2027-01-31 (the start of that day), an RFC 3339 time, or never", p.timeValue(0))
 	f.field("fallback-url", "fallbackUrl", "the `URL` to use once the link has expired or is used up", textValue)
@@ -80,11 +88,11 @@ func (p *program) newLinkFlags(set *pflag.FlagSet) *linkFlags {
 
 // object returns the fields that were given.
 func (f *linkFlags) object() (object, error) {
-	if f.set.Changed("tag") {
+	if f.set.Changed(f.tagFlag) {
 		tags := []string{}
 		for _, tag := range f.tags {
 			if _, err := textValue(tag); err != nil {
-				return nil, fault.New(fault.Invalid, "--tag: %v", err)
+				return nil, fault.New(fault.Invalid, "--%s: %v", f.tagFlag, err)
 			}
 			if tag != "" {
 				tags = append(tags, tag)

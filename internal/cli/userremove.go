@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"hop/internal/accounts"
 	"hop/internal/platform/fault"
@@ -116,20 +112,4 @@ func (p *program) describeServiceTokens(name string, tokens []accounts.Token) {
 	for _, t := range tokens {
 		fmt.Fprintln(p.stderr, safe(fmt.Sprintf("  %s  %s (%s, last used: %s)", t.ID, t.Name, t.Role, moment(t.LastUsedAt))))
 	}
-}
-
-// interactive reports whether a person can see a question and answer it.
-func (p *program) interactive() bool {
-	in, ok := p.stdin.(*os.File)
-	out, alsoOK := p.stderr.(*os.File)
-	return ok && alsoOK && term.IsTerminal(int(in.Fd())) && term.IsTerminal(int(out.Fd()))
-}
-
-// confirm asks a question. Any answer but yes is no.
-func (p *program) confirm(question string) bool {
-	fmt.Fprint(p.stderr, question, " [y/N] ")
-	answers := bufio.NewScanner(p.stdin)
-	answers.Scan()
-	answer := strings.ToLower(strings.TrimSpace(answers.Text()))
-	return answer == "y" || answer == "yes"
 }

@@ -36,6 +36,9 @@ func (s *Service) NewBatch(caller access.Caller, trail Trail) *Batch {
 	return &Batch{changeBuilder: changeBuilder{Service: s, caller: caller}, trail: trail, gathered: events.Gathered{}}
 }
 
+// ShortURL returns the short URL of a stored link.
+func (s *Service) ShortURL(l *store.Link) string { return s.domains.ShortURL(l.Key()) }
+
 // Refusal returns the reason for which a batch refused one link. It returns nil if
 // the error is a failure of the store, after which the batch must be dropped.
 func Refusal(err error) *fault.Error {

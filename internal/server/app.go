@@ -19,6 +19,7 @@ import (
 	"hop/internal/links"
 	"hop/internal/links/abuse"
 	"hop/internal/links/blocklist"
+	"hop/internal/links/bulk"
 	"hop/internal/links/checker"
 	"hop/internal/links/missed"
 	"hop/internal/notify"
@@ -62,6 +63,7 @@ type App struct {
 	Accounts  *accounts.Service
 	Audit     *audit.Log
 	Links     *links.Service
+	Bulk      *bulk.Service
 	Reports   *reports.Service
 	Ops       *ops.Service
 	Missed    *missed.Tracker
@@ -163,6 +165,9 @@ func (a *App) LinksConfig() links.Config {
 func (a *App) wireFeatures() {
 	s := a.Settings
 	a.Reports = reports.New(a.Links, a.Clicks)
+	a.Bulk = bulk.New(bulk.Config{Store: a.metered, Links: a.Links, Accounts: a.Accounts, Now: a.Now, Log: a.Log})
+	a.onClose(a.Bulk.Close)
+	a.Accounts.EraseWith(bulk.Erase)
 	a.Ops = ops.New(ops.Config{Store: a.Store, Flush: a.Clicks.Flush, Now: a.Now, Log: a.Log})
 	a.Notify = notify.New(notify.Config{
 		Store: a.metered, Accounts: a.Accounts, Domains: a.Domains, Reports: a.Reports, Events: a.Events,
@@ -193,7 +198,7 @@ func (a *App) mountAPIs() {
 	a.API = api.New(api.Config{
 		Links: a.Links, Reports: a.Reports, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
 		Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Checker: a.Checker,
-		Audit: a.Audit, Notify: a.Notify, Doctor: a.doctor, Ops: a.Ops, Public: a.Settings.Public, Log: a.Log,
+		Audit: a.Audit, Bulk: a.Bulk, Notify: a.Notify, Doctor: a.doctor, Ops: a.Ops, Public: a.Settings.Public, Log: a.Log,
 	})
 	a.mux.Handle("/api/", a.API)
 	a.mountProbes()

@@ -16,7 +16,7 @@ func (a *App) mountDashboard() error {
 		Links: a.Links, Reports: a.Reports, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
 		Ops: a.Ops, Blocklist: a.Blocklist, Describe: a.Clicks.Describe, Public: a.Settings.Public, Now: a.Now,
 		Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Audit: a.Audit,
-		Dedupe: dedupe.New(a.Store, a.Now, a.Log), Retention: a.retentionPolicy(),
+		Bulk: a.Bulk, Dedupe: dedupe.New(a.Store, a.Now, a.Log), Retention: a.retentionPolicy(),
 		Checker: a.Checker, Notify: a.Notify, SSO: provider, OpenAPI: a.API.Document, GeoCredit: a.Geo.Credit(), Log: a.Log,
 	})
 	if err != nil {

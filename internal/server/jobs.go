@@ -22,7 +22,7 @@ func (a *App) addJobs() {
 	s := a.Settings
 	flush := time.Duration(s.FlushInterval)
 	a.jobs = append(a.jobs,
-		a.Redirects.Run, a.Domains.Run, a.Accounts.Run, a.Limiter.Run, a.Blocklist.Run, a.Notify.Run, a.Checker.Run,
+		a.Redirects.Run, a.Domains.Run, a.Accounts.Run, a.Limiter.Run, a.Blocklist.Run, a.Notify.Run, a.Checker.Run, a.Bulk.Run,
 		func(ctx context.Context) { a.Clicks.Run(ctx, flush) },
 		func(ctx context.Context) { every(ctx, flush, func() { a.flushMissed(ctx) }) },
 	)

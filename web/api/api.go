@@ -17,6 +17,7 @@ import (
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/links/abuse"
+	"hop/internal/links/bulk"
 	"hop/internal/links/checker"
 	"hop/internal/links/missed"
 	"hop/internal/notify"
@@ -35,6 +36,7 @@ const Prefix = "/api/v1"
 // Config is what the API needs.
 type Config struct {
 	Links     *links.Service
+	Bulk      *bulk.Service
 	Reports   *reports.Service
 	Accounts  *accounts.Service
 	Audit     *audit.Log
@@ -70,6 +72,7 @@ func New(c Config) *API {
 	a.routes = slices.Concat(
 		a.linkRoutes(),
 		a.historyRoutes(),
+		a.bulkRoutes(c.Bulk),
 		a.healthRoutes(c.Checker),
 		a.statsRoutes(),
 		a.qrRoutes(),

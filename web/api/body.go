@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hop/internal/links"
+	"hop/internal/links/bulk"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/strictjson"
 )
@@ -68,7 +69,9 @@ func decode[T any](text []byte) (value T, err error) {
 const maxDepth, maxEntries = 100, 300
 
 // arrayLimits holds the arrays whose limit is not maxEntries. Each is a multiple of 50.
-var arrayLimits = map[string]int64{"tags": links.MaxTags, "rules": links.MaxRules, "variants": links.MaxVariants, "links": links.MaxBatch}
+var arrayLimits = map[string]int64{
+	"tags": links.MaxTags, "rules": links.MaxRules, "variants": links.MaxVariants, "links": links.MaxBatch, "ids": bulk.MaxIDs,
+}
 
 // checkShape refuses long arrays and deep nesting before they are decoded,
 // which would take fifty times the memory of the text. Malformed JSON is left

@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"hop/internal/links"
+	"hop/internal/links/bulk"
 	"hop/internal/platform/version"
 )
 
@@ -27,6 +28,7 @@ var pathParam = regexp.MustCompile(`\{(\w+)\}`)
 func (a *API) describe() *huma.OpenAPI {
 	schemas := huma.NewMapRegistry("#/components/schemas/", schemaNamer())
 	schemas.RegisterTypeAlias(reflect.TypeFor[links.Selection](), reflect.TypeFor[selectionSchema]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[bulk.Filter](), reflect.TypeFor[bulkFilterSchema]())
 	doc := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info:    &huma.Info{Title: "hop", Version: version.String(), Description: "Create, edit and measure short links."},

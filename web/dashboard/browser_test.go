@@ -108,9 +108,9 @@ func filters(browser context.Context, t *testing.T) {
 	rows := func(n int) { t.Helper(); b.await("document.querySelectorAll('.links > li').length === %d", n) }
 
 	b.open("/-/links?tag=fruit")
-	b.do(keys("#f-q", "apr"))
+	b.do(keys("#f-words", "apr"))
 	rows(1)
-	b.await("location.search === '?q=apr&tag=fruit' && document.activeElement.name === 'q'")
+	b.await("location.search === '?words=apr&tag=fruit' && document.activeElement.name === 'words'")
 
 	// While a search is held up, more typing starts no other.
 	run(b, chromedp.Evaluate[chromedp.Void](`{
@@ -168,7 +168,7 @@ func withoutScript(browser context.Context, t *testing.T) {
 	b.open("/-/links")
 	b.leave(click(".create summary"), keys("#f-alias", "sale"), keys("#f-url", "example.com"+kb.Enter))
 	b.await("!document.querySelector('[data-copy]').checkVisibility()")
-	b.leave(keys("#f-q", "sale"), click(".filters button"))
+	b.leave(keys("#f-words", "sale"), click(".filters button"))
 	b.leave(click("[name=id]"), click("[value=disable]"))
 	hop.Visit("/sale").Want(http.StatusGone)
 	b.leave(click("[aria-label^=Edit]"))

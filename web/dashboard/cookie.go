@@ -11,7 +11,9 @@ const (
 	ssoCookie     = "hop_sso"
 	noticeCookie  = "hop_notice"
 	warningCookie = "hop_warning"
-	shownCookie   = "hop_workspace"
+	// undoCookie holds the id of the job that a notice is about.
+	undoCookie  = "hop_undo"
+	shownCookie = "hop_workspace"
 	// zoneCookie is set by the script.
 	zoneCookie = "hop_zone"
 )

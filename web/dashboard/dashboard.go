@@ -23,6 +23,7 @@ import (
 	"hop/internal/links"
 	"hop/internal/links/abuse"
 	"hop/internal/links/blocklist"
+	"hop/internal/links/bulk"
 	"hop/internal/links/checker"
 	"hop/internal/links/missed"
 	"hop/internal/links/retention"
@@ -46,6 +47,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 // Config is what the dashboard needs.
 type Config struct {
 	Links     *links.Service
+	Bulk      *bulk.Service
 	Reports   *reports.Service
 	Accounts  *accounts.Service
 	Audit     *audit.Log

@@ -112,17 +112,11 @@ func (e *editor) time(name string, into **time.Time) {
 	if !ok || text == e.original.Get(name)+":00" {
 		return
 	}
-	*into = nil
-	if text == "" {
-		return
+	var err error
+	*into, err = parseLocalTime(text, e.zone)
+	if err != nil {
+		e.refuse(name, "%v", err)
 	}
-	for _, layout := range []string{toMinute, toSecond} {
-		if t, err := time.ParseInLocation(layout, text, e.zone); err == nil {
-			*into = &t
-			return
-		}
-	}
-	e.refuse(name, "%.40q is not a date and time; write it like 2027-01-31T18:00", text)
 }
 
 func (e *editor) words(name string, into *[]string) {

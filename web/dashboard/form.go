@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"hop/internal/platform/fault"
 )
@@ -149,6 +150,13 @@ func fieldOptions() template.FuncMap {
 		},
 		"placeholder": func(label string, f field) field {
 			f.Options = append([]option{{"", label}}, f.Options...)
+			return f
+		},
+		// A date control would drop a value that has a time of day, or a mistake.
+		"dateOrText": func(f field) field {
+			if _, err := time.Parse(time.DateOnly, f.Value()); err == nil || f.Value() == "" {
+				f.Kind = "date"
+			}
 			return f
 		},
 		"required": func(f field) field { f.Required = true; return f },

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -75,6 +76,19 @@ func localTime(t *time.Time, zone *time.Location) string {
 		return ""
 	}
 	return strings.TrimSuffix(t.In(zone).Format(toSecond), ":00")
+}
+
+// parseLocalTime undoes localTime.
+func parseLocalTime(text string, zone *time.Location) (*time.Time, error) {
+	if text == "" {
+		return nil, nil //nolint:nilnil // an empty field means no time
+	}
+	for _, layout := range []string{toMinute, toSecond} {
+		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
+			return &t, nil
+		}
+	}
+	return nil, fmt.Errorf("%.40q is not a date and time; write it like 2027-01-31T18:00", text)
 }
 
 // joinTags puts commas between tags, and quotes around a tag that holds a comma or a quote.

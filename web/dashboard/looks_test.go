@@ -85,6 +85,7 @@ func everyPage(browser context.Context, t *testing.T) {
 	b.open("/-/links?q=spring")
 	b.do(click("[name=id]"), click(".links [popovertarget]"))
 	look("dialog")
+	bulkPages(b, ada, look)
 	workspacePages(b, hop, ada, look)
 }
 

@@ -1,11 +1,8 @@
 package dashboard
 
 import (
-	"context"
-
 	"hop/internal/access"
 	"hop/internal/links"
-	"hop/internal/platform/fault"
 )
 
 // canMove reports whether the caller can move a link into or out of a workspace.
@@ -26,27 +23,4 @@ func (r *request) moveOptions(personal string) []option {
 		options[0].Value = personal
 	}
 	return options
-}
-
-// moveAction moves each link to where the form says.
-func (r *request) moveAction() (bulkAction, error) {
-	to := shown(r.form.Get("to"))
-	if to == "" || to == showAll {
-		return bulkAction{}, fault.New(fault.Invalid, "choose where to move the links first")
-	}
-	return bulkAction{
-		verb: "Moved",
-		skip: func(l linkView) string {
-			if l.Workspace == to.workspace() {
-				return "there already"
-			}
-			return ""
-		},
-		apply: func(ctx context.Context, l links.Link) (links.Link, error) {
-			return r.d.cfg.Links.Update(ctx, r.caller, l.Ref(), l.Version, func(e *links.Edit) error {
-				e.Workspace = to.workspace()
-				return nil
-			})
-		},
-	}, nil
 }

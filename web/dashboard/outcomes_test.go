@@ -45,7 +45,7 @@ func TestBulkSaysWhatItDid(t *testing.T) {
 		{steps: []string{"untag one"}, says: "Nothing has changed. 1 link is not tagged that way."},
 		{steps: []string{"tag ,"}, says: "Type a tag first."},
 		{steps: []string{`tag 5" disk`}, says: "quote is out of place"},
-		{steps: []string{"tag " + strings.Repeat("a", 101)}, says: "Nothing has changed. 1 failed"},
+		{steps: []string{"tag " + strings.Repeat("a", 101)}, says: "Nothing has changed. Tag 1 has 101 characters"},
 	} {
 		d := draft(fmt.Sprint("n", i), "https://example.com/")
 		if c.expired {

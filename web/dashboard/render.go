@@ -41,7 +41,9 @@ type frame struct {
 	// Settings is empty outside the settings pages.
 	Menu, Settings  []choice
 	Notice, Warning string
-	Unread          int
+	// Undo is the id of a job that the notice or the warning offers to take back.
+	Undo   string
+	Unread int
 	// Switcher is nil for a caller who sees no workspace. Shown is its choice, for links and forms to keep.
 	Switcher *switcher
 	Shown    string
@@ -57,6 +59,7 @@ type frame struct {
 func (r *request) frame(title string) frame {
 	f := frame{Title: title, Caller: r.caller, Here: r.URL.RequestURI(), Repeatable: r.Method == http.MethodGet, Now: r.now}
 	f.Notice, f.Warning = r.takeCookie(noticeCookie), r.takeCookie(warningCookie)
+	f.Undo = r.takeCookie(undoCookie)
 	if !r.caller.SignedIn() {
 		return f
 	}

@@ -56,7 +56,7 @@ func (d *Dashboard) routes() []endpoint {
 		on("GET /-/tags", may(access.ReadLinks), d.tagOptions),
 		on("GET /-/new", may(access.CreateLinks), d.createPage),
 		on("POST /-/links", may(access.CreateLinks), d.create),
-		on("POST /-/links/bulk", may(access.ChangeLinks), d.bulk),
+		on("POST /-/links/bulk", may(access.ChangeLinks), d.changeTicked),
 		on("GET /-/links/{id}", may(access.ReadLinks), d.linkStatsPage),
 		on("GET /-/links/{id}/stats.csv", may(access.ReadLinks), d.linkStatsCSV),
 		on("GET /-/links/{id}/qr.png", may(access.ReadLinks), d.qrPNG),
@@ -70,6 +70,13 @@ func (d *Dashboard) routes() []endpoint {
 		on("POST /-/links/{id}/revert", may(access.ChangeLinks), d.revert),
 		on("POST /-/links/{id}/check", may(access.CheckDestinations), d.checkNow),
 		on("GET /-/links/{id}/routing", may(access.ReadLinks), d.routingPage),
+
+		on("GET "+jobsPath, may(access.ChangeLinks), d.jobsPage),
+		on("GET "+bulkPreviewPath, may(access.ChangeLinks), d.bulkPreviewPage),
+		on("POST /-/bulk", may(access.ChangeLinks), d.startBulk),
+		on("GET /-/bulk/{job}", may(access.ChangeLinks), d.jobPage),
+		on("POST /-/bulk/{job}/cancel", may(access.ChangeLinks), d.cancelJob),
+		on("POST /-/bulk/{job}/undo", may(access.ChangeLinks), d.undoJob),
 
 		on("GET /-/analytics", may(access.ReadLinks), d.overviewPage).in(mainMenu, "Analytics"),
 		on("GET /-/analytics/stats.csv", may(access.ReadLinks), d.overviewCSV),

@@ -12,8 +12,10 @@ import (
 	"hop/internal/accounts"
 	"hop/internal/domains"
 	"hop/internal/links/abuse"
+	"hop/internal/links/bulk"
 	"hop/internal/notify"
 	"hop/internal/server/servertest"
+	"hop/store"
 	"hop/web/dashboard"
 )
 
@@ -63,6 +65,13 @@ var routeCalls = map[string]struct {
 	"POST /-/links/{id}/check":      {"", answers{toLogin, 403, 404, 409}}, // the checker is off
 	"GET /-/analytics":              {"", answers{toLogin, 200, 200, 200}},
 	"GET /-/analytics/stats.csv":    {"", answers{toLogin, 200, 200, 200}},
+
+	"GET /-/bulk":               {"", answers{toLogin, 403, 200, 200}},
+	"GET /-/bulk/new":           {"id={id}&action=disable", answers{toLogin, 403, 200, 200}}, // a member's has no links
+	"POST /-/bulk":              {"id={id}&action=disable", answers{toLogin, 403, 303, 303}},
+	"GET /-/bulk/{job}":         {"", answers{toLogin, 403, 404, 200}},
+	"POST /-/bulk/{job}/cancel": {"", answers{toLogin, 403, 404, 303}},
+	"POST /-/bulk/{job}/undo":   {"", answers{toLogin, 403, 404, 303}},
 
 	"GET /-/missed":          {"", answers{toLogin, 200, 403, 200}},
 	"POST /-/missed/attach":  {"code=typo&link={code}", answers{toLogin, 403, 403, 303}},
@@ -161,7 +170,12 @@ func prepareCall(t *testing.T, hop *servertest.Hop, pattern string) (method, pat
 		must(hop.Accounts.SetMember(ctx, access.Local(), w.Name, "olga", access.WorkspaceManager))
 		invitation = must(hop.Accounts.Invite(ctx, access.Local(), accounts.NewInvitation{Workspace: w.Name}))
 	}
+	var job bulk.Job
+	if strings.Contains(pattern, "{job}") {
+		job = owner.changeAll(bulk.Filter{IDs: []store.LinkID{link.ID}}, bulk.Action{Disable: true})
+	}
 	fill := strings.NewReplacer(
+		"{job}", string(job.ID),
 		"{workspace}", string(invitation.Workspace), "{invitation}", invitation.ID, "{secret}", secretOf(invitation.URL),
 		"{$}", "", "{name}", "app.js", "{id}", link.ID.String(), "{code}", link.Code,
 		"{session}", owner.caller.Credential, "{token}", token.ID, "{channel}", delivery.Channel, "{delivery}", delivery.ID).Replace

@@ -130,8 +130,8 @@ func TestMovingLinks(t *testing.T) {
 	own := manager.shorten(draft("own", "https://example.com/")).ID.String()
 	list := manager.get("/-/links?in=_all")
 	list.press("Move", "id", own).follow().says("Choose where")
-	list.press("Move", "id", own, "id", sale.ID.String(), "to", "acme").follow().says("Moved 1 link", "1 failed", "role manager")
-	list.press("Move", "id", own, "to", "_personal").follow().says("Moved 1 link")
+	list.press("Move", "id", own, "id", sale.ID.String(), "workspace", "acme").follow().says("Moved 1 link", "1 failed", "role manager")
+	list.press("Move", "id", own, "workspace", "_personal").follow().says("Moved 1 link")
 	manager.get("/-/links/"+own+"/history").says("From acmeTo Personal", "From PersonalTo acme")
 	manager.get(pageOf(sale) + "/history").says("From acmeTo zenith").omits("From Personal")
 }

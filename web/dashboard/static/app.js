@@ -75,8 +75,7 @@ function liveURL(form) {
 	return url.href;
 }
 
-// A rare word makes the server read every link. So one search runs at a time,
-// and what is typed meanwhile waits.
+// One search runs at a time, and what is typed meanwhile waits.
 async function refresh(form) {
 	clearTimeout(liveTimer);
 	if (liveBusy) return;
@@ -107,8 +106,11 @@ function countSoon() {
 	countTimer = setTimeout(async () => {
 		countRequest = new AbortController();
 		const html = await fetch(link.href, { signal: countRequest.signal }).then((response) => response.text()).catch(() => "");
-		const total = parse(html).getElementById("total");
-		if (total) link.replaceWith(total.textContent);
+		const page = parse(html);
+		for (const id of ["total", "matching-label"]) {
+			const fresh = page.getElementById(id);
+			if (fresh) document.getElementById(id)?.replaceWith(fresh);
+		}
 	}, 1000);
 }
 countSoon();
@@ -130,31 +132,6 @@ async function loadOptions(select) {
 }
 on("pointerover", "select[data-options]", loadOptions);
 on("focusin", "select[data-options]", loadOptions);
-
-on("change", "form:has([data-tick-all]) [type=checkbox]", (box) => {
-	const all = box.form.querySelector("[data-tick-all]");
-	const boxes = [...box.form.querySelectorAll("[name=id]")];
-	if (box === all) boxes.forEach((other) => (other.checked = all.checked));
-	const ticked = boxes.filter((other) => other.checked).length;
-	all.checked = ticked === boxes.length;
-	all.indeterminate = ticked > 0 && !all.checked;
-	box.form.querySelector("[data-ticked]").textContent = `${ticked} selected`;
-});
-
-// Enter on a checkbox of the list moves to the actions, and Escape moves back.
-let lastCheckbox;
-
-function focusActions(checkbox, event) {
-	event.preventDefault();
-	lastCheckbox = checkbox;
-	document.getElementById("bulk").focus();
-}
-on("keydown", ".tick input", (box, event) => event.key === "Enter" && focusActions(box, event));
-on("click", "[href='#bulk']", (link, event) => focusActions(link.closest("li").querySelector("input"), event));
-on("keydown", "#bulk", (bar, event) => {
-	if (event.key === "Escape") lastCheckbox?.focus();
-	if (event.key === "Enter" && event.target.name === "tag") bar.querySelector("[value=tag]").click();
-});
 
 // Leaving a page asks first if a form holds changes that were not saved.
 // data-unsaved marks a form that came from the server with such changes, as a

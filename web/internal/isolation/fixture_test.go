@@ -14,6 +14,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/accounts"
+	"hop/internal/links/bulk"
 	"hop/internal/notify"
 	"hop/internal/notify/events"
 	"hop/internal/server/servertest"
@@ -175,6 +176,10 @@ func (s *site) addHidden(maker *person) names {
 	s.post(as, "/links", n.fill(`{"alias": "$code", "domain": "$domain", `+link+`}`))
 	as.API(http.MethodPatch, n.fill("/links/$code"), n.fill(`{"title": "$workspace-new-title"}`)).Want(http.StatusOK)
 	s.post(as, "/links", n.fill(`{"url": "`+commonURL+`", "alias": "$code-common", "workspace": "$workspace"}`))
+	n["$job"] = s.post(as, "/bulk", n.fill(`{"filter": {"tag": "$tag"}, "removeTags": ["$workspace-old-tag"]}`))
+	if _, err := s.Bulk.Wait(s.t.Context(), access.Local(), bulk.JobID(n["$job"]), time.Minute); err != nil {
+		s.t.Fatal(err)
+	}
 	s.post(s.Client, "/reports", n.fill(`{"link": "$code", "reason": "spam"}`))
 	for _, host := range []string{"hop.example", n["$domain"]} {
 		s.Visit("/"+n["$code"], "Host: "+host, "Referer: https://"+name+".example.net/").Want(http.StatusFound)

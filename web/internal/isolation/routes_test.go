@@ -45,6 +45,16 @@ var drafts = []string{
 	`{"url": "` + commonURL + `", "reuse": true}`,
 }
 
+// bulkDryRuns reach for the hidden workspace. A dry run picks links and checks rights as a job does, and its answer has no id.
+var bulkDryRuns = []string{
+	`{"filter": {"all": true}, "disable": true, "dryRun": true}`,
+	`{"filter": {"tag": "$tag"}, "purge": true, "dryRun": true}`,
+	`{"filter": {"ids": ["$id"]}, "delete": true, "dryRun": true}`,
+	`{"filter": {"workspace": "$workspace"}, "delete": true}`,
+	`{"filter": {"domain": "$domain"}, "delete": true, "dryRun": true}`,
+	`{"filter": {"tag": "ours"}, "patch": {"workspace": "$workspace"}}`,
+}
+
 const (
 	domainCSV = "short_url,long_url\nhttps://$domain/$code,https://example.com/\n"
 	sharedCSV = "code,url\n$code,https://example.com/\n"
@@ -77,6 +87,13 @@ var routes = map[string]row{
 	"GET /api/v1/stats/groups":         read(private, "?by=tag", "?by=campaign", "?by=domain", "?by=owner", "?by=workspace", "?by=tag&workspace=$workspace"),
 	"GET /api/v1/missed":               read(private),
 	"DELETE /api/v1/missed/{code}":     write(private, "?domain=$domain"),
+
+	"POST /api/v1/bulk":              write(private, bulkDryRuns...),
+	"GET /api/v1/bulk":               read(private),
+	"GET /api/v1/bulk/{id}":          read(private),
+	"DELETE /api/v1/bulk/{id}":       write(private),
+	"GET /api/v1/bulk/{id}/failures": read(private),
+	"POST /api/v1/bulk/{id}/undo":    write(private, "", `{"dryRun": true}`),
 
 	"GET /api/v1/domains":           read(private),
 	"POST /api/v1/domains":          write(adminOnly, `{"host": "$domain"}`, `{"host": "new.example.org", "workspace": "$workspace"}`),
@@ -201,6 +218,13 @@ var routes = map[string]row{
 	"POST /-/links/{id}/check":      write(private),
 	"GET /-/analytics":              read(private),
 	"GET /-/analytics/stats.csv":    read(private),
+
+	"GET /-/bulk":               read(private),
+	"GET /-/bulk/new":           read(private, "?id=$id&action=disable", "?matching=tag%3D$tag&action=purge", "?matching=workspace%3D$workspace"),
+	"POST /-/bulk":              write(private, "matching=workspace%3D$workspace&action=disable", "id=$id&action=purge&count=1"),
+	"GET /-/bulk/{job}":         read(private),
+	"POST /-/bulk/{job}/cancel": write(private),
+	"POST /-/bulk/{job}/undo":   write(private),
 
 	"GET /-/missed":          read(private),
 	"POST /-/missed/attach":  write(private, "code=$missed&domain=$domain&link=$code", "code=typo&link=$code"),

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/spf13/cobra"
+
+	"hop/internal/links"
+	"hop/internal/links/bulk"
+	"hop/internal/platform/fault"
+	"hop/internal/server"
+)
+
+const bulkHelp = `Change every link that the flags pick. Each link passes the usual rules and gets
+an entry in its history.
+
+hop first shows what would change, and asks. In a script, pass --yes. Ctrl-C
+cancels a running change. All but a purge can be undone for 30 days.
+
+The exit code is 1 if any link was refused.`
+
+func (p *program) bulkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "bulk", Short: "Change many links at once", Long: bulkHelp,
+		Example: `  hop bulk replace https://old.example.com/ https://new.example.com/ --host old.example.com
+  hop bulk tag archive --not-clicked-since 2026-01-01 --dry-run
+  hop bulk purge --availability expired --yes`,
+	}
+	fixed := func(use, short string, action bulk.Action) *cobra.Command {
+		return p.bulkAction(&cobra.Command{Use: use, Short: short, Args: arguments(0, 0)},
+			func([]string) (bulk.Action, error) { return action, nil })
+	}
+	cmd.AddCommand(
+		p.bulkAction(&cobra.Command{
+			Use: "replace FROM TO", Short: "Change how destinations start, in rules, variants and fallbacks too", Args: arguments(2, 2),
+			Example: "  hop bulk replace https://old.example.com/ https://new.example.com/ --host old.example.com",
+		}, func(args []string) (bulk.Action, error) {
+			return bulk.Action{Replace: &bulk.Replacement{From: args[0], To: args[1]}}, checkText(args)
+		}),
+		p.bulkSetCommand(),
+		p.bulkAction(&cobra.Command{Use: "tag TAG...", Short: "Add tags", Args: arguments(1, links.MaxTags)},
+			func(tags []string) (bulk.Action, error) { return bulk.Action{AddTags: tags}, checkText(tags) }),
+		p.bulkAction(&cobra.Command{Use: "untag TAG...", Short: "Remove tags", Args: arguments(1, links.MaxTags)},
+			func(tags []string) (bulk.Action, error) { return bulk.Action{RemoveTags: tags}, checkText(tags) }),
+		p.bulkAction(&cobra.Command{
+			Use: "move WORKSPACE", Short: `Move links to a workspace, or with "" make them personal`, Args: arguments(1, 1),
+		}, func(args []string) (bulk.Action, error) {
+			return bulk.Action{Patch: jsonValue(object{"workspace": jsonValue(args[0])})}, checkText(args)
+		}),
+		fixed("enable", "Switch disabled links on", bulk.Action{Enable: true}),
+		fixed("disable", "Switch active links off", bulk.Action{Disable: true}),
+		fixed("delete", "Delete links; their codes answer 410", bulk.Action{Delete: true}),
+		fixed("restore", "Bring back deleted links, which --status deleted picks", bulk.Action{Restore: true}),
+		fixed("purge", "Erase links for good, with their history and statistics", bulk.Action{Purge: true}),
+		p.bulkUndoCommand(), p.bulkListCommand(), p.bulkShowCommand(), p.bulkFailuresCommand(), p.bulkCancelCommand(),
+	)
+	return cmd
+}
+
+// checkText refuses arguments that JSON would silently change.
+func checkText(args []string) error {
+	for _, arg := range args {
+		if _, err := textValue(arg); err != nil {
+			return fault.New(fault.Invalid, "%s: %v", fault.Quote(arg), err)
+		}
+	}
+	return nil
+}
+
+// bulkAction gives a command the flags of a selection, and makes it run the action that its arguments name.
+func (p *program) bulkAction(cmd *cobra.Command, actionOf func(args []string) (bulk.Action, error)) *cobra.Command {
+	cmd.Long = cmd.Short + ".\n\n" + cmd.Long + bulkHelp
+	selection := addSelectionFlags(cmd)
+	all := cmd.Flags().Bool("all", false, "pick every link, when no other flag picks any")
+	consent := addConsentFlags(cmd)
+	cmd.RunE = p.run(func(ctx context.Context, args []string) (err error) {
+		asked := bulk.Request{Filter: bulk.Filter{All: *all}}
+		asked.Filter.Selection, err = selection.selection()
+		if err != nil {
+			return err
+		}
+		if asked.Filter.Selection.Empty() && !*all {
+			return fault.New(fault.Invalid, "say which links to change, as in --tag TAG or --host HOST; --all picks every link")
+		}
+		asked.Action, err = actionOf(args)
+		if err != nil {
+			return err
+		}
+		return p.runBulk(ctx, consent, func(dryRun bool, expect *uint64) request {
+			asked.DryRun, asked.Expect = dryRun, expect
+			return send(http.MethodPost, "/bulk", asked)
+		})
+	})
+	return cmd
+}
+
+func (p *program) bulkSetCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "set", Short: "Set fields, as hop edit does for one link", Args: arguments(0, 0),
+		Long:    "--tag, --status, --owner and --workspace pick links. To change those fields, use\n--set-tag, --set-status, --set-owner and --set-workspace.\n\n",
+		Example: "  hop bulk set --tag spring --expires 2027-06-30",
+	}
+	flags := p.newCommonLinkFlags(cmd.Flags(), "set-tag")
+	flags.field("url", "url", "the new destination `URL`", textValue)
+	flags.field("set-status", "status", "the new `STATUS`: active, disabled, quarantined or deleted", textValue)
+	flags.field("set-owner", "owner", "the `NAME` of the new owner", textValue)
+	flags.field("set-workspace", "workspace", "move the links to the workspace `NAME`; empty makes them personal", textValue)
+	return p.bulkAction(cmd, func([]string) (bulk.Action, error) {
+		patch, err := flags.object()
+		if err == nil && len(patch) == 0 {
+			err = fault.New(fault.Invalid, "say what to change, as in --expires 30d")
+		}
+		return bulk.Action{Patch: jsonValue(patch)}, err
+	})
+}
+
+func (p *program) bulkUndoCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "undo ID", Short: "Take a change back, for each link that has not been edited since", Args: arguments(1, 1)}
+	consent := addConsentFlags(cmd)
+	cmd.RunE = p.run(func(ctx context.Context, args []string) error {
+		return p.runBulk(ctx, consent, func(dryRun bool, _ *uint64) request {
+			return send(http.MethodPost, "/bulk"+segment(args[0])+"/undo", object{"dryRun": jsonValue(dryRun)})
+		})
+	})
+	return cmd
+}
+
+func (p *program) bulkListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the changes of the last 30 days", Args: arguments(0, 0),
+		RunE: p.withClient(server.MustExist, func(c *client, _ []string) error {
+			header := []string{"ID", "STARTED", "BY", "STATUS", "CHANGED", "REFUSED", "CHANGE"}
+			return showAllPages(c, get("/bulk"), header, func(page bulk.Page) [][]string {
+				return rowsOf(page.Jobs, func(j bulk.Job) []string {
+					return []string{
+						string(j.ID), moment(&j.CreatedAt), string(j.CreatedBy), string(j.Status), number(j.Changed), number(j.Failed), describeJob(&j),
+					}
+				})
+			}, "There were no bulk changes in the last 30 days.")
+		}),
+	}
+}
+
+func (p *program) bulkShowCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "show ID", Short: "Show how far a change has come", Args: arguments(1, 1)}
+	wait := cmd.Flags().Bool("wait", false, "wait until it has ended")
+	cmd.RunE = p.withClient(server.MustExist, func(c *client, args []string) error {
+		job, _, err := call[bulk.Job](c, get("/bulk"+segment(args[0])))
+		if err == nil && *wait {
+			job, err = c.followJob(c.ctx, job)
+		}
+		if err != nil {
+			return err
+		}
+		return c.printJob(&job)
+	})
+	return cmd
+}
+
+func (p *program) bulkFailuresCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "failures ID", Short: "List the links that a change refused, with the reasons", Args: arguments(1, 1),
+		RunE: p.withClient(server.MustExist, func(c *client, args []string) error {
+			return showAllPages(c, get("/bulk"+segment(args[0])+"/failures"), []string{"LINK", "REASON"},
+				func(page bulk.FailurePage) [][]string { return rowsOf(page.Failures, failureRow) }, "No link was refused.")
+		}),
+	}
+}
+
+func (p *program) bulkCancelCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "cancel ID", Short: "Stop a running change; the links that it has changed stay changed", Args: arguments(1, 1),
+		RunE: p.withClient(server.MustExist, func(c *client, args []string) error {
+			job, _, err := call[bulk.Job](c, remove("/bulk"+segment(args[0])))
+			if err != nil {
+				return err
+			}
+			return c.printJob(&job)
+		}),
+	}
+}
