@@ -50,6 +50,13 @@ var permissions = map[string]struct {
 	"DELETE /links/{code}":      {"", statuses{401, 403, 404, 204}},
 	"POST /links/{code}/check":  {"", statuses{401, 403, 404, 409}}, // the checker is off
 
+	"POST /bulk":              {`{"filter":{"tag":"none"},"delete":true}`, statuses{401, 403, 202, 202}},
+	"GET /bulk":               {"", signedIn},
+	"GET /bulk/{id}":          {"", ownersOnly},
+	"GET /bulk/{id}/failures": {"", ownersOnly},
+	"DELETE /bulk/{id}":       {"", ownersOnly},
+	"POST /bulk/{id}/undo":    {"", statuses{401, 404, 404, 202}},
+
 	"GET /stats":            {"", signedIn},
 	"GET /stats/links":      {"", signedIn},
 	"GET /stats/groups":     {"", statuses{401, 400, 400, 400}}, // it needs by
@@ -130,6 +137,8 @@ func belongings(t *testing.T, h *servertest.Hop, name, path string) (code, id st
 	switch resource := strings.Split(path, "/")[1]; resource {
 	case "tokens":
 		id = token.ID
+	case "bulk":
+		id = servertest.JSON[identified](owner.API("POST", "/bulk", `{"filter":{"tag":"none"},"delete":true}`).Want(202)).ID
 	case "sessions":
 		id = signedIn.ID
 	case "workspaces":

@@ -90,7 +90,7 @@ func TestABadFilterNeverSelectsEverything(t *testing.T) {
 	mia.shortenOldSite(30)
 	const offer = `name="matching"`
 	for _, query := range []string{"", "words=", "words=+", "status=all", "sort=oldest"} {
-		mia.get("/-/links?" + query).says("old29").omits(offer)
+		mia.get("/-/links?" + query).says("30 links").omits(offer)
 	}
 	mia.get("/-/links?words=old&hots=x").says(`not filtered by "hots"`).omits(offer)
 	mia.get("/-/links?host=https://old.example.com/").want(http.StatusBadRequest).says("“Destination host” must be a host name").omits(offer, "old29")

@@ -305,7 +305,7 @@ func TestBlockedLinksAreMarkedAndCanBeDeleted(t *testing.T) {
 	}
 
 	must(0, os.WriteFile(list, []byte("bad.example.net\n"), 0o600))
-	ada.awaitText("/-/links", "Blocked", 0)
+	ada.awaitText("/-/links?availability=blocked", "/sale Blocked", 0)
 	hop.Visit("/sale").Want(http.StatusGone)
 	ada.get(link + "/edit").says("on a blocklist").press("Delete").follow().says("Deleted 1 link")
 }
