@@ -12,8 +12,8 @@ const (
 	maxRows = 250
 	// maxNames is how many names one breakdown tells apart while it sums.
 	maxNames = 1 << 16
-	// maxGroups is how many labelGroups a scan remembers.
-	maxGroups = 1 << 16
+	// maxLabelSets is how many labelSets a scan remembers.
+	maxLabelSets = 1 << 16
 )
 
 // detail is what a report holds besides its series.
@@ -35,21 +35,34 @@ type labelGroup struct {
 	counters []*uint64
 }
 
-type labelGroupKey struct {
-	labels string
-	traits store.Traits
+// labelSet is the labelGroups that share their labels. Most sets have one.
+type labelSet struct {
+	// mask is the namingTraits of the labels.
+	mask   store.Traits
+	groups []*labelGroup
 }
 
-func (s *scan) labelGroup(labels store.Labels, mask, traits store.Traits) *labelGroup {
-	traits &= mask
-	if g, ok := s.labelGroups[labelGroupKey{string(labels), traits}]; ok {
-		return g
+func (s *scan) labelSet(labels store.Labels) *labelSet {
+	if set, ok := s.labelSets[string(labels)]; ok {
+		return set
 	}
-	if s.labelGroups == nil || len(s.labelGroups) == maxGroups {
-		s.labelGroups = map[labelGroupKey]*labelGroup{}
+	if s.labelSets == nil || len(s.labelSets) == maxLabelSets {
+		s.labelSets = map[string]*labelSet{}
 	}
-	g := &labelGroup{mask: mask, traits: traits, kept: s.filter.keepsRows(labels, traits)}
-	s.labelGroups[labelGroupKey{string(labels), traits}] = g
+	set := &labelSet{mask: namingTraits(labels)}
+	s.labelSets[string(labels)] = set
+	return set
+}
+
+func (s *scan) labelGroup(set *labelSet, labels store.Labels, traits store.Traits) *labelGroup {
+	traits &= set.mask
+	for _, g := range set.groups {
+		if g.traits == traits {
+			return g
+		}
+	}
+	g := &labelGroup{mask: set.mask, traits: traits, kept: s.filter.keepsRows(labels, traits)}
+	set.groups = append(set.groups, g)
 	return g
 }
 
@@ -59,11 +72,11 @@ func (s *scan) sumLabeled(labels store.Labels, rows []store.TraitCount, d *detai
 	if d == nil && len(s.filter.rows) == 0 {
 		return s.sumRows(rows, nil)
 	}
-	mask := namingTraits(labels)
+	set := s.labelSet(labels)
 	for len(rows) > 0 {
-		g := s.labelGroup(labels, mask, rows[0].Traits)
+		g := s.labelGroup(set, labels, rows[0].Traits)
 		n := 1
-		for n < len(rows) && rows[n].Traits&mask == g.traits {
+		for n < len(rows) && rows[n].Traits&set.mask == g.traits {
 			n++
 		}
 		clicks += s.sumGroup(g, labels, rows[:n], d)

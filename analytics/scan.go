@@ -25,11 +25,11 @@ type scan struct {
 	// detail is nil when only the clicks are wanted.
 	detail *detail
 
-	current     int // the place in links of the link that is being added
-	splitDays   map[store.Slot]splitDay
-	rows        []store.TraitCount
-	sinks       [2]journalSink
-	labelGroups map[labelGroupKey]*labelGroup
+	current   int // the place in links of the link that is being added
+	splitDays map[store.Slot]splitDay
+	rows      []store.TraitCount
+	sinks     [2]journalSink
+	labelSets map[string]*labelSet
 }
 
 // scan sums the visits of some links, or of the site. It also adds them to d unless that is nil.
@@ -177,7 +177,7 @@ func (j *journalSink) count(slot store.Slot, c combination, n uint64) {
 	}
 	labels, g := j.sources[c.source()], j.groups[c.source()]
 	if g == nil || c.traits()&g.mask != g.traits {
-		g = j.labelGroup(labels, namingTraits(labels), c.traits())
+		g = j.labelGroup(j.labelSet(labels), labels, c.traits())
 		j.groups[c.source()] = g
 	}
 	j.addClicks(slot, j.sumGroup(g, labels, rows, j.detail))

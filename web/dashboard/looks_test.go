@@ -53,7 +53,8 @@ func everyPage(browser context.Context, t *testing.T) {
 	b.enter(ada)
 	visit("empty", "/-/links")
 	sale := pageOf(furnish(t, hop, ada))
-	visit("list", "/-/links?created="+strings.TrimPrefix(sale, "/-/links/"), "analytics", "/-/analytics", "link", sale+"?device=mobile",
+	visit("list", "/-/links?created="+strings.TrimPrefix(sale, "/-/links/"), "analytics", "/-/analytics",
+		"groups", "/-/analytics?by=tag&owner=ada&period=7d", "link", sale+"?device=mobile",
 		"edit", sale+"/edit", "routing", sale+"/routing?country=DE", "history", sale+"/history", "revert", sale+"/revert?to=1",
 		"export", "/-/data?host=example.com&availability=working", "missed", "/-/missed", "reports", "/-/reports",
 		"account", "/-/account", "users", "/-/users", "user", "/-/users/edit?name=kim", "domains", "/-/domains",

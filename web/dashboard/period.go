@@ -58,6 +58,9 @@ func (r *request) statsParams(start func() (time.Time, error)) (analytics.Params
 		}
 		p.From = min(max(from.Format(time.DateOnly), "1970-01-01"), p.To)
 	}
+	if r.period() != "all" {
+		p.Compare = analytics.ComparePrevious
+	}
 	p.Interval = cmp.Or(intervalFor(p.From, p.To), p.Interval)
 	return p, nil
 }

@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"net/url"
 	"time"
 
 	"hop/analytics"
@@ -9,7 +8,7 @@ import (
 	"hop/web/dashboard/internal/chart"
 )
 
-// stats is the part that the overview and a link's page share.
+// stats is the part that all pages of statistics share. It needs no signed-in user.
 type stats struct {
 	analytics.Report
 	// Path is the page's path, without a query.
@@ -27,15 +26,14 @@ type stats struct {
 	Chart         chart.Line
 	Samples       []sample
 	Breakdowns    []breakdown
-	Zone          string
-	GeoCredit     string
-}
-
-// sample is a point of the series, in words.
-type sample struct {
-	chart.Point
-	Tick, Label string
-	Clicks      uint64
+	// Comparison, Map and Week are nil if they have nothing to show.
+	Comparison *comparison
+	Map        *worldMap
+	Week       *weekChart
+	// Live is set if the period can still get clicks.
+	Live      bool
+	Zone      string
+	GeoCredit string
 }
 
 func rowLabel(d analytics.Dimension, name string) (label, flag string) {
@@ -52,7 +50,9 @@ const barsShown = 7
 
 // breakdown is a list of bars. Those past barsShown are in More, which starts closed.
 type breakdown struct {
-	Title      string
+	ID, Title string
+	// Tabs lead to other lists in the same place.
+	Tabs       []choice
 	Bars, More []bar
 }
 
@@ -72,75 +72,53 @@ func newBreakdown(title string, bars []bar, total uint64) breakdown {
 		bars[i].Width, bars[i].Share = chart.Of(bars[i].Clicks, longest), chart.Of(bars[i].Clicks, total)
 	}
 	shown := min(len(bars), barsShown)
-	return breakdown{title, bars[:shown], bars[shown:]}
+	return breakdown{Title: title, Bars: bars[:shown], More: bars[shown:]}
 }
 
 // stats draws a report, or the form for dates with what is wrong with them.
 func (r *request) stats(p analytics.Params, report analytics.Report, err error) stats {
-	path, query := r.d.base+r.URL.Path, r.form.Values
+	here := r.statsAddress()
+	undated := here.without("period", "from", "to")
 	s := stats{
-		Report: report, Path: path, Dates: formOf("from", p.From, "to", p.To), Custom: r.period() == "",
-		CSV: amended(path+"/stats.csv", query), Zone: p.TZ, GeoCredit: r.d.cfg.GeoCredit,
+		Report: report, Path: here.path, Dates: formOf("from", p.From, "to", p.To), Custom: r.period() == "",
+		HiddenFilters: undated.fields(), CSV: here.at(here.path + "/stats.csv").without(groupField).String(),
+		Map: newWorldMap(report.Countries, here), Live: p.To >= r.now.Format(time.DateOnly), Zone: p.TZ, GeoCredit: r.d.cfg.GeoCredit,
 	}
 	if err != nil {
 		s.Dates.err = r.explain(err)
 	}
 	for _, preset := range periods() {
-		target := amended(path, query, "period", preset.name, "from", "", "to", "")
-		s.Periods = append(s.Periods, choice{preset.label, target, preset.name == r.period()})
-	}
-	if choice := r.shownParameter(); choice != "" {
-		s.HiddenFilters = []option{{Value: choice, Label: shownField}}
+		s.Periods = append(s.Periods, choice{preset.label, undated.with("period", preset.name).String(), preset.name == r.period()})
 	}
 	for _, d := range analytics.Dimensions() {
 		if value := d.Value(p); value != "" {
 			label, _ := rowLabel(d, value)
-			s.Filters = append(s.Filters, choice{Label: d.Noun + ": " + label, URL: amended(path, query, d.Filter, "")})
-			s.HiddenFilters = append(s.HiddenFilters, option{Value: value, Label: d.Filter})
+			s.Filters = append(s.Filters, choice{Label: d.Noun + ": " + label, URL: here.without(d.Filter).String()})
 		}
 		if d.Informative(&report) && !d.Summarized(&report, p) {
-			s.Breakdowns = append(s.Breakdowns, breakdownOf(d, &report, path, query))
+			s.Breakdowns = append(s.Breakdowns, breakdownOf(d, &report, here))
 		}
+	}
+	if p.Interval != "hour" { // or else the chart has the hours already
+		s.Week = newWeekChart(report.HoursByWeekday)
 	}
 	s.plot(p.Interval, r.now)
 	return s
 }
 
-func breakdownOf(d analytics.Dimension, report *analytics.Report, path string, query url.Values) breakdown {
+func breakdownOf(d analytics.Dimension, report *analytics.Report, here statsAddress) breakdown {
 	rows := d.Rows(report)
 	bars := make([]bar, len(rows))
 	for i, row := range rows {
 		bars[i] = bar{Clicks: row.Clicks}
 		bars[i].Label, bars[i].Flag = rowLabel(d, row.Name)
 		if d.Selects(row.Name) {
-			bars[i].URL = amended(path, query, d.Filter, row.Name)
+			bars[i].URL = here.with(d.Filter, row.Name).String()
 		}
 	}
-	return newBreakdown(d.Title, bars, report.Clicks)
-}
-
-// plot makes the chart. It leaves out future points, which would look like a drop to zero.
-func (s *stats) plot(interval string, now time.Time) {
-	tick, label := "2 Jan", "Mon 2 Jan 2006"
-	switch interval {
-	case "hour":
-		tick, label = "15:04", "Mon 2 Jan, 15:04"
-	case "week":
-		label = "Week of 2 Jan 2006"
-	case "month":
-		tick, label = "Jan 2006", "January 2006"
-	}
-	var values []uint64
-	for _, p := range s.Series {
-		if len(values) < 2 || p.Clicks > 0 || !p.Time.After(now) {
-			values = append(values, p.Clicks)
-			s.Samples = append(s.Samples, sample{Tick: p.Time.Format(tick), Label: p.Time.Format(label), Clicks: p.Clicks})
-		}
-	}
-	s.Chart = chart.NewLine(values)
-	for i, point := range s.Chart.Points {
-		s.Samples[i].Point = point
-	}
+	b := newBreakdown(d.Title, bars, report.Clicks)
+	b.ID = "by-" + d.Filter
+	return b
 }
 
 type linkStatsPage struct {

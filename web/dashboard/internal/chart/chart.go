@@ -27,8 +27,10 @@ func Of(part, whole uint64) Percent {
 // Line is a series over time. Its paths are for a view box of 100 by 100.
 type Line struct {
 	Stroke, Fill string
-	Grid         []GridLine
-	Points       []Point
+	// Behind is the path of a second series, if there is one.
+	Behind string
+	Grid   []GridLine
+	Points []Point
 	// Ticks are the indexes of the points that get a label on the axis.
 	Ticks []int
 }
@@ -47,18 +49,24 @@ const (
 	maxTicks  = 7
 )
 
-// NewLine lays out values on an axis that starts at 0 and has round steps.
-func NewLine(values []uint64) Line {
+// NewLine lays out values on an axis that starts at 0 and has round steps. The values
+// behind them, of which there may be fewer, share that axis.
+func NewLine(values []uint64, behind ...uint64) Line {
 	if len(values) == 0 {
 		return Line{}
 	}
-	step := roundStep(slices.Max(values))
+	step := roundStep(slices.Max(slices.Concat(values, behind)))
 	var l Line
 	for i := range uint64(gridSteps + 1) {
 		l.Grid = append(l.Grid, GridLine{100 - Of(i, gridSteps), short(i * step)})
 	}
 	l.Points = place(values, step*gridSteps)
 	l.Stroke, l.Fill = paths(l.Points)
+	if len(behind) > 0 {
+		padded := make([]uint64, len(values))
+		n := copy(padded, behind)
+		l.Behind, _ = paths(place(padded, step*gridSteps)[:n])
+	}
 	for i := 0; i < len(values); i += (len(values) + maxTicks - 1) / maxTicks {
 		l.Ticks = append(l.Ticks, i)
 	}

@@ -50,3 +50,26 @@ func TestSparkline(t *testing.T) {
 		t.Errorf("no clicks give %+v", got)
 	}
 }
+
+func TestScaleCoversEachCountOnce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		peak := rapid.Uint64Range(1, 1<<62).Draw(t, "peak")
+		scale, next := NewScale(peak), uint64(1)
+		for _, step := range scale {
+			if step.From != next || step.To < step.From || step.Shade < 1 || scale.Shade(step.From) != step.Shade {
+				t.Fatalf("the scale is %v", scale)
+			}
+			next = step.To + 1
+		}
+		if next != peak+1 || scale.Shade(peak) != Shades {
+			t.Fatalf("the scale is %v", scale)
+		}
+	})
+}
+
+func TestLineBehindSharesTheAxis(t *testing.T) {
+	l := NewLine([]uint64{0, 2, 4}, 8, 4)
+	if l.Stroke != "M0.0 100.0L50.0 75.0L100.0 50.0" || l.Behind != "M0.0 0.0L50.0 50.0" {
+		t.Errorf("the line is %s, with %s behind", l.Stroke, l.Behind)
+	}
+}
