@@ -93,7 +93,7 @@ func connect(env *testscript.Env, store servertest.Store, way way) {
 			env.Setenv(settings.Variable(strings.TrimPrefix(flags[i], "--")), flags[i+1])
 		}
 	default:
-		hop := store.Start(t, "--base-url", baseURL)
+		hop := store.Start(t, "--base-url", baseURL, "--keep-visits", "30d")
 		env.Values[hopKey{}] = hop
 		if way == socket {
 			env.Setenv("HOP_DATA", hop.Settings.Data)

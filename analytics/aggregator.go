@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"hop/internal/platform/visitlog"
 	"hop/store"
 )
 
@@ -23,8 +24,10 @@ type Config struct {
 	Geo   *Geo
 	// BotNetworks are the addresses whose visits count as bots, whatever their user agent.
 	BotNetworks *Networks
-	Now         func() time.Time
-	Log         *slog.Logger
+	// VisitLog gets each visit, if it keeps any, and is flushed with the clicks.
+	VisitLog *visitlog.Log
+	Now      func() time.Time
+	Log      *slog.Logger
 }
 
 // Aggregator holds the clicks that are not stored yet. It is safe for
@@ -33,6 +36,7 @@ type Aggregator struct {
 	store       store.Store
 	geo         *Geo
 	botNetworks *Networks
+	visitLog    *visitlog.Log
 	now         func() time.Time
 	log         *slog.Logger
 	ids         visitorHash
@@ -70,6 +74,7 @@ func New(ctx context.Context, config Config) (*Aggregator, error) {
 		store:       config.Store,
 		geo:         config.Geo,
 		botNetworks: config.BotNetworks,
+		visitLog:    config.VisitLog,
 		now:         config.Now,
 		log:         cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		ids:         visitorHash{key: key},
@@ -91,6 +96,9 @@ func New(ctx context.Context, config Config) (*Aggregator, error) {
 func (a *Aggregator) Record(v *Visit) {
 	var buffer [usualLabels]byte
 	c, labels := a.observe(v, buffer[:0])
+	if a.visitLog.Keep() > 0 {
+		a.visitLog.Add(&visitlog.Visit{UnixMilli: a.timeOf(v).UnixMilli(), Link: c.link, Traits: c.traits, Labels: labels})
+	}
 	a.mu.Lock()
 	a.active.add(c, labels, &a.limits)
 	a.visits++
@@ -109,12 +117,8 @@ const usualLabels = 384
 
 // observe reduces a visit to what is kept of it, and writes its labels in an empty buffer.
 func (a *Aggregator) observe(v *Visit, labels store.Labels) (click, store.Labels) {
-	at := v.At
-	if at.IsZero() {
-		at = a.now()
-	}
 	where := a.locate(v)
-	c := click{link: v.Link, slot: store.Quarter.Slot(at), traits: a.traits(v, a.agents.lookup(v.UserAgent)) | where.country}
+	c := click{link: v.Link, slot: store.Quarter.Slot(a.timeOf(v)), traits: a.traits(v, a.agents.lookup(v.UserAgent)) | where.country}
 	if c.traits&store.BotTraits == 0 {
 		c.mark = store.NewMark(a.ids.of(v))
 	}
@@ -123,6 +127,13 @@ func (a *Aggregator) observe(v *Visit, labels store.Labels) (click, store.Labels
 		labels = labels.Append(appendValue(value[:0], label, v, &where))
 	}
 	return c, labels.Trim()
+}
+
+func (a *Aggregator) timeOf(v *Visit) time.Time {
+	if v.At.IsZero() {
+		return a.now()
+	}
+	return v.At
 }
 
 // Forget drops the unflushed clicks of a purged link. The site keeps them, as

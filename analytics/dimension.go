@@ -18,12 +18,27 @@ type Dimension struct {
 
 	rows   func(*Report) *[]Row
 	filter func(*Params) *string
+	detail func(*Details) *string
 	// optional is set if most links have only unknown clicks in it.
 	optional bool
 
 	// A dimension is either one of the stored traits, or follows from a label.
 	trait   store.Trait
 	byLabel *labelRows
+}
+
+// Details is one visit's row in each breakdown.
+type Details struct {
+	Site      string `json:"site"`
+	Referrer  string `json:"referrer"`
+	UTMSource string `json:"utmSource"`
+	Country   string `json:"country"`
+	Region    string `json:"region"`
+	City      string `json:"city"`
+	Device    string `json:"device"`
+	Browser   string `json:"browser"`
+	System    string `json:"system"`
+	Variant   string `json:"variant"`
 }
 
 // labelRows says how a label's values become the rows of a breakdown.
@@ -48,6 +63,7 @@ type labelRows struct {
 var dimensions = []*Dimension{{
 	Filter: "site", Noun: "Site", Title: "Sites",
 	rows: func(r *Report) *[]Row { return &r.Sites }, filter: func(p *Params) *string { return &p.Site },
+	detail: func(d *Details) *string { return &d.Site },
 	byLabel: &labelRows{
 		label: store.ReferrerLabel, empty: direct, parse: parseSite, example: "Facebook, example.org or direct",
 		group: siteOf, byBrowser: siteOfApp,
@@ -55,34 +71,43 @@ var dimensions = []*Dimension{{
 }, {
 	Filter: "referrer", Noun: "Referrer", Title: "Referrers",
 	rows: func(r *Report) *[]Row { return &r.Referrers }, filter: func(p *Params) *string { return &p.Referrer },
+	detail:  func(d *Details) *string { return &d.Referrer },
 	byLabel: &labelRows{label: store.ReferrerLabel, empty: direct, parse: parseReferrer, example: "example.org, or direct"},
 }, {
 	Filter: "utmSource", Noun: "UTM source", Title: "UTM sources", optional: true,
 	rows: func(r *Report) *[]Row { return &r.UTMSources }, filter: func(p *Params) *string { return &p.UTMSource },
+	detail:  func(d *Details) *string { return &d.UTMSource },
 	byLabel: &labelRows{label: store.UTMSourceLabel, empty: unknown, parse: parseParameter, example: "poster"},
 }, {
 	Filter: "country", Noun: "Country", Title: "Countries", trait: store.CountryTrait,
 	rows: func(r *Report) *[]Row { return &r.Countries }, filter: func(p *Params) *string { return &p.Country },
+	detail: func(d *Details) *string { return &d.Country },
 }, {
 	Filter: "region", Noun: "Region", Title: "Regions", optional: true,
 	rows: func(r *Report) *[]Row { return &r.Regions }, filter: func(p *Params) *string { return &p.Region },
+	detail:  func(d *Details) *string { return &d.Region },
 	byLabel: &labelRows{label: store.RegionLabel, empty: unknown, parse: parseRegion, example: "GB-ENG"},
 }, {
 	Filter: "city", Noun: "City", Title: "Cities", optional: true,
 	rows: func(r *Report) *[]Row { return &r.Cities }, filter: func(p *Params) *string { return &p.City },
+	detail:  func(d *Details) *string { return &d.City },
 	byLabel: &labelRows{label: store.CityLabel, empty: unknown, parse: parseCity, example: `"London, GB"`},
 }, {
 	Filter: "device", Noun: "Device", Title: "Devices", trait: store.DeviceTrait,
 	rows: func(r *Report) *[]Row { return &r.Devices }, filter: func(p *Params) *string { return &p.Device },
+	detail: func(d *Details) *string { return &d.Device },
 }, {
 	Filter: "browser", Noun: "Browser", Title: "Browsers", trait: store.BrowserTrait,
 	rows: func(r *Report) *[]Row { return &r.Browsers }, filter: func(p *Params) *string { return &p.Browser },
+	detail: func(d *Details) *string { return &d.Browser },
 }, {
 	Filter: "system", Noun: "System", Title: "Systems", trait: store.SystemTrait,
 	rows: func(r *Report) *[]Row { return &r.Systems }, filter: func(p *Params) *string { return &p.System },
+	detail: func(d *Details) *string { return &d.System },
 }, {
 	Filter: "variant", Noun: "Variant", Title: "Variants", optional: true,
 	rows: func(r *Report) *[]Row { return &r.Variants }, filter: func(p *Params) *string { return &p.Variant },
+	detail:  func(d *Details) *string { return &d.Variant },
 	byLabel: &labelRows{label: store.VariantLabel, empty: unknown, parse: strings.Clone, exactCase: true},
 }}
 

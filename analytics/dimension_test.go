@@ -38,9 +38,14 @@ func rowsOf(t *testing.T, a *Aggregator, v Visit) map[string]string {
 	}
 	a.Record(&v)
 	r := report(t, a, []store.LinkID{v.Link}, Params{})
+	c, labels := a.observe(&v, nil)
+	details := DetailsOf(labels, c.traits)
 	rows := map[string]string{}
 	for _, d := range Dimensions() {
 		rows[d.Filter] = d.Rows(&r)[0].Name
+		if d.Of(&details) != rows[d.Filter] {
+			t.Errorf("a visit with the %s %q counts as %q", d.Filter, d.Of(&details), rows[d.Filter])
+		}
 	}
 	return rows
 }

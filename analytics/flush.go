@@ -106,6 +106,11 @@ func (a *Aggregator) Run(ctx context.Context, interval time.Duration) {
 // Flush stores every click recorded before the call. If it fails, what was not
 // stored is kept for the next one, and nothing is ever stored twice.
 func (a *Aggregator) Flush(ctx context.Context) error {
+	// Either is tried if the other fails. They then mostly fail for one reason.
+	return cmp.Or(a.flushCounts(ctx), a.visitLog.Flush(ctx))
+}
+
+func (a *Aggregator) flushCounts(ctx context.Context) error {
 	if err := a.flushing.Acquire(ctx, 1); err != nil {
 		return fmt.Errorf("flushing clicks: %w", err)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"hop/internal/platform/visitlog"
 	"hop/internal/testutil/pebbletest"
 	"hop/store"
 )
@@ -276,6 +277,7 @@ func TestNothingPersonalIsStored(t *testing.T) {
 
 func TestRecordAndDescribeDoNotAllocate(t *testing.T) {
 	a, tr := newAggregator(t, pebbletest.New(t)), newTraffic(100)
+	a.visitLog = visitlog.New(visitlog.Config{Keep: time.Hour})
 	visits := make([]Visit, 1000)
 	for i := range visits {
 		visits[i] = tr.next(noon)

@@ -84,9 +84,8 @@ func (p Params) resolve(now time.Time) (*query, error) {
 	if err != nil {
 		return nil, err
 	}
-	if from.After(to) {
-		return nil, fault.New(fault.Invalid, "from (%s) is after to (%s); give an earlier from or a later to",
-			from.Format(time.DateOnly), to.Format(time.DateOnly)).In("from")
+	if err := checkOrder(from, to); err != nil {
+		return nil, err
 	}
 	if p.Compare != "" && p.Compare != ComparePrevious {
 		return nil, fault.New(fault.Invalid, "compare %.40q is not known; use previous, or leave it out", p.Compare).In("compare")
@@ -106,6 +105,14 @@ func (q query) previous() (*query, error) {
 	var err error
 	q.calendar, err = newCalendar(q.first, q.last, q.zone, q.interval)
 	return &q, err
+}
+
+func checkOrder(from, to time.Time) error {
+	if !from.After(to) {
+		return nil
+	}
+	return fault.New(fault.Invalid, "from (%s) is after to (%s); give an earlier from or a later to",
+		from.Format(time.DateOnly), to.Format(time.DateOnly)).In("from")
 }
 
 func parseZone(name string) (*time.Location, error) {

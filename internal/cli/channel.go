@@ -30,6 +30,7 @@ The events are:
   %s
 
 Without --events, a channel hears of those from disk.low to link.used_up.
+link.clicked is for webhooks, on a server with --keep-visits.
 With --workspace, the channel belongs to that workspace and hears of its links.
 Messages go out while "hop serve" runs.`
 
@@ -60,7 +61,7 @@ func (p *program) listChannelsCommand() *cobra.Command {
 func (p *program) addChannelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "add KIND [TARGET]", Aliases: []string{"create"}, Short: "Add a channel", Args: arguments(1, 2),
-		Long: fmt.Sprintf(addChannelHelp, joinEvents(events.Types(), "\n  ")),
+		Long: fmt.Sprintf(addChannelHelp, joinEvents(append(events.Types(), events.LinkClicked), "\n  ")),
 	}
 	f := p.channelFlags(cmd)
 	f.field("workspace", "workspace", "give the channel to the workspace `NAME`, which you must manage", textValue)

@@ -29,6 +29,8 @@ type client struct {
 	ctx  context.Context
 	http *http.Client
 	base string
+	// locksStore is set if this process has the embedded store open, so that no server can.
+	locksStore bool
 }
 
 // withClient makes fn a command's RunE, to be called with a client.
@@ -53,7 +55,8 @@ func (p *program) connect(ctx context.Context, access server.Access, fn func(*cl
 	if err != nil {
 		return err
 	}
-	return errors.Join(fn(&client{program: p, ctx: ctx, http: local.Client, base: server.LocalURL}), local.Close())
+	c := &client{program: p, ctx: ctx, http: local.Client, base: server.LocalURL, locksStore: local.App != nil && p.settings.Database == ""}
+	return errors.Join(fn(c), local.Close())
 }
 
 // request describes a call. Its path is below api.Prefix.

@@ -86,7 +86,7 @@ func (p *program) root() *cobra.Command {
 		}
 	}
 	add("links", "Links:",
-		p.createCommand(), p.statsCommand(), p.listCommand(), p.showCommand(), p.editCommand(),
+		p.createCommand(), p.statsCommand(), p.visitsCommand(), p.listCommand(), p.showCommand(), p.editCommand(),
 		p.disableCommand(), p.enableCommand(), p.deleteCommand(), p.bulkCommand(), p.historyCommand(), p.revertCommand(),
 		p.qrCommand(), p.landingCommand(), p.recheckCommand(), p.missedCommand(),
 	)

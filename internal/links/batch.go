@@ -137,7 +137,12 @@ func (b *Batch) Announce(gathered events.Gathered) { b.gathered.Merge(gathered) 
 // Commit stores the batch together with the records, and may be called once. If one of
 // the links has changed since it was read, it stores nothing and gives a *store.ConflictError.
 func (b *Batch) Commit(ctx context.Context, records ...store.RecordWrite) error {
-	b.change.Records = slices.Concat(b.change.Records, records, b.trail.writes())
+	purged := b.purged()
+	erasure, err := b.visitLog.Erasure(ctx, purged)
+	if err != nil {
+		return err
+	}
+	b.change.Records = slices.Concat(b.change.Records, records, b.trail.writes(), erasure)
 	b.events.PutAll(&b.change, b.gathered)
 	if len(b.change.Updates)+len(b.change.Records) == 0 {
 		return nil
@@ -145,10 +150,11 @@ func (b *Batch) Commit(ctx context.Context, records ...store.RecordWrite) error 
 	if err := b.store.Commit(ctx, b.change); err != nil {
 		return fmt.Errorf("storing changed links: %w", err)
 	}
-	for i := range b.change.Updates {
-		if l := &b.change.Updates[i]; l.State == store.Purged {
-			b.clicks.Forget(l.ID)
-		}
+	for _, id := range purged {
+		b.clicks.Forget(id)
+	}
+	if len(erasure) > 0 {
+		b.visitLog.Purged()
 	}
 	return nil
 }

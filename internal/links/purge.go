@@ -59,3 +59,13 @@ func (b *Batch) Purge(ctx context.Context, l *store.Link) error {
 	b.events.Updated(ctx, change, b.gathered, l, &tombstone)
 	return nil
 }
+
+// purged returns the ids of the links that the batch purges.
+func (b *Batch) purged() (ids []store.LinkID) {
+	for i := range b.change.Updates {
+		if l := &b.change.Updates[i]; l.State == store.Purged {
+			ids = append(ids, l.ID)
+		}
+	}
+	return ids
+}

@@ -172,3 +172,14 @@ func ParseSelectionJSON(object map[string]json.RawMessage) (Selection, error) {
 	}
 	return ParseSelection(given)
 }
+
+// WithDeleted adds the deleted links to a selection that has no condition, or only a workspace.
+// The clicks of an account or a workspace then do not fall when a link is deleted.
+func (sel Selection) WithDeleted() Selection {
+	conditions := sel.Values()
+	conditions.Del("workspace")
+	if len(conditions) == 0 {
+		sel.Status = allStatuses
+	}
+	return sel
+}

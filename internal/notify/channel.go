@@ -47,7 +47,7 @@ const maskedPath = "/…"
 // Masked reports whether Target is a URL that is shown only up to its host.
 func (c Channel) Masked() bool { return strings.HasSuffix(c.Target, maskedPath) }
 
-func (l *listener) view(caller access.Caller) Channel {
+func (s *Service) view(l *listener, caller access.Caller) Channel {
 	c := Channel{
 		ID: l.id, Owner: l.Owner, Workspace: l.Workspace, Kind: l.Kind, Name: l.Name, Target: l.Target, Unconfirmed: l.Unconfirmed,
 		Events: permitted(l.Events, l.as.Role), TZ: l.TZ, Quiet: l.Quiet, CreatedAt: l.CreatedAt.Truncate(time.Second),
@@ -56,9 +56,9 @@ func (l *listener) view(caller access.Caller) Channel {
 	if u, err := url.Parse(l.Target); err == nil && u.Host != "" && (l.Kind == Slack || u.User != nil || caller.Name != l.Owner) {
 		c.Target = originOf(l.Target) + maskedPath
 	}
-	c.Offered = EventsFor(l.as.Role)
+	c.Offered = s.offered(&l.channel, l.as.Role)
 	if l.isPersonalOf(caller) {
-		c.Offered = EventsFor(caller.Role) // the owner's edit gives the channel the owner's present role
+		c.Offered = s.offered(&l.channel, caller.Role) // the owner's edit gives the channel the owner's present role
 	}
 	return c
 }
@@ -100,7 +100,7 @@ func (s *Service) AddChannel(ctx context.Context, caller access.Caller, in Setti
 	if err != nil {
 		return Channel{}, err
 	}
-	c := l.view(caller)
+	c := s.view(&l, caller)
 	c.Secret = secret
 	return c, nil
 }
@@ -148,7 +148,7 @@ func (s *Service) ChannelsIn(ctx context.Context, caller access.Caller, workspac
 	slices.SortStableFunc(listeners, func(a, b listener) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	channels := []Channel{}
 	for _, l := range listeners {
-		channels = append(channels, l.view(caller))
+		channels = append(channels, s.view(&l, caller))
 	}
 	return channels, err
 }
@@ -174,7 +174,7 @@ func (s *Service) Channel(ctx context.Context, caller access.Caller, ref string)
 	if err != nil {
 		return Channel{}, err
 	}
-	return l.view(caller), nil
+	return s.view(&l, caller), nil
 }
 
 func (s *Service) find(ctx context.Context, caller access.Caller, ref string) (listener, error) {
@@ -228,7 +228,7 @@ func (s *Service) EditChannel(ctx context.Context, caller access.Caller, ref str
 		if err != nil {
 			return channelChange{}, err
 		}
-		before, shown := l.channel, l.view(caller)
+		before, shown := l.channel, s.view(&l, caller)
 		if l.Unconfirmed && caller.Can(access.ConfirmMailAddresses) {
 			shown.Target = ""
 		}
@@ -248,7 +248,7 @@ func (s *Service) EditChannel(ctx context.Context, caller access.Caller, ref str
 			l.Role, l.as = caller.Role, caller
 		}
 		secret, err := s.apply(ctx, &l, in)
-		edited = l.view(caller)
+		edited = s.view(&l, caller)
 		edited.Secret = secret
 		changed := l.differences(&before)
 		if err != nil || len(changed) == 0 {

@@ -26,10 +26,12 @@ import (
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/outbound"
+	"hop/internal/platform/visitlog"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
 	"hop/internal/testutil/pebbletest"
 	"hop/internal/testutil/pgtest"
+	"hop/internal/visits"
 	"hop/store"
 	"hop/store/pgstore"
 )
@@ -85,6 +87,8 @@ type fixture struct {
 	worker  *deliveryWorker
 	elapsed atomic.Int64
 	dials   atomic.Int64
+	// keepVisits takes effect at the next restart.
+	keepVisits time.Duration
 }
 
 func onEachStore(t *testing.T, test func(*testing.T, *fixture)) {
@@ -119,7 +123,8 @@ func (f *fixture) restart() {
 	c.Accounts = accounts.New(accounts.Config{Store: s, Now: now})
 	c.Limiter = must(ratelimit.New(ratelimit.Config{Store: s, Now: now, Log: log}))(t)
 	c.Domains = must(domains.New(f.ctx, domains.Config{Store: s, Accounts: c.Accounts, Base: must(domains.ParseBase("https://hop.example.com"))(t), Now: now}))(t)
-	c.Clicks = must(analytics.New(f.ctx, analytics.Config{Store: c.Events.FlushStore(), Now: now, Log: log}))(t)
+	c.VisitLog = visitlog.New(visitlog.Config{Store: s, Keep: f.keepVisits, Now: now})
+	c.Clicks = must(analytics.New(f.ctx, analytics.Config{Store: c.Events.FlushStore(), VisitLog: c.VisitLog, Now: now, Log: log}))(t)
 	// Whatever the address, a connection goes to that port on loopback.
 	network := outbound.Network{
 		Lookup: func(_ context.Context, host string) ([]netip.Addr, error) {
@@ -137,6 +142,7 @@ func (f *fixture) restart() {
 	f.Service = New(Config{
 		Store: s, Accounts: c.Accounts, Domains: c.Domains, Reports: reports.New(f.links, c.Clicks), Events: c.Events,
 		Now: now, Network: network, Log: log,
+		Visits: must(visits.New(f.ctx, visits.Config{Store: s, Log: c.VisitLog, Links: f.links}))(t),
 	})
 	f.worker = newDeliveryWorker(f.Service)
 	t.Cleanup(f.worker.close)
@@ -176,7 +182,7 @@ func (f *fixture) advance(d time.Duration) { f.elapsed.Add(int64(d)) }
 // work does all that is due, as the background jobs would.
 func (f *fixture) work() {
 	f.t.Helper()
-	for _, step := range []func(context.Context) error{f.findExpired, f.findMilestones, f.summarize, f.retryAlerts} {
+	for _, step := range []func(context.Context) error{f.findExpired, f.findMilestones, f.summarize, f.retryAlerts, f.queueVisits} {
 		check(f.t, step(f.ctx))
 	}
 	// Another node's commit wakes the worker only after a moment.

@@ -35,11 +35,12 @@ type Message struct {
 	Type events.Type `json:"type"`
 	Time time.Time   `json:"time" doc:"When the first of its events happened"`
 	// Title holds none of a user's text.
-	Title   string        `json:"title"`
-	Text    string        `json:"text" doc:"Plain text"`
-	Count   uint64        `json:"count" doc:"How many events it stands for"`
-	Links   []MessageLink `json:"links" doc:"The first of the links that it is about"`
-	Summary *Summary      `json:"summary,omitempty"`
+	Title   string         `json:"title"`
+	Text    string         `json:"text" doc:"Plain text"`
+	Count   uint64         `json:"count" doc:"How many events it stands for"`
+	Links   []MessageLink  `json:"links" doc:"The first of the links that it is about"`
+	Summary *Summary       `json:"summary,omitempty"`
+	Visits  []MessageVisit `json:"visits,omitempty" doc:"The visits of a link.clicked"`
 }
 
 // MessageLink is a link that a message is about. A purged one has no URL or title.
@@ -62,6 +63,9 @@ func (m *Message) empty() bool { return m.Count == 0 }
 func (s *Service) compose(ctx context.Context, l *listener, row store.Row[delivery], limit int) (*Message, error) {
 	d := &row.Value
 	m := &Message{ID: row.Key, Type: d.Type, Time: d.CreatedAt.Truncate(time.Second), Count: l.count(d), Links: []MessageLink{}, Summary: d.Summary}
+	if d.Type == events.LinkClicked {
+		return m, s.composeVisits(ctx, l, d, m)
+	}
 	named := l.known(d).Named
 	for _, subject := range named[:min(len(named), limit)] {
 		link, readable, err := s.readableLink(ctx, l, subject.Link)
@@ -117,6 +121,8 @@ func title(t events.Type, count uint64) string {
 		one, many = "A link was reported", "%s reports were made about links"
 	case events.LinkMilestone:
 		one, many = "A link passed a milestone", "Links passed %s milestones"
+	case events.LinkClicked:
+		one, many = "A link was visited", "Links had %s visits"
 	case events.DestinationBroken:
 		one, many = "A link's destination is broken", "The destinations of %s links are broken"
 	case events.DestinationRecovered:

@@ -9,6 +9,7 @@ import (
 	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/notify/events"
+	"hop/internal/platform/visitlog"
 	"hop/store"
 )
 
@@ -25,7 +26,9 @@ var (
 	// sentTable remembers for a while the alerts, milestones and summaries that must not be sent twice.
 	sentTable  = store.Table[struct{}]{Kind: "notify-once"}
 	indexTable = store.Table[indexing]{Kind: "notify-index"} // by event type
-	testTable  = store.Table[int]{Kind: "notify-tests"}      // by who sent them
+	// progressTable says how far each channel has come through the single visits.
+	progressTable = store.Table[visitProgress]{Kind: "notify-visits"} // by channel
+	testTable     = store.Table[int]{Kind: "notify-tests"}            // by who sent them
 )
 
 // retention is how long a delivered or dead delivery is kept.
@@ -48,6 +51,8 @@ type channel struct {
 	CreatedAt time.Time     `json:"createdAt"`
 	// Unconfirmed marks a mail address that no admin has entered.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// VisitsSince is when the channel subscribed to link.clicked, if it has.
+	VisitsSince time.Time `json:"visitsSince,omitzero"`
 	// SummaryFilter picks the links of the weekly summary.
 	SummaryFilter links.Selection `json:"summaryFilter,omitzero"`
 
@@ -73,6 +78,8 @@ type delivery struct {
 	// Detail is the text of an alert about the installation.
 	Detail  string   `json:"detail,omitempty"`
 	Summary *Summary `json:"summary,omitempty"`
+	// Visits holds the visits of a link.clicked, whose subjects only count them.
+	Visits positions `json:"visits,omitempty"`
 	// Summed lists the workspaces whose clicks are in the totals of a member's summary.
 	Summed []store.Workspace `json:"summed,omitempty"`
 	// CoveredBy lists the other inbox channels that got the same events. See listener.coveredBy.
@@ -112,6 +119,16 @@ type indexing struct {
 	After store.LinkID `json:"after"`
 	Done  bool         `json:"done"`
 }
+
+// visitProgress is the position of the first visit that has not been looked at for a channel.
+type visitProgress struct {
+	Next visitlog.Position `json:"next"`
+	// QueuedAt is when the channel's latest message of visits was made.
+	QueuedAt time.Time `json:"queuedAt,omitzero"`
+}
+
+// positions names visits in ascending order, each as a varint of its distance from the one before.
+type positions []byte
 
 func randomText(length int) string { return strings.ToLower(rand.Text()[:length]) }
 

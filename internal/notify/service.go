@@ -18,6 +18,7 @@ import (
 	"hop/internal/platform/lease"
 	"hop/internal/platform/outbound"
 	"hop/internal/reports"
+	"hop/internal/visits"
 	"hop/store"
 )
 
@@ -27,9 +28,11 @@ type Config struct {
 	Accounts *accounts.Service
 	Domains  *domains.Service
 	Reports  *reports.Service
-	Events   *events.Outbox
-	Now      func() time.Time
-	Mail     Mail
+	// Visits is nil unless single visits are kept.
+	Visits *visits.Service
+	Events *events.Outbox
+	Now    func() time.Time
+	Mail   Mail
 	// Network is replaced only by tests.
 	Network outbound.Network
 	// Disk, if set, returns the free and the total bytes of the store's disk.
@@ -88,6 +91,7 @@ func (s *Service) runWithLease(ctx context.Context) {
 	jobs.Go(func() { s.repeat(ctx, time.Second, "find milestones", s.findMilestones) })
 	jobs.Go(func() { s.repeat(ctx, time.Minute, "write summaries", s.summarize) })
 	jobs.Go(func() { s.repeat(ctx, time.Minute, "remove the channels of removed accounts", s.removeOrphans) })
+	jobs.Go(func() { s.repeat(ctx, time.Second, "queue visits for webhooks", s.queueVisits) })
 }
 
 // repeat calls step now and after each pause. It logs the first of a run of failures.

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -109,7 +110,7 @@ func (s *Service) apply(ctx context.Context, c *listener, in Settings) (made str
 		}
 		c.Target, targetErr = checkTarget(c.Kind, target, c.mayReachPrivate())
 	}
-	c.Events, eventsErr = checkEvents(in.Events, c.as.Role)
+	eventsErr = s.setEvents(c, in.Events)
 	c.TZ = cmp.Or(strings.TrimSpace(in.TZ), "UTC")
 	if zone.Parse(c.TZ) == nil {
 		zoneErr = invalid("tz", "%.60q is not a time zone; use a name such as Europe/Berlin or UTC", c.TZ)
@@ -177,21 +178,40 @@ func checkTarget(kind Kind, target string, mayBePrivate bool) (string, error) {
 	return target, nil
 }
 
-func checkEvents(chosen []events.Type, role access.Role) ([]events.Type, error) {
-	if chosen == nil {
-		return DefaultEvents(role), nil
+// offered returns the types that a channel may choose in a role. A channel that hears of
+// visits can go on doing so while none are kept, so that its other settings can be edited.
+func (s *Service) offered(c *channel, role access.Role) []events.Type {
+	if slices.Contains(c.Events, events.LinkClicked) {
+		return append(EventsFor(role), events.LinkClicked)
 	}
-	offered := EventsFor(role)
+	return append(EventsFor(role), s.VisitEvents(c.Kind)...)
+}
+
+func (s *Service) setEvents(c *listener, chosen []events.Type) error {
+	if chosen == nil {
+		chosen = DefaultEvents(c.as.Role)
+	}
+	offered := s.offered(&c.channel, c.as.Role)
 	for _, t := range chosen {
 		switch {
 		case slices.Contains(offered, t):
 		case t.AdminOnly():
-			return nil, fault.New(fault.Forbidden, "only an admin's own channel may hear of %s", t).In("events")
+			return fault.New(fault.Forbidden, "only an admin's own channel may hear of %s", t).In("events")
+		case t == events.LinkClicked && c.Kind != Webhook:
+			return invalid("events", "only a webhook can hear of %s", t)
+		case t == events.LinkClicked:
+			return invalid("events", "%s needs single visits; the server's operator can set --keep-visits", t)
 		default:
-			return nil, invalid("events", "%.40q is not an event; use any of: %s", t, joined(offered))
+			return invalid("events", "%.40q is not an event; use any of: %s", t, joined(offered))
 		}
 	}
-	return slices.DeleteFunc(offered, func(t events.Type) bool { return !slices.Contains(chosen, t) }), nil
+	c.Events = slices.DeleteFunc(offered, func(t events.Type) bool { return !slices.Contains(chosen, t) })
+	if !slices.Contains(c.Events, events.LinkClicked) {
+		c.VisitsSince = time.Time{}
+	} else if c.VisitsSince.IsZero() {
+		c.VisitsSince = s.now()
+	}
+	return nil
 }
 
 func checkSecret(kind Kind, secret string) error {

@@ -187,7 +187,7 @@ func (w *deliveryWorker) startSend(ctx context.Context, ch store.Row[channel], q
 }
 
 // urgency is lowest for what goes first.
-func urgency(t events.Type) int { return slices.Index(events.Types(), t) }
+func urgency(t events.Type) int { return slices.Index(append(events.Types(), events.LinkClicked), t) }
 
 // attempt sends a delivery once. Its error is the store's; the endpoint's goes into the delivery.
 func (w *deliveryWorker) attempt(ctx context.Context, ch store.Row[channel], row store.Row[delivery]) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"time"
 
 	"hop/internal/access"
@@ -20,8 +21,10 @@ type Config struct {
 	Store store.Store
 	// Flush stores the clicks that are still in memory.
 	Flush func(context.Context) error
-	Now   func() time.Time
-	Log   *slog.Logger
+	// CheckVisits describes the faults in the single visits, which are opaque to the store.
+	CheckVisits func(context.Context) ([]string, error)
+	Now         func() time.Time
+	Log         *slog.Logger
 }
 
 // Service backs up and checks the store, for callers who may.
@@ -68,6 +71,11 @@ func (s *Service) CheckStore(ctx context.Context, caller access.Caller) (store.C
 	if err != nil {
 		return report, fmt.Errorf("checking the store: %w", err)
 	}
-	report.Problems = append([]string{}, report.Problems...)
+	inVisits, err := s.cfg.CheckVisits(ctx)
+	if err != nil {
+		return report, fmt.Errorf("checking the single visits: %w", err)
+	}
+	problems := slices.Concat(report.Problems, inVisits)
+	report.Problems = append([]string{}, problems[:min(len(problems), store.MaxProblems)]...)
 	return report, nil
 }

@@ -74,7 +74,7 @@ func (s *Service) Groups(
 		return nil, err
 	}
 	if by == ByWorkspace {
-		sel = withDeleted(sel)
+		sel = sel.WithDeleted()
 	}
 	selected, err := s.links.Select(ctx, caller, sel)
 	if err != nil {

@@ -125,7 +125,7 @@ func (s *Service) OverviewWithTop(
 // counted returns the ids whose clicks make up a selection's statistics. For a caller
 // who sees every link and gives no condition, that is store.Site alone.
 func (s *Service) counted(ctx context.Context, caller access.Caller, sel links.Selection) ([]store.LinkID, error) {
-	selected, err := s.links.Select(ctx, caller, withDeleted(sel))
+	selected, err := s.links.Select(ctx, caller, sel.WithDeleted())
 	if err != nil {
 		return nil, err
 	}
@@ -133,15 +133,4 @@ func (s *Service) counted(ctx context.Context, caller access.Caller, sel links.S
 		return []store.LinkID{store.Site}, nil
 	}
 	return selected.ClickedIDs(ctx, s.clicks.UnflushedLinks())
-}
-
-// withDeleted adds the deleted links to a selection that has no condition, or only a workspace.
-// The totals of an account or a workspace then do not fall when a link is deleted.
-func withDeleted(sel links.Selection) links.Selection {
-	conditions := sel.Values()
-	conditions.Del("workspace")
-	if len(conditions) == 0 {
-		sel.Status = "all"
-	}
-	return sel
 }

@@ -29,10 +29,12 @@ import (
 	"hop/internal/ops/doctor"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/outbound"
+	"hop/internal/platform/visitlog"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
 	"hop/internal/server/settings"
 	"hop/internal/transfer"
+	"hop/internal/visits"
 	"hop/redirect"
 	"hop/store"
 	"hop/web/api"
@@ -65,6 +67,9 @@ type App struct {
 	Links     *links.Service
 	Bulk      *bulk.Service
 	Reports   *reports.Service
+	VisitLog  *visitlog.Log
+	// Visits is nil unless single visits are kept.
+	Visits    *visits.Service
 	Ops       *ops.Service
 	Missed    *missed.Tracker
 	Abuse     *abuse.Service
@@ -140,8 +145,11 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	if err != nil {
 		return err // it names the flag
 	}
+	a.VisitLog = visitlog.New(visitlog.Config{
+		Store: a.Store, Keep: s.KeepVisits.Duration(), FlushInterval: time.Duration(s.FlushInterval), Now: a.Now, Log: a.Log,
+	})
 	a.Clicks, err = analytics.New(ctx, analytics.Config{
-		Store: a.Events.FlushStore(), Geo: a.Geo, BotNetworks: botNetworks, Now: a.Now, Log: a.Log,
+		Store: a.Events.FlushStore(), Geo: a.Geo, BotNetworks: botNetworks, VisitLog: a.VisitLog, Now: a.Now, Log: a.Log,
 	})
 	if err != nil {
 		return err
@@ -149,14 +157,15 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	a.Audit = audit.New(audit.Config{Store: a.Store, Since: a.Accounts.WorkspaceSince})
 	a.Links = links.New(a.LinksConfig())
 	a.Accounts.EraseWith(a.Links.Erase)
-	return nil
+	a.Visits, err = visits.New(ctx, visits.Config{Store: a.Store, Log: a.VisitLog, Links: a.Links})
+	return err
 }
 
 // LinksConfig returns what Links was made with.
 func (a *App) LinksConfig() links.Config {
 	s := a.Settings
 	return links.Config{
-		Store: a.metered, Domains: a.Domains, Clicks: a.Clicks, Accounts: a.Accounts, Limiter: a.Limiter,
+		Store: a.metered, Domains: a.Domains, Clicks: a.Clicks, VisitLog: a.VisitLog, Accounts: a.Accounts, Limiter: a.Limiter,
 		Blocklist: a.Blocklist, Events: a.Events, Schemes: s.Schemes, Reserved: s.ReservedAliases, Public: s.Public, Now: a.Now,
 	}
 }
@@ -168,9 +177,9 @@ func (a *App) wireFeatures() {
 	a.Bulk = bulk.New(bulk.Config{Store: a.metered, Links: a.Links, Accounts: a.Accounts, Now: a.Now, Log: a.Log})
 	a.onClose(a.Bulk.Close)
 	a.Accounts.EraseWith(bulk.Erase)
-	a.Ops = ops.New(ops.Config{Store: a.Store, Flush: a.Clicks.Flush, Now: a.Now, Log: a.Log})
+	a.Ops = ops.New(ops.Config{Store: a.Store, Flush: a.Clicks.Flush, CheckVisits: a.VisitLog.Check, Now: a.Now, Log: a.Log})
 	a.Notify = notify.New(notify.Config{
-		Store: a.metered, Accounts: a.Accounts, Domains: a.Domains, Reports: a.Reports, Events: a.Events,
+		Store: a.metered, Accounts: a.Accounts, Domains: a.Domains, Reports: a.Reports, Visits: a.Visits, Events: a.Events,
 		Now: a.Now, Mail: s.Mail, Disk: diskSpace(s), Log: a.Log,
 	})
 	a.Missed = missed.New(missed.Config{Store: a.metered, Links: a.Links, Domains: a.Domains, Accounts: a.Accounts, Now: a.Now})
@@ -196,7 +205,7 @@ func (a *App) wireFeatures() {
 
 func (a *App) mountAPIs() {
 	a.API = api.New(api.Config{
-		Links: a.Links, Reports: a.Reports, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
+		Links: a.Links, Reports: a.Reports, Visits: a.Visits, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
 		Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Checker: a.Checker,
 		Audit: a.Audit, Bulk: a.Bulk, Notify: a.Notify, Doctor: a.doctor, Ops: a.Ops, Public: a.Settings.Public, Log: a.Log,
 	})
@@ -208,7 +217,7 @@ func (a *App) mountAPIs() {
 // OldClientsConfig returns what the APIs for YOURLS and Shlink clients are made with.
 func (a *App) OldClientsConfig() oldclients.Config {
 	return oldclients.Config{
-		Links: a.Links, Reports: a.Reports, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
+		Links: a.Links, Reports: a.Reports, Visits: a.Visits, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
 		Ready: a.Store.Ready, Public: a.Settings.Public, Now: a.Now, Log: a.Log,
 	}
 }

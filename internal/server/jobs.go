@@ -22,7 +22,7 @@ func (a *App) addJobs() {
 	s := a.Settings
 	flush := time.Duration(s.FlushInterval)
 	a.jobs = append(a.jobs,
-		a.Redirects.Run, a.Domains.Run, a.Accounts.Run, a.Limiter.Run, a.Blocklist.Run, a.Notify.Run, a.Checker.Run, a.Bulk.Run,
+		a.Redirects.Run, a.Domains.Run, a.Accounts.Run, a.Limiter.Run, a.Blocklist.Run, a.Notify.Run, a.Checker.Run, a.Bulk.Run, a.VisitLog.Run,
 		func(ctx context.Context) { a.Clicks.Run(ctx, flush) },
 		func(ctx context.Context) { every(ctx, flush, func() { a.flushMissed(ctx) }) },
 	)
@@ -70,6 +70,9 @@ func (a *App) sweep(ctx context.Context) {
 			a.Log.Warn("expired records were not removed", "error", err)
 		}
 		a.pruneAudit(ctx)
+		if err := a.VisitLog.Tidy(ctx); err != nil && ctx.Err() == nil {
+			a.Log.Warn("old single visits were not removed", "error", err)
+		}
 	})
 }
 

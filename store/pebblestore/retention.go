@@ -71,7 +71,17 @@ func (v view) bucketsBefore(day store.Slot, from []byte) (keys [][]byte, next []
 
 // Compact implements store.Compacter. Pebble compacts by the size of its levels, so on a
 // store that has stopped growing, what was deleted would keep its space for ever.
-func (s *Store) Compact(ctx context.Context) error {
+func (s *Store) Compact(ctx context.Context) error { return s.compact(ctx, partBounds) }
+
+// CompactRecords implements store.RecordCompacter.
+func (s *Store) CompactRecords(ctx context.Context, kind store.Kind, before string) error {
+	return s.compact(ctx, func(*pebble.DB) ([][]byte, error) {
+		return [][]byte{recordKey(kind, ""), recordKey(kind, before)}, nil
+	})
+}
+
+// compact rewrites the keys between each of some bounds and the next.
+func (s *Store) compact(ctx context.Context, boundsIn func(*pebble.DB) ([][]byte, error)) error {
 	h, err := s.acquireToWrite(ctx)
 	if err != nil {
 		return err
@@ -90,7 +100,7 @@ func (s *Store) Compact(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}()
-	bounds, err := partBounds(h.db)
+	bounds, err := boundsIn(h.db)
 	for i := 1; i < len(bounds) && err == nil; i++ {
 		err = h.db.Compact(ctx, bounds[i-1], bounds[i], false)
 	}

@@ -27,6 +27,7 @@ import (
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
 	"hop/internal/transfer"
+	"hop/internal/visits"
 	"hop/redirect"
 )
 
@@ -38,6 +39,7 @@ type Config struct {
 	Links     *links.Service
 	Bulk      *bulk.Service
 	Reports   *reports.Service
+	Visits    *visits.Service
 	Accounts  *accounts.Service
 	Audit     *audit.Log
 	Domains   *domains.Service
@@ -75,6 +77,7 @@ func New(c Config) *API {
 		a.bulkRoutes(c.Bulk),
 		a.healthRoutes(c.Checker),
 		a.statsRoutes(),
+		a.visitRoutes(),
 		a.qrRoutes(),
 		a.domainRoutes(),
 		a.missedRoutes(),

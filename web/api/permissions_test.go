@@ -60,6 +60,8 @@ var permissions = map[string]struct {
 	"GET /stats":            {"", signedIn},
 	"GET /stats/links":      {"", signedIn},
 	"GET /stats/groups":     {"", statuses{401, 400, 400, 400}}, // it needs by
+	"GET /visits":           {"", signedIn},
+	"GET /visits.csv":       {"", signedIn},
 	"GET /missed":           {"", readsAll},
 	"DELETE /missed/{code}": {"", adminOnly(204)},
 
@@ -162,7 +164,7 @@ func belongings(t *testing.T, h *servertest.Hop, name, path string) (code, id st
 
 func TestPermissions(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, store servertest.Store) {
-		h := store.Start(t, servertest.Config(t, servertest.NoBurstLimit))
+		h := store.Start(t, servertest.Config(t, servertest.NoBurstLimit), "--keep-visits", "30d")
 		callers := []servertest.Client{h.With(""), h.As("viewer", access.Viewer), h.As("member", access.Member), h.Client}
 		document := servertest.JSON[struct {
 			Paths map[string]map[string]struct{}
@@ -198,7 +200,7 @@ func TestPermissions(t *testing.T) {
 
 func TestMembersHaveOnlyTheirOwnLinks(t *testing.T) {
 	servertest.OnEachStore(t, func(t *testing.T, store servertest.Store) {
-		h := store.Start(t, servertest.Config(t, servertest.NoBurstLimit))
+		h := store.Start(t, servertest.Config(t, servertest.NoBurstLimit), "--keep-visits", "30d")
 		ada, bob := h.As("ada", access.Member), h.As("bob", access.Member)
 		ada.Create(`{"url":"https://example.com/ada","alias":"hers","tags":["private"],"forwardPath":true}`)
 		h.Visit("/hers").Want(http.StatusFound)

@@ -44,7 +44,7 @@ func eventLabel(name string) string {
 	return cmp.Or(map[events.Type]string{
 		events.LinkCreated: "Link created", events.LinkChanged: "Link changed", events.LinkDeleted: "Link deleted",
 		events.LinkExpired: "Link expired", events.LinkUsedUp: "Link used up", events.LinkReported: "Link reported",
-		events.LinkMilestone: "Click milestone", events.WeeklySummary: "Weekly summary",
+		events.LinkMilestone: "Click milestone", events.LinkClicked: "Every visit", events.WeeklySummary: "Weekly summary",
 		events.DestinationBroken: "Destination broken", events.DestinationRecovered: "Destination recovered",
 		events.BackupFailed: "Backup failed", events.DiskLow: "Disk nearly full",
 	}[events.Type(name)], name)
@@ -134,6 +134,7 @@ func showChannel(r *request, c notify.Channel, f *form) error {
 		if len(page.Holders) > 0 && page.Holders[0].Value != "" {
 			offered = notify.WorkspaceEvents()
 		}
+		offered = append(offered, r.d.cfg.Notify.VisitEvents(c.Kind)...)
 	}
 	page.Events = optionsOf(offered, eventLabel)
 	return render(r, "channel.html", page)

@@ -34,6 +34,7 @@ import (
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
 	"hop/internal/transfer"
+	"hop/internal/visits"
 	"hop/redirect"
 )
 
@@ -63,6 +64,8 @@ type Config struct {
 	Dedupe    *dedupe.Service
 	// Retention is only described. The server applies it.
 	Retention retention.Policy
+	// Visits is nil unless single visits are kept.
+	Visits *visits.Service
 	// Blocklist may be nil.
 	Blocklist *blocklist.List
 	// Describe names the browser of a new session.

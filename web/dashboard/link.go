@@ -161,8 +161,8 @@ func (r *request) linkFrame(l links.Link, tab string) linkFrame {
 	r.bringIntoView(l.Workspace)
 	v := r.view(l)
 	f := linkFrame{frame: r.frame(tab + " · " + v.Name), Link: v, ErasedAfter: r.d.cfg.Retention.PurgesAfter(&l)}
-	for _, t := range []option{{"", "Analytics"}, {"/edit", "Edit"}, {"/routing", "Routing"}, {"/history", "History"}} {
-		if t.Label != "Edit" || v.Writable {
+	for _, t := range []option{{"", "Analytics"}, {"/visits", "Visits"}, {"/edit", "Edit"}, {"/routing", "Routing"}, {"/history", "History"}} {
+		if (t.Label != "Edit" || v.Writable) && (t.Label != "Visits" || r.d.cfg.Visits != nil) {
 			f.Tabs = append(f.Tabs, choice{t.Label, v.Page + t.Value, t.Label == tab})
 		}
 	}

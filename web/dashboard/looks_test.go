@@ -36,7 +36,7 @@ func everyPage(browser context.Context, t *testing.T) {
 	if err != nil {
 		testenv.Lacks(t, "axe-core's axe.min.js, named by HOP_AXE")
 	}
-	hop := startBehindProxy(t, "--public")
+	hop := startBehindProxy(t, "--public", "--keep-visits", "30d")
 	b := newTab(browser, t, hop)
 	b.enter(stranger(t, hop))
 	look := func(name string) { t.Helper(); b.look(name, string(axe)) }
@@ -54,7 +54,7 @@ func everyPage(browser context.Context, t *testing.T) {
 	visit("empty", "/-/links")
 	sale := pageOf(furnish(t, hop, ada))
 	visit("list", "/-/links?created="+strings.TrimPrefix(sale, "/-/links/"), "analytics", "/-/analytics",
-		"groups", "/-/analytics?by=tag&owner=ada&period=7d", "link", sale+"?device=mobile",
+		"groups", "/-/analytics?by=tag&owner=ada&period=7d", "link", sale+"?device=mobile", "visits", sale+"/visits",
 		"edit", sale+"/edit", "routing", sale+"/routing?country=DE", "history", sale+"/history", "revert", sale+"/revert?to=1",
 		"export", "/-/data?host=example.com&availability=working", "missed", "/-/missed", "reports", "/-/reports",
 		"account", "/-/account", "users", "/-/users", "user", "/-/users/edit?name=kim", "domains", "/-/domains",

@@ -59,6 +59,8 @@ func (d *Dashboard) routes() []endpoint {
 		on("POST /-/links/bulk", may(access.ChangeLinks), d.changeTicked),
 		on("GET /-/links/{id}", may(access.ReadLinks), d.linkStatsPage),
 		on("GET /-/links/{id}/stats.csv", may(access.ReadLinks), d.linkStatsCSV),
+		on("GET /-/links/{id}/visits", may(access.ReadLinks), d.visitsPage),
+		on("GET /-/links/{id}/visits.csv", may(access.ReadLinks), d.visitsCSV),
 		on("GET /-/links/{id}/qr.png", may(access.ReadLinks), d.qrPNG),
 		on("GET /-/links/{id}/qr.svg", may(access.ReadLinks), d.qrSVG),
 		on("GET /-/links/{id}/edit", may(access.ChangeLinks), d.editPage),

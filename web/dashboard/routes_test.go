@@ -59,6 +59,8 @@ var routeCalls = map[string]struct {
 	"POST /-/links/{id}/quarantine": {"version=1", answers{toLogin, 403, 403, 303}},
 	"POST /-/links/{id}/purge":      {"version=1", answers{toLogin, 403, 404, 303}},
 	"GET /-/links/{id}/history":     {"", answers{toLogin, 200, 404, 200}},
+	"GET /-/links/{id}/visits":      {"", answers{toLogin, 200, 404, 200}},
+	"GET /-/links/{id}/visits.csv":  {"", answers{toLogin, 200, 404, 200}},
 	"GET /-/links/{id}/revert":      {"to=1", answers{toLogin, 403, 404, 303}}, // nothing would change
 	"POST /-/links/{id}/revert":     {"version=1&to=1", answers{toLogin, 403, 404, 303}},
 	"GET /-/links/{id}/routing":     {"", answers{toLogin, 200, 404, 200}},
@@ -185,7 +187,7 @@ func prepareCall(t *testing.T, hop *servertest.Hop, pattern string) (method, pat
 
 func TestEveryRouteForEveryRole(t *testing.T) {
 	t.Parallel()
-	hop := servertest.Start(t, "--public", "--base-url", "http://hop.example/go")
+	hop := servertest.Start(t, "--public", "--base-url", "http://hop.example/go", "--keep-visits", "30d")
 	addUsersAndDomains(t, hop)
 	routes := must(dashboard.New(dashboard.Config{Domains: hop.Domains})).Routes()
 	if len(routes) != len(routeCalls) {

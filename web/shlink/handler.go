@@ -34,7 +34,7 @@ type call struct {
 	r      *http.Request
 	caller access.Caller
 	query  query
-	// code is the link's code, in a path below /short-urls/.
+	// code is the link's code in a path below /short-urls/, and otherwise the tag or the host in the path.
 	code string
 }
 
@@ -43,7 +43,9 @@ type endpoint func(context.Context, *call) error
 
 const (
 	shortenPath  = "/short-urls/shorten"
-	noVisits     = "hop keeps counts of visits and no single ones; its dashboard and /api/v1/stats have the statistics"
+	noVisits     = "hop keeps no single visits unless it runs with --keep-visits; its dashboard and /api/v1/stats have the statistics"
+	noVisitEdits = "hop deletes a link's visits only when they expire, or when the link is purged"
+	visitsSuffix = "/visits"
 	noTagEdits   = "hop does not rename or delete a tag on all links at once; edit the tags of each link"
 	noRedirects  = "edit a domain's redirects in hop's dashboard or at /api/v1/domains"
 	rulesSuffix  = "/redirect-rules"
@@ -51,9 +53,10 @@ const (
 )
 
 const (
-	linkPattern = "/short-urls/{code}"
-	// singleVisitsPattern also stands for the visits of a tag, a domain and no link.
-	singleVisitsPattern = linkPattern + "/visits"
+	linkPattern         = "/short-urls/{code}"
+	linkVisitsPattern   = linkPattern + visitsSuffix
+	tagVisitsPattern    = "/tags/{tag}" + visitsSuffix
+	domainVisitsPattern = "/domains/{host}" + visitsSuffix
 )
 
 // maxPageWait is how long a request for a page of links may wait for room under a rate limit.
@@ -75,7 +78,11 @@ func (h *handler) routes() map[string]map[string]endpoint {
 		"/domains":                {get: h.domains},
 		"/domains/redirects":      {patch: unsupported(noRedirects)},
 		"/visits":                 {get: h.visits},
-		singleVisitsPattern:       {get: unsupported(noVisits), del: unsupported(noVisits)},
+		"/visits/non-orphan":      {get: h.listVisits(allVisits)},
+		"/visits/orphan":          {get: h.orphanVisits, del: unsupported(noVisitEdits)},
+		linkVisitsPattern:         {get: h.listVisits(h.linkVisits), del: unsupported(noVisitEdits)},
+		tagVisitsPattern:          {get: h.listVisits(tagVisits)},
+		domainVisitsPattern:       {get: h.listVisits(domainVisits)},
 		"/mercure-info":           {get: noMercure},
 	}
 }
@@ -91,21 +98,20 @@ func Routes() []string {
 	return routes
 }
 
-// patternOf returns a path's key in routes. The path is still
-// percent-encoded, so that a code that ends like a route can be escaped.
-func patternOf(path string) string {
-	code, isLink := strings.CutPrefix(path, "/short-urls/")
-	switch {
-	case path == shortenPath, path == "/visits":
-		return path
-	case strings.HasPrefix(path, "/visits/"), strings.HasSuffix(path, "/visits") && code != "visits":
-		return singleVisitsPattern
-	case isLink && strings.HasSuffix(code, rulesSuffix):
-		return linkPattern + rulesSuffix
-	case isLink:
-		return linkPattern
+// matchPath returns a path's key in routes, and what stands for the key's variable. The
+// path is still percent-encoded, so that a code that ends like a route can be escaped.
+func matchPath(path string) (pattern, variable string) {
+	if path == shortenPath {
+		return path, ""
 	}
-	return path
+	for _, pattern := range []string{linkVisitsPattern, tagVisitsPattern, domainVisitsPattern, linkPattern + rulesSuffix, linkPattern} {
+		prefix, rest, _ := strings.Cut(pattern, "{")
+		_, suffix, _ := strings.Cut(rest, "}")
+		if below, ok := strings.CutPrefix(path, prefix); ok && strings.HasSuffix(below, suffix) {
+			return pattern, links.DecodePath(strings.TrimSuffix(below, suffix))
+		}
+	}
+	return path, ""
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -132,7 +138,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 	path := versioned.ReplaceAllString(r.URL.EscapedPath(), "")
-	endpoints := h.routes()[patternOf(path)]
+	pattern, variable := matchPath(path)
+	endpoints := h.routes()[pattern]
 	answer := endpoints[r.Method]
 	switch {
 	case endpoints == nil:
@@ -146,8 +153,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return fault.New(fault.Invalid, "the query cannot be read: %.200v", err)
 	}
-	code := strings.TrimSuffix(strings.TrimPrefix(path, "/short-urls/"), rulesSuffix)
-	c := &call{w: w, r: r, query: query{Values: values}, code: links.DecodePath(code)}
+	c := &call{w: w, r: r, query: query{Values: values}, code: variable}
 	if path != "/health" {
 		if err := h.admit(r.Context(), c, path); err != nil {
 			return err
@@ -174,7 +180,7 @@ func (h *handler) admit(ctx context.Context, c *call, path string) (err error) {
 
 	// The web client exports by asking for one page after another, and hangs if one is refused.
 	var maxWait time.Duration
-	if path == "/short-urls" && c.r.Method == http.MethodGet && c.query.Has("page") {
+	if (path == "/short-urls" || strings.Contains(path, visitsSuffix)) && c.r.Method == http.MethodGet && c.query.Has("page") {
 		maxWait = maxPageWait
 	}
 	return h.Admit(ctx, c.caller, c.w.Header(), maxWait)

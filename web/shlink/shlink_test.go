@@ -40,7 +40,7 @@ func TestJavaScriptSDK(t *testing.T) {
 		testenv.Lacks(t, "@shlinkio/shlink-js-sdk under the npm prefix named by HOP_SHLINK_SDK")
 	}
 	servertest.OnEachStore(t, func(t *testing.T, on servertest.Store) {
-		hop := start(t, on)
+		hop := start(t, on, "--keep-visits", "30d", "--country-header", "X-Country", "--city-header", "X-City")
 		script := exec.CommandContext(t.Context(), node, "testdata/sdk.mjs")
 		script.Env = append(os.Environ(), "HOP_URL="+hop.URL, "HOP_TOKEN="+hop.Token)
 		if out, err := script.CombinedOutput(); err != nil || !strings.HasSuffix(string(out), "done\n") {

@@ -22,9 +22,11 @@ const (
 	BackupFailed         Type = "backup.failed"
 	DiskLow              Type = "disk.low"
 	WeeklySummary        Type = "summary.weekly"
+	// LinkClicked comes from the log of single visits and not from the outbox, and only a webhook can hear of it.
+	LinkClicked Type = "link.clicked"
 )
 
-// Types returns every type, the most urgent first.
+// Types returns the types that every kind of channel can hear of, the most urgent first.
 func Types() []Type {
 	return []Type{
 		DiskLow, BackupFailed, LinkReported, DestinationBroken, DestinationRecovered, LinkExpired, LinkUsedUp,

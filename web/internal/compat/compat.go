@@ -17,6 +17,7 @@ import (
 	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
+	"hop/internal/visits"
 	"hop/store"
 	"hop/web/internal/listing"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	Accounts *accounts.Service
 	Domains  *domains.Service
 	Limiter  *ratelimit.Limiter
+	// Visits is nil unless single visits are kept.
+	Visits *visits.Service
 	// Ready returns nil while the store accepts writes.
 	Ready func(context.Context) error
 	// Public lets callers without a key create links.

@@ -62,7 +62,7 @@ type site struct {
 }
 
 func newSite(t *testing.T, backEnd servertest.Store) *site {
-	s := &site{Hop: backEnd.Start(t, servertest.Config(t, servertest.NoBurstLimit), "--base-url", "http://hop.example"), t: t}
+	s := &site{Hop: backEnd.Start(t, servertest.Config(t, servertest.NoBurstLimit), "--base-url", "http://hop.example", "--keep-visits", "400d"), t: t}
 	// From noon on, no test runs into another day.
 	s.Advance(time.Until(time.Now().UTC().Truncate(24 * time.Hour).Add(36 * time.Hour)))
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

@@ -66,7 +66,7 @@ var pathValues = strings.NewReplacer(
 	"missed/{code}", "missed/$missed", "{code}", "$code", "links/{id}", "links/$id", "reports/{id}", "reports/$id",
 	"channels/{id}", "channels/$channel", "{channel}", "$channel", "deliveries/{id}", "deliveries/$delivery",
 	"tokens/{id}", "tokens/$token", "sessions/{id}", "sessions/$session", "invitations/{id}", "invitations/$invitation",
-	"{host}", "$domain", "users/{name}", "users/$person", "{account}", "$person",
+	"{host}", "$domain", "{tag}", "$tag", "users/{name}", "users/$person", "{account}", "$person",
 	"workspaces/{name}", "workspaces/$workspace", "{workspace}", "$workspace", "static/{name}", "static/app.js", "{$}", "",
 )
 

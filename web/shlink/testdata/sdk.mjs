@@ -1,5 +1,6 @@
 // Drives hop through Shlink's own JavaScript SDK. It expects a new server whose
 // base URL is https://go.example.com/s, with the further domain brand.example.com.
+// The server keeps visits, and takes places from the headers X-Country and X-City.
 import assert from 'node:assert/strict';
 import { pathToFileURL } from 'node:url';
 
@@ -73,9 +74,30 @@ assert.deepEqual((await api.getShortUrlRedirectRules(guide)).redirectRules, [{ l
 assert.equal(await visit('docs/guide?a=1', person), 'https://example.com/linux');
 assert.equal(await visit('docs/guide?a=2', person), 'https://example.com/v2');
 
+const placed = { 'User-Agent': person, 'X-Country': 'GB', 'X-City': 'London', Referer: 'https://news.example.org/story' };
+await fetch(`${HOP_URL}/${long.shortCode}`, { redirect: 'manual', headers: placed });
+const { data: [{ date, ...latest }, bot], pagination } = await api.getShortUrlVisits(long, { page: 1, itemsPerPage: 2 });
+assert.deepEqual(pagination, { currentPage: 1, pagesCount: 2, itemsPerPage: 2, itemsInCurrentPage: 2, totalItems: 3 });
+assert.deepEqual(latest, {
+  referer: 'https://news.example.org/', userAgent: '(Linux) Firefox/0', potentialBot: false, visitedUrl: long.shortUrl,
+  visitLocation: {
+    countryCode: 'GB', countryName: 'United Kingdom', regionName: null, cityName: 'London', latitude: null, longitude: null, timezone: null, isEmpty: false,
+  },
+});
+assert.deepEqual([bot.potentialBot, bot.referer, bot.visitLocation], [true, '', null]);
+assert.equal((await api.getShortUrlVisits(long, { page: 2, itemsPerPage: 2 })).data.length, 1);
+const totals = await Promise.all([
+  api.getShortUrlVisits(long, { excludeBots: true, endDate: date }), api.getShortUrlVisits(guide), api.getShortUrlVisits(branded),
+  api.getTagVisits('en'), api.getTagVisits('en', { domain: 'brand.example.com' }),
+  api.getDomainVisits('DEFAULT'), api.getDomainVisits('go.example.com'), api.getDomainVisits('brand.example.com'),
+  api.getNonOrphanVisits({ startDate: '2020-01-01T00:00:00+01:00' }), api.getNonOrphanVisits({ startDate: '2999-01-01T00:00:00Z' }),
+  api.getNonOrphanVisits({ endDate: '2020-01-01T00:00:00Z' }), api.getOrphanVisits({ type: 'base_url' }),
+]);
+assert.deepEqual(totals.map((list) => list.pagination.totalItems), [2, 4, 0, 4, 0, 7, 7, 0, 7, 0, 0, 0]);
+await assert.rejects(api.getShortUrlVisits({ shortCode: 'nothing' }), { type: ErrorType.INVALID_SHORTCODE, status: 404 });
+
 for (const call of [
-  () => api.getShortUrlVisits(guide), () => api.deleteShortUrlVisits(guide), () => api.getTagVisits('en'), () => api.getDomainVisits('DEFAULT'),
-  () => api.getOrphanVisits(), () => api.getNonOrphanVisits(), () => api.deleteOrphanVisits(),
+  () => api.deleteShortUrlVisits(guide), () => api.deleteOrphanVisits(),
   () => api.deleteTags(['en']), () => api.editTag({ oldName: 'en', newName: 'de' }), () => api.editDomainRedirects({ domain: 'brand.example.com' }),
 ]) {
   await assert.rejects(call, { status: 501, detail: /hop/ });
