@@ -47,6 +47,7 @@ func BenchmarkSelections(b *testing.B) {
 			}{
 				{"owner-of-80000", medium, "/stats?" + month},
 				{"owner-of-800000", large, "/stats?" + month},
+				{"quiet-month-of-800000", large, "/stats?from=2025-06-01&to=2025-06-30"},
 				{"workspace-of-116000", hop.Client, "/stats?workspace=acme&" + month},
 				{"tag-of-1000", hop.Client, "/stats?tag=poster&" + month},
 				{"year-of-4000", hop.Client, "/stats?owner=daily&" + year},

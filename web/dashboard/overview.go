@@ -10,7 +10,6 @@ import (
 	"hop/analytics"
 	"hop/internal/access"
 	"hop/internal/links"
-	"hop/internal/platform/fault"
 	"hop/internal/reports"
 )
 
@@ -31,8 +30,8 @@ type overviewPage struct {
 // overviewSelection reads the conditions in the query. The switcher picks the workspace unless they name one.
 func (d *Dashboard) overviewSelection(r *request) (links.Selection, error) {
 	sel, err := links.ParseSearch(r.form.Values)
-	if err != nil {
-		return sel, inLabelWords(err)
+	if problem := filterProblem(err); problem != nil {
+		return sel, problem
 	}
 	if !r.form.Has("workspace") {
 		within := r.shown.within()
@@ -41,17 +40,6 @@ func (d *Dashboard) overviewSelection(r *request) (links.Selection, error) {
 		r.bringIntoView(sel.Workspace)
 	}
 	return sel, d.cfg.Reports.Check(r.Context(), r.caller, sel)
-}
-
-// inLabelWords makes an error about a condition name its label.
-func inLabelWords(err error) error {
-	problem := fault.From(err)
-	for _, c := range links.Conditions() {
-		if rest, ok := strings.CutPrefix(problem.Detail, c.Name+" "); ok {
-			return fault.New(problem.Code, "%s %s", c.Label, rest)
-		}
-	}
-	return err
 }
 
 // overviewParams reads the period and the filters.

@@ -61,7 +61,7 @@ func TestOverviewOfASelection(t *testing.T) {
 
 	kim.get("/-/analytics?tag=%3Cprint%3E").counts("2")
 	kim.get("/-/analytics?workspace=acme").want(http.StatusNotFound)
-	kim.get("/-/analytics?host=https://example.com/").want(http.StatusBadRequest).says("Destination host must be a host name")
+	kim.get("/-/analytics?host=https://example.com/").want(http.StatusBadRequest).says("“Destination host” must be a host name")
 }
 
 func TestPicturesAndComparison(t *testing.T) {
@@ -132,13 +132,13 @@ func liveStatistics(browser context.Context, t *testing.T) {
 	ada, b := signIn(t, hop, "ada", access.Admin), newTab(browser, t, hop)
 	b.enter(ada)
 	link := ada.shorten(draft("sale", "https://example.com/"))
-	update := func() { t.Helper(); run(b, chromedp.Evaluate[chromedp.Void]("void (nextUpdate = 0)")) }
+	update := func() { t.Helper(); run(b, chromedp.Evaluate[chromedp.Void]("void updateStats()")) }
 	b.do(chromedp.EmulateViewport(360, 500))
 	b.open(pageOf(link))
 	for i, country := range strings.Fields("US DE GB IN FR BR JP CA NL") {
 		visitFrom(hop, link, country, hop.Now(), 10-i)
 	}
-	update()
+	run(b, chromedp.Evaluate[chromedp.Void]("void (nextUpdate = 0)"))
 	b.shows("#clicks", "54")
 	b.shows("#all-time", "54 clicks in all")
 	b.await("document.querySelector('.world [href$=\"#DE\"]').getBBox().width > 0")

@@ -5,8 +5,8 @@ import "math"
 // Shades is how many shades a Scale has at most.
 const Shades = 4
 
-// Scale divides the counts from 1 up to a peak into ranges, lowest first. Each range is as
-// many times wider than the last, since a few large counts would leave all others pale.
+// Scale divides the counts from 1 up to a peak into ranges, lowest first. The low ranges
+// are the narrowest, or a few large counts would leave all others in the palest shade.
 type Scale []Step
 
 // Step is the counts that get one shade, with both ends included.
@@ -21,7 +21,7 @@ func NewScale(peak uint64) (s Scale) {
 	for i, from := 1, uint64(1); from <= peak && i <= Shades; i++ {
 		to := peak
 		if i < Shades {
-			to = max(from, uint64(math.Pow(float64(peak), float64(i)/Shades)))
+			to = max(from, uint64(float64(peak)*float64(i*i)/(Shades*Shades)))
 		}
 		s = append(s, Step{From: from, To: to})
 		from = to + 1
