@@ -114,6 +114,22 @@ func TestLeagueTables(t *testing.T) {
 	})
 }
 
+// Each link's first click is on its way to the store while a report runs.
+func TestAReportOnASelectionCountsEachClickOnceDuringAFlush(t *testing.T) {
+	servertest.OnEachStore(t, func(t *testing.T, on servertest.Store) {
+		hop := on.Start(t)
+		for n := 1; n <= 20; n++ {
+			hop.Visit("/" + hop.Create(`{"url":"https://example.com/","tags":["print"]}`).Code).Want(302)
+			flushed := make(chan error, 1)
+			go func() { flushed <- hop.Clicks.Flush(t.Context()) }()
+			for len(flushed) == 0 {
+				hop.Run([]step{clicks("/stats?tag=print", n)})
+			}
+			must(t, <-flushed)
+		}
+	})
+}
+
 func TestChange(t *testing.T) {
 	for _, c := range []struct {
 		now, before uint64
