@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -61,6 +62,20 @@ const (
 	Oldest
 	MostClicked
 )
+
+// Compare is negative if the link at a is listed before the one at b.
+func (o Order) Compare(a, b Cursor) int {
+	switch {
+	case o == Oldest:
+		return cmp.Compare(a.ID, b.ID)
+	case o == MostClicked && a.Clicks != b.Clicks:
+		return cmp.Compare(b.Clicks, a.Clicks)
+	}
+	return cmp.Compare(b.ID, a.ID)
+}
+
+// Follows reports whether a link is listed after a cursor. Every link follows the zero cursor.
+func (o Order) Follows(link, after Cursor) bool { return after.ID == 0 || o.Compare(after, link) < 0 }
 
 // Cursor is the position of the last link of a page. Clicks is set only under
 // MostClicked.

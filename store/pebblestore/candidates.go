@@ -35,8 +35,9 @@ func (s *search) openCandidates(counting bool) (*candidateSource, error) {
 	return &candidateSource{search: s, spans: spans, filter: segment.NewFilter(&s.query, counting), usage: s.newUsageReader()}, nil
 }
 
-// each calls fn for the candidates that follow an id, in order of date, until it returns an error.
-func (c *candidateSource) each(after store.LinkID, newestFirst bool, fn func(candidate) error) error {
+// each calls fn for the candidates that follow an id, in the order Newest or Oldest, until it returns an error.
+func (c *candidateSource) each(after store.LinkID, order store.Order, fn func(candidate) error) error {
+	newestFirst := order == store.Newest
 	emit := func(found []segment.Candidate) error {
 		if err := c.addUsage(found); err != nil {
 			return err
@@ -45,7 +46,7 @@ func (c *candidateSource) each(after store.LinkID, newestFirst bool, fn func(can
 			slices.Reverse(c.batch)
 		}
 		for _, next := range c.batch {
-			if id := next.at.ID; after != 0 && (id == after || id > after == newestFirst) {
+			if !order.Follows(next.at, store.Cursor{ID: after}) {
 				continue
 			}
 			if err := fn(next); err != nil {
@@ -166,9 +167,13 @@ func (s *search) rankCandidates(top *ranking) error {
 		}
 		return err
 	}
-	if s.inOrderOfDate() {
-		err = source.each(s.query.After.ID, s.query.Order != store.Oldest, func(c candidate) error { return take(c.at) })
-	} else {
+	takeCandidate := func(c candidate) error { return take(c.at) }
+	switch {
+	case s.query.Order == store.Oldest:
+		err = source.each(s.query.After.ID, store.Oldest, takeCandidate)
+	case s.inOrderOfDate():
+		err = source.each(s.query.After.ID, store.Newest, takeCandidate)
+	default:
 		err = source.eachByClicks(take)
 	}
 	if errors.Is(err, errStop) {
@@ -185,7 +190,7 @@ func (c *candidateSource) eachByClicks(fn func(store.Cursor) error) error {
 	for ; ; round.Limit *= growth {
 		best := &ranking{query: &round}
 		// Newest first, so that a link never displaces one with as many clicks.
-		err := c.each(0, true, func(next candidate) error {
+		err := c.each(0, store.Newest, func(next candidate) error {
 			best.offer(next.at)
 			return nil
 		})
@@ -214,7 +219,7 @@ func (s *search) eachCandidateThatMatches(fn func(store.LinkID) error) error {
 	}
 	defer source.usage.close()
 	var unsure []store.LinkID
-	err = source.each(0, false, func(c candidate) error {
+	err = source.each(0, store.Oldest, func(c candidate) error {
 		if c.sure {
 			return fn(c.at.ID)
 		}

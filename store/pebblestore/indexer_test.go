@@ -97,7 +97,7 @@ func TestSearchIndexSparesReads(t *testing.T) {
 			must(t, err)
 			defer source.usage.close()
 			found := 0
-			err = source.each(0, true, func(candidate) error {
+			err = source.each(0, store.Newest, func(candidate) error {
 				found++
 				return nil
 			})

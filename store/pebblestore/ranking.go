@@ -2,7 +2,6 @@ package pebblestore
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"slices"
 
@@ -135,22 +134,13 @@ type ranking struct {
 	last store.Cursor
 }
 
-func (r *ranking) compare(a, b store.Cursor) int {
-	switch r.query.Order {
-	case store.Oldest:
-		return cmp.Compare(a.ID, b.ID)
-	case store.MostClicked:
-		return cmp.Or(cmp.Compare(b.Clicks, a.Clicks), cmp.Compare(b.ID, a.ID))
-	}
-	return cmp.Compare(b.ID, a.ID)
-}
+func (r *ranking) compare(a, b store.Cursor) int { return r.query.Order.Compare(a, b) }
 
 func (r *ranking) full() bool { return len(r.best) > r.query.Limit }
 
 func (r *ranking) wants(at store.Cursor) bool {
-	afterCursor := r.query.After.ID == 0 || r.compare(r.query.After, at) < 0
 	beatsLast := r.last.ID == 0 || r.compare(at, r.last) < 0
-	return afterCursor && beatsLast
+	return beatsLast && r.query.Order.Follows(at, r.query.After)
 }
 
 func (r *ranking) offer(at store.Cursor) {

@@ -77,7 +77,7 @@ func (q *search) filter(args *arguments) string {
 		where += " and " + conditions
 	}
 	if !q.NotClickedSince.IsZero() {
-		where += " and not " + q.recentRollup("r.last_click >= "+args.add(int64(q.FirstRecentQuarter())), args)
+		where += " and " + q.notClicked(args)
 	}
 	if q.onlyUndecided {
 		where += " and " + q.undecided(args)
@@ -139,10 +139,24 @@ func (q *search) mayBeBlocked(args *arguments) string {
 	return "l.terms && " + args.add(q.suspectHosts) + "::bytea[]"
 }
 
+func (q *search) notClicked(args *arguments) string {
+	return "not " + q.recentRollup("r.last_click >= "+args.add(int64(q.FirstRecentQuarter())), args)
+}
+
 // recentRollup tests whether the link has a Day rollup r, from the day of NotClickedSince on, that meets a condition.
 func (q *search) recentRollup(condition string, args *arguments) string {
 	return fmt.Sprintf("exists (select from hop.rollups r where r.link = l.id and r.tier = %d and r.slot >= %s and %s)",
 		store.Day, args.add(int64(store.Day.Slot(q.NotClickedSince))), condition)
+}
+
+// lacksLastClick tests whether the link has a recent rollup that format 1 wrote. For
+// many links, one pass over the rollups is quicker than a look-up for each.
+func (q *search) lacksLastClick(args *arguments) string {
+	if q.IDs != nil {
+		return q.recentRollup("r.last_click is null", args)
+	}
+	return fmt.Sprintf("l.id in (select link from hop.rollups where tier = %d and slot >= %s and last_click is null)",
+		store.Day, args.add(int64(store.Day.Slot(q.NotClickedSince))))
 }
 
 // undecided returns the condition under which filter may have found a link that does not match.
@@ -152,7 +166,7 @@ func (q *search) undecided(args *arguments) string {
 		conditions = append(conditions, "l.created_at is null")
 	}
 	if !q.NotClickedSince.IsZero() {
-		conditions = append(conditions, q.recentRollup("r.last_click is null", args))
+		conditions = append(conditions, q.lacksLastClick(args))
 	}
 	return "(" + strings.Join(conditions, " or ") + ")"
 }

@@ -15,10 +15,13 @@ import (
 // maxIDs of them, matches are so common that SQL soon fills a page by itself.
 const defaultMaxIDs = 40_000
 
-// needsSearchIndex reports whether a page has a filter for which PostgreSQL has no index.
+// needsSearchIndex reports whether no index of PostgreSQL's is sure to fill a page soon.
 func (q *search) needsSearchIndex() bool {
 	var unused arguments
-	return q.mayUseSearchIndex() && len(q.Substrings())+len(q.valueFilters(&unused)) > 0
+	unindexed := len(q.Substrings())+len(q.valueFilters(&unused)) > 0
+	// The ranking of all links may have to be walked far to meet both a scope and another filter.
+	combined := q.Order == store.MostClicked && q.Scope != nil && (q.Owner != "" || q.Domain != nil || len(q.Statuses) > 0)
+	return q.mayUseSearchIndex() && (unindexed || combined)
 }
 
 func (q *search) mayUseSearchIndex() bool { return q.IDs == nil && q.URL == "" }
@@ -30,83 +33,154 @@ func (q *search) among(ids []store.LinkID) *search {
 	return &narrowed
 }
 
+// allCandidates returns the candidates that follow the query's cursor, or errTooManyCandidates.
+func (q *search) allCandidates(ctx context.Context, conn *pgx.Conn) (all []segment.Candidate, err error) {
+	err = q.eachSpan(ctx, conn, segment.NewFilter(&q.Query, false), func(found []segment.Candidate) error {
+		all = append(all, found...)
+		if len(all) > q.maxIDs {
+			return errTooManyCandidates
+		}
+		return nil
+	})
+	return all, err
+}
+
 // narrowToCandidates sets IDs to the candidates of the search index, if that helps.
 func (q *search) narrowToCandidates(ctx context.Context, conn *pgx.Conn) error {
 	if !q.needsSearchIndex() {
 		return nil
 	}
-	ids := []store.LinkID{}
 	err := inSnapshot(ctx, conn, func() error {
-		return q.eachSpan(ctx, conn, segment.NewFilter(&q.Query, false), func(found []segment.Candidate) error {
-			for _, c := range found {
-				ids = append(ids, c.ID)
-			}
-			if len(ids) > q.maxIDs {
-				return errTooManyCandidates
-			}
-			return nil
-		})
+		all, err := q.allCandidates(ctx, conn)
+		if err == nil {
+			q.IDs = idsOf(all)
+		}
+		return err
 	})
 	if errors.Is(err, errTooManyCandidates) {
 		return nil
 	}
-	q.IDs = ids
 	return err
+}
+
+func idsOf(candidates []segment.Candidate) []store.LinkID {
+	ids := make([]store.LinkID, len(candidates))
+	for i, c := range candidates {
+		ids[i] = c.ID
+	}
+	return ids
+}
+
+// talliesOf returns the clicks and the spent clicks of the candidates that have any.
+func talliesOf(ctx context.Context, conn *pgx.Conn, candidates []segment.Candidate) (map[store.LinkID]store.Tally, error) {
+	tallies := map[store.LinkID]store.Tally{}
+	if len(candidates) == 0 {
+		return tallies, nil
+	}
+	var link int64
+	var clicks, spent uint64
+	err := each(ctx, conn, `select link, clicks, spent from hop.tallies where link = any ($1)`,
+		[]any{bigints(idsOf(candidates))}, []any{&link, &clicks, &spent}, func() error {
+			tallies[store.LinkID(link)] = store.Tally{Clicks: clicks, Spent: spent}
+			return nil
+		})
+	return tallies, err
 }
 
 var errPageFull = errors.New("the page is full")
 
-// eachIndexedMatch is eachMatch with the help of the search index.
-func (q *search) eachIndexedMatch(ctx context.Context, conn *pgx.Conn, fn func(*candidate) (more bool)) error {
-	rest := *q
-	byDate := q.Order != store.MostClicked
-	var ids []store.LinkID
-	total := 0
-	// try passes on the matches among the next ids.
-	try := func(count int) error {
+// trial gives SQL the candidates of a page in order, a few at a time.
+type trial struct {
+	// rest is the search for the links after those that were tried.
+	rest    search
+	fn      func(*candidate) (more bool)
+	waiting []store.Cursor
+	tried   int
+}
+
+// try passes on the matches among the waiting candidates, for as long as there are more than keep.
+// The more have been tried in vain, the more it tries at once.
+func (t *trial) try(ctx context.Context, conn *pgx.Conn, keep int) error {
+	for len(t.waiting) > keep {
+		next := t.waiting[:min(len(t.waiting), 2*t.rest.Limit+t.tried)]
+		ids := make([]store.LinkID, len(next))
+		for i, at := range next {
+			ids[i] = at.ID
+		}
 		more := true
-		err := rest.among(ids[:count]).eachMatch(ctx, conn, func(c *candidate) bool {
-			more = fn(c)
+		err := t.rest.among(ids).eachMatch(ctx, conn, func(c *candidate) bool {
+			more = t.fn(c)
 			return more
 		})
-		if err == nil && !more {
+		if err != nil {
+			return err
+		}
+		if !more {
 			return errPageFull
 		}
-		rest.After, ids = store.Cursor{ID: ids[count-1]}, ids[count:]
-		return err
+		t.rest.After, t.waiting = next[len(next)-1], t.waiting[len(next):]
+		t.tried += len(next)
 	}
-	err := q.eachSpan(ctx, conn, segment.NewFilter(&q.Query, false), func(found []segment.Candidate) error {
+	return nil
+}
+
+// eachIndexedMatch is eachMatch with the help of the search index.
+func (q *search) eachIndexedMatch(ctx context.Context, conn *pgx.Conn, fn func(*candidate) (more bool)) (err error) {
+	t := &trial{rest: *q, fn: fn}
+	if q.Order == store.MostClicked {
+		t.waiting, err = q.rankByClicks(ctx, conn)
+	} else {
+		err = q.tryByDate(ctx, conn, t)
+	}
+	if err == nil {
+		err = t.try(ctx, conn, 0)
+	}
+	switch {
+	case errors.Is(err, errTooManyCandidates):
+		return t.rest.eachMatch(ctx, conn, fn)
+	case errors.Is(err, errPageFull):
+		return nil
+	}
+	return err
+}
+
+// tryByDate tries the candidates as their segments are read, and may leave the last few waiting.
+func (q *search) tryByDate(ctx context.Context, conn *pgx.Conn, t *trial) error {
+	return q.eachSpan(ctx, conn, segment.NewFilter(&q.Query, false), func(found []segment.Candidate) error {
 		if q.Order == store.Newest {
 			slices.Reverse(found)
 		}
 		for _, c := range found {
-			if after := q.After.ID; !byDate || after == 0 || c.ID != after && c.ID < after == (q.Order == store.Newest) {
-				ids = append(ids, c.ID)
+			if at := (store.Cursor{ID: c.ID}); q.Order.Follows(at, q.After) {
+				t.waiting = append(t.waiting, at)
 			}
 		}
-		// The more ids have been tried in vain, the more are tried at once.
-		for byDate && len(ids) > q.Limit+total {
-			count := min(len(ids), 2*q.Limit+total)
-			total += count
-			if err := try(count); err != nil {
-				return err
-			}
+		if err := t.try(ctx, conn, q.Limit+t.tried); err != nil {
+			return err
 		}
-		if total+len(ids) > q.maxIDs {
+		if t.tried > q.maxIDs {
 			return errTooManyCandidates
 		}
 		return nil
 	})
-	switch {
-	case errors.Is(err, errTooManyCandidates):
-		return rest.eachMatch(ctx, conn, fn)
-	case err == nil && len(ids) > 0:
-		err = try(len(ids))
+}
+
+// rankByClicks returns the candidates that follow the query's cursor, in order.
+func (q *search) rankByClicks(ctx context.Context, conn *pgx.Conn) ([]store.Cursor, error) {
+	all, err := q.allCandidates(ctx, conn)
+	if err != nil {
+		return nil, err
 	}
-	if errors.Is(err, errPageFull) {
-		return nil
+	tallies, err := talliesOf(ctx, conn, all)
+	var ranked []store.Cursor
+	for _, c := range all {
+		tally := tallies[c.ID]
+		if at := (store.Cursor{ID: c.ID, Clicks: tally.Clicks}); c.AllowsSpent(&q.Query, tally.Spent) && q.Order.Follows(at, q.After) {
+			ranked = append(ranked, at)
+		}
 	}
-	return err
+	slices.SortFunc(ranked, q.Order.Compare)
+	return ranked, err
 }
 
 // countIndexed counts with the search index, or fails with errTooManyCandidates.
@@ -132,16 +206,12 @@ func (q *search) countIndexed(ctx context.Context, conn *pgx.Conn) (n uint64, er
 	if err != nil {
 		return 0, err
 	}
-	ids := make([]int64, len(limited))
-	for i, c := range limited {
-		ids[i] = int64(c.ID)
-	}
-	usage, err := q.readUsage(ctx, conn, ids)
+	tallies, err := talliesOf(ctx, conn, limited)
 	if err != nil {
 		return 0, err
 	}
 	for _, c := range limited {
-		if c.AllowsSpent(&q.Query, usage[c.ID].Spent) {
+		if c.AllowsSpent(&q.Query, tallies[c.ID].Spent) {
 			n++
 		}
 	}

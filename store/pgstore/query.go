@@ -81,8 +81,14 @@ func pageByClicks(q *search, limit string, args *arguments) string {
 			rest += " and l.id < " + id
 		}
 	}
+	tallies := "hop.tallies"
+	if !q.NotClickedSince.IsZero() {
+		// The most clicked links are the least likely to pass, so they are all ruled out in one join.
+		tallies = `(select link, clicks from (select link id, link, clicks from hop.tallies) l
+			where clicks > 0 and ` + q.notClicked(args) + ` order by clicks desc, link desc offset 0)`
+	}
 	return fmt.Sprintf(`with clicked as (
-			select l.packed, t.clicks, l.id from hop.tallies t join hop.links l on l.id = t.link
+			select l.packed, t.clicks, l.id from %[4]s t join hop.links l on l.id = t.link
 			where t.clicks > 0 and %[1]s order by t.clicks desc, t.link desc limit %[3]s
 		), rest as (
 			select l.packed, 0::bigint, l.id from hop.links l
@@ -91,7 +97,7 @@ func pageByClicks(q *search, limit string, args *arguments) string {
 			order by l.id desc limit %[3]s
 		)
 		select packed, clicks from (table clicked union all table rest) page
-		order by clicks desc, id desc limit %[3]s`, clicked, rest, limit)
+		order by clicks desc, id desc limit %[3]s`, clicked, rest, limit, tallies)
 }
 
 // Links implements store.Store.

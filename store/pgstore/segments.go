@@ -3,7 +3,6 @@ package pgstore
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -37,6 +36,7 @@ func firstIDs(ctx context.Context, conn *pgx.Conn, span segment.Span, limit int)
 
 // storedSegment is some pages of a segment, and what has changed since it was built.
 type storedSegment struct {
+	span    segment.Span
 	pages   map[segment.Page][]byte
 	changed []store.LinkID
 	purged  bool
@@ -44,40 +44,22 @@ type storedSegment struct {
 
 func (s *storedSegment) page(page segment.Page) ([]byte, error) { return s.pages[page], nil }
 
-// readSegments reads the wanted pages of the segments among some spans, in one round trip.
-// The result has an entry for each of those, by its first id.
-func readSegments(
-	ctx context.Context, conn *pgx.Conn, spans []segment.Span, wanted func(segment.Span) []segment.Page,
-) (map[store.LinkID]*storedSegment, error) {
-	segments := map[store.LinkID]*storedSegment{}
-	var firsts, lasts, pageFirsts []int64
-	var pageNumbers []int16
+// storedSegments holds segments by their first id.
+type storedSegments map[store.LinkID]*storedSegment
+
+// readSegments returns the segments among some spans, with their changes and no pages.
+func readSegments(ctx context.Context, conn *pgx.Conn, spans []segment.Span) (storedSegments, error) {
+	segments := storedSegments{}
+	var firsts, lasts []int64
 	for _, span := range spans {
-		if !span.Indexed {
-			continue
-		}
-		segments[span.First] = &storedSegment{pages: map[segment.Page][]byte{}}
-		firsts, lasts = append(firsts, int64(span.First)), append(lasts, int64(span.Last))
-		for _, page := range wanted(span) {
-			pageFirsts, pageNumbers = append(pageFirsts, int64(span.First)), append(pageNumbers, int16(page))
+		if span.Indexed {
+			segments[span.First] = &storedSegment{span: span, pages: map[segment.Page][]byte{}}
+			firsts, lasts = append(firsts, int64(span.First)), append(lasts, int64(span.Last))
 		}
 	}
-	if len(segments) == 0 {
-		return segments, nil
-	}
-	var b pgx.Batch
 	var first, link int64
-	var page int16
-	var data []byte
 	var purged bool
-	// "offset 0" makes each row a look-up in the index, whatever the planner knows of the table.
-	queueEach(&b, `select w.first_id, w.page, p.data from unnest($1::bigint[], $2::smallint[]) w (first_id, page),
-			lateral (select data from hop.segment_pages where first_id = w.first_id and page = w.page offset 0) p`,
-		[]any{pageFirsts, pageNumbers}, []any{&first, &page, &data}, func() error {
-			segments[store.LinkID(first)].pages[segment.Page(page)] = data
-			return nil
-		})
-	queueEach(&b, `select w.first_id, c.link, c.purged from unnest($1::bigint[], $2::bigint[]) w (first_id, last_id),
+	err := each(ctx, conn, `select w.first_id, c.link, c.purged from unnest($1::bigint[], $2::bigint[]) w (first_id, last_id),
 			lateral (select link, bool_or(purged) purged from hop.changed_links where link between w.first_id and w.last_id
 				group by link) c
 			order by c.link`,
@@ -87,7 +69,45 @@ func readSegments(
 			stored.purged = stored.purged || purged
 			return nil
 		})
-	return segments, conn.SendBatch(ctx, &b).Close()
+	return segments, err
+}
+
+// readPages adds the wanted pages to each segment, in one round trip.
+func (segments storedSegments) readPages(ctx context.Context, conn *pgx.Conn, wanted func(*storedSegment) []segment.Page) error {
+	var firsts []int64
+	var pages []int16
+	for first, stored := range segments {
+		for _, page := range wanted(stored) {
+			firsts, pages = append(firsts, int64(first)), append(pages, int16(page))
+		}
+	}
+	if len(pages) == 0 {
+		return nil
+	}
+	var first int64
+	var page int16
+	var data []byte
+	// "offset 0" makes each row a look-up in the index, whatever the planner knows of the table.
+	return each(ctx, conn, `select w.first_id, w.page, p.data from unnest($1::bigint[], $2::smallint[]) w (first_id, page),
+			lateral (select data from hop.segment_pages where first_id = w.first_id and page = w.page offset 0) p`,
+		[]any{firsts, pages}, []any{&first, &page, &data}, func() error {
+			segments[store.LinkID(first)].pages[segment.Page(page)] = data
+			return nil
+		})
+}
+
+// readForFilter returns the segments among some spans, with the pages that a filter reads.
+func readForFilter(ctx context.Context, conn *pgx.Conn, spans []segment.Span, filter *segment.Filter) (storedSegments, error) {
+	segments, err := readSegments(ctx, conn, spans)
+	if err != nil {
+		return nil, err
+	}
+	err = segments.readPages(ctx, conn, func(s *storedSegment) []segment.Page { return filter.ListPages(s.span) })
+	if err != nil {
+		return nil, err
+	}
+	err = segments.readPages(ctx, conn, func(s *storedSegment) []segment.Page { return filter.RowPages(s.span, s.page) })
+	return segments, err
 }
 
 // errTooManyCandidates means that a search does better without the search index.
@@ -110,7 +130,7 @@ func (q *search) eachSpan(ctx context.Context, conn *pgx.Conn, filter *segment.F
 	for size := 2; len(spans) > 0; size = min(4*size, 128) {
 		batch := spans[:min(size, len(spans))]
 		spans = spans[len(batch):]
-		segments, err := readSegments(ctx, conn, batch, filter.Pages)
+		segments, err := readForFilter(ctx, conn, batch, filter)
 		for i := 0; i < len(batch) && err == nil; i++ {
 			var found []segment.Candidate
 			if stored := segments[batch[i].First]; stored != nil {
@@ -140,55 +160,4 @@ func (q *search) gapCandidates(ctx context.Context, conn *pgx.Conn, span segment
 		found[i].ID = id
 	}
 	return found, err
-}
-
-// segments compares each segment with the links of its span.
-func (c *checker) segments(ctx context.Context, conn *pgx.Conn) error {
-	spans, err := readSpans(ctx, conn)
-	if err != nil {
-		return err
-	}
-	spans = slices.DeleteFunc(spans, func(span segment.Span) bool { return !span.Indexed })
-	for i, span := range spans {
-		if i > 0 && span.First <= spans[i-1].Last {
-			c.problem("link %s: two segments of the search index cover it", span.First)
-		}
-		err := compareSegment(ctx, conn, span)
-		if errors.Is(err, store.ErrCorrupt) {
-			c.problem("the search index of the links from %s to %s: %v", span.First, span.Last, err)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func compareSegment(ctx context.Context, conn *pgx.Conn, span segment.Span) error {
-	segments, err := readSegments(ctx, conn, []segment.Span{span}, func(segment.Span) []segment.Page { return allPages() })
-	if err != nil {
-		return err
-	}
-	stored := segments[span.First]
-	expected := segment.NewChecker(span, stored.changed, stored.purged)
-	var packed []byte
-	err = each(ctx, conn, `select packed from hop.links where id between $1 and $2 order by id`,
-		[]any{int64(span.First), int64(span.Last)}, []any{&packed}, func() error {
-			l, err := store.UnpackLink(packed)
-			if err == nil {
-				expected.Add(&l)
-			}
-			return err
-		})
-	if err != nil {
-		return err
-	}
-	return expected.Compare(stored.page)
-}
-
-func allPages() []segment.Page {
-	pages := make([]segment.Page, segment.Pages)
-	for i := range pages {
-		pages[i] = segment.Page(i)
-	}
-	return pages
 }

@@ -57,6 +57,7 @@ func (r *indexRun) creates(round, roundsAgo int) (change store.Change) {
 		n := max(round-roundsAgo, 0)*10_000 + i*100 + round + 1
 		l := link(n, pick(r.random, "", "", "b.example.com"), fmt.Sprint("c", n))
 		r.fill(&l)
+		l.CreatedAt = pick(r.random, l.CreatedAt, l.CreatedAt, l.CreatedAt, r.moment())
 		change.Creates = append(change.Creates, l)
 		r.ids = append(r.ids, l.ID)
 	}

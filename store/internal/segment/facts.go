@@ -18,6 +18,15 @@ const (
 	factSign      store.Term = "C" // a character of the SearchText
 )
 
+// These facts spare a search the times of most rows.
+const (
+	factStarts  store.Term = "Fs"
+	factExpires store.Term = "Fe"
+	factLimited store.Term = "Fl"
+	// factRedated is for a link whose id does not tell when it was created.
+	factRedated store.Term = "Fr"
+)
+
 // factsOf appends the facts of a link, signs aside, and its hosts.
 func factsOf(facts []store.Term, l *store.Link) []store.Term {
 	facts = append(facts,
@@ -30,6 +39,15 @@ func factsOf(facts []store.Term, l *store.Link) []store.Term {
 	for _, tag := range l.Tags {
 		facts = append(facts, factTag+store.Term(tag))
 	}
+	addIf := func(holds bool, fact store.Term) {
+		if holds {
+			facts = append(facts, fact)
+		}
+	}
+	addIf(!l.StartsAt.IsZero(), factStarts)
+	addIf(!l.ExpiresAt.IsZero(), factExpires)
+	addIf(l.MaxClicks > 0, factLimited)
+	addIf(store.NewLinkID(l.CreatedAt, uint64(l.ID)) != l.ID, factRedated)
 	return append(facts, l.Terms()...)
 }
 
@@ -48,6 +66,15 @@ func factsSought(q *store.Query) (sets [][]store.Term) {
 				}
 			}
 		}
+	}
+	if q.Availability == store.AvailabilityScheduled {
+		one(factStarts)
+	}
+	if q.Availability == store.AvailabilityExpired || !q.ExpiresBefore.IsZero() {
+		one(factExpires)
+	}
+	if q.Availability == store.AvailabilityUsedUp {
+		one(factLimited)
 	}
 	if q.Tag != "" {
 		one(factTag + store.Term(q.Tag))

@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"math"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
@@ -27,8 +28,9 @@ func (c Candidate) AllowsSpent(q *store.Query, spent uint64) bool {
 type Filter struct {
 	query *store.Query
 	// facts are the clauses that are the same in every segment.
-	facts []clause
-	grams []gram
+	facts   []clause
+	redated clause
+	grams   []gram
 	// exact is set if the lists and times leave only links that match, blocked ones aside.
 	exact bool
 	// suspects picks the hosts that may be blocked. It is nil if the search need not know.
@@ -56,7 +58,7 @@ const maxGrams = 24
 // NewFilter prepares a query, of which it ignores IDs, NotClickedSince and the order.
 // If counting is set, it does more work so that more candidates are Sure.
 func NewFilter(q *store.Query, counting bool) *Filter {
-	f := &Filter{query: q}
+	f := &Filter{query: q, redated: anyOf([]store.Term{factRedated})}
 	for _, facts := range factsSought(q) {
 		f.facts = append(f.facts, anyOf(facts))
 	}
@@ -133,6 +135,9 @@ func gramsSought(texts []string) []gram {
 // clauses returns what a row of a segment must be in, the likely narrowest first.
 func (f *Filter) clauses(span Span) []clause {
 	clauses := make([]clause, 0, len(f.grams)+len(f.facts))
+	if f.isOutsideCreation(span) {
+		clauses = append(clauses, f.redated)
+	}
 	for _, g := range f.grams {
 		page, wanted := bucketList(g.bucket(span.First))
 		clauses = append(clauses, clause{[]Page{page}, func(name []byte) bool { return len(name) == 1 && name[0] == wanted }})
@@ -140,8 +145,29 @@ func (f *Filter) clauses(span Span) []clause {
 	return append(clauses, f.facts...)
 }
 
-// Pages returns every page that Candidates may read of a segment, once each.
-func (f *Filter) Pages(span Span) []Page {
+// isOutsideCreation reports whether the ids of a span all stand for times that the query rules out.
+func (f *Filter) isOutsideCreation(span Span) bool {
+	after, before := f.query.CreatedAfter, f.query.CreatedBefore
+	return !after.IsZero() && span.Last < store.NewLinkID(after, 0) ||
+		!before.IsZero() && span.First > store.NewLinkID(before, math.MaxUint64)
+}
+
+// ListPages returns the pages of lists that Candidates may read of a segment, once each.
+func (f *Filter) ListPages(span Span) []Page {
+	var pages []Page
+	for _, c := range f.clauses(span) {
+		pages = append(pages, c.pages...)
+	}
+	slices.Sort(pages)
+	return slices.Compact(pages)
+}
+
+// RowPages returns the other pages that Candidates reads. They are larger, and most segments
+// of most searches need none of them. It reads the ListPages to find out.
+func (f *Filter) RowPages(span Span, read Reader) []Page {
+	if matching, _, err := f.intersect(span, read); err != nil || matching.None() {
+		return nil // Candidates returns the error
+	}
 	pages := []Page{idsPage}
 	if f.needsTimes {
 		pages = append(pages, timesPage)
@@ -149,11 +175,7 @@ func (f *Filter) Pages(span Span) []Page {
 	if f.suspects != nil {
 		pages = append(pages, HostsPage)
 	}
-	for _, c := range f.clauses(span) {
-		pages = append(pages, c.pages...)
-	}
-	slices.Sort(pages)
-	return slices.Compact(pages)
+	return pages
 }
 
 // Candidates returns the links of a segment that may match, in order of id. The changed

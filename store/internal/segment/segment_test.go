@@ -36,7 +36,7 @@ func TestDamagedPagesGiveNoPanic(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pages := builder.Pages()
 		filter := NewFilter(&q, true)
-		page := rapid.SampledFrom(filter.Pages(span)).Draw(t, "page")
+		page := rapid.SampledFrom(append(filter.ListPages(span), idsPage, timesPage)).Draw(t, "page")
 		kept := rapid.IntRange(0, len(pages[page])).Draw(t, "bytes kept")
 		pages[page] = append(pages[page][:kept], rapid.SliceOf(rapid.Byte()).Draw(t, "bytes added")...)
 		read := func(page Page) ([]byte, error) { return pages[page], nil }
