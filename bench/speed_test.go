@@ -3,11 +3,14 @@
 package bench
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -93,6 +96,27 @@ func BenchmarkWhileChecking(b *testing.B) {
 		load{server: startWarm(b, checked, "--check-destinations", "--fetch-allow", "127.0.0.0/24"), kind: visits, codes: zipf(b, checked.codes)},
 		load{server: startWarm(b, quiet), kind: visits, codes: zipf(b, quiet.codes)})
 	b.ReportMetric(float64(fetched.Load()), "fetches")
+}
+
+// Both sides get a proxy's headers that name one of 5,000 cities, and only the first reads them.
+func BenchmarkCitiesAndVisits(b *testing.B) {
+	cities := rand.NewZipf(rand.New(rand.NewPCG(5, 6)), 1.1, 1, 4999)
+	side := func(flags ...string) load {
+		s := plainSite(b, usualLinks)
+		return load{server: startWarm(b, s, append(flags, "--country-header", "X-Country")...), kind: visits, codes: zipf(b, s.codes)}
+	}
+	ours, theirs := side("--region-header", "X-Region", "--city-header", "X-City", "--keep-visits", "30d"), side()
+	var heads []byte
+	for head := range bytes.SplitSeq(must(os.ReadFile(ours.server.headers)), []byte("User-Agent:")) {
+		if heads != nil {
+			n := cities.Uint64()
+			heads = fmt.Appendf(heads, "X-Country: %c%c\r\nX-Region: %d\r\nX-City: City %d\r\nUser-Agent:", 'A'+n%20, 'A'+n%3, n%30, n)
+		}
+		heads = append(heads, head...)
+	}
+	ours.server.headers = writeTemp(b, heads)
+	theirs.server.headers = ours.server.headers
+	compare(b, ours, theirs)
 }
 
 var baseline = flag.String("baseline", "", "another binary, for BenchmarkAgainstBaseline")

@@ -32,6 +32,7 @@ func TestFormsInChromium(t *testing.T) {
 	}
 	t.Run("mistakes by keyboard", func(t *testing.T) { mistakesByKeyboard(browser, t) })
 	t.Run("changed file", func(t *testing.T) { changedFile(browser, t) })
+	t.Run("small limit", func(t *testing.T) { smallLimit(browser, t) })
 }
 
 // slowTab reaches hop through a proxy that can delay the answer to a form.
@@ -193,4 +194,30 @@ func changedFile(browser context.Context, t *testing.T) {
 	b.do(choose, click("[value=import]"))
 	b.shows("#import-report", "Imported")
 	hop.Visit("/new").Want(http.StatusFound)
+}
+
+func smallLimit(browser context.Context, t *testing.T) {
+	hop := startBehindProxy(t)
+	ada := signIn(t, hop, "ada", access.Admin)
+	link := ada.shorten(draft("once", "https://example.com/"))
+	b := newTab(browser, t, hop)
+	b.enter(ada)
+	b.open(pageOf(link) + "/edit")
+	advised := func(want bool) {
+		t.Helper()
+		if got := run(b, chromedp.Evaluate[bool](`document.getElementById("confirm-advice").checkVisibility()`)); got != want {
+			t.Errorf("the advice is shown: %v", got)
+		}
+	}
+	advised(false)
+	b.do(keys("#f-maxClicks", "50"))
+	advised(false)
+	b.do(keys("#f-maxClicks", kb.Backspace))
+	advised(true)
+	b.do(keys("#confirm-advice button", kb.Enter))
+	advised(false)
+	b.leave(keys("#f-maxClicks", kb.Enter))
+	if saved := must(hop.Links.Get(t.Context(), ada.caller, link.Ref())); !saved.Confirm || saved.MaxClicks == nil || *saved.MaxClicks != 5 {
+		t.Errorf("saved as %+v", saved.Fields)
+	}
 }

@@ -82,3 +82,16 @@ on("change", "form.create [name=workspace]", ({ form, value }) => {
 	else if (options.some((option) => option.selected && option.dataset.workspace)) options[0].selected = true;
 	offerDomains(form);
 });
+
+// Mail scanners that pose as a browser follow links, but press no button.
+function adviseConfirm({ elements: { maxClicks, confirm, password, removePassword } }) {
+	const asks = confirm.checked || password.value !== "" || removePassword?.checked === false;
+	document.getElementById("confirm-advice").hidden = asks || !(maxClicks.value >= 1 && maxClicks.value <= 10);
+}
+document.querySelectorAll("form:has(#confirm-advice)").forEach(adviseConfirm);
+on("input", "form:has(#confirm-advice)", adviseConfirm);
+on("click", "#confirm-advice button", ({ form }) => {
+	form.elements.confirm.checked = true;
+	form.elements.confirm.focus();
+	adviseConfirm(form);
+});
