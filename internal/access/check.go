@@ -1,6 +1,8 @@
 package access
 
 import (
+	"slices"
+
 	"hop/internal/platform/fault"
 	"hop/store"
 )
@@ -172,6 +174,29 @@ func (c Caller) ScopeOf(a Action) *store.Scope {
 		scope.Owner = c.Name
 	}
 	return scope
+}
+
+// ReachesAllOf reports whether the caller may take an action on every link on which another caller may.
+func (c Caller) ReachesAllOf(other Caller, a Action) bool {
+	scope := other.ScopeOf(a)
+	if scope == nil {
+		return c.CanOnAll(a)
+	}
+	outOfReach := func(name store.Workspace) bool { return !c.CanOn(a, In(name)) }
+	return (scope.Owner == "" || c.CanOn(a, OwnedBy(scope.Owner))) && !slices.ContainsFunc(scope.Workspaces, outOfReach)
+}
+
+// Sharing returns the caller as whom this one's shared reports are made. It can
+// read the links whose reports this one may share, and do nothing else.
+func (c Caller) Sharing() Caller {
+	reader := Caller{Name: c.Name, Role: Guest, Workspaces: Memberships{}, Confined: c.Confined, Scope: ScopeRead}
+	if c.Can(ShareReports) {
+		reader.Role = c.Role
+	}
+	for _, name := range c.workspacesFor(ShareReports) {
+		reader.Workspaces[name] = WorkspaceViewer
+	}
+	return reader
 }
 
 // Narrow limits a query to the links that the caller may see. If the query has

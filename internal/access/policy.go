@@ -21,6 +21,7 @@ const (
 	VerifyLinks
 	ExportLinks
 	ExportSecrets
+	ShareReports
 
 	ReadMissed
 	DismissMissed
@@ -96,6 +97,8 @@ var policy = [actionCount]rule{
 	VerifyLinks:       {verb: "verify links", workspace: WorkspaceEditor, scope: ScopeRead},
 	ExportLinks:       {verb: "export links", workspace: WorkspaceEditor, scope: ScopeRead},
 	ExportSecrets:     {verb: "export the password hashes of other people's links"},
+	// Making, listing and revoking reports that need no account. A read token may not, since the list holds their URLs.
+	ShareReports: {verb: "share reports", member: own, workspace: WorkspaceEditor},
 
 	// The target of a missed code is the workspace of its domain.
 	ReadMissed:    {verb: "see missed codes", viewer: all, workspace: WorkspaceViewer, scope: ScopeRead},

@@ -35,6 +35,7 @@ var allowed = map[Action]struct {
 	VerifyLinks:            {none, none, none, "editor manager", ScopeRead},
 	ExportLinks:            {none, none, none, "editor manager", ScopeRead},
 	ExportSecrets:          {none, none, none, "", ""},
+	ShareReports:           {own, none, none, "editor manager", ""},
 	ReadMissed:             {none, all, none, "viewer editor manager", ScopeRead},
 	DismissMissed:          {none, none, none, "editor manager", ""},
 	ReadReports:            {none, all, none, "", ScopeRead},

@@ -32,6 +32,7 @@ import (
 	"hop/internal/platform/visitlog"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
+	"hop/internal/reports/shares"
 	"hop/internal/server/settings"
 	"hop/internal/transfer"
 	"hop/internal/visits"
@@ -70,6 +71,7 @@ type App struct {
 	VisitLog  *visitlog.Log
 	// Visits is nil unless single visits are kept.
 	Visits    *visits.Service
+	Shares    *shares.Service
 	Ops       *ops.Service
 	Missed    *missed.Tracker
 	Abuse     *abuse.Service
@@ -177,6 +179,10 @@ func (a *App) wireFeatures() {
 	a.Bulk = bulk.New(bulk.Config{Store: a.metered, Links: a.Links, Accounts: a.Accounts, Now: a.Now, Log: a.Log})
 	a.onClose(a.Bulk.Close)
 	a.Accounts.EraseWith(bulk.Erase)
+	a.Shares = shares.New(shares.Config{
+		Store: a.metered, Accounts: a.Accounts, Links: a.Links, Reports: a.Reports, Limiter: a.Limiter,
+		BaseURL: a.Domains.Base.String(), Now: a.Now,
+	})
 	a.Ops = ops.New(ops.Config{Store: a.Store, Flush: a.Clicks.Flush, CheckVisits: a.VisitLog.Check, Now: a.Now, Log: a.Log})
 	a.Notify = notify.New(notify.Config{
 		Store: a.metered, Accounts: a.Accounts, Domains: a.Domains, Reports: a.Reports, Visits: a.Visits, Events: a.Events,
@@ -205,7 +211,7 @@ func (a *App) wireFeatures() {
 
 func (a *App) mountAPIs() {
 	a.API = api.New(api.Config{
-		Links: a.Links, Reports: a.Reports, Visits: a.Visits, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
+		Links: a.Links, Reports: a.Reports, Visits: a.Visits, Shares: a.Shares, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
 		Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Checker: a.Checker,
 		Audit: a.Audit, Bulk: a.Bulk, Notify: a.Notify, Doctor: a.doctor, Ops: a.Ops, Public: a.Settings.Public, Log: a.Log,
 	})

@@ -13,7 +13,7 @@ func (a *App) mountDashboard() error {
 		return err
 	}
 	pages, err := dashboard.New(dashboard.Config{
-		Links: a.Links, Reports: a.Reports, Visits: a.Visits, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
+		Links: a.Links, Reports: a.Reports, Visits: a.Visits, Shares: a.Shares, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
 		Ops: a.Ops, Blocklist: a.Blocklist, Describe: a.Clicks.Describe, Public: a.Settings.Public, Now: a.Now,
 		Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Audit: a.Audit,
 		Bulk: a.Bulk, Dedupe: dedupe.New(a.Store, a.Now, a.Log), Retention: a.retentionPolicy(),

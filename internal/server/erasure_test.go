@@ -76,11 +76,14 @@ func leaveTraces(t *testing.T, hop *servertest.Hop) servertest.Client {
 		{Do: "PATCH /links/given", Body: `{"owner":"root"}`, Status: 200},
 		{Do: "PATCH /links/others", Body: `{"title":"Edited"}`, Status: 200},
 		{Do: "DELETE /links/purged?purge=true", Status: 204},
+		{Do: "POST /shares", Body: `{"filter":{"tag":"print"}}`, Status: 201},
 		{Do: "POST /tokens", Body: `{"name":"deploy"}`, Status: 201},
 		{Do: "POST /invitations", Body: `{"role":"guest","workspace":"acme","workspaceRole":"viewer"}`, Status: 201},
 		{Do: "POST /domains", Body: `{"host":"go.acme.example"}`, Status: 201},
 		{Do: "POST /import", Body: "code,url,owner\nimported,https://example.com/," + strings.ToUpper(erasedName) + "\n", Status: 200},
 	})
+	hop.API("POST", "/shares", `{"link":"own"}`).Want(201)
+	hop.API("POST", "/shares", `{"filter":{"owner":"`+erasedName+`"}}`).Want(201)
 	hop.API("GET", "/export?owner="+erasedName, "").Want(200)
 	hop.With("").Do("POST", "/-/login", "password=wrong&name="+erasedName, "Content-Type: application/x-www-form-urlencoded").Want(401)
 	return person

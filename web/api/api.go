@@ -26,6 +26,7 @@ import (
 	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
+	"hop/internal/reports/shares"
 	"hop/internal/transfer"
 	"hop/internal/visits"
 	"hop/redirect"
@@ -40,6 +41,7 @@ type Config struct {
 	Bulk      *bulk.Service
 	Reports   *reports.Service
 	Visits    *visits.Service
+	Shares    *shares.Service
 	Accounts  *accounts.Service
 	Audit     *audit.Log
 	Domains   *domains.Service
@@ -78,6 +80,7 @@ func New(c Config) *API {
 		a.healthRoutes(c.Checker),
 		a.statsRoutes(),
 		a.visitRoutes(),
+		shareRoutes(c.Shares),
 		a.qrRoutes(),
 		a.domainRoutes(),
 		a.missedRoutes(),

@@ -14,6 +14,7 @@ import (
 	"hop/internal/links"
 	"hop/internal/links/bulk"
 	"hop/internal/platform/version"
+	"hop/internal/reports/shares"
 )
 
 func (a *API) documentRoutes() []route {
@@ -29,6 +30,7 @@ func (a *API) describe() *huma.OpenAPI {
 	schemas := huma.NewMapRegistry("#/components/schemas/", schemaNamer())
 	schemas.RegisterTypeAlias(reflect.TypeFor[links.Selection](), reflect.TypeFor[selectionSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[bulk.Filter](), reflect.TypeFor[bulkFilterSchema]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[shares.Filter](), reflect.TypeFor[shareFilterSchema]())
 	doc := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info:    &huma.Info{Title: "hop", Version: version.String(), Description: "Create, edit and measure short links."},

@@ -118,6 +118,10 @@ var permissions = map[string]struct {
 	"GET /inbox":                   {"", signedIn},
 	"POST /inbox/read":             {`{}`, statuses{401, 204, 204, 204}},
 
+	"GET /shares":         {"", statuses{401, 403, 200, 200}},
+	"POST /shares":        {`{"link":"{code}"}`, statuses{401, 403, 404, 201}},
+	"DELETE /shares/{id}": {"", statuses{401, 403, 404, 204}},
+
 	"POST /import": {"https://example.com/\n", adminOnly(200)},
 	"POST /verify": {"keyword,url\na,https://example.com/\n", adminOnly(200)},
 	"GET /export":  {"", adminOnly(200)},
@@ -148,6 +152,8 @@ func belongings(t *testing.T, h *servertest.Hop, name, path string) (code, id st
 		h.API("PUT", "/workspaces/"+name+"/members/"+name, `{"role":"manager"}`).Want(200)
 	case "invitations":
 		id = servertest.JSON[identified](h.API("POST", "/invitations", `{}`).Want(201)).ID
+	case "shares":
+		id = servertest.JSON[identified](owner.API("POST", "/shares", `{"link":"`+link.Code+`"}`).Want(201)).ID
 	case "domains":
 		h.API("POST", "/domains", `{"host":"`+name+`.example.org"}`).Want(201)
 	case "reports":

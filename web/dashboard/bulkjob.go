@@ -15,7 +15,7 @@ func jobPath(id bulk.JobID) string { return jobsPath + "/" + string(id) }
 type jobView struct {
 	bulk.Job
 	Page, Heading string
-	Conditions    []option
+	Conditions    []string
 	State         badge
 	Shown         []exampleView
 }
@@ -43,16 +43,11 @@ func (r *request) viewJob(job bulk.Job) *jobView {
 }
 
 // describeFilter returns a filter's conditions with their labels. Ticked links have none.
-func describeFilter(filter *bulk.Filter) []option {
+func describeFilter(filter *bulk.Filter) []string {
 	if filter.IDs != nil {
 		return nil
 	}
-	selection := filter.Selection
-	if !selection.Personal {
-		return labelledConditions(selection)
-	}
-	selection.Personal = false
-	return append(labelledConditions(selection), option{Label: "Workspace", Value: "Personal"})
+	return conditionLabels(filter.Selection)
 }
 
 // goToJob leads to a job's page. It first waits a moment, so that a small job is shown as done.

@@ -22,7 +22,7 @@ type bulkPreviewPage struct {
 	Form *form
 	// Picked holds the fields that say which links are meant, and Chosen those that say what to do.
 	Picked, Chosen url.Values
-	Conditions     []option
+	Conditions     []string
 	Matched        uint64
 	Choices        []option
 	MoveTo         []option

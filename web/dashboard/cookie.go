@@ -34,8 +34,13 @@ func cookieValue(c *http.Cookie) string {
 // setCookie keeps a value from visits to links, which lie outside /-/. An
 // empty value removes the cookie.
 func (r *request) setCookie(name, value string, life time.Duration) {
+	r.setCookieAt("/-/", name, value, life)
+}
+
+// setCookieAt is setCookie for the pages at or below a path.
+func (r *request) setCookieAt(path, name, value string, life time.Duration) {
 	c := &http.Cookie{
-		Name: name, Value: url.QueryEscape(value), Path: r.d.base + "/-/", MaxAge: int(life.Seconds()),
+		Name: name, Value: url.QueryEscape(value), Path: r.d.base + path, MaxAge: int(life.Seconds()),
 		Secure: r.d.cfg.Domains.Base.Scheme == "https", HttpOnly: true, SameSite: http.SameSiteLaxMode,
 	}
 	if value == "" {

@@ -33,6 +33,7 @@ import (
 	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
+	"hop/internal/reports/shares"
 	"hop/internal/transfer"
 	"hop/internal/visits"
 	"hop/redirect"
@@ -50,6 +51,7 @@ type Config struct {
 	Links     *links.Service
 	Bulk      *bulk.Service
 	Reports   *reports.Service
+	Shares    *shares.Service
 	Accounts  *accounts.Service
 	Audit     *audit.Log
 	Domains   *domains.Service
@@ -141,6 +143,7 @@ func (d *Dashboard) handler(route endpoint) http.HandlerFunc {
 	return func(w http.ResponseWriter, in *http.Request) {
 		if route.secretInAddress {
 			w.Header().Set("Referrer-Policy", "strict-origin")
+			w.Header().Set("X-Robots-Tag", "noindex, nofollow")
 		}
 		r := d.newRequest(w, in, route)
 		defer r.upload.close()

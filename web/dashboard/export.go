@@ -41,7 +41,7 @@ type partialExportPage struct {
 	frame
 	// Export is nil if the caller must choose a workspace first.
 	Export     *exportChoice
-	Conditions []option
+	Conditions []string
 	Links      uint64
 	// Elsewhere leads to the same page for each workspace that the caller may export.
 	Elsewhere []choice
@@ -51,7 +51,7 @@ func (d *Dashboard) showPartialExport(r *request, selection links.Selection) (er
 	selection.Personal = selection.Personal || r.shown == showPersonal
 	page := partialExportPage{frame: r.frame("Export"), Export: r.exportChoice(selection)}
 	selection.Workspace, selection.Personal = "", false
-	page.Conditions = labelledConditions(selection)
+	page.Conditions = conditionLabels(selection)
 	if page.Export == nil {
 		for _, o := range r.workspaceOptionsIn(showAll, access.ExportLinks, "All workspaces") {
 			query := selection.Values()
@@ -74,16 +74,15 @@ func (d *Dashboard) showPartialExport(r *request, selection links.Selection) (er
 // Personal reports whether only the caller's personal links are exported.
 func (c *exportChoice) Personal() bool { return c.selection.Personal && c.selection.Workspace == "" }
 
-// labelledConditions returns the conditions of a selection, each with its label in the dashboard.
-func labelledConditions(selection links.Selection) []option {
+// conditionLabels describes each condition of a selection, as in "Tag: spring".
+func conditionLabels(selection links.Selection) (labels []string) {
 	values := selection.Values()
-	var conditions []option
 	for _, c := range links.Conditions() {
 		if values.Has(c.Name) {
-			conditions = append(conditions, option{Value: cmp.Or(values.Get(c.Name), "none"), Label: c.Label})
+			labels = append(labels, conditionLabel(c, values.Get(c.Name)))
 		}
 	}
-	return conditions
+	return labels
 }
 
 func (d *Dashboard) export(r *request) error {

@@ -8,11 +8,13 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -23,6 +25,7 @@ import (
 	"hop/internal/links"
 	"hop/internal/links/abuse"
 	"hop/internal/notify"
+	"hop/internal/reports/shares"
 	"hop/internal/server/servertest"
 	"hop/internal/testutil/testenv"
 	"hop/store"
@@ -56,11 +59,18 @@ func everyPage(browser context.Context, t *testing.T) {
 	visit("list", "/-/links?created="+strings.TrimPrefix(sale, "/-/links/"), "analytics", "/-/analytics",
 		"groups", "/-/analytics?by=tag&owner=ada&period=7d", "link", sale+"?device=mobile", "visits", sale+"/visits",
 		"edit", sale+"/edit", "routing", sale+"/routing?country=DE", "history", sale+"/history", "revert", sale+"/revert?to=1",
-		"export", "/-/data?host=example.com&availability=working", "missed", "/-/missed", "reports", "/-/reports",
+		"share", "/-/shares/new?tag=print", "export", "/-/data?host=example.com&availability=working", "missed", "/-/missed", "reports", "/-/reports",
 		"account", "/-/account", "users", "/-/users", "user", "/-/users/edit?name=kim", "domains", "/-/domains",
 		"domain", "/-/domains/edit?host=go.example.com", "bookmarklet", "/-/bookmarklet", "error", "/-/nothing",
 		"inbox", "/-/inbox", "channels", "/-/channels", "channel", "/-/channels/new?kind=ntfy", "deliveries", "/-/deliveries",
 		"visitor-missing", "/nothing", "visitor-preview", "/docs+", "visitor-password", "/board-deck", "visitor-warning", "/free-prize")
+
+	share := func(password string) string {
+		in := shares.NewShare{Title: "Spring campaign", Filter: &shares.Filter{All: true}, Password: password}
+		return sharedPath(must(hop.Shares.Create(t.Context(), ada.caller, in)).URL)
+	}
+	visit("shared-password", share("sesame"), "shared-report", share(""))
+	b.printOnA4("shared-report")
 
 	for _, step := range []struct {
 		name, path string
@@ -68,6 +78,7 @@ func everyPage(browser context.Context, t *testing.T) {
 	}{
 		{"new", "/-/new?url=example.com&alias=docs", keys("#f-url", kb.Enter)},
 		{"tokens", "/-/tokens", keys("#f-name", "Release script"+kb.Enter)},
+		{"shares", "/-/shares/new?tag=print", keys("#f-title", "Posters"+kb.Enter)},
 		{"public", "/", keys("#f-url", "example.com/a/long/address"+kb.Enter)},
 	} {
 		b.open(step.path)
@@ -91,6 +102,22 @@ func everyPage(browser context.Context, t *testing.T) {
 	look("dialog")
 	bulkPages(b, ada, look)
 	workspacePages(b, hop, ada, look)
+}
+
+// printOnA4 checks the size of the paper that a page asks for.
+func (b *tab) printOnA4(name string) {
+	b.t.Helper()
+	printed, err := chromedp.Call(b.ctx, cdppage.PrintToPDF, cdppage.PrintToPDFParams{PreferCSSPageSize: new(true)})
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	pdf := printed.Data
+	if !regexp.MustCompile(`/MediaBox \[0 0 59[45][.\d]* 84[12][.\d]*\]`).Match(pdf) {
+		b.t.Errorf("%s is not printed on A4", name)
+	}
+	if *screenshots != "" {
+		must(0, os.WriteFile(filepath.Join(*screenshots, name+".pdf"), pdf, 0o600))
+	}
 }
 
 func (b *tab) look(name, axe string) {

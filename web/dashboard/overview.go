@@ -59,6 +59,7 @@ func (d *Dashboard) overviewPage(r *request) error {
 	// One link more than is shown tells whether there are others.
 	report, top, reportErr := d.cfg.Reports.OverviewWithTop(r.Context(), r.caller, sel, p, topLinks+1)
 	page := overviewPage{frame: r.frame("Analytics"), Stats: r.stats(p, report, reportErr)}
+	page.Stats.Share = r.shareSelectionURL(sel)
 	page.addConditions(r)
 	if reportErr != nil {
 		return render(r, "overview.html", page)

@@ -14,13 +14,15 @@ type period struct {
 	from func(today time.Time) time.Time
 }
 
+const defaultPeriod = "30d"
+
 func periods() []period {
 	days := func(n int) func(time.Time) time.Time {
 		return func(today time.Time) time.Time { return today.AddDate(0, 0, 1-n) }
 	}
 	year := func(today time.Time) time.Time { return today.AddDate(0, 0, 1-today.Day()).AddDate(0, -11, 0) }
 	return []period{
-		{"today", "Today", days(1)}, {"7d", "7 days", days(7)}, {"30d", "30 days", days(30)},
+		{"today", "Today", days(1)}, {"7d", "7 days", days(7)}, {defaultPeriod, "30 days", days(30)},
 		{"90d", "90 days", days(90)}, {"12m", "12 months", year}, {"all", "All", nil},
 	}
 }
@@ -30,7 +32,7 @@ func (r *request) period() string {
 	if r.form.Uses("from", "to") {
 		return ""
 	}
-	return cmp.Or(r.form.Get("period"), "30d")
+	return cmp.Or(r.form.Get("period"), defaultPeriod)
 }
 
 // statsParams reads a query. start tells when the period "All" begins, or gives the zero time for today.

@@ -29,7 +29,7 @@ func (d *Dashboard) parseTemplates() (*template.Template, error) {
 		"inc":     func(i int) int { return i + 1 },
 
 		"bare": bare, "capital": capital, "clip": func(n int, s string) string { return text.Ellipsize(s, n) }, "count": count,
-		"initial": initial, "number": number, "period": lengthOfTime, "sentence": sentence, "webURL": isWebURL,
+		"initial": initial, "number": number, "readable": readable, "period": lengthOfTime, "sentence": sentence, "webURL": isWebURL,
 		"workspaceLabel": workspaceLabel, "orNone": orNone, "actionLabel": actionLabel,
 	}).Funcs(fieldOptions()).ParseFS(templateFiles, "templates/*.html")
 }

@@ -6,6 +6,7 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/accounts"
+	"hop/internal/reports/shares"
 )
 
 // endpoint is one page or action.
@@ -17,7 +18,7 @@ type endpoint struct {
 	serve    func(*request) error
 	// takesFile is set if the form is multipart, and its file is to be put into request.upload.
 	takesFile bool
-	// secretInAddress is set if the query may hold a secret, which must then stay out of Referer headers.
+	// secretInAddress is set if the address may hold a secret, which must then stay out of Referer headers and search engines.
 	secretInAddress bool
 	// menu and label, if set, list the page in a menu, in the order of the table.
 	menu  menu
@@ -82,6 +83,13 @@ func (d *Dashboard) routes() []endpoint {
 
 		on("GET /-/analytics", may(access.ReadLinks), d.overviewPage).in(mainMenu, "Analytics"),
 		on("GET /-/analytics/stats.csv", may(access.ReadLinks), d.overviewCSV),
+
+		on("GET /-/shares", may(access.ShareReports), d.sharesPage),
+		on("GET /-/shares/new", may(access.ShareReports), d.newSharePage),
+		on("POST /-/shares", may(access.ShareReports), d.createShare),
+		on("POST /-/shares/revoke", may(access.ShareReports), d.revokeShare),
+		on("GET "+shares.Path+"{key}", anyone, d.sharedReport).withSecret(),
+		on("POST "+shares.Path+"{key}", anyone, d.unlockSharedReport).withSecret(),
 
 		on("GET /-/missed", may(access.ReadMissed), d.missedPage).in(mainMenu, "Missed"),
 		on("POST /-/missed/attach", may(access.DismissMissed), d.attachMissed),

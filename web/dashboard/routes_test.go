@@ -14,6 +14,7 @@ import (
 	"hop/internal/links/abuse"
 	"hop/internal/links/bulk"
 	"hop/internal/notify"
+	"hop/internal/reports/shares"
 	"hop/internal/server/servertest"
 	"hop/store"
 	"hop/web/dashboard"
@@ -75,6 +76,13 @@ var routeCalls = map[string]struct {
 	"POST /-/bulk/{job}/cancel": {"", answers{toLogin, 403, 404, 303}},
 	"POST /-/bulk/{job}/undo":   {"", answers{toLogin, 403, 404, 303}},
 
+	"GET /-/shares":         {"", answers{toLogin, 403, 200, 200}},
+	"GET /-/shares/new":     {"link={id}", answers{toLogin, 403, 404, 200}},
+	"POST /-/shares":        {"link={id}", answers{toLogin, 403, 404, 303}},
+	"POST /-/shares/revoke": {"id={share}", answers{toLogin, 403, 404, 303}},
+	"GET /-/shared/{key}":   {"", answers{200, 200, 200, 200}},
+	"POST /-/shared/{key}":  {"password=unused", answers{303, 303, 303, 303}},
+
 	"GET /-/missed":          {"", answers{toLogin, 200, 403, 200}},
 	"POST /-/missed/attach":  {"code=typo&link={code}", answers{toLogin, 403, 403, 303}},
 	"POST /-/missed/dismiss": {"code=typo", answers{toLogin, 403, 403, 303}},
@@ -131,7 +139,7 @@ var routeCalls = map[string]struct {
 	"GET /-/domains/edit":             {"host=kept.example.com", answers{toLogin, 403, 403, 200}},
 	"POST /-/domains/edit":            {"host=kept.example.com&fallback=on", answers{toLogin, 403, 403, 303}},
 	"POST /-/domains/remove":          {"host=old.example.com", answers{toLogin, 403, 403, 303}},
-	"POST /-/users/erase":             {"formerName=nobody", answers{toLogin, 403, 403, 404}},
+	"POST /-/users/erase":             {"formerName=former", answers{toLogin, 403, 403, 303}},
 	"GET /-/data":                     {"", answers{toLogin, 403, 403, 200}},
 	"POST /-/data/import":             {"mode=import", answers{toLogin, 403, 403, 200}},
 	"GET /-/data/export":              {"format=csv", answers{toLogin, 403, 403, 200}},
@@ -141,9 +149,10 @@ var routeCalls = map[string]struct {
 
 // addUsersAndDomains adds those that routeCalls names.
 func addUsersAndDomains(t *testing.T, hop *servertest.Hop) {
-	for _, name := range []string{"kim", "leaver"} {
+	for _, name := range []string{"kim", "leaver", "former"} {
 		must(hop.Accounts.AddUser(t.Context(), access.Local(), accounts.NewUser{Name: name}))
 	}
+	must(0, hop.Accounts.RemoveUser(t.Context(), access.Local(), "former"))
 	for _, host := range []string{"kept.example.com", "old.example.com"} {
 		must(hop.Domains.Add(t.Context(), access.Local(), host, domains.DomainSettings{}))
 	}
@@ -176,7 +185,12 @@ func prepareCall(t *testing.T, hop *servertest.Hop, pattern string) (method, pat
 	if strings.Contains(pattern, "{job}") {
 		job = owner.changeAll(bulk.Filter{IDs: []store.LinkID{link.ID}}, bulk.Action{Disable: true})
 	}
+	var share shares.Share
+	if strings.Contains(pattern, "/-/share") {
+		share = must(hop.Shares.Create(ctx, owner.caller, shares.NewShare{Link: link.Code}))
+	}
 	fill := strings.NewReplacer(
+		"{share}", share.ID, "{key}", share.URL[strings.LastIndex(share.URL, "/")+1:],
 		"{job}", string(job.ID),
 		"{workspace}", string(invitation.Workspace), "{invitation}", invitation.ID, "{secret}", secretOf(invitation.URL),
 		"{$}", "", "{name}", "app.js", "{id}", link.ID.String(), "{code}", link.Code,

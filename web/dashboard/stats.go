@@ -30,6 +30,8 @@ type stats struct {
 	Comparison *comparison
 	Map        *worldMap
 	Week       *weekChart
+	// Share is the address of the form that shares the report. It is empty if the caller may not.
+	Share string
 	// Live is set if the period can still get clicks.
 	Live      bool
 	Zone      string
@@ -135,6 +137,7 @@ func (d *Dashboard) linkStatsPage(r *request) error {
 	}
 	p, report, reportErr := d.linkReport(r, l)
 	page := linkStatsPage{linkFrame: r.linkFrame(l, "Analytics"), Stats: r.stats(p, report, reportErr)}
+	page.Stats.Share = r.shareLinkURL(&l)
 	if reportErr == nil && l.Clicks > report.Clicks {
 		page.Undated, err = d.cfg.Reports.UndatedClicks(r.Context(), &l)
 		if err != nil {

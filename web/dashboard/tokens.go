@@ -47,8 +47,8 @@ func orNone(name *store.Workspace) store.Workspace {
 	return *name
 }
 
-// tokenExpiry reads the form's number of days. Without one, the token does not expire.
-func (r *request) tokenExpiry() (*time.Time, error) {
+// expiryInDays reads the form's number of days. It returns nil if there is none.
+func (r *request) expiryInDays() (*time.Time, error) {
 	text := r.form.Get("days")
 	if text == "" {
 		return nil, nil
@@ -62,7 +62,7 @@ func (r *request) tokenExpiry() (*time.Time, error) {
 
 func (d *Dashboard) createToken(r *request) error {
 	f := r.form
-	expiresAt, err := r.tokenExpiry()
+	expiresAt, err := r.expiryInDays()
 	if err != nil {
 		return d.showTokens(r, r.reject(err), nil)
 	}

@@ -46,6 +46,9 @@ const (
 	ChannelChanged Action = "channel.changed"
 	ChannelRemoved Action = "channel.removed"
 
+	ShareCreated Action = "share.created"
+	ShareRevoked Action = "share.revoked"
+
 	LinkMoved     Action = "link.moved"
 	LinkPurged    Action = "link.purged"
 	LinksImported Action = "links.imported"
@@ -59,7 +62,7 @@ func Actions() []Action {
 		SignedIn, SignInFailed, SessionEnded, UserAdded, UserRoleChanged, PasswordChanged, PasswordLink, UserRemoved, UserErased,
 		TokenCreated, TokenRevoked, WorkspaceAdded, WorkspaceChanged, WorkspaceRemoved,
 		MemberAdded, MemberRoleChanged, MemberRemoved, InvitationCreated, InvitationAccepted, InvitationRevoked,
-		DomainAdded, DomainChanged, DomainRemoved, ChannelAdded, ChannelChanged, ChannelRemoved,
+		DomainAdded, DomainChanged, DomainRemoved, ChannelAdded, ChannelChanged, ChannelRemoved, ShareCreated, ShareRevoked,
 		LinkMoved, LinkPurged, LinksImported, LinksExported, BackupMade,
 	}
 }
@@ -70,7 +73,7 @@ type Entry struct {
 	Time      time.Time       `json:"time"`
 	Actor     store.Owner     `json:"actor" doc:"Who did it"`
 	Action    Action          `json:"action"`
-	Target    string          `json:"target" doc:"The account, workspace, token, domain, channel or link that it was done to"`
+	Target    string          `json:"target" doc:"The account, workspace, token, domain, channel, shared report or link that it was done to"`
 	Workspace store.Workspace `json:"workspace" nullable:"true" doc:"Null if it concerns no workspace"`
 	Detail    string          `json:"detail" doc:"More about it, for people to read"`
 }

@@ -180,6 +180,7 @@ func (s *site) addHidden(maker *person) names {
 	if _, err := s.Bulk.Wait(s.t.Context(), access.Local(), bulk.JobID(n["$job"]), time.Minute); err != nil {
 		s.t.Fatal(err)
 	}
+	n["$share"] = s.post(as, "/shares", n.fill(`{"title": "$workspace-report", "link": "$code"}`))
 	s.post(s.Client, "/reports", n.fill(`{"link": "$code", "reason": "spam"}`))
 	for _, host := range []string{"hop.example", n["$domain"]} {
 		s.Visit("/"+n["$code"], "Host: "+host, "Referer: https://"+name+".example.net/").Want(http.StatusFound)

@@ -97,6 +97,10 @@ var routes = map[string]row{
 	"GET /api/v1/bulk/{id}/failures": read(private),
 	"POST /api/v1/bulk/{id}/undo":    write(private, "", `{"dryRun": true}`),
 
+	"GET /api/v1/shares":         read(private),
+	"POST /api/v1/shares":        write(private, `{"link": "$code"}`, `{"filter": {"workspace": "$workspace"}}`, `{"filter": {"domain": "$domain"}}`),
+	"DELETE /api/v1/shares/{id}": write(private),
+
 	"GET /api/v1/domains":           read(private),
 	"POST /api/v1/domains":          write(adminOnly, `{"host": "$domain"}`, `{"host": "new.example.org", "workspace": "$workspace"}`),
 	"GET /api/v1/domains/{host}":    read(private),
@@ -234,6 +238,14 @@ var routes = map[string]row{
 	"GET /-/bulk/{job}":         read(private),
 	"POST /-/bulk/{job}/cancel": write(private),
 	"POST /-/bulk/{job}/undo":   write(private),
+
+	"GET /-/shares":         read(private, "", "?created=$share"),
+	"GET /-/shares/new":     read(private, "?link=$id", "?workspace=$workspace", "?domain=$domain"),
+	"POST /-/shares":        write(private, "link=$id", "selection=workspace%3D$workspace"),
+	"POST /-/shares/revoke": write(private, "id=$share"),
+	// A reader needs the whole key, whoever they are. These rows try the id, which is its start.
+	"GET /-/shared/{key}":  read(neutral),
+	"POST /-/shared/{key}": write(neutral),
 
 	"GET /-/missed":          read(private),
 	"POST /-/missed/attach":  write(private, "code=$missed&domain=$domain&link=$code", "code=typo&link=$code"),
