@@ -187,7 +187,7 @@ func (c *nameCounts) counter(name, empty string) *uint64 {
 func (c *nameCounts) rows() []Row {
 	rows := make([]Row, 0, len(c.named)+1)
 	for name, clicks := range c.named {
-		rows = append(rows, Row{name, *clicks})
+		rows = append(rows, Row{Name: name, Clicks: *clicks})
 	}
 	slices.SortFunc(rows, func(x, y Row) int {
 		if x.Clicks != y.Clicks {
@@ -196,7 +196,7 @@ func (c *nameCounts) rows() []Row {
 		return cmp.Compare(x.Name, y.Name)
 	})
 	kept := min(len(rows), maxRows)
-	other := Row{store.Other, c.other}
+	other := Row{Name: store.Other, Clicks: c.other}
 	for _, row := range rows[kept:] {
 		other.Clicks += row.Clicks
 	}

@@ -161,7 +161,7 @@ func (d Dimension) Flag() string {
 func (d Dimension) Informative(r *Report) bool {
 	rows := d.Rows(r)
 	if finer := d.finer(); finer != nil {
-		return !slices.Equal(rows, finer.Rows(r))
+		return !slices.EqualFunc(rows, finer.Rows(r), func(a, b Row) bool { return a.Name == b.Name && a.Clicks == b.Clicks })
 	}
 	return !d.optional || slices.ContainsFunc(rows, func(row Row) bool { return row.Name != unknown && row.Name != store.Other })
 }

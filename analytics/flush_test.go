@@ -198,7 +198,7 @@ func TestAnOutageFoldsDetailAndKeepsCounts(t *testing.T) {
 	for range 2 {
 		expectClicks(t, a, 7, visits*9/10/links)
 		r := report(t, a, site, Params{})
-		if r.Clicks != visits*9/10 || r.Bots != visits/10 || r.Browsers[0] != (Row{"Firefox", 1101}) {
+		if r.Clicks != visits*9/10 || r.Bots != visits/10 || r.Browsers[0] != (Row{Name: "Firefox", Clicks: 1101}) {
 			t.Errorf("%d clicks, %d bots, browsers %v", r.Clicks, r.Bots, r.Browsers)
 		}
 		check(t, a.Flush(ctx))

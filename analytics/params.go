@@ -21,6 +21,8 @@ type Params struct {
 	Interval string
 	// Compare is ComparePrevious to fill in Report.Previous.
 	Compare string
+	// Conversion is the name of the only conversions that count. It does not change which clicks do.
+	Conversion string
 	// Each filter is the name of a row of its breakdown.
 	Country, Referrer, Device, Browser, System, Variant string
 	Site, Region, City, UTMSource                       string

@@ -30,7 +30,9 @@ type Report struct {
 	UTMSources []Row   `json:"utmSources"`
 
 	HoursByWeekday [][24]uint64 `json:"hoursByWeekday" doc:"For each weekday from Monday on, the clicks in each hour; null under a filter over more than 62 days"`
-	Previous       *Period      `json:"previous,omitempty" doc:"With compare=previous, the same number of days before the range"`
+	// Conversions is filled in by whoever knows of them.
+	Conversions *Outcomes `json:"conversions,omitempty" doc:"What the clicks led to"`
+	Previous    *Period   `json:"previous,omitempty" doc:"With compare=previous, the same number of days before the range"`
 }
 
 // Period is the totals and the series of a range of dates.
@@ -51,8 +53,9 @@ type Point struct {
 
 // Row is one line of a breakdown. Rows come most clicked first, with "other" last.
 type Row struct {
-	Name   string `json:"name"`
-	Clicks uint64 `json:"clicks"`
+	Name        string    `json:"name"`
+	Clicks      uint64    `json:"clicks"`
+	Conversions *Outcomes `json:"conversions,omitempty" doc:"Absent if the whole report has none"`
 }
 
 // Report sums the statistics of some links, or of store.Site, with the

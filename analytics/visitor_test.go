@@ -241,7 +241,7 @@ func TestCountryDatabase(t *testing.T) {
 			}
 		}
 	}
-	if r := report(t, a, site, Params{}); r.Clicks != sixes || !slices.Contains(r.Countries, Row{"JP", japan}) {
+	if r := report(t, a, site, Params{}); r.Clicks != sixes || !slices.Contains(r.Countries, Row{Name: "JP", Clicks: japan}) {
 		t.Errorf("%d IPv6 visitors, %d from Japan, gave %d clicks from %v", sixes, japan, r.Clicks, r.Countries)
 	}
 }

@@ -135,3 +135,11 @@ func BenchmarkAgainstBaseline(b *testing.B) {
 	*binary, *baseline = *baseline, *binary
 	compare(b, ours, theirs)
 }
+
+// BenchmarkTracked compares links that hand out a click id with plain ones.
+func BenchmarkTracked(b *testing.B) {
+	s := newSite(b, 1000, plain)
+	tracked := s.add(b, 1000, func(i int) string { return `{"url":"` + destination(i) + `","trackConversions":true}` })
+	hop := startWarm(b, s)
+	compare(b, load{server: hop, kind: visits, codes: zipf(b, tracked)}, load{server: hop, kind: visits, codes: zipf(b, s.codes)})
+}

@@ -12,6 +12,7 @@ import (
 	"hop/internal/links"
 	"hop/internal/links/destination"
 	"hop/internal/platform/borrow"
+	"hop/internal/reports/conversions/clickid"
 	"hop/store"
 )
 
@@ -33,7 +34,7 @@ func (v *visit) serveLink(match links.Match, blocked bool) Outcome {
 		s.sent = newSubmission(l.ID, form.Get("ticket"), v.Addr, v.ctx.Request.Header.UserAgent())
 	}
 	t := traits{at: v.now}
-	if l.Rules != nil || l.Variants != nil || l.Guarded() || l.Preview != (store.Preview{}) {
+	if l.Rules != nil || l.Variants != nil || l.Guarded() || l.TrackConversions || l.Preview != (store.Preview{}) {
 		click := v.click(referrer)
 		t.Visitor, t.query = v.clicks.Describe(&click), v.ctx.QueryArgs()
 		t.acceptLanguage = borrow.String(v.ctx.Request.Header.Peek("Accept-Language"))
@@ -114,16 +115,28 @@ func (v *visit) answer(outcome Outcome, s *visitState, t *traits, referrer []byt
 		v.page(http.StatusOK, v.cardPage(s, t))
 	case FellBack:
 		v.count(l.ID, l.Key().Code, "", referrer)
-		v.redirect(s.status(http.StatusFound), l.FallbackURL, uncached)
+		v.redirectTo(s.status(http.StatusFound), l.FallbackURL, "", s, t, referrer, uncached)
 	default:
 		to := choose(l, t)
 		if !s.repeated {
 			v.count(l.ID, l.Key().Code, to.variant, referrer)
 		}
 		var buf [512]byte
-		location := s.location(buf[:0], to.url, borrow.String(v.ctx.URI().QueryString()))
-		v.redirect(s.status(cmp.Or(l.RedirectStatus, http.StatusFound)), borrow.String(location), freshUntil(l, v.now))
+		location := borrow.String(s.location(buf[:0], to.url, borrow.String(v.ctx.URI().QueryString())))
+		v.redirectTo(s.status(cmp.Or(l.RedirectStatus, http.StatusFound)), location, to.variant, s, t, referrer, freshUntil(l, v.now))
 	}
+}
+
+// redirectTo is redirect, with a click id if the link is tracked and the visitor is a person.
+func (v *visit) redirectTo(status int, location, variant string, s *visitState, t *traits, referrer []byte, until int64) {
+	if !s.Link.TrackConversions || s.automated || v.conversions == nil {
+		v.redirect(status, location, until)
+		return
+	}
+	click := v.click(referrer)
+	click.Link, click.Variant = s.Link.ID, variant
+	var buf [768]byte
+	v.redirect(status, borrow.String(v.conversions.AppendTracked(buf[:0], location, s.Link, &click, t.ID)), until)
 }
 
 // status makes the redirect after a form a 303, so that no browser sends the password on.
@@ -138,12 +151,15 @@ func (s *visitState) location(dst []byte, url, query string) []byte {
 	if !s.Link.ForwardQuery {
 		query = ""
 	}
+	if s.Link.TrackConversions {
+		query = clickid.RemoveFrom(query)
+	}
 	return destination.AppendForwarded(dst, url, s.Rest, query)
 }
 
 // freshUntil returns the next time, in Unix seconds, at which the link may lead elsewhere.
 func freshUntil(l *store.Link, now time.Time) int64 {
-	if l.Guarded() {
+	if l.Guarded() || l.TrackConversions {
 		return uncached
 	}
 	until := int64(math.MaxInt64)

@@ -93,6 +93,8 @@ type Options struct {
 	Rules          []Rule    `json:"rules,omitempty"`
 	Variants       []Variant `json:"variants,omitempty"`
 	Preview        Preview   `json:"preview,omitzero"`
+	// TrackConversions adds a click id to the destination of each person's redirect.
+	TrackConversions bool `json:"trackConversions,omitempty"`
 	// NoCheck keeps the destination checker away from the link.
 	NoCheck            bool `json:"noCheck,omitempty"`
 	FallbackWhenBroken bool `json:"fallbackWhenBroken,omitempty"`

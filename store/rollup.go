@@ -138,11 +138,7 @@ func (p PackedRollup) Unpack() (Rollup, error) {
 			var c Combination
 			c.setLabels(labels)
 			for _, row := range rows {
-				c.Country = CountryTrait.Of(row.Traits)
-				c.Device = DeviceTrait.Of(row.Traits)
-				c.Browser = BrowserTrait.Of(row.Traits)
-				c.System = SystemTrait.Of(row.Traits)
-				c.Bot = row.Traits&BotTraits != 0
+				c.setTraits(row.Traits)
 				c.Count = row.Count
 				r.Counts = append(r.Counts, c)
 			}

@@ -157,3 +157,26 @@ func (c *Combination) setLabels(l Labels) {
 		*labelFields[i].field(c) = string(l.Get(Label(i)))
 	}
 }
+
+// CombinationOf returns the combination of one visit.
+func CombinationOf(labels Labels, traits Traits) Combination {
+	c := Combination{Count: 1}
+	c.setLabels(labels)
+	c.setTraits(traits)
+	return c
+}
+
+func (c *Combination) setTraits(traits Traits) {
+	c.Country, c.Device = CountryTrait.Of(traits), DeviceTrait.Of(traits)
+	c.Browser, c.System = BrowserTrait.Of(traits), SystemTrait.Of(traits)
+	c.Bot = traits&BotTraits != 0
+}
+
+// Split undoes CombinationOf. It is safe to call on a combination from outside.
+func (c *Combination) Split() (Labels, Traits, error) {
+	if err := (Rollup{Counts: []Combination{*c}}).validate(Quarter); err != nil {
+		return nil, 0, err
+	}
+	traits, err := c.traits()
+	return c.labels(), traits, err
+}

@@ -2,6 +2,8 @@ package store
 
 import (
 	"encoding/binary"
+	"encoding/json"
+	"errors"
 	"math/bits"
 	"slices"
 
@@ -124,4 +126,32 @@ func (s *Sketch) appendTo(dst []byte) []byte {
 
 func validSketch(packed []byte) bool {
 	return len(packed) == sketchRegisters || len(packed)%markBytes == 0 && len(packed) <= maxMarks*markBytes
+}
+
+// Include adds the visitors of another sketch, which it does not change.
+func (s *Sketch) Include(other *Sketch) {
+	s.merge(other.registers)
+	for _, m := range other.marks {
+		s.Add(m)
+	}
+}
+
+// MarshalJSON writes the stored form in base64.
+func (s *Sketch) MarshalJSON() ([]byte, error) {
+	packed, _, _ := cutSection(s.appendTo(nil))
+	return json.Marshal(packed)
+}
+
+// UnmarshalJSON undoes MarshalJSON.
+func (s *Sketch) UnmarshalJSON(text []byte) error {
+	var packed []byte
+	if err := json.Unmarshal(text, &packed); err != nil {
+		return err
+	}
+	if !validSketch(packed) {
+		return errors.New("the sketch of visitors is damaged")
+	}
+	*s = Sketch{}
+	s.merge(packed)
+	return nil
 }

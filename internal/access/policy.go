@@ -22,6 +22,7 @@ const (
 	ExportLinks
 	ExportSecrets
 	ShareReports
+	ReportConversions
 
 	ReadMissed
 	DismissMissed
@@ -98,7 +99,8 @@ var policy = [actionCount]rule{
 	ExportLinks:       {verb: "export links", workspace: WorkspaceEditor, scope: ScopeRead},
 	ExportSecrets:     {verb: "export the password hashes of other people's links"},
 	// Making, listing and revoking reports that need no account. A read token may not, since the list holds their URLs.
-	ShareReports: {verb: "share reports", member: own, workspace: WorkspaceEditor},
+	ShareReports:      {verb: "share reports", member: own, workspace: WorkspaceEditor},
+	ReportConversions: {verb: "report conversions", member: own, workspace: WorkspaceEditor, scope: ScopeConversions},
 
 	// The target of a missed code is the workspace of its domain.
 	ReadMissed:    {verb: "see missed codes", viewer: all, workspace: WorkspaceViewer, scope: ScopeRead},

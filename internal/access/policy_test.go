@@ -36,6 +36,7 @@ var allowed = map[Action]struct {
 	ExportLinks:            {none, none, none, "editor manager", ScopeRead},
 	ExportSecrets:          {none, none, none, "", ""},
 	ShareReports:           {own, none, none, "editor manager", ""},
+	ReportConversions:      {own, none, none, "editor manager", ScopeConversions},
 	ReadMissed:             {none, all, none, "viewer editor manager", ScopeRead},
 	DismissMissed:          {none, none, none, "editor manager", ""},
 	ReadReports:            {none, all, none, "", ScopeRead},

@@ -7,10 +7,9 @@ type TokenScope string
 
 // The scopes. The rows of policy name those that allow each action.
 const (
-	ScopeAll    TokenScope = "all"
-	ScopeRead   TokenScope = "read"
-	ScopeCreate TokenScope = "create"
-	// ScopeConversions allows no action on links or accounts.
+	ScopeAll         TokenScope = "all"
+	ScopeRead        TokenScope = "read"
+	ScopeCreate      TokenScope = "create"
 	ScopeConversions TokenScope = "conversions"
 )
 

@@ -91,6 +91,9 @@ func bars(rows []analytics.Row) (lines []string) {
 		length := barLength(row.Clicks, most, barWidth)
 		bar := strings.Repeat("█", length/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[length%8]
 		name := text.Pad(text.Snip(safe(row.Name), nameWidth, "…"), nameWidth, ' ')
+		if outcomes := describeOutcomes(row.Conversions); outcomes != "" {
+			bar = text.Pad(bar, barWidth, ' ') + "  " + outcomes
+		}
 		lines = append(lines, fmt.Sprintf("  %s %9s  %s", name, number(row.Clicks), bar))
 	}
 	return lines

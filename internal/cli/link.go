@@ -95,6 +95,7 @@ func (p *program) printLink(l links.Link) {
 	rows = append(rows, healthRows(l.Health)...)
 	yes("Password", l.HasPassword)
 	yes("Confirm", l.Confirm)
+	yes("Track conversions", l.TrackConversions)
 	yes("Forward query", l.ForwardQuery)
 	yes("Forward path", l.ForwardPath)
 	add(l.RedirectStatus != http.StatusFound, "Redirect", func() string { return fmt.Sprint(l.RedirectStatus) })

@@ -65,6 +65,7 @@ flags of "hop list" select. Whoever has the URL can read it, without an account.
 	f.StringVar(&o.Title, "title", "", "the `TITLE` at the top of the report")
 	f.StringVar(&o.TZ, "tz", "", "the time `ZONE` of its days, such as Europe/Berlin (default the local one)")
 	nonEmptyFlag(f, &o.Password, "password", "the `PASSWORD` that readers must type; it shows in your shell's history")
+	f.BoolVar(&o.ShowRevenue, "show-revenue", false, "show the revenue of conversions, beside their number")
 	f.BoolVar(&o.askPassword, "ask-password", false, "read a password for readers from the terminal or standard input")
 	f.Func("expires", "`WHEN` it stops working: 90d, 2027-01-31 (the end of that day) or an RFC 3339 time", func(text string) error {
 		at, err := parseTime(text, p.now(), 1)

@@ -30,10 +30,11 @@ func (p *program) statsCommand() *cobra.Command {
 	}
 	params := queryFlags(cmd, map[string]string{
 		"from": "the first `DATE` (default 29 days before --to)", "to": "the last `DATE` (default today)",
-		"tz":       "the time `ZONE`, such as Europe/Berlin (default the local one)",
-		"interval": "the `INTERVAL` of the chart: hour, day, week or month (default day)",
-		"compare":  "compare with the `previous` period of as many days",
-		"by":       "list the most clicked of a `GROUP`: tag, campaign, domain, owner or workspace",
+		"tz":         "the time `ZONE`, such as Europe/Berlin (default the local one)",
+		"interval":   "the `INTERVAL` of the chart: hour, day, week or month (default day)",
+		"compare":    "compare with the `previous` period of as many days",
+		"conversion": goalUsage,
+		"by":         "list the most clicked of a `GROUP`: tag, campaign, domain, owner or workspace",
 	})
 	hours := cmd.Flags().Bool("hours", false, "also draw the clicks by weekday and hour")
 	filters, conditions := filterFlags(cmd), addSelectionFlags(cmd)
@@ -91,7 +92,7 @@ func (c *client) showSelectionStats(sel links.Selection, view statsView) error {
 	return show(c, get("/stats/links").selecting(sel).with(view.query), func(top api.TopLinks) {
 		var rows []analytics.Row
 		for _, t := range top.Links {
-			rows = append(rows, analytics.Row{Name: strings.TrimPrefix(t.Link.Domain+"/"+t.Link.Code, "/"), Clicks: t.Clicks})
+			rows = append(rows, analytics.Row{Name: strings.TrimPrefix(t.Link.Domain+"/"+t.Link.Code, "/"), Clicks: t.Clicks, Conversions: t.Conversions})
 		}
 		c.printBreakdown("Top links", rows)
 	})
@@ -101,11 +102,14 @@ func (c *client) showGroups(sel links.Selection, view statsView) error {
 	by := view.query["by"]
 	unnamed := map[reports.Grouping]string{reports.ByDomain: "(default)", reports.ByWorkspace: "(personal)"}[reports.Grouping(by)]
 	return show(c, get("/stats/groups").selecting(sel).with(view.query), func(table api.Groups) {
-		var rows [][]string
-		for _, g := range table.Groups {
-			rows = append(rows, []string{cmp.Or(g.Name, unnamed), number(g.Clicks), number(uint64(g.Links))})
+		header := []string{strings.ToUpper(by), "CLICKS", "CLICKED LINKS"}
+		if len(table.Groups) > 0 && table.Groups[0].Conversions != nil {
+			header = append(header, "OUTCOMES")
 		}
-		c.printTable([]string{strings.ToUpper(by), "CLICKS", "CLICKED LINKS"}, rows, "No "+by+" has clicks in this period.")
+		rows := rowsOf(table.Groups, func(g reports.Group) []string {
+			return []string{cmp.Or(g.Name, unnamed), number(g.Clicks), number(uint64(g.Links)), describeOutcomes(g.Conversions)}[:len(header)]
+		})
+		c.printTable(header, rows, "No "+by+" has clicks in this period.")
 	})
 }
 
@@ -143,6 +147,9 @@ func (p *program) printReport(view statsView, r *analytics.Report) {
 		}
 		fmt.Fprintf(p.stdout, "  %s %s to %s:  %s\n", change, safe(before.From), safe(before.To), totals(before.Clicks, before.Visitors, before.Bots))
 	}
+	if outcomes := describeOutcomes(r.Conversions); outcomes != "" {
+		fmt.Fprintf(p.stdout, "  %s\n", outcomes)
+	}
 	if r.Bots > 0 {
 		fmt.Fprintln(p.stdout, "  Bots are counted apart from clicks: curl, crawlers, link previews and prefetches.")
 	}
@@ -159,6 +166,9 @@ func (p *program) printReport(view statsView, r *analytics.Report) {
 	}
 	if view.hours {
 		p.printHours(r.HoursByWeekday)
+	}
+	if r.Conversions != nil {
+		p.printGoals(r.Conversions.Goals)
 	}
 	for _, d := range analytics.Dimensions() {
 		if d.Informative(r) {

@@ -25,6 +25,8 @@ type Batch struct {
 	changeBuilder
 	trail    Trail
 	gathered events.Gathered
+	// purged holds the links that the batch purges, as they were.
+	purged []store.Link
 }
 
 // BatchSize is a good number of links for a batch. The commit of that many delays other writes by milliseconds.
@@ -94,6 +96,7 @@ func (b *Batch) update(ctx context.Context, before *store.Link, mutate func(*sto
 		return store.Link{}, err
 	}
 	b.change.Records = append(b.change.Records, revise(before, b.caller.Name, after.UpdatedAt))
+	b.change.Records = append(b.change.Records, b.attachment.editing(before, &after)...)
 	b.auditMove(before, &after)
 	b.events.Updated(ctx, &b.change, b.gathered, before, &after)
 	return after, nil
@@ -137,12 +140,16 @@ func (b *Batch) Announce(gathered events.Gathered) { b.gathered.Merge(gathered) 
 // Commit stores the batch together with the records, and may be called once. If one of
 // the links has changed since it was read, it stores nothing and gives a *store.ConflictError.
 func (b *Batch) Commit(ctx context.Context, records ...store.RecordWrite) error {
-	purged := b.purged()
+	purged := store.IDs(b.purged)
 	erasure, err := b.visitLog.Erasure(ctx, purged)
 	if err != nil {
 		return err
 	}
-	b.change.Records = slices.Concat(b.change.Records, records, b.trail.writes(), erasure)
+	attached, err := b.attachment.purging(ctx, b.purged)
+	if err != nil {
+		return err
+	}
+	b.change.Records = slices.Concat(b.change.Records, records, b.trail.writes(), erasure, attached)
 	b.events.PutAll(&b.change, b.gathered)
 	if len(b.change.Updates)+len(b.change.Records) == 0 {
 		return nil
@@ -155,6 +162,9 @@ func (b *Batch) Commit(ctx context.Context, records ...store.RecordWrite) error 
 	}
 	if len(erasure) > 0 {
 		b.visitLog.Purged()
+	}
+	if len(attached) > 0 {
+		b.attachment.Purged(ctx)
 	}
 	return nil
 }

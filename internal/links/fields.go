@@ -42,7 +42,8 @@ func (s *Service) setFields(l *store.Link, f Fields) error {
 		PasswordHash: l.PasswordHash, Confirm: f.Confirm, ForwardQuery: f.ForwardQuery, ForwardPath: f.ForwardPath,
 		RedirectStatus: c.redirectStatus(f.RedirectStatus),
 		Rules:          c.rules(f.Rules), Variants: c.variants(f.Variants), Preview: c.preview(f.Preview),
-		NoCheck: f.Check != nil && !*f.Check, FallbackWhenBroken: f.FallbackWhenBroken,
+		TrackConversions: f.TrackConversions,
+		NoCheck:          f.Check != nil && !*f.Check, FallbackWhenBroken: f.FallbackWhenBroken,
 	}
 	if f.FallbackURL != nil && *f.FallbackURL != "" {
 		l.FallbackURL = c.destination(*f.FallbackURL, "fallbackUrl")

@@ -17,21 +17,22 @@ import (
 // Fields are the parts of a link that are given on creation, can be edited,
 // and come back in replies.
 type Fields struct {
-	URL            string          `json:"url" doc:"The destination, at most 16 KiB"`
-	Title          string          `json:"title" required:"false" maxLength:"500"`
-	Tags           []string        `json:"tags" required:"false" maxItems:"50"`
-	Metadata       json.RawMessage `json:"metadata" required:"false" doc:"Any JSON object of at most 4 KiB"`
-	StartsAt       *time.Time      `json:"startsAt" required:"false" doc:"Until then the link answers 404"`
-	ExpiresAt      *time.Time      `json:"expiresAt" required:"false" doc:"From then on the link answers 410"`
-	FallbackURL    *string         `json:"fallbackUrl" required:"false" doc:"Where the link leads once it has expired or is used up"`
-	MaxClicks      *uint64         `json:"maxClicks" required:"false" doc:"How many visitors get through"`
-	Confirm        bool            `json:"confirm" required:"false" doc:"Make visitors press a button first"`
-	ForwardQuery   bool            `json:"forwardQuery" required:"false" doc:"Add the visitor's query to the destination's"`
-	ForwardPath    bool            `json:"forwardPath" required:"false" doc:"Add the rest of the visitor's path to the destination's"`
-	RedirectStatus int             `json:"redirectStatus,omitzero" enum:"301,302,307,308" default:"302"`
-	Rules          []store.Rule    `json:"rules" required:"false" maxItems:"100" doc:"Tried in order; the first that holds decides"`
-	Variants       []store.Variant `json:"variants" required:"false" maxItems:"100" doc:"Weighted destinations for visitors whom no rule takes"`
-	Preview        store.Preview   `json:"preview" required:"false" doc:"The card that chat and social apps show"`
+	URL              string          `json:"url" doc:"The destination, at most 16 KiB"`
+	Title            string          `json:"title" required:"false" maxLength:"500"`
+	Tags             []string        `json:"tags" required:"false" maxItems:"50"`
+	Metadata         json.RawMessage `json:"metadata" required:"false" doc:"Any JSON object of at most 4 KiB"`
+	StartsAt         *time.Time      `json:"startsAt" required:"false" doc:"Until then the link answers 404"`
+	ExpiresAt        *time.Time      `json:"expiresAt" required:"false" doc:"From then on the link answers 410"`
+	FallbackURL      *string         `json:"fallbackUrl" required:"false" doc:"Where the link leads once it has expired or is used up"`
+	MaxClicks        *uint64         `json:"maxClicks" required:"false" doc:"How many visitors get through"`
+	Confirm          bool            `json:"confirm" required:"false" doc:"Make visitors press a button first"`
+	ForwardQuery     bool            `json:"forwardQuery" required:"false" doc:"Add the visitor's query to the destination's"`
+	ForwardPath      bool            `json:"forwardPath" required:"false" doc:"Add the rest of the visitor's path to the destination's"`
+	RedirectStatus   int             `json:"redirectStatus,omitzero" enum:"301,302,307,308" default:"302"`
+	Rules            []store.Rule    `json:"rules" required:"false" maxItems:"100" doc:"Tried in order; the first that holds decides"`
+	Variants         []store.Variant `json:"variants" required:"false" maxItems:"100" doc:"Weighted destinations for visitors whom no rule takes"`
+	Preview          store.Preview   `json:"preview" required:"false" doc:"The card that chat and social apps show"`
+	TrackConversions bool            `json:"trackConversions" required:"false" doc:"Add hop_id to the destination, with which it can report sign-ups and sales"`
 	// Check is never nil in a reply or an Edit. Given as nil, it means true.
 	Check              *bool `json:"check" required:"false" default:"true" doc:"False keeps the destination checker away"`
 	FallbackWhenBroken bool  `json:"fallbackWhenBroken" required:"false" doc:"Also use fallbackUrl while the checker finds the destination broken"`
@@ -79,7 +80,8 @@ func fieldsOf(l *store.Link) Fields {
 		Confirm: l.Confirm, ForwardQuery: l.ForwardQuery, ForwardPath: l.ForwardPath,
 		RedirectStatus: cmp.Or(l.RedirectStatus, http.StatusFound),
 		Rules:          append([]store.Rule{}, l.Rules...), Variants: append([]store.Variant{}, l.Variants...),
-		Preview: l.Preview, Check: new(!l.NoCheck), FallbackWhenBroken: l.FallbackWhenBroken,
+		TrackConversions: l.TrackConversions,
+		Preview:          l.Preview, Check: new(!l.NoCheck), FallbackWhenBroken: l.FallbackWhenBroken,
 	}
 	if len(f.Metadata) == 0 {
 		f.Metadata = json.RawMessage("{}")

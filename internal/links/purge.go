@@ -55,17 +55,8 @@ func (b *Batch) Purge(ctx context.Context, l *store.Link) error {
 	report := store.Record{RecordKey: store.RecordKey{Kind: ReportKind, Key: l.ID.String()}}
 	change.Records = append(change.Records, store.RecordWrite{Record: report, Expect: store.AnyVersion, Delete: true})
 	change.Records = append(change.Records, health.EraseCheckup(l.ID)...)
+	b.purged = append(b.purged, *l)
 	b.audit(audit.LinkPurged, l, "")
 	b.events.Updated(ctx, change, b.gathered, l, &tombstone)
 	return nil
-}
-
-// purged returns the ids of the links that the batch purges.
-func (b *Batch) purged() (ids []store.LinkID) {
-	for i := range b.change.Updates {
-		if l := &b.change.Updates[i]; l.State == store.Purged {
-			ids = append(ids, l.ID)
-		}
-	}
-	return ids
 }

@@ -59,6 +59,7 @@ type Service struct {
 	public          bool
 	clock           func() time.Time
 	generator       codeGenerator
+	attachment      Attachment
 	// edits has a lock for each link id.
 	edits keylock.Locks
 }

@@ -29,6 +29,7 @@ import (
 	"hop/internal/platform/visitlog"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
+	"hop/internal/reports/conversions"
 	"hop/internal/testutil/pebbletest"
 	"hop/internal/testutil/pgtest"
 	"hop/internal/visits"
@@ -139,8 +140,9 @@ func (f *fixture) restart() {
 		},
 	}
 	f.links, f.clicks = links.New(c), c.Clicks
+	sales := must(conversions.New(f.ctx, conversions.Config{Store: s, Links: f.links, Clicks: c.Clicks, Now: now, Log: log}))(t)
 	f.Service = New(Config{
-		Store: s, Accounts: c.Accounts, Domains: c.Domains, Reports: reports.New(f.links, c.Clicks), Events: c.Events,
+		Store: s, Accounts: c.Accounts, Domains: c.Domains, Reports: reports.New(f.links, c.Clicks, sales), Events: c.Events,
 		Now: now, Network: network, Log: log,
 		Visits: must(visits.New(f.ctx, visits.Config{Store: s, Log: c.VisitLog, Links: f.links}))(t),
 	})

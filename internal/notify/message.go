@@ -15,6 +15,7 @@ import (
 	"hop/internal/access"
 	"hop/internal/notify/events"
 	"hop/internal/platform/text"
+	"hop/internal/reports/conversions"
 	"hop/store"
 )
 
@@ -35,12 +36,13 @@ type Message struct {
 	Type events.Type `json:"type"`
 	Time time.Time   `json:"time" doc:"When the first of its events happened"`
 	// Title holds none of a user's text.
-	Title   string         `json:"title"`
-	Text    string         `json:"text" doc:"Plain text"`
-	Count   uint64         `json:"count" doc:"How many events it stands for"`
-	Links   []MessageLink  `json:"links" doc:"The first of the links that it is about"`
-	Summary *Summary       `json:"summary,omitempty"`
-	Visits  []MessageVisit `json:"visits,omitempty" doc:"The visits of a link.clicked"`
+	Title       string                   `json:"title"`
+	Text        string                   `json:"text" doc:"Plain text"`
+	Count       uint64                   `json:"count" doc:"How many events it stands for"`
+	Links       []MessageLink            `json:"links" doc:"The first of the links that it is about"`
+	Summary     *Summary                 `json:"summary,omitempty"`
+	Visits      []MessageVisit           `json:"visits,omitempty" doc:"The visits of a link.clicked"`
+	Conversions []conversions.Conversion `json:"conversions,omitempty" doc:"The first of the conversions of a conversion.created"`
 }
 
 // MessageLink is a link that a message is about. A purged one has no URL or title.
@@ -55,6 +57,9 @@ type MessageLink struct {
 	Workspace store.Workspace `json:"workspace,omitempty" doc:"Where the link is now"`
 	Status    store.Status    `json:"status"`
 	Clicks    uint64          `json:"clicks,omitempty" doc:"The milestone that it passed, or its clicks in a summary's week"`
+
+	// conversion is for the text of a conversion.created.
+	conversion *conversions.Conversion
 }
 
 func (m *Message) empty() bool { return m.Count == 0 }
@@ -78,6 +83,9 @@ func (s *Service) compose(ctx context.Context, l *listener, row store.Row[delive
 				URL: link.URL, Title: link.Title, Owner: link.Owner, Workspace: link.Workspace,
 				Status: link.Status(), Clicks: subject.Clicks,
 			})
+			if err := s.addConversion(ctx, m, &link, subject); err != nil {
+				return nil, err
+			}
 		case d.Summary == nil:
 			m.Count-- // the link has gone to another owner or workspace
 		}
@@ -90,6 +98,19 @@ func (s *Service) compose(ctx context.Context, l *listener, row store.Row[delive
 		m.Text = m.text(d.Detail, distinct, links)
 	}
 	return m, nil
+}
+
+// addConversion adds a subject's conversion, if it has one that is still stored, to a message and its last link.
+func (s *Service) addConversion(ctx context.Context, m *Message, link *store.Link, subject events.Subject) error {
+	if subject.Conversion == "" {
+		return nil
+	}
+	c, err := s.config.Conversions.OfLink(ctx, link, conversions.ID(subject.Conversion))
+	if c != nil {
+		m.Conversions = append(m.Conversions, *c)
+		m.Links[len(m.Links)-1].conversion = c
+	}
+	return err
 }
 
 // readableLink returns a link, and whether it exists and the listener may read it.
@@ -123,6 +144,8 @@ func title(t events.Type, count uint64) string {
 		one, many = "A link passed a milestone", "Links passed %s milestones"
 	case events.LinkClicked:
 		one, many = "A link was visited", "Links had %s visits"
+	case events.ConversionCreated:
+		one, many = "A conversion was reported", "%s conversions were reported"
 	case events.DestinationBroken:
 		one, many = "A link's destination is broken", "The destinations of %s links are broken"
 	case events.DestinationRecovered:
@@ -172,6 +195,9 @@ func (l *MessageLink) text() string {
 	lines := []string{shortLine(l.ShortURL, 300)}
 	if l.Clicks > 0 {
 		lines[0] += " (" + counted(l.Clicks, "click") + ")"
+	}
+	if c := l.conversion; c != nil {
+		lines = append(lines, strings.TrimSuffix("Conversion: "+plain(c.Name)+", "+conversions.FormatRevenue(c.Revenue()...), ", "))
 	}
 	if l.Title != "" {
 		lines = append(lines, "Title: "+shortLine(l.Title, 100))

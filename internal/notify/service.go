@@ -18,16 +18,18 @@ import (
 	"hop/internal/platform/lease"
 	"hop/internal/platform/outbound"
 	"hop/internal/reports"
+	"hop/internal/reports/conversions"
 	"hop/internal/visits"
 	"hop/store"
 )
 
 // Config is what a Service needs.
 type Config struct {
-	Store    store.Store
-	Accounts *accounts.Service
-	Domains  *domains.Service
-	Reports  *reports.Service
+	Store       store.Store
+	Accounts    *accounts.Service
+	Domains     *domains.Service
+	Reports     *reports.Service
+	Conversions *conversions.Service
 	// Visits is nil unless single visits are kept.
 	Visits *visits.Service
 	Events *events.Outbox

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"slices"
 	"time"
 
 	"hop/internal/access"
@@ -16,15 +15,18 @@ import (
 	"hop/store"
 )
 
+// Check returns the faults that it finds.
+type Check func(context.Context) ([]string, error)
+
 // Config is what a Service needs.
 type Config struct {
 	Store store.Store
 	// Flush stores the clicks that are still in memory.
 	Flush func(context.Context) error
-	// CheckVisits describes the faults in the single visits, which are opaque to the store.
-	CheckVisits func(context.Context) ([]string, error)
-	Now         func() time.Time
-	Log         *slog.Logger
+	// Checks each describe the faults in records that are opaque to the store, such as the single visits.
+	Checks []Check
+	Now    func() time.Time
+	Log    *slog.Logger
 }
 
 // Service backs up and checks the store, for callers who may.
@@ -71,11 +73,14 @@ func (s *Service) CheckStore(ctx context.Context, caller access.Caller) (store.C
 	if err != nil {
 		return report, fmt.Errorf("checking the store: %w", err)
 	}
-	inVisits, err := s.cfg.CheckVisits(ctx)
-	if err != nil {
-		return report, fmt.Errorf("checking the single visits: %w", err)
+	problems := report.Problems
+	for _, check := range s.cfg.Checks {
+		found, err := check(ctx)
+		if err != nil {
+			return report, fmt.Errorf("checking the store's records: %w", err)
+		}
+		problems = append(problems, found...)
 	}
-	problems := slices.Concat(report.Problems, inVisits)
 	report.Problems = append([]string{}, problems[:min(len(problems), store.MaxProblems)]...)
 	return report, nil
 }

@@ -36,8 +36,8 @@ type ruleGroup []*limit
 
 // ruleSet is never changed once it is built.
 type ruleSet struct {
-	api, create, login, signIn, miss []ruleGroup
-	blocks                           bool
+	api, create, login, signIn, miss, goal []ruleGroup
+	blocks                                 bool
 }
 
 func compile(file []Rule) (*ruleSet, error) {
@@ -47,7 +47,7 @@ func compile(file []Rule) (*ruleSet, error) {
 	}
 	set := new(ruleSet)
 	byAction := map[Action]*[]ruleGroup{
-		OnAPI: &set.api, OnCreate: &set.create, OnLogin: &set.login, OnSignIn: &set.signIn, OnMiss: &set.miss,
+		OnAPI: &set.api, OnCreate: &set.create, OnLogin: &set.login, OnSignIn: &set.signIn, OnMiss: &set.miss, OnGoal: &set.goal,
 	}
 	for _, r := range merged {
 		l, err := r.compile()
@@ -142,6 +142,7 @@ func (r Rule) compile() (*limit, error) {
 		OnLogin:  {PerAddress, PerUser},
 		OnSignIn: {PerAddress},
 		OnMiss:   {PerAddress},
+		OnGoal:   {PerAddress},
 	}[r.On]
 	switch {
 	case len(r.Name) > 64 || strings.Trim(r.Name, nameRunes) != "":
@@ -149,7 +150,7 @@ func (r Rule) compile() (*limit, error) {
 	case r.On == "":
 		return nil, errors.New("is not one of the defaults, so it needs on, per, limit and window")
 	case scopes == nil:
-		return nil, fmt.Errorf("has on = %q; use api, create, login, sign-in or miss", r.On)
+		return nil, fmt.Errorf("has on = %q; use api, create, login, sign-in, miss or goal", r.On)
 	case !slices.Contains(scopes, r.Per):
 		return nil, fmt.Errorf("has per = %q; a rule on %s takes one of %q", r.Per, r.On, scopes)
 	case r.Limit == nil || *r.Limit < 0 || *r.Limit > maxLimit:

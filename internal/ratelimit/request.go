@@ -47,6 +47,11 @@ func (l *Limiter) API(c access.Caller) Result {
 	return l.take(&l.tables[apiTable], charges(l.rules.Load().api, c, 1, nil))
 }
 
+// Goal spends one report of a goal, or returns a fault.RateLimited. Its counters are among the API's.
+func (l *Limiter) Goal(c access.Caller) error {
+	return l.take(&l.tables[apiTable], charges(l.rules.Load().goal, c, 1, nil)).Err
+}
+
 // Create spends a number of links from each rule on create that applies, or
 // from none. Hosts has the destination's host, in ASCII, once for each link.
 func (l *Limiter) Create(c access.Caller, links int, hosts []string) Result {
@@ -165,7 +170,7 @@ func (l *limit) String() string {
 
 func (l *limit) refusal(where string, wait time.Duration) error {
 	what := map[Action]string{
-		OnAPI: "requests", OnCreate: "new links", OnLogin: "failed attempts", OnSignIn: "failed sign-ins",
+		OnAPI: "requests", OnCreate: "new links", OnLogin: "failed attempts", OnSignIn: "failed sign-ins", OnGoal: "goals",
 	}[l.On]
 	wait = roundUp(wait)
 	err := fault.New(fault.RateLimited, "too many %s%s for the limit %s; try again in %s", what, where, l, duration.Wait(wait))

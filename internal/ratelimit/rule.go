@@ -15,6 +15,8 @@ const (
 	// OnSignIn counts an address's failed sign-ins together, whatever names they give.
 	OnSignIn Action = "sign-in"
 	OnMiss   Action = "miss"
+	// OnGoal counts the goals that browsers report.
+	OnGoal Action = "goal"
 )
 
 // Scope is what a rule keeps a separate count for.
@@ -60,6 +62,7 @@ func defaults() []Rule {
 		{Name: "login", On: OnLogin, Per: PerAddress, Limit: new(10), Window: "15m"},
 		{Name: "sign-in", On: OnSignIn, Per: PerAddress, Limit: new(30), Window: "1m"},
 		{Name: "misses", On: OnMiss, Per: PerAddress, Limit: new(600), Window: "1m"},
+		{Name: "goals", On: OnGoal, Per: PerAddress, Limit: new(120), Window: "1m"},
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
+	"hop/internal/reports/conversions"
 	"hop/store"
 )
 
@@ -60,9 +61,10 @@ func (by Grouping) names(l *store.Link) []string {
 
 // Group is a row of a league table.
 type Group struct {
-	Name   string `json:"name" doc:"Empty for the default domain, and for the links that are in no workspace"`
-	Clicks uint64 `json:"clicks"`
-	Links  int    `json:"links" doc:"How many of its links have clicks in the range"`
+	Name        string              `json:"name" doc:"Empty for the default domain, and for the links that are in no workspace"`
+	Clicks      uint64              `json:"clicks"`
+	Links       int                 `json:"links" doc:"How many of its links have clicks in the range"`
+	Conversions *analytics.Outcomes `json:"conversions,omitempty" doc:"Absent if none of the selected links has any"`
 }
 
 // Groups returns up to n groups of a selection's links, most clicked first, and none without
@@ -93,7 +95,25 @@ func (s *Service) Groups(
 		return nil, err
 	}
 	slices.SortFunc(groups, func(a, b Group) int { return cmp.Or(cmp.Compare(b.Clicks, a.Clicks), strings.Compare(a.Name, b.Name)) })
-	return groups[:min(len(groups), n)], nil
+	groups = groups[:min(len(groups), n)]
+	sums, err := s.conversions.Sum(ctx, conversions.Among(selected), p)
+	if err == nil && sums.Any() {
+		addOutcomes(groups, sums, by)
+	}
+	return groups, err
+}
+
+func addOutcomes(groups []Group, sums *conversions.Sums, by Grouping) {
+	byName := map[string]*analytics.Outcomes{}
+	for id, outcomes := range sums.ByLink {
+		for _, name := range by.names(sums.Links[id]) {
+			byName[name] = cmp.Or(byName[name], new(analytics.Outcomes))
+			byName[name].Add(outcomes)
+		}
+	}
+	for i, g := range groups {
+		groups[i].Conversions = byName[g.Name].Among(g.Clicks)
+	}
 }
 
 // sumGroups reads the clicked links through the selection, so one that has just moved out of sight is left out.

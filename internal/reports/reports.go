@@ -11,18 +11,20 @@ import (
 	"hop/internal/access"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
+	"hop/internal/reports/conversions"
 	"hop/store"
 )
 
 // Service makes reports on behalf of a caller.
 type Service struct {
-	links  *links.Service
-	clicks *analytics.Aggregator
+	links       *links.Service
+	clicks      *analytics.Aggregator
+	conversions *conversions.Service
 }
 
 // New returns a Service.
-func New(l *links.Service, clicks *analytics.Aggregator) *Service {
-	return &Service{links: l, clicks: clicks}
+func New(l *links.Service, clicks *analytics.Aggregator, c *conversions.Service) *Service {
+	return &Service{links: l, clicks: clicks, conversions: c}
 }
 
 // Link reports one link's clicks.
@@ -31,7 +33,15 @@ func (s *Service) Link(ctx context.Context, caller access.Caller, ref links.Ref,
 	if err != nil {
 		return analytics.Report{}, err
 	}
-	return s.clicks.Report(ctx, []store.LinkID{l.ID}, p)
+	report, err := s.clicks.Report(ctx, []store.LinkID{l.ID}, p)
+	if err != nil {
+		return report, err
+	}
+	sums, err := s.conversions.Sum(ctx, conversions.Of(&l), p)
+	if err == nil {
+		sums.AddTo(&report)
+	}
+	return report, err
 }
 
 // Sparkline returns the clicks of each of the last days, for a link that the caller was given.
@@ -41,11 +51,8 @@ func (s *Service) Sparkline(ctx context.Context, l *links.Link, days int, zone *
 
 // Overview reports the clicks of the links that a selection picks now, among those that the caller may see.
 func (s *Service) Overview(ctx context.Context, caller access.Caller, sel links.Selection, p analytics.Params) (analytics.Report, error) {
-	ids, err := s.counted(ctx, caller, sel)
-	if err != nil {
-		return analytics.Report{}, err
-	}
-	return s.clicks.Report(ctx, ids, p)
+	report, _, err := s.OverviewWithTop(ctx, caller, sel, p, 0)
+	return report, err
 }
 
 // Check returns the error, if any, that Overview has for a selection.
@@ -73,8 +80,9 @@ func (s *Service) Totals(ctx context.Context, caller access.Caller, sel links.Se
 
 // TopLink is a link with its clicks in a range of time.
 type TopLink struct {
-	Link   links.Link `json:"link"`
-	Clicks uint64     `json:"clicks"`
+	Link        links.Link          `json:"link"`
+	Clicks      uint64              `json:"clicks"`
+	Conversions *analytics.Outcomes `json:"conversions,omitempty" doc:"Absent if none of the selected links has any"`
 }
 
 // TopLinks returns up to n of the most clicked links that Overview covers.
@@ -87,11 +95,15 @@ func (s *Service) TopLinks(ctx context.Context, caller access.Caller, sel links.
 	if err != nil {
 		return nil, err
 	}
-	return s.withLinks(ctx, caller, leaders)
+	sums, err := s.outcomes(ctx, caller, sel.WithDeleted(), p)
+	if err != nil {
+		return nil, err
+	}
+	return s.withLinks(ctx, caller, leaders, sums)
 }
 
 // withLinks reads the links of a ranking, and leaves out any that has just moved out of the caller's sight.
-func (s *Service) withLinks(ctx context.Context, caller access.Caller, leaders []store.LinkClicks) ([]TopLink, error) {
+func (s *Service) withLinks(ctx context.Context, caller access.Caller, leaders []store.LinkClicks, sums *conversions.Sums) ([]TopLink, error) {
 	top := []TopLink{}
 	for _, leader := range leaders {
 		link, err := s.links.GetByID(ctx, caller, leader.Link)
@@ -101,7 +113,7 @@ func (s *Service) withLinks(ctx context.Context, caller access.Caller, leaders [
 		if err != nil {
 			return nil, err
 		}
-		top = append(top, TopLink{Link: link, Clicks: leader.Clicks})
+		top = append(top, TopLink{Link: link, Clicks: leader.Clicks, Conversions: sums.Of(link.ID, leader.Clicks)})
 	}
 	return top, nil
 }
@@ -118,8 +130,22 @@ func (s *Service) OverviewWithTop(
 	if err != nil {
 		return analytics.Report{}, nil, err
 	}
-	top, err := s.withLinks(ctx, caller, leaders)
+	sums, err := s.outcomes(ctx, caller, sel.WithDeleted(), p)
+	if err != nil {
+		return analytics.Report{}, nil, err
+	}
+	sums.AddTo(&report)
+	top, err := s.withLinks(ctx, caller, leaders, sums)
 	return report, top, err
+}
+
+// outcomes sums the conversions of a selection's links.
+func (s *Service) outcomes(ctx context.Context, caller access.Caller, sel links.Selection, p analytics.Params) (*conversions.Sums, error) {
+	selected, err := s.links.Select(ctx, caller, sel)
+	if err != nil {
+		return nil, err
+	}
+	return s.conversions.Sum(ctx, conversions.Among(selected), p)
 }
 
 // counted returns the ids whose clicks make up a selection's statistics. For a caller

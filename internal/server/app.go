@@ -32,6 +32,7 @@ import (
 	"hop/internal/platform/visitlog"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
+	"hop/internal/reports/conversions"
 	"hop/internal/reports/shares"
 	"hop/internal/server/settings"
 	"hop/internal/transfer"
@@ -57,18 +58,19 @@ type App struct {
 	Store    store.Store
 	Now      func() time.Time
 
-	Geo       *analytics.Geo
-	Blocklist *blocklist.List
-	Events    *events.Outbox
-	Limiter   *ratelimit.Limiter
-	Domains   *domains.Service
-	Clicks    *analytics.Aggregator
-	Accounts  *accounts.Service
-	Audit     *audit.Log
-	Links     *links.Service
-	Bulk      *bulk.Service
-	Reports   *reports.Service
-	VisitLog  *visitlog.Log
+	Geo         *analytics.Geo
+	Blocklist   *blocklist.List
+	Events      *events.Outbox
+	Limiter     *ratelimit.Limiter
+	Domains     *domains.Service
+	Clicks      *analytics.Aggregator
+	Accounts    *accounts.Service
+	Audit       *audit.Log
+	Links       *links.Service
+	Bulk        *bulk.Service
+	Reports     *reports.Service
+	Conversions *conversions.Service
+	VisitLog    *visitlog.Log
 	// Visits is nil unless single visits are kept.
 	Visits    *visits.Service
 	Shares    *shares.Service
@@ -159,6 +161,13 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	a.Audit = audit.New(audit.Config{Store: a.Store, Since: a.Accounts.WorkspaceSince})
 	a.Links = links.New(a.LinksConfig())
 	a.Accounts.EraseWith(a.Links.Erase)
+	a.Conversions, err = conversions.New(ctx, conversions.Config{
+		Store: a.Store, Links: a.Links, Clicks: a.Clicks, Limiter: a.Limiter, Events: a.Events,
+		Window: s.AttributionWindow.Duration(), Now: a.Now, Log: a.Log,
+	})
+	if err != nil {
+		return err
+	}
 	a.Visits, err = visits.New(ctx, visits.Config{Store: a.Store, Log: a.VisitLog, Links: a.Links})
 	return err
 }
@@ -175,7 +184,7 @@ func (a *App) LinksConfig() links.Config {
 // wireFeatures creates the services that build on links.
 func (a *App) wireFeatures() {
 	s := a.Settings
-	a.Reports = reports.New(a.Links, a.Clicks)
+	a.Reports = reports.New(a.Links, a.Clicks, a.Conversions)
 	a.Bulk = bulk.New(bulk.Config{Store: a.metered, Links: a.Links, Accounts: a.Accounts, Now: a.Now, Log: a.Log})
 	a.onClose(a.Bulk.Close)
 	a.Accounts.EraseWith(bulk.Erase)
@@ -183,10 +192,12 @@ func (a *App) wireFeatures() {
 		Store: a.metered, Accounts: a.Accounts, Links: a.Links, Reports: a.Reports, Limiter: a.Limiter,
 		BaseURL: a.Domains.Base.String(), Now: a.Now,
 	})
-	a.Ops = ops.New(ops.Config{Store: a.Store, Flush: a.Clicks.Flush, CheckVisits: a.VisitLog.Check, Now: a.Now, Log: a.Log})
+	a.Ops = ops.New(ops.Config{
+		Store: a.Store, Flush: a.Clicks.Flush, Checks: []ops.Check{a.VisitLog.Check, a.Conversions.Check}, Now: a.Now, Log: a.Log,
+	})
 	a.Notify = notify.New(notify.Config{
 		Store: a.metered, Accounts: a.Accounts, Domains: a.Domains, Reports: a.Reports, Visits: a.Visits, Events: a.Events,
-		Now: a.Now, Mail: s.Mail, Disk: diskSpace(s), Log: a.Log,
+		Conversions: a.Conversions, Now: a.Now, Mail: s.Mail, Disk: diskSpace(s), Log: a.Log,
 	})
 	a.Missed = missed.New(missed.Config{Store: a.metered, Links: a.Links, Domains: a.Domains, Accounts: a.Accounts, Now: a.Now})
 	a.Abuse = abuse.New(abuse.Config{
@@ -194,7 +205,7 @@ func (a *App) wireFeatures() {
 	})
 	a.Redirects = redirect.New(redirect.Config{
 		Store: a.metered, Read: redirectReader(a.Store), Links: a.Links, Domains: a.Domains, Clicks: a.Clicks,
-		Limiter: a.Limiter, Blocklist: a.Blocklist, Events: a.Events, Missed: a.Missed,
+		Limiter: a.Limiter, Blocklist: a.Blocklist, Events: a.Events, Missed: a.Missed, Conversions: a.Conversions,
 		CacheBytes: s.CacheMB << 20 / 2, MaxAge: time.Duration(s.RedirectMaxAge), Now: a.Now, Log: a.Log,
 	})
 	a.onClose(a.Redirects.Close)
@@ -212,7 +223,8 @@ func (a *App) wireFeatures() {
 func (a *App) mountAPIs() {
 	a.API = api.New(api.Config{
 		Links: a.Links, Reports: a.Reports, Visits: a.Visits, Shares: a.Shares, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
-		Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Checker: a.Checker,
+		Conversions: a.Conversions,
+		Missed:      a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Checker: a.Checker,
 		Audit: a.Audit, Bulk: a.Bulk, Notify: a.Notify, Doctor: a.doctor, Ops: a.Ops, Public: a.Settings.Public, Log: a.Log,
 	})
 	a.mux.Handle("/api/", a.API)
@@ -239,7 +251,7 @@ const flushTimeout = time.Minute
 func (a *App) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 	defer cancel()
-	err := a.Clicks.Flush(ctx)
+	err := errors.Join(a.Clicks.Flush(ctx), a.Conversions.Flush(ctx))
 	if err != nil {
 		err = fmt.Errorf("the latest clicks were not stored: %w", err)
 	}

@@ -14,7 +14,8 @@ func (a *App) mountDashboard() error {
 	}
 	pages, err := dashboard.New(dashboard.Config{
 		Links: a.Links, Reports: a.Reports, Visits: a.Visits, Shares: a.Shares, Accounts: a.Accounts, Domains: a.Domains, Limiter: a.Limiter,
-		Ops: a.Ops, Blocklist: a.Blocklist, Describe: a.Clicks.Describe, Public: a.Settings.Public, Now: a.Now,
+		Conversions: a.Conversions,
+		Ops:         a.Ops, Blocklist: a.Blocklist, Describe: a.Clicks.Describe, Public: a.Settings.Public, Now: a.Now,
 		Missed: a.Missed, Abuse: a.Abuse, Redirects: a.Redirects, Transfer: a.Transfer, Audit: a.Audit,
 		Bulk: a.Bulk, Dedupe: dedupe.New(a.Store, a.Now, a.Log), Retention: a.retentionPolicy(),
 		Checker: a.Checker, Notify: a.Notify, SSO: provider, OpenAPI: a.API.Document, GeoCredit: a.Geo.Credit(), Log: a.Log,

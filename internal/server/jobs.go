@@ -24,6 +24,7 @@ func (a *App) addJobs() {
 	a.jobs = append(a.jobs,
 		a.Redirects.Run, a.Domains.Run, a.Accounts.Run, a.Limiter.Run, a.Blocklist.Run, a.Notify.Run, a.Checker.Run, a.Bulk.Run, a.VisitLog.Run,
 		func(ctx context.Context) { a.Clicks.Run(ctx, flush) },
+		func(ctx context.Context) { a.Conversions.Run(ctx, flush) },
 		func(ctx context.Context) { every(ctx, flush, func() { a.flushMissed(ctx) }) },
 	)
 	a.onOneNode("sweep", a.sweep)

@@ -8,6 +8,7 @@ import (
 	"hop/analytics"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
+	"hop/internal/reports/conversions"
 	"hop/internal/transfer/source"
 	"hop/store"
 )
@@ -31,19 +32,22 @@ type position uint64
 
 // A revision's position is its version. A rollup's is its slot, added to one of
 // these. A logged visit's is visitPieces, less the number of visits before it.
+// A conversion's is its number among those of its link, added to conversionPieces.
 const (
-	dayPieces     position = 1 << 40
-	quarterPieces position = 2 << 40
-	visitPieces   position = 4 << 40
+	dayPieces        position = 1 << 40
+	quarterPieces    position = 2 << 40
+	conversionPieces position = 5 << 40
+	visitPieces      position = 4 << 40
 )
 
 // piece is a part of a link's history. One of its pointers is set.
 type piece struct {
-	position position
-	revision *links.Revision
-	bucket   *store.Bucket
-	visit    *source.Visit
-	totals   *totals
+	position   position
+	revision   *links.Revision
+	bucket     *store.Bucket
+	visit      *source.Visit
+	totals     *totals
+	conversion *conversions.Imported
 }
 
 // backfill gathers the history of one link after another into commits.
@@ -58,6 +62,8 @@ type backfill struct {
 	change store.Change
 	visits *analytics.History
 	pieces int
+	// conversionKeys holds the keys of conversions that the change writes.
+	conversionKeys map[string]bool
 	// ended holds the links whose backlog the change removes.
 	ended map[store.LinkID]bool
 
@@ -67,7 +73,10 @@ type backfill struct {
 }
 
 func (s *Service) newBackfill() backfill {
-	return backfill{store: s.cfg.Store, maxPieces: s.maxPieces, visits: s.cfg.Clicks.NewHistory(), ended: map[store.LinkID]bool{}}
+	return backfill{
+		store: s.cfg.Store, maxPieces: s.maxPieces, visits: s.cfg.Clicks.NewHistory(),
+		ended: map[store.LinkID]bool{}, conversionKeys: map[string]bool{},
+	}
 }
 
 // begin selects the link that add and end apply to, and reports whether it still lacks history.
@@ -102,6 +111,12 @@ func (b *backfill) add(ctx context.Context, p piece) error {
 	case p.bucket != nil:
 		p.bucket.Link = b.id
 		b.change.Buckets = append(b.change.Buckets, *p.bucket)
+	case p.conversion != nil:
+		writes, err := p.conversion.Writes(ctx, b.store, b.id, b.conversionKeys)
+		if err != nil {
+			return err
+		}
+		b.change.Records = append(b.change.Records, writes...)
 	case p.totals != nil:
 		if *p.totals != (totals{}) {
 			b.change.Tallies = append(b.change.Tallies, p.totals.tally(b.id))
@@ -161,6 +176,7 @@ func (b *backfill) commit(ctx context.Context) error {
 	}
 	b.change, b.pieces = store.Change{}, 0
 	clear(b.ended)
+	clear(b.conversionKeys)
 	return commitHistory(ctx, b.store, change)
 }
 

@@ -11,6 +11,7 @@ import (
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
+	"hop/internal/reports/conversions"
 	"hop/internal/transfer/source"
 	"hop/store"
 )
@@ -32,14 +33,15 @@ const omittedHash = "omitted"
 type entryType string
 
 const (
-	exportType    entryType = "export"
-	workspaceType entryType = "workspace"
-	domainType    entryType = "domain"
-	linkType      entryType = "link"
-	revisionType  entryType = "revision"
-	rollupType    entryType = "rollup"
-	siteType      entryType = "site"
-	endType       entryType = "end"
+	exportType     entryType = "export"
+	workspaceType  entryType = "workspace"
+	domainType     entryType = "domain"
+	linkType       entryType = "link"
+	revisionType   entryType = "revision"
+	rollupType     entryType = "rollup"
+	conversionType entryType = "conversion"
+	siteType       entryType = "site"
+	endType        entryType = "end"
 )
 
 // exportEntry is the first line.
@@ -221,6 +223,12 @@ func (e *rollupEntry) piece() (piece, error) {
 		p.position = quarterPieces + position(slot)
 	}
 	return p, err
+}
+
+type conversionEntry struct {
+	Type entryType    `json:"type"`
+	Link store.LinkID `json:"link"`
+	conversions.Exported
 }
 
 type siteEntry struct {

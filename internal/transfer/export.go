@@ -19,6 +19,7 @@ import (
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
+	"hop/internal/reports/conversions"
 	"hop/store"
 )
 
@@ -248,10 +249,14 @@ func (w lineWriter) link(ctx context.Context, l *store.Link, tally store.Tally) 
 			return err
 		}
 	}
-	if tally.Clicks+tally.Bots == 0 {
-		return nil
+	if tally.Clicks+tally.Bots > 0 {
+		if err := w.rollups(ctx, l.ID); err != nil {
+			return err
+		}
 	}
-	return w.rollups(ctx, l.ID)
+	return conversions.Export(ctx, w.store, l, func(c conversions.Exported) error {
+		return w.Encode(conversionEntry{conversionType, l.ID, c})
+	})
 }
 
 func (w lineWriter) revisions(ctx context.Context, l *store.Link) error {

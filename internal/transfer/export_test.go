@@ -36,6 +36,7 @@ func drawFields(t *rapid.T, now time.Time) links.Fields {
 		return "https://example.com/" + rapid.SampledFrom([]string{"", "a%2fb?x=1+2&y#z", "a;=1,'b'", "größe"}).Draw(t, "path")
 	}
 	f := links.Fields{URL: url(), Title: awkward.Draw(t, "title"), Confirm: maybe("confirm"), ForwardQuery: maybe("query"), ForwardPath: maybe("path")}
+	f.TrackConversions = maybe("track")
 	for _, tag := range rapid.SliceOfN(awkward, 0, 2).Draw(t, "tags") {
 		if tag = strings.Join(strings.Fields(tag), " "); tag != "" {
 			f.Tags = append(f.Tags, tag)

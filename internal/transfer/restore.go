@@ -35,7 +35,7 @@ func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
 	case siteType:
 		im.beginSite()
 		return im.addPiece(ctx, row, kind)
-	case revisionType, rollupType:
+	case revisionType, rollupType, conversionType:
 		return im.addPiece(ctx, row, kind)
 	case endType:
 		return nil
@@ -121,6 +121,11 @@ func (im *importer) readPiece(line []byte, kind entryType, p *pending) (next pie
 		id = entry.Link
 		entry.Workspace = cmp.Or(im.workspace, entry.Workspace)
 		next, invalid = entry.piece(&p.link)
+	case conversionType:
+		var entry conversionEntry
+		entry, err = decode[conversionEntry](line)
+		id, next.position = entry.Link, max(p.last, conversionPieces)+1
+		next.conversion, invalid = entry.Check(&p.link)
 	default:
 		var entry rollupEntry
 		entry, err = decode[rollupEntry](line)

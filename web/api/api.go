@@ -26,6 +26,7 @@ import (
 	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
+	"hop/internal/reports/conversions"
 	"hop/internal/reports/shares"
 	"hop/internal/transfer"
 	"hop/internal/visits"
@@ -37,23 +38,24 @@ const Prefix = "/api/v1"
 
 // Config is what the API needs.
 type Config struct {
-	Links     *links.Service
-	Bulk      *bulk.Service
-	Reports   *reports.Service
-	Visits    *visits.Service
-	Shares    *shares.Service
-	Accounts  *accounts.Service
-	Audit     *audit.Log
-	Domains   *domains.Service
-	Limiter   *ratelimit.Limiter
-	Missed    *missed.Tracker
-	Abuse     *abuse.Service
-	Notify    *notify.Service
-	Redirects *redirect.Handler
-	Transfer  *transfer.Service
-	Checker   *checker.Service
-	Doctor    *doctor.Doctor
-	Ops       *ops.Service
+	Links       *links.Service
+	Bulk        *bulk.Service
+	Reports     *reports.Service
+	Visits      *visits.Service
+	Shares      *shares.Service
+	Accounts    *accounts.Service
+	Audit       *audit.Log
+	Domains     *domains.Service
+	Limiter     *ratelimit.Limiter
+	Missed      *missed.Tracker
+	Abuse       *abuse.Service
+	Notify      *notify.Service
+	Redirects   *redirect.Handler
+	Transfer    *transfer.Service
+	Checker     *checker.Service
+	Doctor      *doctor.Doctor
+	Ops         *ops.Service
+	Conversions *conversions.Service
 	// Public lets callers without a token create links.
 	Public bool
 	Log    *slog.Logger
@@ -81,6 +83,7 @@ func New(c Config) *API {
 		a.statsRoutes(),
 		a.visitRoutes(),
 		shareRoutes(c.Shares),
+		a.conversionRoutes(c.Conversions),
 		a.qrRoutes(),
 		a.domainRoutes(),
 		a.missedRoutes(),

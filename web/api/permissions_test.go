@@ -57,6 +57,14 @@ var permissions = map[string]struct {
 	"DELETE /bulk/{id}":       {"", ownersOnly},
 	"POST /bulk/{id}/undo":    {"", statuses{401, 404, 404, 202}},
 
+	"POST /conversions":                 {`{"clickId":"forged","name":"x"}`, statuses{401, 403, 400, 400}},
+	"POST /goals":                       {`{"clickId":"forged","name":"x"}`, statuses{400, 400, 400, 400}},
+	"GET /conversions":                  {"", signedIn},
+	"GET /conversions.csv":              {"", signedIn},
+	"DELETE /conversions/{id}":          {"", statuses{401, 403, 404, 204}},
+	"GET /links/{code}/experiment":      {"", readsLink},
+	"POST /links/{code}/experiment/end": {"", statuses{401, 403, 404, 409}}, // it has no winner
+
 	"GET /stats":            {"", signedIn},
 	"GET /stats/links":      {"", signedIn},
 	"GET /stats/groups":     {"", statuses{401, 400, 400, 400}}, // it needs by
@@ -145,6 +153,8 @@ func belongings(t *testing.T, h *servertest.Hop, name, path string) (code, id st
 		id = token.ID
 	case "bulk":
 		id = servertest.JSON[identified](owner.API("POST", "/bulk", `{"filter":{"tag":"none"},"delete":true}`).Want(202)).ID
+	case "conversions":
+		id = string(owner.Convert(owner.Create(`{"url":"https://example.com/","trackConversions":true}`).Code, `"name":"x"`).ID)
 	case "sessions":
 		id = signedIn.ID
 	case "workspaces":

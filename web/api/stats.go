@@ -33,6 +33,7 @@ var statsParams = slices.Concat([]param{
 	query("to", "The last date; today by default"),
 	query("tz", "A zone such as Europe/Berlin; UTC by default"),
 	query("interval", "hour, day (the default), week or month"),
+	conversionParam,
 }, filterParams())
 
 // filterParams returns a parameter for each dimension.
@@ -43,10 +44,15 @@ func filterParams() (params []param) {
 	return params
 }
 
+func (c *call) datesAndFilters() analytics.Params {
+	p := analytics.Params{From: c.query("from"), To: c.query("to"), TZ: c.query("tz")}
+	p.SetFilters(c.query)
+	return p
+}
+
 func (c *call) statsParams() analytics.Params {
-	q := c.params
-	p := analytics.Params{From: q.Get("from"), To: q.Get("to"), TZ: q.Get("tz"), Interval: q.Get("interval")}
-	p.SetFilters(q.Get)
+	p := c.datesAndFilters()
+	p.Interval, p.Conversion = c.query("interval"), c.query("conversion")
 	return p
 }
 

@@ -5,9 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"hop/analytics"
-	"hop/internal/links"
-	"hop/internal/platform/fault"
 	"hop/internal/visits"
 )
 
@@ -33,8 +30,7 @@ func (a *API) visitRoutes() []route {
 
 func (c *call) visitFilter() (f visits.Filter, err error) {
 	f.Order = visits.Order(c.query("order"))
-	f.Params = analytics.Params{From: c.query("from"), To: c.query("to"), TZ: c.query("tz")}
-	f.Params.SetFilters(c.query)
+	f.Params = c.datesAndFilters()
 	if c.params.Has("bot") {
 		bot, err := c.flag("bot")
 		if err != nil {
@@ -42,20 +38,8 @@ func (c *call) visitFilter() (f visits.Filter, err error) {
 		}
 		f.Bot = &bot
 	}
-	if !c.params.Has("link") {
-		f.Selection, err = c.selection(links.ParseSearch)
-		return f, err
-	}
-	if c.query("link") == "" {
-		return f, fault.New(fault.Invalid, "link is empty; give a code, or leave it out for all links").In("link")
-	}
-	for _, name := range links.ConditionNames() {
-		if name != "domain" && c.params.Has(name) {
-			return f, fault.New(fault.Invalid, "link names one link, so it cannot be combined with %s", name).In(name)
-		}
-	}
-	f.Link = &links.Ref{Code: c.query("link"), Domain: c.query("domain")}
-	return f, nil
+	f.Link, f.Selection, err = c.linkOrSelection()
+	return f, err
 }
 
 func (a *API) listVisits(c *call) error {

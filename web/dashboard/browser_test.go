@@ -24,7 +24,7 @@ func TestInChromium(t *testing.T) {
 		"first run": firstRun, "edit and revert": editAndRevert, "filters": filters, "upload": upload,
 		"without script": withoutScript, "every page": everyPage,
 		"unsaved changes": unsavedChanges, "list by keyboard": listByKeyboard, "on a phone": onAPhone,
-		"switcher": switcherByKeyboard, "live statistics": liveStatistics,
+		"from click to sale": fromClickToSale, "switcher": switcherByKeyboard, "live statistics": liveStatistics,
 	} {
 		t.Run(name, func(t *testing.T) { test(browser, t) })
 	}

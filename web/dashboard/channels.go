@@ -44,7 +44,8 @@ func eventLabel(name string) string {
 	return cmp.Or(map[events.Type]string{
 		events.LinkCreated: "Link created", events.LinkChanged: "Link changed", events.LinkDeleted: "Link deleted",
 		events.LinkExpired: "Link expired", events.LinkUsedUp: "Link used up", events.LinkReported: "Link reported",
-		events.LinkMilestone: "Click milestone", events.LinkClicked: "Every visit", events.WeeklySummary: "Weekly summary",
+		events.ConversionCreated: "Conversion",
+		events.LinkMilestone:     "Click milestone", events.LinkClicked: "Every visit", events.WeeklySummary: "Weekly summary",
 		events.DestinationBroken: "Destination broken", events.DestinationRecovered: "Destination recovered",
 		events.BackupFailed: "Backup failed", events.DiskLow: "Disk nearly full",
 	}[events.Type(name)], name)

@@ -33,6 +33,7 @@ import (
 	"hop/internal/platform/fault"
 	"hop/internal/ratelimit"
 	"hop/internal/reports"
+	"hop/internal/reports/conversions"
 	"hop/internal/reports/shares"
 	"hop/internal/transfer"
 	"hop/internal/visits"
@@ -48,22 +49,23 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // Config is what the dashboard needs.
 type Config struct {
-	Links     *links.Service
-	Bulk      *bulk.Service
-	Reports   *reports.Service
-	Shares    *shares.Service
-	Accounts  *accounts.Service
-	Audit     *audit.Log
-	Domains   *domains.Service
-	Limiter   *ratelimit.Limiter
-	Missed    *missed.Tracker
-	Abuse     *abuse.Service
-	Redirects *redirect.Handler
-	Transfer  *transfer.Service
-	Checker   *checker.Service
-	Notify    *notify.Service
-	Ops       *ops.Service
-	Dedupe    *dedupe.Service
+	Links       *links.Service
+	Bulk        *bulk.Service
+	Reports     *reports.Service
+	Shares      *shares.Service
+	Accounts    *accounts.Service
+	Audit       *audit.Log
+	Domains     *domains.Service
+	Limiter     *ratelimit.Limiter
+	Missed      *missed.Tracker
+	Abuse       *abuse.Service
+	Redirects   *redirect.Handler
+	Transfer    *transfer.Service
+	Checker     *checker.Service
+	Notify      *notify.Service
+	Ops         *ops.Service
+	Dedupe      *dedupe.Service
+	Conversions *conversions.Service
 	// Retention is only described. The server applies it.
 	Retention retention.Policy
 	// Visits is nil unless single visits are kept.

@@ -58,6 +58,7 @@ func (e *editor) fields(f *links.Fields) {
 	e.time("startsAt", &f.StartsAt)
 	e.time("expiresAt", &f.ExpiresAt)
 	f.Confirm = e.submitted.Has("confirm")
+	f.TrackConversions = e.submitted.Has("trackConversions")
 	f.ForwardQuery = e.submitted.Has("forwardQuery")
 	f.ForwardPath = e.submitted.Has("forwardPath")
 	f.Check = new(!e.submitted.Has("noCheck"))

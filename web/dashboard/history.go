@@ -78,7 +78,8 @@ func fieldLabel(name string) string {
 		"url": "Destination", "startsAt": "Starts", "expiresAt": "Expires", "maxClicks": "Click limit",
 		"fallbackUrl": "Fallback", "fallbackWhenBroken": "Fall back while it is broken", "fallingBack": "Falling back",
 		"forwardQuery": "Forward the query", "forwardPath": "Forward the path", "redirectStatus": "Redirect",
-		"preview": "Social card", "check": "Check the destination", "confirm": "Ask visitors first", "variants": "A/B test",
+		"trackConversions": "Track conversions",
+		"preview":          "Social card", "check": "Check the destination", "confirm": "Ask visitors first", "variants": "A/B test",
 	}[name]
 	if !ok {
 		return capital(name)

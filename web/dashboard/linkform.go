@@ -29,7 +29,7 @@ func fieldValues(f links.Fields, zone *time.Location) url.Values {
 		"preview.title", f.Preview.Title, "preview.description", f.Preview.Description, "preview.image", f.Preview.Image,
 	).Values
 	for name, on := range map[string]bool{
-		"confirm": f.Confirm, "forwardQuery": f.ForwardQuery, "forwardPath": f.ForwardPath,
+		"confirm": f.Confirm, "forwardQuery": f.ForwardQuery, "forwardPath": f.ForwardPath, "trackConversions": f.TrackConversions,
 		"noCheck": f.Check != nil && !*f.Check, "fallbackWhenBroken": f.FallbackWhenBroken,
 	} {
 		if on {

@@ -100,6 +100,7 @@ func everyPage(browser context.Context, t *testing.T) {
 	b.open("/-/links?q=spring")
 	b.do(click("[name=id]"), click(".links [popovertarget]"))
 	look("dialog")
+	visit("experiment", pageOf(ada.runTest("ab-test")), "conversions", "/-/conversions")
 	bulkPages(b, ada, look)
 	workspacePages(b, hop, ada, look)
 }

@@ -61,6 +61,7 @@ func (d *Dashboard) overviewPage(r *request) error {
 	page := overviewPage{frame: r.frame("Analytics"), Stats: r.stats(p, report, reportErr)}
 	page.Stats.Share = r.shareSelectionURL(sel)
 	page.addConditions(r)
+	page.Stats.ConversionList = r.conversionsURL(p, "")
 	if reportErr != nil {
 		return render(r, "overview.html", page)
 	}
@@ -110,7 +111,7 @@ func (r *request) topLinksCard(top []reports.TopLink, total uint64) breakdown {
 	bars := make([]bar, len(top))
 	for i, t := range top {
 		bars[i] = bar{
-			Label: t.Link.Domain + "/" + t.Link.Code, Note: t.Link.Title, Clicks: t.Clicks,
+			Label: t.Link.Domain + "/" + t.Link.Code, Note: t.Link.Title, Clicks: t.Clicks, Outcome: outcomeNote(t.Conversions),
 			URL: here.ofLink(r.d.base + linkPath(t.Link.ID)).String(),
 		}
 	}
@@ -122,6 +123,7 @@ func (r *request) groupsCard(by reports.Grouping, groups []reports.Group, total 
 	bars := make([]bar, len(groups))
 	for i, g := range groups {
 		bars[i] = bar{Label: g.Name, Note: count(uint64(g.Links), "link"), Clicks: g.Clicks, URL: here.with(string(by), g.Name).String()}
+		bars[i].Outcome = outcomeNote(g.Conversions)
 		switch {
 		case by == reports.ByDomain:
 			bars[i].Label = cmp.Or(g.Name, r.d.cfg.Domains.Base.Host)

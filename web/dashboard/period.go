@@ -38,7 +38,7 @@ func (r *request) period() string {
 // statsParams reads a query. start tells when the period "All" begins, or gives the zero time for today.
 func (r *request) statsParams(start func() (time.Time, error)) (analytics.Params, error) {
 	q := r.form
-	p := analytics.Params{From: q.Get("from"), To: q.Get("to"), TZ: r.now.Location().String()}
+	p := analytics.Params{From: q.Get("from"), To: q.Get("to"), TZ: r.now.Location().String(), Conversion: q.Get(goalField)}
 	p.SetFilters(q.Get)
 	// Date arithmetic is done in UTC, because daylight saving skips midnight in some zones.
 	date := func(t time.Time) time.Time { return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC) }

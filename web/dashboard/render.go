@@ -11,8 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"hop/analytics"
 	"hop/internal/access"
 	"hop/internal/platform/text"
+	"hop/internal/reports/conversions"
 	"hop/store"
 )
 
@@ -30,6 +32,9 @@ func (d *Dashboard) parseTemplates() (*template.Template, error) {
 
 		"bare": bare, "capital": capital, "clip": func(n int, s string) string { return text.Ellipsize(s, n) }, "count": count,
 		"initial": initial, "number": number, "readable": readable, "period": lengthOfTime, "sentence": sentence, "webURL": isWebURL,
+		"rate": conversions.FormatRate, "known": analytics.Known,
+		"money":          func(m analytics.Money) string { return conversions.FormatRevenue(m) },
+		"revenue":        func(sums []analytics.Money) string { return conversions.FormatRevenue(sums...) },
 		"workspaceLabel": workspaceLabel, "orNone": orNone, "actionLabel": actionLabel,
 	}).Funcs(fieldOptions()).ParseFS(templateFiles, "templates/*.html")
 }

@@ -39,6 +39,7 @@ func (d *Dashboard) routes() []endpoint {
 		on("GET /-/{$}", anyone, d.home),
 		on("GET /favicon.ico", anyone, d.favicon),
 		on("GET /-/static/{name}", anyone, d.static),
+		on("GET /-/hop.js", anyone, d.trackingScript),
 		on("POST /-/shorten", anyone, d.shorten),
 
 		on("GET /-/setup", anyone, d.setupPage).withSecret(),
@@ -83,6 +84,10 @@ func (d *Dashboard) routes() []endpoint {
 
 		on("GET /-/analytics", may(access.ReadLinks), d.overviewPage).in(mainMenu, "Analytics"),
 		on("GET /-/analytics/stats.csv", may(access.ReadLinks), d.overviewCSV),
+		on("GET "+conversionsPath, may(access.ReadLinks), d.conversionsPage),
+		on("GET /-/conversions.csv", may(access.ReadLinks), d.conversionsCSV),
+		on("POST /-/conversions/remove", may(access.ChangeLinks), d.removeConversion),
+		on("POST /-/links/{id}/experiment", may(access.ChangeLinks), d.endExperiment),
 
 		on("GET /-/shares", may(access.ShareReports), d.sharesPage),
 		on("GET /-/shares/new", may(access.ShareReports), d.newSharePage),

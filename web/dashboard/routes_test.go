@@ -14,6 +14,7 @@ import (
 	"hop/internal/links/abuse"
 	"hop/internal/links/bulk"
 	"hop/internal/notify"
+	"hop/internal/reports/conversions"
 	"hop/internal/reports/shares"
 	"hop/internal/server/servertest"
 	"hop/store"
@@ -76,12 +77,17 @@ var routeCalls = map[string]struct {
 	"POST /-/bulk/{job}/cancel": {"", answers{toLogin, 403, 404, 303}},
 	"POST /-/bulk/{job}/undo":   {"", answers{toLogin, 403, 404, 303}},
 
-	"GET /-/shares":         {"", answers{toLogin, 403, 200, 200}},
-	"GET /-/shares/new":     {"link={id}", answers{toLogin, 403, 404, 200}},
-	"POST /-/shares":        {"link={id}", answers{toLogin, 403, 404, 303}},
-	"POST /-/shares/revoke": {"id={share}", answers{toLogin, 403, 404, 303}},
-	"GET /-/shared/{key}":   {"", answers{200, 200, 200, 200}},
-	"POST /-/shared/{key}":  {"password=unused", answers{303, 303, 303, 303}},
+	"GET /-/shares":                 {"", answers{toLogin, 403, 200, 200}},
+	"GET /-/shares/new":             {"link={id}", answers{toLogin, 403, 404, 200}},
+	"POST /-/shares":                {"link={id}", answers{toLogin, 403, 404, 303}},
+	"POST /-/shares/revoke":         {"id={share}", answers{toLogin, 403, 404, 303}},
+	"GET /-/shared/{key}":           {"", answers{200, 200, 200, 200}},
+	"POST /-/shared/{key}":          {"password=unused", answers{303, 303, 303, 303}},
+	"GET /-/hop.js":                 {"", answers{200, 200, 200, 200}},
+	"GET /-/conversions":            {"link={id}", answers{toLogin, 200, 404, 200}},
+	"GET /-/conversions.csv":        {"link={id}", answers{toLogin, 200, 404, 200}},
+	"POST /-/conversions/remove":    {"id={conversion}", answers{toLogin, 403, 404, 303}},
+	"POST /-/links/{id}/experiment": {"variant=a", answers{toLogin, 403, 404, 303}},
 
 	"GET /-/missed":          {"", answers{toLogin, 200, 403, 200}},
 	"POST /-/missed/attach":  {"code=typo&link={code}", answers{toLogin, 403, 403, 303}},
@@ -181,6 +187,11 @@ func prepareCall(t *testing.T, hop *servertest.Hop, pattern string) (method, pat
 		must(hop.Accounts.SetMember(ctx, access.Local(), w.Name, "olga", access.WorkspaceManager))
 		invitation = must(hop.Accounts.Invite(ctx, access.Local(), accounts.NewInvitation{Workspace: w.Name}))
 	}
+	var conversion conversions.Conversion
+	if strings.Contains(pattern+call.form, "{conversion}") || strings.Contains(pattern, "experiment") {
+		hop.API(http.MethodPatch, "/links/"+link.Code, `{"trackConversions": true, "variants": [{"name": "a", "weight": 1, "url": "https://example.com/"}]}`)
+		conversion = hop.Convert(link.Code, `"name": "signup"`)
+	}
 	var job bulk.Job
 	if strings.Contains(pattern, "{job}") {
 		job = owner.changeAll(bulk.Filter{IDs: []store.LinkID{link.ID}}, bulk.Action{Disable: true})
@@ -191,7 +202,7 @@ func prepareCall(t *testing.T, hop *servertest.Hop, pattern string) (method, pat
 	}
 	fill := strings.NewReplacer(
 		"{share}", share.ID, "{key}", share.URL[strings.LastIndex(share.URL, "/")+1:],
-		"{job}", string(job.ID),
+		"{job}", string(job.ID), "{conversion}", string(conversion.ID),
 		"{workspace}", string(invitation.Workspace), "{invitation}", invitation.ID, "{secret}", secretOf(invitation.URL),
 		"{$}", "", "{name}", "app.js", "{id}", link.ID.String(), "{code}", link.Code,
 		"{session}", owner.caller.Credential, "{token}", token.ID, "{channel}", delivery.Channel, "{delivery}", delivery.ID).Replace

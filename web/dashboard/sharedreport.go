@@ -95,6 +95,9 @@ func (s *stats) dropFilterLinks() {
 			}
 		}
 	}
+	for i := range s.Funnel {
+		s.Funnel[i].URL = ""
+	}
 	if s.Map != nil {
 		for i := range s.Map.Countries {
 			s.Map.Countries[i].URL = ""
@@ -105,7 +108,7 @@ func (s *stats) dropFilterLinks() {
 func sharedTopLinks(figures shares.Figures) breakdown {
 	bars := make([]bar, len(figures.Top))
 	for i, l := range figures.Top {
-		bars[i] = bar{Label: cmp.Or(readable(l.ShortURL), "A protected link"), Note: l.Title, Clicks: l.Clicks}
+		bars[i] = bar{Label: cmp.Or(readable(l.ShortURL), "A protected link"), Note: l.Title, Clicks: l.Clicks, Outcome: outcomeNote(l.Conversions)}
 	}
 	top := newBreakdown("Top links", bars, figures.Clicks)
 	// All of them are in view, and so on paper.

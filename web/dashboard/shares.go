@@ -121,6 +121,7 @@ func (d *Dashboard) createShare(r *request) error {
 		return err
 	}
 	in := shares.NewShare{Title: f.Get("title"), Password: f.Get("password"), TZ: r.now.Location().String()}
+	in.ShowRevenue = f.Has("showRevenue")
 	if link != nil {
 		in.Link = link.ShortURL
 	} else {

@@ -32,6 +32,9 @@ type stats struct {
 	Week       *weekChart
 	// Share is the address of the form that shares the report. It is empty if the caller may not.
 	Share string
+	// Funnel is empty without conversions. ConversionList is the URL of their list, if the reader may see it.
+	Funnel         []funnelStep
+	ConversionList string
 	// Live is set if the period can still get clicks.
 	Live      bool
 	Zone      string
@@ -60,7 +63,9 @@ type breakdown struct {
 
 type bar struct {
 	Label, Flag, Note, URL string
-	Clicks                 uint64
+	// Outcome says what the clicks led to.
+	Outcome string
+	Clicks  uint64
 	// Width is relative to the longest bar, and Share to all clicks.
 	Width, Share chart.Percent
 }
@@ -101,6 +106,10 @@ func (r *request) stats(p analytics.Params, report analytics.Report, err error) 
 			s.Breakdowns = append(s.Breakdowns, breakdownOf(d, &report, here))
 		}
 	}
+	if p.Conversion != "" {
+		s.Filters = append(s.Filters, choice{Label: "Goal: " + p.Conversion, URL: here.without(goalField).String()})
+	}
+	s.Funnel = newFunnel(&report, p.Conversion, here)
 	if p.Interval != "hour" { // or else the chart has the hours already
 		s.Week = newWeekChart(report.HoursByWeekday)
 	}
@@ -112,7 +121,7 @@ func breakdownOf(d analytics.Dimension, report *analytics.Report, here statsAddr
 	rows := d.Rows(report)
 	bars := make([]bar, len(rows))
 	for i, row := range rows {
-		bars[i] = bar{Clicks: row.Clicks}
+		bars[i] = bar{Clicks: row.Clicks, Outcome: outcomeNote(row.Conversions)}
 		bars[i].Label, bars[i].Flag = rowLabel(d, row.Name)
 		if d.Selects(row.Name) {
 			bars[i].URL = here.with(d.Filter, row.Name).String()
@@ -127,7 +136,8 @@ type linkStatsPage struct {
 	linkFrame
 	Stats stats
 	// Undated counts the clicks that are in the link's total but in no period.
-	Undated uint64
+	Undated    uint64
+	Experiment *experimentCard
 }
 
 func (d *Dashboard) linkStatsPage(r *request) error {
@@ -143,6 +153,11 @@ func (d *Dashboard) linkStatsPage(r *request) error {
 		if err != nil {
 			return err
 		}
+	}
+	page.Stats.ConversionList = r.conversionsURL(p, l.ID.String())
+	page.Experiment, err = d.experimentCard(r, &l)
+	if err != nil {
+		return err
 	}
 	return render(r, "link.html", page)
 }

@@ -58,6 +58,8 @@ type Subject struct {
 	Link store.LinkID `json:"link"`
 	// Clicks is the milestone that it passed, or its clicks in a summary.
 	Clicks uint64 `json:"clicks,omitempty"`
+	// Conversion is the id of the conversion that it got.
+	Conversion string `json:"conversion,omitempty"`
 }
 
 // Add counts the occurrences of another group as well.
@@ -72,7 +74,12 @@ func (g *Group) Add(other Group) {
 
 // Include adds a link to the event. See Subject for the clicks.
 func (e *Event) Include(l *store.Link, clicks uint64) {
-	e.add(l.Workspace, l.Owner, Group{Count: 1, Named: []Subject{{Link: l.ID, Clicks: clicks}}})
+	e.IncludeSubject(l, Subject{Link: l.ID, Clicks: clicks})
+}
+
+// IncludeSubject adds a link to the event, with what happened to it.
+func (e *Event) IncludeSubject(l *store.Link, s Subject) {
+	e.add(l.Workspace, l.Owner, Group{Count: 1, Named: []Subject{s}})
 }
 
 // Merge adds the links of another event, and returns how many those are.

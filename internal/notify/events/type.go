@@ -19,6 +19,7 @@ const (
 	LinkMilestone        Type = "link.milestone"
 	DestinationBroken    Type = "destination.broken"
 	DestinationRecovered Type = "destination.recovered"
+	ConversionCreated    Type = "conversion.created"
 	BackupFailed         Type = "backup.failed"
 	DiskLow              Type = "disk.low"
 	WeeklySummary        Type = "summary.weekly"
@@ -30,7 +31,7 @@ const (
 func Types() []Type {
 	return []Type{
 		DiskLow, BackupFailed, LinkReported, DestinationBroken, DestinationRecovered, LinkExpired, LinkUsedUp,
-		LinkDeleted, LinkChanged, LinkCreated, LinkMilestone, WeeklySummary,
+		ConversionCreated, LinkDeleted, LinkChanged, LinkCreated, LinkMilestone, WeeklySummary,
 	}
 }
 

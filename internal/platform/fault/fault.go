@@ -23,6 +23,7 @@ const (
 	Invalid             Code = "invalid_request"
 	InvalidURL          Code = "invalid_url"
 	InvalidAlias        Code = "invalid_alias"
+	InvalidClick        Code = "invalid_click"
 	Loop                Code = "loop"
 	Blocked             Code = "blocked"
 	Unauthorized        Code = "unauthorized"
@@ -45,6 +46,7 @@ var statuses = map[Code]int{
 	Invalid:             http.StatusBadRequest,
 	InvalidURL:          http.StatusBadRequest,
 	InvalidAlias:        http.StatusBadRequest,
+	InvalidClick:        http.StatusBadRequest,
 	Loop:                http.StatusBadRequest,
 	Blocked:             http.StatusBadRequest,
 	Unauthorized:        http.StatusUnauthorized,

@@ -34,12 +34,13 @@ const (
 
 // NewShare asks for a shared report. It has either a link or a filter.
 type NewShare struct {
-	Title     string     `json:"title,omitempty" maxLength:"200" doc:"The report's heading"`
-	Link      string     `json:"link,omitempty" doc:"A code on the default domain, or a short URL"`
-	Filter    *Filter    `json:"filter,omitempty"`
-	Password  string     `json:"password,omitempty" doc:"Readers must type it first"`
-	ExpiresAt *time.Time `json:"expiresAt,omitempty"`
-	TZ        string     `json:"tz,omitempty" doc:"The zone of the report's days, such as Europe/Berlin; UTC by default"`
+	Title       string     `json:"title,omitempty" maxLength:"200" doc:"The report's heading"`
+	Link        string     `json:"link,omitempty" doc:"A code on the default domain, or a short URL"`
+	Filter      *Filter    `json:"filter,omitempty"`
+	Password    string     `json:"password,omitempty" doc:"Readers must type it first"`
+	ExpiresAt   *time.Time `json:"expiresAt,omitempty"`
+	ShowRevenue bool       `json:"showRevenue,omitempty" doc:"Show the revenue of conversions, beside their number"`
+	TZ          string     `json:"tz,omitempty" doc:"The zone of the report's days, such as Europe/Berlin; UTC by default"`
 }
 
 func (in *NewShare) check(now time.Time) error {
@@ -90,6 +91,7 @@ func (s *Service) Create(ctx context.Context, caller access.Caller, in NewShare)
 		return Share{}, err
 	}
 	r.Title = cmp.Or(strings.TrimSpace(in.Title), "Link report")
+	r.ShowRevenue = in.ShowRevenue
 	r.TZ = cmp.Or(in.TZ, "UTC")
 	r.Secret = strings.ToLower(rand.Text())
 	r.CreatedAt = now.Truncate(time.Second)

@@ -34,6 +34,7 @@ type Share struct {
 	Filter      *Filter         `json:"filter,omitempty"`
 	Workspace   store.Workspace `json:"workspace" nullable:"true" doc:"Null unless it reports on one workspace's links"`
 	HasPassword bool            `json:"hasPassword"`
+	ShowRevenue bool            `json:"showRevenue"`
 	TZ          string          `json:"tz"`
 	State       State           `json:"state" enum:"working,no_access"`
 	CreatedBy   store.Owner     `json:"createdBy"`
@@ -45,6 +46,7 @@ func (s *Service) show(ctx context.Context, caller access.Caller, row store.Row[
 	r := &row.Value
 	share := Share{
 		ID: row.Key, URL: s.cfg.BaseURL + Path + row.Key + r.Secret, Title: r.Title, Workspace: r.Holder.Workspace,
+		ShowRevenue: r.ShowRevenue,
 		HasPassword: r.PasswordHash != "", TZ: r.TZ, State: Working, CreatedBy: r.Maker.Name, CreatedAt: r.CreatedAt,
 	}
 	if !row.Expires.IsZero() {

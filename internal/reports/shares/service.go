@@ -59,6 +59,7 @@ type record struct {
 	Title        string `json:"title"`
 	TZ           string `json:"tz"`
 	PasswordHash string `json:"passwordHash,omitempty"`
+	ShowRevenue  bool   `json:"showRevenue,omitempty"`
 
 	// Link is zero for the share of a Selection.
 	Link      store.LinkID    `json:"link,omitzero"`

@@ -40,6 +40,8 @@ type Link struct {
 	// Title is empty for a guarded link, whose title often describes its destination.
 	Title  string
 	Clicks uint64
+	// Conversions is set only among Figures.Top, and only if the report has any.
+	Conversions *analytics.Outcomes
 }
 
 func publicLink(l *links.Link, clicks uint64) Link {
@@ -75,12 +77,43 @@ func (v *View) Start(ctx context.Context) (time.Time, error) {
 
 // Figures makes the report. Call it, and Start, only from the function that Page is given.
 func (v *View) Figures(ctx context.Context, p analytics.Params) (Figures, error) {
+	figures, err := v.allFigures(ctx, p)
+	if !v.record.ShowRevenue {
+		figures.dropRevenue()
+	}
+	return figures, err
+}
+
+func (f *Figures) dropRevenue() {
+	all := []*analytics.Outcomes{f.Conversions}
+	for _, l := range f.Top {
+		all = append(all, l.Conversions)
+	}
+	for _, d := range analytics.Dimensions() {
+		for _, row := range d.Rows(&f.Report) {
+			all = append(all, row.Conversions)
+		}
+	}
+	for _, o := range all {
+		if o == nil {
+			continue
+		}
+		o.Revenue = nil
+		for i := range o.Goals {
+			o.Goals[i].Revenue = nil
+		}
+	}
+}
+
+func (v *View) allFigures(ctx context.Context, p analytics.Params) (Figures, error) {
 	cfg := &v.service.cfg
 	if v.record.Link == 0 {
 		report, top, err := cfg.Reports.OverviewWithTop(ctx, v.reader, v.record.Selection, p, topLinks)
 		figures := Figures{Report: report}
 		for i := range top {
-			figures.Top = append(figures.Top, publicLink(&top[i].Link, top[i].Clicks))
+			l := publicLink(&top[i].Link, top[i].Clicks)
+			l.Conversions = top[i].Conversions
+			figures.Top = append(figures.Top, l)
 		}
 		return figures, err
 	}

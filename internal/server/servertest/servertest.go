@@ -17,6 +17,7 @@ import (
 	"hop/internal/access"
 	"hop/internal/accounts"
 	"hop/internal/links"
+	"hop/internal/reports/conversions"
 	"hop/internal/server"
 	"hop/internal/server/settings"
 	"hop/internal/testutil/pgtest"
@@ -228,6 +229,14 @@ func (c Client) Visit(path string, headers ...string) Response {
 func (c Client) Create(draft string) links.Link {
 	c.t.Helper()
 	return JSON[links.Link](c.API(http.MethodPost, "/links", draft).Want(http.StatusCreated))
+}
+
+// Convert visits a tracked link, and reports a conversion with the members of a JSON object.
+func (c Client) Convert(code, members string) conversions.Conversion {
+	c.t.Helper()
+	_, id, _ := strings.Cut(c.Visit("/"+code).Header.Get("Location"), "hop_id=")
+	id, _, _ = strings.Cut(id, "#")
+	return JSON[conversions.Conversion](c.API(http.MethodPost, "/conversions", `{"clickId": "`+id+`", `+members+`}`).Want(http.StatusCreated))
 }
 
 // Want ends the test unless the response has this status.

@@ -60,6 +60,7 @@ func (s *Settings) check(getenv func(string) string) error {
 	s.RegionHeader = http.CanonicalHeaderKey(s.RegionHeader)
 	s.CityHeader = http.CanonicalHeaderKey(s.CityHeader)
 	require("flush-interval", s.FlushInterval > 0, "it must be above 0")
+	require("attribution-window", s.AttributionWindow.Duration() > 0, "it must be above 0")
 	require("cache-mb", s.CacheMB >= 8 && s.CacheMB <= maxCacheMB, fmt.Sprintf("it must be from 8 to %d", maxCacheMB))
 	require("keep-stats", s.KeepStats.Duration() == 0 || s.KeepStats.Duration() >= s.PurgeExpired.Duration(),
 		"it must not be shorter than --purge-expired-after, which needs the statistics to know when a link was used up")

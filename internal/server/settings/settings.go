@@ -41,7 +41,7 @@ type Settings struct {
 	BackupInterval                        duration.Flag
 	BackupKeep                            int
 	KeepStats, PurgeExpired, PurgeDeleted duration.Age
-	KeepVisits                            duration.Age
+	KeepVisits, AttributionWindow         duration.Age
 	KeepAudit                             duration.Flag
 	LogLevel, LogFormat                   string
 	Checker                               Checker
@@ -104,6 +104,8 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	f.Var(&s.BackupInterval, "backup-interval", "the time between scheduled backups")
 	f.IntVar(&s.BackupKeep, "backup-keep", 7, "the `NUMBER` of scheduled backups to keep")
 	f.Var(&s.KeepAudit, "keep-audit", "how long the audit log keeps an entry; 0 is for ever")
+	s.AttributionWindow = duration.Age{Flag: duration.Flag(90 * duration.Day)}
+	f.Var(&s.AttributionWindow, "attribution-window", "how long after a click a conversion is accepted")
 	f.Var(&s.KeepVisits, "keep-visits", "how long single visits are kept, such as 30d; 0 keeps none")
 	f.Var(&s.KeepStats, "keep-stats", "how long statistics are kept, all-time totals aside; 0 is for ever")
 	f.Var(&s.PurgeExpired, "purge-expired-after", "purge a link this long after it expired or was used up; 0 is never")

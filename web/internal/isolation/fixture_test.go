@@ -171,7 +171,7 @@ func (s *site) addHidden(maker *person) names {
 	n["$token"] = s.post(s.Client, "/tokens", n.fill(`{"name": "$service", "workspace": "$workspace"}`))
 	n["$delivery"] = s.post(s.Client, n.fill("/channels/$channel/test"), "")
 
-	const link = `"url": "https://example.com/$workspace-url", "title": "$workspace-title", "tags": ["$tag"], "workspace": "$workspace"`
+	const link = `"url": "https://example.com/$workspace-url", "title": "$workspace-title", "tags": ["$tag"], "workspace": "$workspace", "trackConversions": true`
 	n["$id"] = s.post(as, "/links", n.fill(`{"alias": "$code", `+link+`}`))
 	s.post(as, "/links", n.fill(`{"alias": "$code", "domain": "$domain", `+link+`}`))
 	as.API(http.MethodPatch, n.fill("/links/$code"), n.fill(`{"title": "$workspace-new-title"}`)).Want(http.StatusOK)
@@ -185,6 +185,9 @@ func (s *site) addHidden(maker *person) names {
 	for _, host := range []string{"hop.example", n["$domain"]} {
 		s.Visit("/"+n["$code"], "Host: "+host, "Referer: https://"+name+".example.net/").Want(http.StatusFound)
 	}
+	_, n["$click"], _ = strings.Cut(s.Visit("/"+n["$code"], "Host: hop.example").Header.Get("Location"), "hop_id=")
+	n["$conversion"] = s.post(as, "/conversions",
+		n.fill(`{"clickId": "$click", "name": "$workspace-goal", "externalId": "$workspace-order", "amount": 1, "currency": "EUR"}`))
 	s.Visit("/"+n["$missed"], "Host: "+n["$domain"]).Want(http.StatusNotFound)
 	return n
 }
