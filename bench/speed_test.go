@@ -119,15 +119,12 @@ func BenchmarkCitiesAndVisits(b *testing.B) {
 	compare(b, ours, theirs)
 }
 
-var baseline = flag.String("baseline", "", "another binary, for BenchmarkAgainstBaseline")
+var baseline = flag.String("baseline", "", "another binary, for the benchmarks that compare with one")
 
-func BenchmarkAgainstBaseline(b *testing.B) {
+// besideBaseline compares the load that side starts with the same on the baseline's binary.
+func besideBaseline(b *testing.B, side func() load) {
 	if *baseline == "" {
 		b.Skip("needs -baseline, another build of hop")
-	}
-	side := func() load {
-		s := newSite(b, usualLinks, plain)
-		return load{server: startWarm(b, s), kind: visits, codes: zipf(b, s.codes)}
 	}
 	ours := side()
 	*binary, *baseline = *baseline, *binary
@@ -142,4 +139,20 @@ func BenchmarkTracked(b *testing.B) {
 	tracked := s.add(b, 1000, func(i int) string { return `{"url":"` + destination(i) + `","trackConversions":true}` })
 	hop := startWarm(b, s)
 	compare(b, load{server: hop, kind: visits, codes: zipf(b, tracked)}, load{server: hop, kind: visits, codes: zipf(b, s.codes)})
+}
+
+func BenchmarkAgainstBaseline(b *testing.B) {
+	besideBaseline(b, func() load {
+		s := newSite(b, usualLinks, plain)
+		return load{server: startWarm(b, s), kind: visits, codes: zipf(b, s.codes)}
+	})
+}
+
+func BenchmarkWritesBesideBaseline(b *testing.B) {
+	side := func(b *testing.B, flags ...string) load {
+		s := newSite(b, 1000, plain, flags...)
+		return load{server: startHop(b, s), kind: creates, codes: zipf(b, s.codes)}
+	}
+	b.Run("Pebble", func(b *testing.B) { besideBaseline(b, func() load { return side(b) }) })
+	b.Run("PostgreSQL", func(b *testing.B) { besideBaseline(b, func() load { return side(b, "--database", pgtest.URL(b)) }) })
 }

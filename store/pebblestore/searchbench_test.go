@@ -53,3 +53,24 @@ func BenchmarkIndexNewLinks(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(n), "µs/link")
 }
+
+// BenchmarkUpdates edits links in commits of 250, as a bulk job does, while the index follows.
+func BenchmarkUpdates(b *testing.B) {
+	s := open(b, b.TempDir(), Options{})
+	searchbench.Load(b, s)
+	eventually(b, "the index", func() bool { return countKeys(b, s, spaceSegment) == *searchbench.Links/segment.Size })
+	q := store.Query{Tag: "common", Words: []string{"articles"}, Limit: 250}
+	updated := 0
+	for b.Loop() {
+		page, err := s.Links(b.Context(), q)
+		must(b, err)
+		for i := range page.Links {
+			page.Links[i].Version++
+			page.Links[i].URL += "x"
+		}
+		must(b, s.Commit(b.Context(), store.Change{Updates: page.Links}))
+		q.After = page.Next
+		updated += len(page.Links)
+	}
+	b.ReportMetric(float64(updated)/b.Elapsed().Seconds(), "links/s")
+}

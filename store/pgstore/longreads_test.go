@@ -15,7 +15,8 @@ func TestSnapshots(t *testing.T) { storetest.RunSnapshots(t, open(t, pgtest.URL(
 // to the server can end them.
 func TestCancellingEndsTheServersQuery(t *testing.T) {
 	url := pgtest.URL(t)
-	s, locker, observer := open(t, url), connect(t, url), connect(t, url)
+	s := openWith(t, url, Options{Create: true, segmentSize: 8}) // or the indexer would wait too
+	locker, observer := connect(t, url), connect(t, url)
 	exec(t, locker, `begin`)
 	exec(t, locker, `lock hop.links, hop.codes, hop.rollups, hop.records`)
 	waiting := func() (n int) {
