@@ -1,25 +1,78 @@
 package pebblestore
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
+	"flag"
+	"slices"
 	"testing"
-	"time"
+
+	"github.com/cockroachdb/pebble/v2"
 
 	"hop/store"
 	"hop/store/internal/searchbench"
 	"hop/store/internal/segment"
 )
 
+// loadSorted writes the keys that commits and the indexer would, but in order. That
+// spares the compactions and random reads, which take most of the time.
+func loadSorted(b *testing.B, s *Store) {
+	var spaces [256][]entry
+	add := func(key, value []byte) { spaces[key[0]] = append(spaces[key[0]], entry{key, value}) }
+	tags := tagCounts{}
+	next := store.LinkID(1)
+	for change := range searchbench.Changes(b, segment.Size) {
+		span := segment.Span{First: next, Last: change.Creates[len(change.Creates)-1].ID}
+		builder := segment.NewBuilder(span)
+		for i := range change.Creates {
+			entries, err := linkEntries(&change.Creates[i])
+			must(b, err)
+			for _, e := range entries {
+				add(e.key, e.value)
+			}
+			tags.add(&change.Creates[i], 1)
+			builder.Add(&change.Creates[i])
+		}
+		for i, tally := range change.Tallies {
+			bucket := change.Buckets[i]
+			add(idKey(spaceTally, tally.Link), packTally(tally))
+			add(bucketKey(bucket.Link, bucket.Tier, bucket.Slot), bucket.Rollup)
+		}
+		if len(change.Creates) == segment.Size {
+			add(idKey(spaceSegment, span.First), appendID(nil, span.Last))
+			for page, data := range builder.Pages() {
+				add(pageKey(span.First, segment.Page(page)), data)
+			}
+			next = span.Last + 1
+		}
+	}
+	for key, n := range tags {
+		add([]byte(key), sums{n}.pack())
+	}
+	for _, entries := range &spaces {
+		slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(a.key, b.key) })
+		for part := range slices.Chunk(entries, 2000) {
+			batch := s.current.db.NewBatch()
+			for _, e := range part {
+				_ = batch.Set(e.key, e.value, nil)
+			}
+			must(b, errors.Join(batch.Commit(pebble.NoSync), batch.Close()))
+		}
+	}
+}
+
+var sorted = flag.Bool("search-sorted", false, "load the store of BenchmarkSearch with loadSorted, which needs 1 GB for a million links")
+
 func BenchmarkSearch(b *testing.B) {
 	dir := cmp.Or(*searchbench.Keep, b.TempDir())
 	// A large cache makes for fewer compactions while loading.
 	s := open(b, dir, Options{CacheBytes: 256 << 20, segmentSize: segment.Size})
-	before := countKeys(b, s, spaceSegment)
-	searchbench.Load(b, s)
-	start := time.Now()
-	must(b, updateIndex(b.Context(), s))
-	if built := countKeys(b, s, spaceSegment) - before; built > 0 {
-		b.Logf("indexing took %v a link", time.Since(start)/time.Duration(built*segment.Size))
+	if *sorted && !searchbench.IsLoaded(b, s) {
+		loadSorted(b, s)
+	} else {
+		searchbench.Load(b, s)
+		must(b, updateIndex(b.Context(), s))
 	}
 	must(b, s.Close())
 

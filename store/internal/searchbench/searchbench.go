@@ -3,18 +3,16 @@ package searchbench
 
 import (
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"hop/store"
-	"hop/store/storetest"
 )
 
 var (
@@ -39,14 +37,28 @@ func randomText(random *rand.Rand, alphabet string, length int) string {
 	return string(text)
 }
 
+const (
+	base36 = "abcdefghijklmnopqrstuvwxyz0123456789"
+	base62 = base36 + "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+)
+
+// code multiplies by a number that is coprime to 62^7, so codes are scattered and distinct.
+func code(n int) string {
+	x := uint64(n) * 1_003_479_713_987 % 3_521_614_606_208
+	var text [7]byte
+	for i := range text {
+		text[i], x = base62[x%62], x/62
+	}
+	return string(text[:])
+}
+
 // link returns the nth link. Four in five are ada's, and the others are spread over 200 workspaces.
 func link(n int, urls []string) store.Link {
-	const base36 = "abcdefghijklmnopqrstuvwxyz0123456789"
 	random := rand.New(rand.NewPCG(uint64(n), 0))
 	oneIn := func(k int) bool { return random.IntN(k) == 0 }
 	l := store.Link{
 		ID: store.NewLinkID(created(n), uint64(n)), Version: 1, Owner: "ada", CreatedAt: created(n), UpdatedAt: created(n),
-		Codes: []store.Code{{Text: randomText(random, base36+"ABCDEFGHIJKLMNOPQRSTUVWXYZ", 7)}},
+		Codes: []store.Code{{Text: code(n)}},
 		URL: fmt.Sprintf("https://www%d.example.com/articles/%s?utm_source=newsletter",
 			random.IntN(1000), randomText(random, base36, 62)),
 	}
@@ -95,8 +107,8 @@ func addClicks(b *testing.B, change *store.Change, l *store.Link) {
 	change.Buckets = append(change.Buckets, store.Bucket{Link: l.ID, Tier: store.Day, Slot: day, Rollup: packed})
 }
 
-// Load adds the links that the store lacks.
-func Load(b *testing.B, s store.Store) {
+// Changes yields what stores the links and their clicks, in order of id and so many links at a time.
+func Changes(b *testing.B, size int) iter.Seq[store.Change] {
 	var urls []string
 	if *urlFile != "" {
 		text, err := os.ReadFile(*urlFile)
@@ -105,39 +117,47 @@ func Load(b *testing.B, s store.Store) {
 		}
 		urls = strings.Fields(string(text))
 	}
-	newest, err := s.Links(b.Context(), store.Query{Statuses: store.AllStatuses(), Limit: 1})
-	if err != nil {
-		b.Fatal(err)
-	}
-	n := 0
-	if len(newest.Links) > 0 {
-		n = int(newest.Links[0].CreatedAt.Sub(created(0))/created(1).Sub(created(0))) + 1
-	}
-	for n < *Links {
-		change := store.Change{Verbatim: true}
-		for ; len(change.Creates) < 2000 && n < *Links; n++ {
-			l := link(n, urls)
-			change.Creates = append(change.Creates, l)
-			addClicks(b, &change, &l)
+	return func(yield func(store.Change) bool) {
+		for n := 0; n < *Links; {
+			change := store.Change{Verbatim: true, Creates: make([]store.Link, 0, size)}
+			for ; len(change.Creates) < size && n < *Links; n++ {
+				l := link(n, urls)
+				change.Creates = append(change.Creates, l)
+				addClicks(b, &change, &l)
+			}
+			if !yield(change) {
+				return
+			}
 		}
-		commitWithFreeCodes(b, s, change)
 	}
 }
 
-// commitWithFreeCodes lengthens the few random codes that are taken.
-func commitWithFreeCodes(b *testing.B, s store.Store, change store.Change) {
-	err := s.Commit(b.Context(), change)
-	if conflict, ok := errors.AsType[*store.ConflictError](err); ok {
-		for _, c := range conflict.Links {
-			i := slices.IndexFunc(change.Creates, func(l store.Link) bool { return l.ID == c.ID })
-			change.Creates[i].Codes[0].Text += "0"
-		}
-		err = s.Commit(b.Context(), change)
-	}
+// IsLoaded reports whether the store was kept from an earlier run.
+func IsLoaded(b *testing.B, s store.Store) bool {
+	page, err := s.Links(b.Context(), store.Query{Limit: 1})
 	if err != nil {
 		b.Fatal(err)
 	}
+	return len(page.Links) > 0
 }
+
+// Load commits the Changes, unless the store has them.
+func Load(b *testing.B, s store.Store) {
+	if IsLoaded(b, s) {
+		return
+	}
+	for change := range Changes(b, 2000) {
+		if err := s.Commit(b.Context(), change); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+// blockedHost is a store.Blocklist of one host.
+type blockedHost string
+
+func (b blockedHost) Blocks(url string) bool        { return b.MayBlockHost(store.HostOf(url)) }
+func (b blockedHost) MayBlockHost(host string) bool { return host == string(b) }
 
 type filter struct {
 	name  string
@@ -146,7 +166,7 @@ type filter struct {
 
 func filters() []filter {
 	available := func(a store.Availability) store.Query {
-		return store.Query{Availability: a, Now: today(), Blocklist: storetest.BlockedURL("https://www7.example.com/")}
+		return store.Query{Availability: a, Now: today(), Blocklist: blockedHost("www7.example.com")}
 	}
 	return []filter{
 		{"none", store.Query{}},
