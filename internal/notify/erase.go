@@ -19,7 +19,7 @@ func (s *Service) erase(ctx context.Context, p *erasure.Pass) error {
 	}
 	return errors.Join(
 		store.Retry(ctx, func() error { return s.eraseFromChannels(ctx, p) }),
-		s.deleteOrphanedDeliveries(ctx, p),
+		s.eraseFromDeliveries(ctx, p),
 		erasure.Rewrite(ctx, p, events.Pending, func(e *events.Event) bool { return e.Erase(p) }),
 		erasure.Delete(ctx, p, testTable, func(row *store.Row[int]) bool { return p.Is(store.Owner(row.Key)) }),
 	)
@@ -32,8 +32,8 @@ func (s *Service) eraseFromChannels(ctx context.Context, p *erasure.Pass) error 
 	}
 	var writes []store.RecordWrite
 	for _, row := range all {
-		added := p.Owners(&row.Value.Owner)
-		if p.Text(&row.Value.Name) || added {
+		named := p.Owners(&row.Value.Owner, &row.Value.SummaryFilter.Owner)
+		if p.Text(&row.Value.Name) || named {
 			writes = append(writes, channelTable.Put(row))
 		}
 	}
@@ -47,9 +47,9 @@ func (s *Service) eraseFromChannels(ctx context.Context, p *erasure.Pass) error 
 	return nil
 }
 
-// deleteOrphanedDeliveries deletes those of removed channels. Nobody can
-// read them any more, and the error of a mail server may quote an address.
-func (s *Service) deleteOrphanedDeliveries(ctx context.Context, p *erasure.Pass) error {
+// eraseFromDeliveries replaces the name in the filters of summaries, and deletes the deliveries of removed
+// channels. Nobody can read those any more, and the error of a mail server may quote an address.
+func (s *Service) eraseFromDeliveries(ctx context.Context, p *erasure.Pass) error {
 	// A delivery that is made from now on may belong to a channel that the list lacks.
 	listedAt := s.now()
 	channels, err := s.channels(ctx)
@@ -61,6 +61,10 @@ func (s *Service) deleteOrphanedDeliveries(ctx context.Context, p *erasure.Pass)
 			isItsChannel := func(c store.Row[channel]) bool { return c.Key == channelOf(row.Key) }
 			return !row.Value.CreatedAt.After(listedAt) && !slices.ContainsFunc(channels, isItsChannel)
 		})
+		if err != nil {
+			return err
+		}
+		err = erasure.Rewrite(ctx, p, table, func(d *delivery) bool { return d.Summary != nil && p.Owners(&d.Summary.Filter.Owner) })
 		if err != nil {
 			return err
 		}

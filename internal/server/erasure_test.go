@@ -82,6 +82,7 @@ func leaveTraces(t *testing.T, hop *servertest.Hop) servertest.Client {
 		{Do: "POST /domains", Body: `{"host":"go.acme.example"}`, Status: 201},
 		{Do: "POST /import", Body: "code,url,owner\nimported,https://example.com/," + strings.ToUpper(erasedName) + "\n", Status: 200},
 	})
+	hop.API("POST", "/channels", `{"kind":"inbox","events":["summary.weekly"],"summaryFilter":{"owner":"`+erasedName+`"}}`).Want(201)
 	hop.API("POST", "/shares", `{"link":"own"}`).Want(201)
 	hop.API("POST", "/shares", `{"filter":{"owner":"`+erasedName+`"}}`).Want(201)
 	hop.API("GET", "/export?owner="+erasedName, "").Want(200)

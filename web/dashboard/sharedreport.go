@@ -108,7 +108,7 @@ func (s *stats) dropFilterLinks() {
 func sharedTopLinks(figures shares.Figures) breakdown {
 	bars := make([]bar, len(figures.Top))
 	for i, l := range figures.Top {
-		bars[i] = bar{Label: cmp.Or(readable(l.ShortURL), "A protected link"), Note: l.Title, Clicks: l.Clicks, Outcome: outcomeNote(l.Conversions)}
+		bars[i] = bar{Label: cmp.Or(l.Name, "A protected link"), Note: l.Title, Clicks: l.Clicks, Outcome: outcomeNote(l.Conversions)}
 	}
 	top := newBreakdown("Top links", bars, figures.Clicks)
 	// All of them are in view, and so on paper.

@@ -10,7 +10,10 @@ import (
 	"hop/internal/server/servertest"
 )
 
-func sharedPath(url string) string { return url[strings.Index(url, shares.Path):] }
+func sharedPath(url string) string {
+	_, key, _ := strings.Cut(url, shares.Path)
+	return shares.Path + key
+}
 
 func TestSharingAReport(t *testing.T) {
 	t.Parallel()
@@ -32,7 +35,7 @@ func TestSharingAReport(t *testing.T) {
 
 	reader, path := stranger(t, hop), sharedPath(list.id("secret"))
 	asked := reader.get(path).want(http.StatusUnauthorized).press("Open the report", "password", "wrong").says("not the report's password")
-	report := asked.press("Open the report", "password", "sesame").follow().says("Spring", "hop.example/go/poster").omits("rival", "acme")
+	report := asked.press("Open the report", "password", "sesame").follow().says("Spring", "/poster").omits("rival", "acme")
 	checkSelfContained(t, report)
 	if got := report.click("7 days").id("clicks"); got != "1" {
 		t.Errorf("the report has %s clicks", got)

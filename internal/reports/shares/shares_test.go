@@ -51,7 +51,8 @@ func (a agency) join(name, workspace, role string) {
 // share returns a new share's id, and the path of its page.
 func share(as servertest.Client, body string) (id, path string) {
 	created := servertest.JSON[shares.Share](as.API("POST", "/shares", body).Want(201))
-	return created.ID, created.URL[strings.Index(created.URL, shares.Path):]
+	_, key, _ := strings.Cut(created.URL, shares.Path)
+	return created.ID, shares.Path + key
 }
 
 func shows(path string, clicks int) step {

@@ -37,6 +37,8 @@ func (v *View) Zone() *time.Location { return cmp.Or(zone.Parse(v.record.TZ), ti
 type Link struct {
 	// ShortURL is empty if a reader could use it to get past the link's guard, as with a one-time link.
 	ShortURL string
+	// Name is ShortURL for a list: the domain, unless that is the default one, a slash and the code.
+	Name string
 	// Title is empty for a guarded link, whose title often describes its destination.
 	Title  string
 	Clicks uint64
@@ -45,13 +47,15 @@ type Link struct {
 }
 
 func publicLink(l *links.Link, clicks uint64) Link {
-	switch {
-	case l.HasPassword:
-		return Link{ShortURL: l.ShortURL, Clicks: clicks}
-	case l.Confirm || l.MaxClicks != nil:
-		return Link{Clicks: clicks}
+	public := Link{Clicks: clicks}
+	guarded := l.HasPassword || l.Confirm || l.MaxClicks != nil
+	if !guarded {
+		public.Title = l.Title
 	}
-	return Link{ShortURL: l.ShortURL, Title: l.Title, Clicks: clicks}
+	if !guarded || l.HasPassword {
+		public.ShortURL, public.Name = l.ShortURL, l.Domain+"/"+l.Code
+	}
+	return public
 }
 
 // Figures is what a share shows for one range of dates.
