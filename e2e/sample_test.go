@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -213,6 +214,12 @@ func (s sample) check(m machine) (next string) {
 			if diff := cmp.Diff(want, got, laterFields); diff != "" {
 				t.Errorf("%s for the %s (-recorded +got):\n%s", path, v.Name, diff)
 			}
+		}
+	}
+	for path := range s.Replies {
+		// No purged link had clicks, so a selection of all links adds up to the site's own rollups.
+		if strings.HasPrefix(path, "/stats?") {
+			equal(t, "the report of a selection", n.call(http.MethodGet, path+"&status=all", "").body, n.call(http.MethodGet, path, "").body)
 		}
 	}
 	if s.Invitations != "" {
