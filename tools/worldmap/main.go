@@ -121,8 +121,8 @@ func project(p point) (x, y int) {
 		equator        = 243
 	)
 	t := math.Asin(math.Sqrt(3) / 2 * math.Sin(p.latitude*math.Pi/180))
-	north := a1*t + a2*math.Pow(t, 3) + a3*math.Pow(t, 7) + a4*math.Pow(t, 9)
-	slope := a1 + 3*a2*math.Pow(t, 2) + 7*a3*math.Pow(t, 6) + 9*a4*math.Pow(t, 8)
+	north := a1*t + a2*t*t*t + a3*math.Pow(t, 7) + a4*math.Pow(t, 9)
+	slope := a1 + 3*a2*t*t + 7*a3*math.Pow(t, 6) + 9*a4*math.Pow(t, 8)
 	east := (p.longitude - centre) * math.Pi / 180 * math.Cos(t) * 2 / math.Sqrt(3) / slope
 	return int(math.Round(width/2 + scale*east)), int(math.Round(equator - scale*north))
 }
