@@ -1,3 +1,5 @@
+//go:build unix
+
 package reports_test
 
 import (
@@ -5,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"syscall"
 	"testing"
 	"time"
 
@@ -39,6 +42,7 @@ func BenchmarkSelections(b *testing.B) {
 	for _, on := range []servertest.Store{servertest.Pebble, servertest.Postgres} {
 		b.Run(string(on), func(b *testing.B) {
 			hop := startLargeHop(b, on)
+			awaitIdle(b)
 			large, medium := hop.As("large", access.Member), hop.As("medium", access.Member)
 			for _, c := range []struct {
 				name   string
@@ -153,9 +157,18 @@ func addYearOfClicks(b *testing.B, hop *servertest.Hop) {
 	}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+// awaitIdle waits for the work that follows a load or a start: compactions, the search index and the Bloom filter.
+func awaitIdle(b *testing.B) {
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	for {
+		before := used()
+		time.Sleep(2 * time.Second)
+		if used()-before < 50*time.Millisecond {
+			return
+		}
 	}
 }
