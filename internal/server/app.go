@@ -211,7 +211,7 @@ func (a *App) wireFeatures() {
 	a.onClose(a.Redirects.Close)
 	a.Transfer = transfer.New(transfer.Config{
 		Store: a.metered, Accounts: a.Accounts, Links: a.Links, Domains: a.Domains, Clicks: a.Clicks, Schemes: s.Schemes,
-		Replay: a.Redirects.Replay, TempDir: s.Data, Now: a.Now,
+		VisitLog: a.VisitLog, Replay: a.Redirects.Replay, TempDir: s.Data, Now: a.Now,
 	})
 	a.Checker = checker.New(checker.Config{
 		Store: a.metered, Links: a.Links, Domains: a.Domains, Clicks: a.Clicks, Blocklist: a.Blocklist, Events: a.Events,

@@ -180,9 +180,13 @@ func (b *backfill) commit(ctx context.Context) error {
 	return commitHistory(ctx, b.store, change)
 }
 
-// commitHistory commits a change that writes backlogs, and explains a conflict on one.
+// commitHistory commits a change that writes backlogs.
 func commitHistory(ctx context.Context, s store.Store, change store.Change) error {
-	err := s.Commit(ctx, change)
+	return historyError(s.Commit(ctx, change))
+}
+
+// historyError explains why a commit that writes backlogs failed, if it did.
+func historyError(err error) error {
 	if store.IsConflict(err) {
 		return fault.New(fault.Conflict, "another import is adding the history of the same links; wait for it to end, and run this one again")
 	}

@@ -41,6 +41,7 @@ const (
 	rollupType     entryType = "rollup"
 	conversionType entryType = "conversion"
 	siteType       entryType = "site"
+	visitType      entryType = "visit"
 	endType        entryType = "end"
 )
 
@@ -57,6 +58,8 @@ type exportEntry struct {
 	// Partial is set in the export of a selection, which has none either. Filter tells a reader which selection.
 	Partial bool            `json:"partial,omitempty"`
 	Filter  json.RawMessage `json:"filter,omitempty"`
+	// Visits is set if the installation keeps single visits.
+	Visits bool `json:"visits,omitempty"`
 }
 
 // exportHeader is the first line as it was read.
@@ -229,6 +232,13 @@ type conversionEntry struct {
 	Type entryType    `json:"type"`
 	Link store.LinkID `json:"link"`
 	conversions.Exported
+}
+
+type visitEntry struct {
+	Type  entryType         `json:"type"`
+	Link  store.LinkID      `json:"link"`
+	Time  time.Time         `json:"time"`
+	Visit store.Combination `json:"visit"`
 }
 
 type siteEntry struct {

@@ -19,6 +19,7 @@ import (
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
+	"hop/internal/platform/visitlog"
 	"hop/internal/reports/conversions"
 	"hop/store"
 )
@@ -189,7 +190,18 @@ func newEncoder(w io.Writer) *json.Encoder {
 
 func (x *exporter) writeLines(ctx context.Context, out io.Writer) error {
 	w := lineWriter{newEncoder(out), x, x.cfg.Store}
-	header := exportEntry{exportType, "hop", firstVersion, x.cfg.Now().UTC(), x.cfg.Domains.Base.String(), x.workspace, x.filter != nil, nil}
+	header := exportEntry{
+		Type: exportType, Format: "hop", Version: firstVersion, BaseURL: x.cfg.Domains.Base.String(),
+		Workspace: x.workspace, Partial: x.filter != nil, Visits: x.cfg.VisitLog.Keep() > 0,
+	}
+	var visitsEnd visitlog.Position
+	if header.Visits {
+		var err error
+		if visitsEnd, err = x.cfg.VisitLog.End(ctx); err != nil {
+			return err
+		}
+	}
+	header.ExportedAt = x.cfg.Now().UTC()
 	if x.filter != nil {
 		header.Filter, _ = x.filter.MarshalJSON() // an object of strings cannot fail
 	}
@@ -208,8 +220,12 @@ func (x *exporter) writeLines(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	end := endEntry{Type: endType}
+	var visited []store.LinkID
 	err := x.eachLink(ctx, func(l *store.Link, tally store.Tally) error {
 		end.Links++
+		if header.Visits && tally.Clicks+tally.Bots > 0 && l.State != store.Purged {
+			visited = append(visited, l.ID)
+		}
 		return w.link(ctx, l, tally)
 	})
 	if err != nil {
@@ -219,6 +235,9 @@ func (x *exporter) writeLines(ctx context.Context, out io.Writer) error {
 		if err := w.site(ctx); err != nil {
 			return err
 		}
+	}
+	if err := w.visits(ctx, visited, visitsEnd); err != nil {
+		return err
 	}
 	return w.Encode(end)
 }

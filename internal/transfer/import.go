@@ -37,6 +37,7 @@ type importer struct {
 	// current is the link whose history the export's lines now give.
 	current *pending
 	history backfill
+	visits  visitImport
 	// dryRun is nil in a real import.
 	dryRun *dryRun
 
@@ -117,6 +118,9 @@ func (s *Service) Import(ctx context.Context, caller access.Caller, in Input, op
 	im.current = nil
 	if err == nil {
 		err = im.flush(ctx)
+	}
+	if err == nil {
+		err = im.storeVisits(ctx)
 	}
 	im.addNotes()
 	return im.report, cmp.Or(err, im.logOutcome(ctx, err))
@@ -318,6 +322,9 @@ func (im *importer) attach(p *pending, id store.LinkID, change *store.Change) {
 		if !im.history.wholeSite {
 			addToSite(change, tally)
 		}
+	}
+	if im.visits.key != "" && tally.Clicks+tally.Bots > 0 {
+		change.Records = append(change.Records, im.visitTarget(p.link.ID, id))
 	}
 	if p.hasHistory {
 		change.Records = append(change.Records, newBacklog(id.String()))

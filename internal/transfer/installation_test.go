@@ -18,6 +18,7 @@ import (
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/links/destination"
+	"hop/internal/platform/visitlog"
 	"hop/internal/ratelimit"
 	"hop/store"
 	"hop/store/pebblestore"
@@ -174,4 +175,10 @@ func (in *installation) contents() contents {
 		return nil
 	}))
 	return c
+}
+
+// keepVisits makes the installation's imports and exports deal with single visits.
+func (in *installation) keepVisits() *installation {
+	in.cfg.VisitLog = visitlog.New(visitlog.Config{Store: in.store, Keep: 30 * 24 * time.Hour, Now: in.cfg.Now})
+	return in
 }

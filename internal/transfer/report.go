@@ -1,10 +1,9 @@
 package transfer
 
 import (
-	"strings"
-
 	"cmp"
 	"fmt"
+	"strings"
 
 	"hop/internal/links"
 	"hop/internal/platform/fault"
@@ -91,5 +90,7 @@ func (im *importer) addNotes() {
 	note(im.lostRules > 0, "links whose redirect rules are not in the file, and which send everyone to their main destination: %d",
 		im.lostRules)
 	note(im.skippedRevisions, "the links' past versions are left out, because only an admin may import them")
+	note(im.visits.lines > 0 && im.cfg.VisitLog.Keep() == 0,
+		"single visits that are left out, because this hop does not run with --keep-visits: %d; the statistics still count them", im.visits.lines)
 	im.report.Notes = notes
 }

@@ -37,6 +37,8 @@ func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
 		return im.addPiece(ctx, row, kind)
 	case revisionType, rollupType, conversionType:
 		return im.addPiece(ctx, row, kind)
+	case visitType:
+		return im.addVisit(ctx, row)
 	case endType:
 		return nil
 	}
@@ -49,6 +51,7 @@ func (im *importer) addEntry(ctx context.Context, row *source.Row) error {
 func (im *importer) beginExport(ctx context.Context) error {
 	header, err := readHeader(im.file)
 	im.header = header
+	im.planVisits()
 	if err != nil || im.opts.DryRun || im.byEditor() || header.Workspace != "" || header.Partial {
 		return err
 	}

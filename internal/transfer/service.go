@@ -16,6 +16,7 @@ import (
 	"hop/internal/links/destination"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/text"
+	"hop/internal/platform/visitlog"
 	"hop/internal/platform/zone"
 	"hop/internal/transfer/source"
 	"hop/store"
@@ -28,6 +29,7 @@ type Config struct {
 	Links    *links.Service
 	Domains  *domains.Service
 	Clicks   *analytics.Aggregator
+	VisitLog *visitlog.Log
 	Schemes  destination.Schemes
 	Now      func() time.Time
 	// Replay follows a visit of a percent-encoded path below the base URL, and

@@ -112,6 +112,21 @@ func (l *Log) send(ctx context.Context, c *chunk, pacer *pace.Pacer) error {
 	return nil
 }
 
+// Append stores visits at once, in one commit with another write. It gives a conflict only if that write has one.
+func (l *Log) Append(ctx context.Context, visits []Visit, with store.RecordWrite) error {
+	for {
+		writes, err := l.appendWrites(ctx, visits, pace.NewPacer(l.Added))
+		if err != nil {
+			return err
+		}
+		err = l.store.Commit(ctx, store.Change{Records: append(writes, with)})
+		conflict, ok := errors.AsType[*store.ConflictError](err)
+		if !ok || slices.Contains(conflict.Records, with.RecordKey) {
+			return err
+		}
+	}
+}
+
 // appendWrites returns the writes that put visits at the end of the log. They fill up
 // the last block first, so that a quiet site does not get a block for each visit.
 func (l *Log) appendWrites(ctx context.Context, visits []Visit, pacer *pace.Pacer) ([]store.RecordWrite, error) {
