@@ -30,6 +30,8 @@ type sample struct {
 	Invitations string `json:"-"`
 	// Requests must be answered as written, in this order.
 	Requests []exchange `json:"requests"`
+	// Sale is a conversion that was reported, and so must now count as a repeat.
+	Sale string `json:"sale,omitempty"`
 	// Codes are all that were generated. NextCode, if set, is the one to come.
 	Codes    []string `json:"codes"`
 	NextCode string   `json:"nextCode,omitempty"`
@@ -80,9 +82,10 @@ var sampleLinks = []string{
 	`{"url":"https://example.com/held","alias":"quarantined"}`,
 	`{"url":"https://example.com/gone","alias":"deleted"}`,
 	`{"url":"https://example.com/erased","alias":"purged"}`,
+	`{"url":"https://example.com/shop","alias":"tracked","trackConversions":true}`,
 }
 
-var germanPhone = []string{"User-Agent", phone, "X-Country", "DE", "Accept-Language", "de", "Referer", "https://example.org/post"}
+var germanPhone = []string{"User-Agent", phone, "X-Country", "DE", "X-City", "Köln", "Accept-Language", "de", "Referer", "https://example.org/post"}
 
 var sampleRequests = []exchange{
 	{Path: "/full/more?b=2", Status: 308, Location: "https://example.com/full/more?a=%2F&b=2"},
@@ -108,7 +111,10 @@ var sampleRequests = []exchange{
 	{Path: "/-/login", Form: signIn + "&next=/-/links", Status: 303, Location: "/-/links"},
 }
 
-var sampleFlags = []string{"--flush-interval=1h", "--country-header=X-Country", "--keep-audit=0"}
+// sampleFlags keep everything for as long as a fixture is in use.
+var sampleFlags = []string{
+	"--flush-interval=1h", "--country-header=X-Country", "--city-header=X-City", "--keep-audit=0", "--keep-visits=36500d", "--attribution-window=36500d",
+}
 
 // newSample fills a new installation. It returns its server, which has not flushed the last clicks.
 func newSample(m machine) (*node, sample) {
@@ -149,14 +155,16 @@ func newSample(m machine) (*node, sample) {
 	n.call(http.MethodDelete, "/links/deleted", "")
 	n.call(http.MethodDelete, "/links/purged?purge=true", "")
 	m.hop("token", "revoke", "retired")
+	s.addCampaign(n)
 	click()
-	equal(t, "the sample's clicks", n.stats("").Clicks, 19)
+	equal(t, "the sample's clicks", n.stats("").Clicks, 20)
 
 	now := time.Now().UTC()
 	days := fmt.Sprintf("/stats?from=%s&to=%s", now.Add(-time.Hour).Format(time.DateOnly), now.Format(time.DateOnly))
 	for _, path := range []string{
 		"/links", "/links?status=deleted", "/links?tag=two", "/links?q=menu", "/links/new-name/history", "/domains", "/users", "/tokens",
 		"/workspaces", "/workspaces/acme/members", "/channels", "/audit?workspace=acme", "/audit?action=user",
+		"/links/tracked/history", "/conversions", "/shares", "/visits?limit=5", "/links/tracked" + days,
 		days, "/links/split" + days, "/links/old-name" + days + "&interval=hour&country=DE",
 	} {
 		s.Replies[path] = json.RawMessage(n.call(http.MethodGet, path, "").body)
@@ -168,6 +176,19 @@ func newSample(m machine) (*node, sample) {
 		}
 	}
 	return n, s
+}
+
+// addCampaign adds a bulk change, a sale and a shared report.
+func (s *sample) addCampaign(n *node) {
+	n.t.Helper()
+	n.hop("bulk", "tag", "sale", "--words=tracked", "--yes")
+	_, clickID, _ := strings.Cut(n.visit("tracked?utm_source=poster", germanPhone...).location, "hop_id=")
+	s.Sale = `{"clickId":"` + clickID + `","name":"purchase","externalId":"order-1","amount":4900,"currency":"EUR"}`
+	n.call(http.MethodPost, "/conversions", s.Sale)
+	share := decode[struct{ URL string }](n.call(http.MethodPost, "/shares", `{"filter":{"tag":"sale"},"showRevenue":true}`))
+	address, err := url.Parse(share.URL)
+	must(n.t, err)
+	s.Requests = append(s.Requests, exchange{Path: address.Path, Status: http.StatusOK})
 }
 
 // addSampleWorkspace adds a workspace with one of everything. It returns empty views of an insider, a token and an outsider.
@@ -221,6 +242,9 @@ func (s sample) check(m machine) (next string) {
 		if strings.HasPrefix(path, "/stats?") {
 			equal(t, "the report of a selection", n.call(http.MethodGet, path+"&status=all", "").body, n.call(http.MethodGet, path, "").body)
 		}
+	}
+	if s.Sale != "" {
+		equal(t, "reporting the sale again", n.api(http.MethodPost, "/conversions", s.Sale).status, http.StatusOK)
 	}
 	if s.Invitations != "" {
 		equal(t, "the invitations", n.call(http.MethodGet, "/invitations", "").body, s.Invitations)
