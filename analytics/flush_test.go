@@ -220,7 +220,7 @@ func TestAFloodOfNewHeadersKeepsCounts(t *testing.T) {
 	for range 2 {
 		r := report(t, a, []store.LinkID{1}, Params{})
 		got := fmt.Sprint(r.Clicks, r.Bots, r.Variants, r.Browsers, len(r.Referrers))
-		if want := "40000 20000 [{a 20000} {b 20000}] [{Chrome 20000} {Safari 20000}] 251"; got != want {
+		if want := "40000 20000 [{a 20000 <nil>} {b 20000 <nil>}] [{Chrome 20000 <nil>} {Safari 20000 <nil>}] 251"; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 		check(t, a.Flush(ctx))

@@ -14,7 +14,7 @@ type Outcomes struct {
 	Clicks  uint64  `json:"clicks" doc:"The clicks that have at least one of them"`
 	Rate    float64 `json:"rate" doc:"Those clicks as a share of all, from 0 to 1"`
 	Revenue []Money `json:"revenue" doc:"One sum for each currency, less refunds"`
-	Goals   []Goal  `json:"goals,omitempty" doc:"Only for a whole report: the 20 goals that most clicks reached, whichever one conversion picks"`
+	Goals   []Goal  `json:"goals,omitempty" doc:"Only for a whole report: the 20 goals that most clicks reached. The parameter conversion does not narrow this list"`
 }
 
 // Goal is the outcomes of the conversions that have one name.

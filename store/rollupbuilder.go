@@ -127,7 +127,7 @@ const (
 	foldCity FoldStep = iota
 	foldRegion
 	foldReferrer
-	foldCampaign
+	foldUTMSource
 	foldSoftware
 	foldTraits
 	foldVariant
@@ -146,13 +146,13 @@ var foldSteps = [...]struct {
 	keep   int
 	traits Traits
 }{
-	foldCity:     {keep: MaxCombinations / 2},
-	foldRegion:   {keep: MaxCombinations / 4},
-	foldReferrer: {keep: MaxCombinations * 3 / 4},
-	foldCampaign: {keep: MaxCombinations * 3 / 4},
-	foldSoftware: {keep: MaxCombinations * 13 / 16, traits: BrowserTrait.Mask() | SystemTrait.Mask()},
-	foldTraits:   {keep: MaxCombinations * 15 / 16, traits: BotTraits - 1},
-	foldVariant:  {keep: MaxCombinations - 2<<len(labelFields), traits: BotTraits - 1},
+	foldCity:      {keep: MaxCombinations / 2},
+	foldRegion:    {keep: MaxCombinations / 4},
+	foldReferrer:  {keep: MaxCombinations * 3 / 4},
+	foldUTMSource: {keep: MaxCombinations * 3 / 4},
+	foldSoftware:  {keep: MaxCombinations * 13 / 16, traits: BrowserTrait.Mask() | SystemTrait.Mask()},
+	foldTraits:    {keep: MaxCombinations * 15 / 16, traits: BotTraits - 1},
+	foldVariant:   {keep: MaxCombinations - 2<<len(labelFields), traits: BotTraits - 1},
 }
 
 // normalize puts the rows in order, each combination once, and within the cap.

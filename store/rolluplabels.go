@@ -26,7 +26,7 @@ var labelFields = [...]struct {
 	VariantLabel:   {foldVariant, true, func(c *Combination) *string { return &c.Variant }},
 	RegionLabel:    {foldRegion, false, func(c *Combination) *string { return &c.Region }},
 	CityLabel:      {foldCity, false, func(c *Combination) *string { return &c.City }},
-	UTMSourceLabel: {foldCampaign, false, func(c *Combination) *string { return &c.UTMSource }},
+	UTMSourceLabel: {foldUTMSource, false, func(c *Combination) *string { return &c.UTMSource }},
 }
 
 // Combination counts the visits that agree in everything that is kept of them.

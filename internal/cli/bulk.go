@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 
 	"github.com/spf13/cobra"
@@ -72,7 +73,7 @@ func checkText(args []string) error {
 func (p *program) bulkAction(cmd *cobra.Command, actionOf func(args []string) (bulk.Action, error)) *cobra.Command {
 	cmd.Long = cmd.Short + ".\n\n" + cmd.Long + bulkHelp
 	selection := addSelectionFlags(cmd)
-	all := cmd.Flags().Bool("all", false, "pick every link, when no other flag picks any")
+	all := cmd.Flags().Bool("all", false, "allow a change to every link; needed if you give no filter")
 	consent := addConsentFlags(cmd)
 	cmd.RunE = p.run(func(ctx context.Context, args []string) (err error) {
 		asked := bulk.Request{Filter: bulk.Filter{All: *all}}
@@ -175,6 +176,9 @@ func (p *program) bulkCancelCommand() *cobra.Command {
 			job, _, err := call[bulk.Job](c, remove("/bulk"+segment(args[0])))
 			if err != nil {
 				return err
+			}
+			if job.Status == bulk.Done {
+				fmt.Fprintln(c.stderr, "It is too late to cancel: the change has ended.")
 			}
 			return c.printJob(&job)
 		}),

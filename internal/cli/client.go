@@ -65,6 +65,8 @@ type request struct {
 	// query may hold empty values, which are left out.
 	query map[string]string
 	body  []byte
+	// unlessCreated is printed if the call succeeds with another status than 201.
+	unlessCreated string
 }
 
 func get(path string) request    { return request{method: http.MethodGet, path: path} }
@@ -145,6 +147,9 @@ func (c *client) open(r request) (io.ReadCloser, error) {
 	response, err := c.respond(r)
 	if err != nil {
 		return nil, err
+	}
+	if r.unlessCreated != "" && response.StatusCode != http.StatusCreated {
+		fmt.Fprintln(c.stderr, r.unlessCreated)
 	}
 	return response.Body, nil
 }

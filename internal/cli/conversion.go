@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -58,7 +59,9 @@ func (p *program) addConversionCommand() *cobra.Command {
 			return err
 		}
 		flags.fields["clickId"], flags.fields["name"] = jsonValue(args[0]), jsonValue(args[1])
-		return show(c, send(http.MethodPost, "/conversions", flags.fields), func(stored conversions.Conversion) {
+		request := send(http.MethodPost, "/conversions", flags.fields)
+		request.unlessCreated = "This is a repeat, and was not counted. A new sale or a refund needs an --external-id of its own."
+		return show(c, request, func(stored conversions.Conversion) {
 			c.printTable(conversionHeader, [][]string{conversionRow(stored)}, "")
 		})
 	})
@@ -141,6 +144,8 @@ func (c *client) printExperiment(test conversions.Experiment) {
 	switch {
 	case test.Winner != nil:
 		fmt.Fprintf(c.stdout, "\nThe winner is %s. --end sends everyone there.\n", safe(*test.Winner))
+	case len(rows) > 0 && !slices.ContainsFunc(test.Variants, func(v conversions.Variant) bool { return v.Converted > 0 }):
+		fmt.Fprint(c.stdout, "\nNo visitor has converted, so it is too early to name a winner. The case of a goal's name matters.\n")
 	case len(rows) > 0:
 		fmt.Fprint(c.stdout, "\nIt is too early to name a winner.\n")
 	}

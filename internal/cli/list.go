@@ -44,6 +44,10 @@ func (o *listOptions) run(c *client, args []string) error {
 	if o.all {
 		o.limit = links.MaxPage
 	}
+	whenEmpty := "No links match."
+	if selection.Empty() {
+		whenEmpty += ` "hop create URL" makes one.`
+	}
 	var columns []linkColumn
 	for {
 		page, reply, err := call[links.Page](c, get("/links").selecting(selection).with(map[string]string{
@@ -63,7 +67,7 @@ func (o *listOptions) run(c *client, args []string) error {
 		if c.settings.JSON {
 			c.printRaw(reply)
 		} else {
-			c.printTable(header, linkRows(page.Links, columns), `No links match. "hop create URL" makes one.`)
+			c.printTable(header, linkRows(page.Links, columns), whenEmpty)
 		}
 		if !o.all && !c.settings.JSON {
 			c.printNextPage("--all, or --cursor", page.Next)

@@ -14,6 +14,23 @@ import (
 // selectionFlags are a command's flags for the conditions of a links.Selection.
 type selectionFlags struct{ flags *pflag.FlagSet }
 
+// conditionValue holds each value that a flag was given. The last one counts.
+type conditionValue []string
+
+func (v *conditionValue) Type() string { return "string" }
+
+func (v *conditionValue) Set(value string) error {
+	*v = append(*v, value)
+	return nil
+}
+
+func (v *conditionValue) String() string {
+	if len(*v) == 0 {
+		return ""
+	}
+	return (*v)[len(*v)-1]
+}
+
 // addSelectionFlags gives a command a flag for each condition. The API's names,
 // such as --createdBefore for --created-before, work too.
 func addSelectionFlags(cmd *cobra.Command) selectionFlags {
@@ -24,7 +41,7 @@ func addSelectionFlags(cmd *cobra.Command) selectionFlags {
 		if len(c.Name) == 1 {
 			shorthand = c.Name
 		}
-		flags.StringP(c.Flag, shorthand, "", "`"+c.Placeholder+"`: only links "+about)
+		flags.VarP(new(conditionValue), c.Flag, shorthand, "`"+c.Placeholder+"`: only links "+about)
 		if c.Name != c.Flag {
 			flags.AddFlag(&pflag.Flag{Name: c.Name, Value: flags.Lookup(c.Flag).Value, Hidden: true})
 		}
@@ -44,12 +61,14 @@ func (f selectionFlags) search() (links.Selection, error) {
 	return sel, inFlagWords(err)
 }
 
-// selection is search for links that are changed or handed out. It refuses a blank flag, which is
-// what a shell makes of --host "$OLD" when $OLD is not set.
+// selection is search for links that are changed or handed out. It refuses a repeated flag, and a
+// blank one, which is what a shell makes of --host "$OLD" when $OLD is not set.
 func (f selectionFlags) selection() (links.Selection, error) {
 	for _, c := range links.Conditions() {
-		given := f.flags.Changed(c.Flag) || f.flags.Changed(c.Name)
-		if given && strings.Trim(f.flags.Lookup(c.Flag).Value.String(), ", \t\r\n") == "" {
+		switch given := *f.flags.Lookup(c.Flag).Value.(*conditionValue); {
+		case len(given) > 1:
+			return links.Selection{}, fault.New(fault.Invalid, "--%s can be given only once", c.Flag)
+		case len(given) == 1 && strings.Trim(given[0], ", \t\r\n") == "":
 			return links.Selection{}, fault.New(fault.Invalid, "--%s is empty; give it a value or leave it out", c.Flag)
 		}
 	}

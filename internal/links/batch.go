@@ -96,7 +96,7 @@ func (b *Batch) update(ctx context.Context, before *store.Link, mutate func(*sto
 		return store.Link{}, err
 	}
 	b.change.Records = append(b.change.Records, revise(before, b.caller.Name, after.UpdatedAt))
-	b.change.Records = append(b.change.Records, b.attachment.editing(before, &after)...)
+	b.change.Records = append(b.change.Records, b.attachments.editing(before, &after)...)
 	b.auditMove(before, &after)
 	b.events.Updated(ctx, &b.change, b.gathered, before, &after)
 	return after, nil
@@ -140,16 +140,11 @@ func (b *Batch) Announce(gathered events.Gathered) { b.gathered.Merge(gathered) 
 // Commit stores the batch together with the records, and may be called once. If one of
 // the links has changed since it was read, it stores nothing and gives a *store.ConflictError.
 func (b *Batch) Commit(ctx context.Context, records ...store.RecordWrite) error {
-	purged := store.IDs(b.purged)
-	erasure, err := b.visitLog.Erasure(ctx, purged)
+	attached, involved, err := b.attachments.purging(ctx, b.purged)
 	if err != nil {
 		return err
 	}
-	attached, err := b.attachment.purging(ctx, b.purged)
-	if err != nil {
-		return err
-	}
-	b.change.Records = slices.Concat(b.change.Records, records, b.trail.writes(), erasure, attached)
+	b.change.Records = slices.Concat(b.change.Records, records, b.trail.writes(), attached)
 	b.events.PutAll(&b.change, b.gathered)
 	if len(b.change.Updates)+len(b.change.Records) == 0 {
 		return nil
@@ -157,14 +152,11 @@ func (b *Batch) Commit(ctx context.Context, records ...store.RecordWrite) error 
 	if err := b.store.Commit(ctx, b.change); err != nil {
 		return fmt.Errorf("storing changed links: %w", err)
 	}
-	for _, id := range purged {
+	for _, id := range store.IDs(b.purged) {
 		b.clicks.Forget(id)
 	}
-	if len(erasure) > 0 {
-		b.visitLog.Purged()
-	}
-	if len(attached) > 0 {
-		b.attachment.Purged(ctx)
+	for _, a := range involved {
+		a.Purged(ctx)
 	}
 	return nil
 }

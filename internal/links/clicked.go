@@ -3,7 +3,6 @@ package links
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"hop/store"
 )
@@ -21,11 +20,4 @@ func (sel Selected) ClickedIDs(ctx context.Context, unstored []store.LinkID) ([]
 		return nil, fmt.Errorf("finding the clicked links: %w", err)
 	}
 	return append(ids, store.IDs(sel.pasted)...), nil
-}
-
-// Among returns those of the links that have one of these ids.
-func (sel Selected) Among(ids []store.LinkID) Selected {
-	sel.query.IDs = append([]store.LinkID{}, ids...) // nil would stand for every link
-	sel.pasted = slices.DeleteFunc(slices.Clone(sel.pasted), func(l store.Link) bool { return !slices.Contains(ids, l.ID) })
-	return sel
 }

@@ -1,7 +1,6 @@
 package links
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -126,11 +125,11 @@ func (sel Selected) Page(ctx context.Context, after store.Cursor, limit int) (st
 		return store.Page{}, err
 	}
 	for _, l := range sel.pasted {
-		if after == (store.Cursor{}) || sel.compare(after, places[l.ID]) < 0 {
+		if sel.query.Order.Follows(places[l.ID], after) {
 			page.Links = append(page.Links, l)
 		}
 	}
-	slices.SortFunc(page.Links, func(a, b store.Link) int { return sel.compare(places[a.ID], places[b.ID]) })
+	slices.SortFunc(page.Links, func(a, b store.Link) int { return sel.query.Order.Compare(places[a.ID], places[b.ID]) })
 	if len(page.Links) > limit {
 		page.Links = page.Links[:limit]
 		page.Next = places[page.Links[limit-1].ID]
@@ -170,11 +169,11 @@ func (sel Selected) places(ctx context.Context, stored []store.Link) (map[store.
 	return places, nil
 }
 
-func (sel Selected) compare(a, b store.Cursor) int {
-	if sel.query.Order == store.Oldest {
-		return cmp.Compare(a.ID, b.ID)
-	}
-	return cmp.Or(cmp.Compare(b.Clicks, a.Clicks), cmp.Compare(b.ID, a.ID))
+// Among returns those of the links that have one of these ids.
+func (sel Selected) Among(ids []store.LinkID) Selected {
+	sel.query.IDs = append([]store.LinkID{}, ids...) // nil would stand for every link
+	sel.pasted = slices.DeleteFunc(slices.Clone(sel.pasted), func(l store.Link) bool { return !slices.Contains(ids, l.ID) })
+	return sel
 }
 
 // Pages yields all the links, up to MaxPage at a time. After an error it yields nothing more.

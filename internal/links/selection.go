@@ -115,6 +115,12 @@ func (sel Selection) Empty() bool {
 	return len(sel.Values()) == 0
 }
 
+// Unfiltered reports whether the selection is Empty but for its workspace.
+func (sel Selection) Unfiltered() bool {
+	sel.Workspace, sel.Personal = "", false
+	return sel.Empty()
+}
+
 // String describes the selection for people, as in `tag=spring words="annual report"`.
 func (sel Selection) String() string {
 	values := sel.Values()

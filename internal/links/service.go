@@ -20,7 +20,6 @@ import (
 	"hop/internal/notify/events"
 	"hop/internal/platform/fault"
 	"hop/internal/platform/keylock"
-	"hop/internal/platform/visitlog"
 	"hop/internal/ratelimit"
 	"hop/store"
 )
@@ -32,10 +31,9 @@ type Config struct {
 	Clicks   *analytics.Aggregator
 	Accounts *accounts.Service
 	Limiter  *ratelimit.Limiter
-	// Blocklist, Events and VisitLog may be nil.
+	// Blocklist and Events may be nil.
 	Blocklist *blocklist.List
 	Events    *events.Outbox
-	VisitLog  *visitlog.Log
 	Schemes   destination.Schemes
 	// Reserved lists further words that no new alias may be.
 	Reserved []string
@@ -53,13 +51,12 @@ type Service struct {
 	limiter         *ratelimit.Limiter
 	blocklist       *blocklist.List
 	events          *events.Outbox
-	visitLog        *visitlog.Log
 	schemes         destination.Schemes
 	reservedAliases []string
 	public          bool
 	clock           func() time.Time
 	generator       codeGenerator
-	attachment      Attachment
+	attachments     attachments
 	// edits has a lock for each link id.
 	edits keylock.Locks
 }
@@ -69,7 +66,7 @@ func New(c Config) *Service {
 	return &Service{
 		store: c.Store, domains: c.Domains, clicks: c.Clicks, accounts: c.Accounts, limiter: c.Limiter,
 		blocklist: c.Blocklist, events: c.Events, schemes: c.Schemes, reservedAliases: c.Reserved, public: c.Public,
-		visitLog: c.VisitLog, clock: c.Now, generator: codeGenerator{store: c.Store},
+		clock: c.Now, generator: codeGenerator{store: c.Store},
 	}
 }
 

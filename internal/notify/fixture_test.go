@@ -124,8 +124,8 @@ func (f *fixture) restart() {
 	c.Accounts = accounts.New(accounts.Config{Store: s, Now: now})
 	c.Limiter = must(ratelimit.New(ratelimit.Config{Store: s, Now: now, Log: log}))(t)
 	c.Domains = must(domains.New(f.ctx, domains.Config{Store: s, Accounts: c.Accounts, Base: must(domains.ParseBase("https://hop.example.com"))(t), Now: now}))(t)
-	c.VisitLog = visitlog.New(visitlog.Config{Store: s, Keep: f.keepVisits, Now: now})
-	c.Clicks = must(analytics.New(f.ctx, analytics.Config{Store: c.Events.FlushStore(), VisitLog: c.VisitLog, Now: now, Log: log}))(t)
+	visitLog := visitlog.New(visitlog.Config{Store: s, Keep: f.keepVisits, Now: now})
+	c.Clicks = must(analytics.New(f.ctx, analytics.Config{Store: c.Events.FlushStore(), VisitLog: visitLog, Now: now, Log: log}))(t)
 	// Whatever the address, a connection goes to that port on loopback.
 	network := outbound.Network{
 		Lookup: func(_ context.Context, host string) ([]netip.Addr, error) {
@@ -144,7 +144,7 @@ func (f *fixture) restart() {
 	f.Service = New(Config{
 		Store: s, Accounts: c.Accounts, Domains: c.Domains, Reports: reports.New(f.links, c.Clicks, sales), Events: c.Events,
 		Now: now, Network: network, Log: log,
-		Visits: must(visits.New(f.ctx, visits.Config{Store: s, Log: c.VisitLog, Links: f.links}))(t),
+		Visits: must(visits.New(f.ctx, visits.Config{Store: s, Log: visitLog, Links: f.links}))(t),
 	})
 	f.worker = newDeliveryWorker(f.Service)
 	t.Cleanup(f.worker.close)

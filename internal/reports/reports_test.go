@@ -3,6 +3,7 @@ package reports_test
 import (
 	"fmt"
 	"net/url"
+	"strings"
 	"testing"
 
 	"hop/analytics"
@@ -81,7 +82,7 @@ func TestLeagueTables(t *testing.T) {
 		want := func(as servertest.Client, query, want string) []reports.Group {
 			t.Helper()
 			groups := servertest.JSON[api.Groups](as.API("GET", "/stats/groups?"+query, "").Want(200)).Groups
-			if got := fmt.Sprint(groups); got != want {
+			if got := strings.ReplaceAll(fmt.Sprint(groups), " <nil>", ""); got != want {
 				t.Errorf("%s: got %s, want %s", query, got, want)
 			}
 			return groups

@@ -161,6 +161,7 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 	a.Audit = audit.New(audit.Config{Store: a.Store, Since: a.Accounts.WorkspaceSince})
 	a.Links = links.New(a.LinksConfig())
 	a.Accounts.EraseWith(a.Links.Erase)
+	a.Links.Attach(links.Attachment{Purging: a.VisitLog.Erasure, Purged: a.VisitLog.Purged})
 	a.Conversions, err = conversions.New(ctx, conversions.Config{
 		Store: a.Store, Links: a.Links, Clicks: a.Clicks, Limiter: a.Limiter, Events: a.Events,
 		Window: s.AttributionWindow.Duration(), Now: a.Now, Log: a.Log,
@@ -176,7 +177,7 @@ func (a *App) wireCore(ctx context.Context, base domains.Base) (err error) {
 func (a *App) LinksConfig() links.Config {
 	s := a.Settings
 	return links.Config{
-		Store: a.metered, Domains: a.Domains, Clicks: a.Clicks, VisitLog: a.VisitLog, Accounts: a.Accounts, Limiter: a.Limiter,
+		Store: a.metered, Domains: a.Domains, Clicks: a.Clicks, Accounts: a.Accounts, Limiter: a.Limiter,
 		Blocklist: a.Blocklist, Events: a.Events, Schemes: s.Schemes, Reserved: s.ReservedAliases, Public: s.Public, Now: a.Now,
 	}
 }
@@ -193,7 +194,7 @@ func (a *App) wireFeatures() {
 		BaseURL: a.Domains.Base.String(), Now: a.Now,
 	})
 	a.Ops = ops.New(ops.Config{
-		Store: a.Store, Flush: a.Clicks.Flush, Checks: []ops.Check{a.VisitLog.Check, a.Conversions.Check}, Now: a.Now, Log: a.Log,
+		Store: a.Store, Flush: a.flush, Checks: []ops.Check{a.VisitLog.Check, a.Conversions.Check}, Now: a.Now, Log: a.Log,
 	})
 	a.Notify = notify.New(notify.Config{
 		Store: a.metered, Accounts: a.Accounts, Domains: a.Domains, Reports: a.Reports, Visits: a.Visits, Events: a.Events,
@@ -251,7 +252,7 @@ const flushTimeout = time.Minute
 func (a *App) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 	defer cancel()
-	err := errors.Join(a.Clicks.Flush(ctx), a.Conversions.Flush(ctx))
+	err := a.flush(ctx)
 	if err != nil {
 		err = fmt.Errorf("the latest clicks were not stored: %w", err)
 	}
@@ -264,4 +265,9 @@ func (a *App) close() (err error) {
 		err = errors.Join(err, closer())
 	}
 	return err
+}
+
+// flush stores all that is counted in memory.
+func (a *App) flush(ctx context.Context) error {
+	return errors.Join(a.Clicks.Flush(ctx), a.Conversions.Flush(ctx))
 }

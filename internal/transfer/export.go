@@ -52,10 +52,7 @@ type ExportOptions struct {
 
 // Partial reports whether the export leaves out some links of the installation or of its workspace.
 func (o ExportOptions) Partial() bool {
-	if o.Selection.Workspace != "" {
-		o.Selection.Workspace, o.Selection.Personal = "", false
-	}
-	return !o.Selection.Empty()
+	return !o.Selection.Unfiltered() || o.Selection.Workspace == "" && o.Selection.Personal
 }
 
 // exporter is one run of Export.
@@ -180,6 +177,8 @@ type lineWriter struct {
 	*json.Encoder
 	*exporter
 	store store.Store
+	// converted holds the links that have conversions.
+	converted map[store.LinkID]bool
 }
 
 func newEncoder(w io.Writer) *json.Encoder {
@@ -189,14 +188,17 @@ func newEncoder(w io.Writer) *json.Encoder {
 }
 
 func (x *exporter) writeLines(ctx context.Context, out io.Writer) error {
-	w := lineWriter{newEncoder(out), x, x.cfg.Store}
+	converted, err := conversions.ConvertedLinks(ctx, x.cfg.Store)
+	if err != nil {
+		return err
+	}
+	w := lineWriter{newEncoder(out), x, x.cfg.Store, converted}
 	header := exportEntry{
 		Type: exportType, Format: "hop", Version: firstVersion, BaseURL: x.cfg.Domains.Base.String(),
 		Workspace: x.workspace, Partial: x.filter != nil, Visits: x.cfg.VisitLog.Keep() > 0,
 	}
 	var visitsEnd visitlog.Position
 	if header.Visits {
-		var err error
 		if visitsEnd, err = x.cfg.VisitLog.End(ctx); err != nil {
 			return err
 		}
@@ -221,7 +223,7 @@ func (x *exporter) writeLines(ctx context.Context, out io.Writer) error {
 	}
 	end := endEntry{Type: endType}
 	var visited []store.LinkID
-	err := x.eachLink(ctx, func(l *store.Link, tally store.Tally) error {
+	err = x.eachLink(ctx, func(l *store.Link, tally store.Tally) error {
 		end.Links++
 		if header.Visits && tally.Clicks+tally.Bots > 0 && l.State != store.Purged {
 			visited = append(visited, l.ID)
@@ -272,6 +274,9 @@ func (w lineWriter) link(ctx context.Context, l *store.Link, tally store.Tally) 
 		if err := w.rollups(ctx, l.ID); err != nil {
 			return err
 		}
+	}
+	if !w.converted[l.ID] {
+		return nil
 	}
 	return conversions.Export(ctx, w.store, l, func(c conversions.Exported) error {
 		return w.Encode(conversionEntry{conversionType, l.ID, c})

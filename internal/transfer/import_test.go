@@ -191,7 +191,7 @@ func TestAClickLogBecomesHistory(t *testing.T) {
 	l := in.link("", "docs")
 	stats := in.stats(l.ID, "2024-03-01", "2024-03-02")
 	got := fmt.Sprint(l.Clicks, stats.Series[0].Clicks, stats.Series[1].Clicks, stats.Bots, *stats.Visitors, stats.Countries, stats.Referrers)
-	if want := "10 1 1 1 2 [{DE 1} {FR 1}] [{direct 1} {news.example.org 1}]"; got != want {
+	if want := "10 1 1 1 2 [{DE 1 <nil>} {FR 1 <nil>}] [{direct 1 <nil>} {news.example.org 1 <nil>}]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	// The log's visit to a link that no longer exists counts nowhere.

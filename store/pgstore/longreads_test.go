@@ -16,6 +16,7 @@ func TestSnapshots(t *testing.T) { storetest.RunSnapshots(t, open(t, pgtest.URL(
 func TestCancellingEndsTheServersQuery(t *testing.T) {
 	url := pgtest.URL(t)
 	s := openWith(t, url, Options{Create: true, segmentSize: 8}) // or the indexer would wait too
+	eventually(t, "the backfill ends, or it would wait too", s.filled.Load)
 	locker, observer := connect(t, url), connect(t, url)
 	exec(t, locker, `begin`)
 	exec(t, locker, `lock hop.links, hop.codes, hop.rollups, hop.records`)

@@ -88,13 +88,16 @@ func TestABadFilterNeverSelectsEverything(t *testing.T) {
 	hop := servertest.Start(t)
 	mia := signIn(t, hop, "mia", access.Member)
 	mia.shortenOldSite(30)
+	// With a workspace she has the switcher, which is no filter.
+	hop.API(http.MethodPost, "/workspaces", `{"name": "acme"}`).Want(http.StatusCreated)
+	hop.API(http.MethodPut, "/workspaces/acme/members/mia", `{"role": "editor"}`)
 	const offer = `name="matching"`
-	for _, query := range []string{"", "words=", "words=+", "status=all", "sort=oldest"} {
+	for _, query := range []string{"", "words=", "words=+", "status=all", "sort=oldest", "in=_personal"} {
 		mia.get("/-/links?" + query).says("30 links").omits(offer)
 	}
 	mia.get("/-/links?words=old&hots=x").says(`not filtered by "hots"`).omits(offer)
 	mia.get("/-/links?host=https://old.example.com/").want(http.StatusBadRequest).says("“Destination host” must be a host name").omits(offer, "old29")
-	for _, matching := range []string{"", "status=all", "hots=x", "host=", "words=old&tga=x", "tag=%zz"} {
+	for _, matching := range []string{"", "status=all", "workspace=", "hots=x", "host=", "words=old&tga=x", "tag=%zz"} {
 		mia.post("/-/bulk", values("matching", matching, "action", "delete")).want(http.StatusBadRequest)
 	}
 	mia.post("/-/bulk", values("action", "delete")).want(http.StatusBadRequest)

@@ -124,7 +124,10 @@ func describeJob(job *bulk.Job, zone *time.Location) string {
 		return describePatch(job.Patch, zone)
 	}
 	at := slices.IndexFunc(bulkChoices, func(c bulkChoice) bool { return c.Name == job.Name() })
-	return bulkChoices[max(at, 0)].Label
+	if at < 0 {
+		return "Change links"
+	}
+	return bulkChoices[at].Label
 }
 
 func describePatch(patch json.RawMessage, zone *time.Location) string {

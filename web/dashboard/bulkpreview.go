@@ -52,7 +52,7 @@ func (r *request) pickedLinks() (bulk.Filter, error) {
 		return bulk.Filter{}, fault.New(fault.Invalid, "the filter in this address is damaged; pick the links again in the list")
 	}
 	selection, err := links.ParseSelection(query)
-	if err == nil && selection.Empty() {
+	if err == nil && selection.Unfiltered() {
 		err = errNothingPicked()
 	}
 	return bulk.Filter{Selection: selection}, err

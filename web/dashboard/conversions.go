@@ -210,5 +210,5 @@ func (d *Dashboard) endExperiment(r *request) error {
 	if err != nil {
 		return fmt.Errorf("ending an A/B test: %w", err)
 	}
-	return r.done(linkPath(l.ID), "The test has ended, and the link leads to "+bare(l.URL)+". Its history can take that back.")
+	return r.done(linkPath(l.ID), "The test has ended, and the link leads to "+bare(l.URL)+". You can undo this from its history.")
 }

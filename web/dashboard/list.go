@@ -151,7 +151,7 @@ func (d *Dashboard) findLinks(r *request, page *listPage) error {
 		return fmt.Errorf("counting links: %w", err)
 	}
 	// A list that is not filtered, or not as its address says, offers no way to select every link.
-	if !selection.Empty() && page.Ignored == "" && (found.Next != "" || filter.Cursor != "") {
+	if !selection.Unfiltered() && page.Ignored == "" && (found.Next != "" || filter.Cursor != "") {
 		page.Matching = selection.Values().Encode()
 	}
 	for _, l := range found.Links {

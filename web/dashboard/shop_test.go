@@ -137,8 +137,8 @@ func TestASharedReportShowsRevenueOnlyByChoice(t *testing.T) {
 		open := func() page {
 			return stranger(t, hop).get(sharedPath(must(hop.Shares.Create(t.Context(), mia.caller, in)).URL))
 		}
-		open().says("20 conversions", "purchase").omits("EUR", "980.00", "order-", "conversion=", "/-/conversions")
+		open().says("40 conversions", "purchase").omits("EUR", "1,960", "order-", "conversion=", "/-/conversions")
 		in.ShowRevenue = true
-		open().says("1,960.00 EUR", "980.00 EUR")
+		open().says("1,960.00 EUR")
 	}
 }

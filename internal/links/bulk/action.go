@@ -55,7 +55,7 @@ func (a *Action) names() []string {
 	return names
 }
 
-// Name returns the JSON name of the action, such as "addTags". It is empty for that of an undo.
+// Name returns the JSON name of the action, such as "addTags". It is empty for an undo.
 func (a *Action) Name() string { return strings.Join(a.names(), "") }
 
 // newPlan refuses an action that would fail for every link.

@@ -262,3 +262,14 @@ func TestErasureLeavesNoNameInAJob(t *testing.T) {
 		t.Errorf("%d jobs are left", len(jobs))
 	}
 }
+
+func TestAnEmptyDomainOrWorkspaceIsNoFilter(t *testing.T) {
+	t.Parallel()
+	hop := servertest.Start(t)
+	createMany(t, hop, 2)
+	hop.Run([]servertest.Step{
+		{Do: "POST /bulk", Body: `{"filter": {"domain": ""}, "purge": true}`, Status: 400},
+		{Do: "POST /bulk", Body: `{"filter": {"workspace": "", "domain": ""}, "purge": true}`, Status: 400},
+		{Do: "POST /bulk", Body: `{"filter": {"domain": "", "all": true}, "purge": true, "dryRun": true}`, Status: 202, Has: `"matched":2`},
+	})
+}

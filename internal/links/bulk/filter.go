@@ -68,8 +68,14 @@ func (f *Filter) UnmarshalJSON(data []byte) (err error) {
 }
 
 func (f *Filter) check() error {
-	if f.Selection.Empty() && f.IDs == nil && !f.All {
-		return fault.New(fault.Invalid, `the filter has no condition; to change every link, give the filter {"all":true}`).In("filter")
+	// An empty workspace or domain has a meaning, but is also what an unset variable gives.
+	written := f.Selection
+	written.Personal = false
+	if written.Domain != nil && *written.Domain == "" {
+		written.Domain = nil
+	}
+	if written.Empty() && f.IDs == nil && !f.All {
+		return fault.New(fault.Invalid, `the filter has no condition with a value; to change every link that it picks, add "all":true`).In("filter")
 	}
 	if len(f.IDs) > MaxIDs {
 		return fault.New(fault.TooLarge, "at most %d links can be named one by one", MaxIDs).In("ids")

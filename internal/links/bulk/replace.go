@@ -36,7 +36,7 @@ func (r Replacement) checked() (*Replacement, error) {
 	case endsInSlash(from) && !endsInSlash(to) && !strings.ContainsAny(to, "?#"):
 		return nil, fault.New(fault.Invalid, "the old start ends with a slash, so the new one must too, as in %s", fault.Quote(to+"/")).In("to")
 	case strings.HasSuffix(from, "://") != strings.HasSuffix(to, "://") && !strings.ContainsAny(to, "?#"):
-		return nil, fault.New(fault.Invalid, "either both starts or neither must be a scheme alone, such as https://").In("to")
+		return nil, fault.New(fault.Invalid, "if one start is only a scheme, such as https://, the other must be too").In("to")
 	case hostEnd.MatchString(from) && endsInSlash(to):
 		return nil, fault.New(fault.Invalid, "the new start ends with a slash, so the old one must too, as in %s", fault.Quote(from+"/")).In("from")
 	}

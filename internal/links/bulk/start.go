@@ -40,6 +40,9 @@ func (s *Service) Start(ctx context.Context, caller access.Caller, r Request) (J
 	if err := r.Filter.check(); err != nil {
 		return Job{}, err
 	}
+	if r.Restore && r.Filter.Selection.Status == "" {
+		r.Filter.Selection.Status = string(store.StatusDeleted)
+	}
 	selected, err := s.selectLinks(ctx, caller, r.Filter)
 	if err != nil {
 		return Job{}, err

@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -115,7 +114,7 @@ func (h *search) nextInIndex(ctx context.Context, size int) ([]store.Cursor, err
 	if h.query.Order != store.MostClicked {
 		return h.readIndex(ctx, after.ID, size)
 	}
-	for len(h.ranked) > 0 && after.ID != 0 && byClicks(h.ranked[0], after) <= 0 {
+	for len(h.ranked) > 0 && !store.MostClicked.Follows(h.ranked[0], after) {
 		h.ranked = h.ranked[1:]
 	}
 	return h.ranked[:min(size, len(h.ranked))], nil
@@ -153,11 +152,7 @@ func (h *search) rank(ctx context.Context) (whole bool, err error) {
 			part[i].Clicks = tallies[i].Clicks
 		}
 	}
-	slices.SortFunc(cursors, byClicks)
+	slices.SortFunc(cursors, store.MostClicked.Compare)
 	h.ranked = cursors
 	return true, nil
-}
-
-func byClicks(a, b store.Cursor) int {
-	return cmp.Or(cmp.Compare(b.Clicks, a.Clicks), cmp.Compare(b.ID, a.ID))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -78,12 +79,43 @@ func (p *purge) purgeUsedUp(ctx context.Context) error {
 	if err := p.StoreClicks(ctx); err != nil {
 		return fmt.Errorf("storing the latest clicks: %w", err)
 	}
-	for q.IDs = range slices.Chunk(ids, batchSize) {
+	for part := range slices.Chunk(ids, batchSize) {
+		var err error
+		if q.IDs, err = p.withoutRecentBots(ctx, part, q.NotClickedSince); err != nil {
+			return fmt.Errorf("looking for recent visits: %w", err)
+		}
 		if err := p.purgeAll(ctx, q); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// withoutRecentBots leaves out the links that a bot has visited since a time. A visitor who
+// presses a link's button spends a click, even if hop takes them for a bot.
+func (p *purge) withoutRecentBots(ctx context.Context, ids []store.LinkID, since time.Time) ([]store.LinkID, error) {
+	tallies, err := p.Store.Tallies(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	quiet := []store.LinkID{} // nil would stand for every link
+	for i, id := range ids {
+		visited := false
+		if tallies[i].Bots > 0 {
+			recent := store.RollupRange{Link: id, Tier: store.Quarter, From: store.Quarter.Slot(since), To: math.MaxInt32}
+			err := p.Store.Rollups(ctx, recent, func(store.Bucket) error {
+				visited = true
+				return nil
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+		if !visited {
+			quiet = append(quiet, id)
+		}
+	}
+	return quiet, nil
 }
 
 // mustStay reports whether a link is evidence of abuse, or still leads somewhere.

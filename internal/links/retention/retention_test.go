@@ -76,6 +76,7 @@ func TestPurgesOnlyWhatHasEndedLongEnoughAgo(t *testing.T) {
 		create(hop, "used-later", `"maxClicks":1`)
 		create(hop, "deleted-later")
 		create(hop, "edited-later", soon)
+		create(hop, "used-by-a-bot", `"maxClicks":1`, `"confirm":true`)
 		create(hop, "working")
 		create(hop, "unused", `"maxClicks":1`)
 		create(hop, "fallback", soon, `"fallbackUrl":"https://example.com/"`)
@@ -95,6 +96,7 @@ func TestPurgesOnlyWhatHasEndedLongEnoughAgo(t *testing.T) {
 		hop.Run([]step{
 			// This click is spent, but is not yet in the stored statistics.
 			{Do: "/used-later", Status: 302},
+			{Do: "visit POST /used-by-a-bot", Headers: []string{"User-Agent: curl/8"}, Status: 303},
 			{Do: "DELETE /links/deleted-later", Status: 204},
 			{Do: "PATCH /links/edited-later", Body: `{"title":"Still wanted"}`, Status: 200},
 		})
@@ -108,14 +110,14 @@ func TestPurgesOnlyWhatHasEndedLongEnoughAgo(t *testing.T) {
 		wantPurged(t, hop, "expired used deleted")
 		hop.Advance(8 * day)
 		apply(t, config(hop, both))
-		wantPurged(t, hop, "expired used deleted expires-later used-later deleted-later edited-later")
+		wantPurged(t, hop, "expired used deleted expires-later used-later deleted-later edited-later used-by-a-bot")
 
 		hop.Restart()
 		hop.Run([]step{
 			{Do: "/used", Status: 410},
 			{Do: "POST /links", Body: `{"url":"https://example.com/","alias":"used"}`, Status: 409},
 			{Do: "GET /export", Status: 200, Has: "example.com/unused", Lacks: "example.com/used"},
-			{Do: "GET /audit?action=link.purged", Status: 200, Has: `"target":"4 links"`},
+			{Do: "GET /audit?action=link.purged", Status: 200, Has: `"target":"5 links"`},
 			{Do: "GET /audit?action=link.purged", Status: 200, Has: "by the retention settings"},
 			{Do: "GET /check", Status: 200, Has: `"problems":[]`},
 		})

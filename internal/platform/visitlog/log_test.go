@@ -274,8 +274,8 @@ func TestVisitsExpire(t *testing.T) {
 
 func TestErasure(t *testing.T) {
 	onEachStore(t, func(t *testing.T, f *fixture) {
-		purge := func(l *Log, ids ...store.LinkID) int {
-			writes, err := l.Erasure(t.Context(), ids)
+		purge := func(l *Log, id store.LinkID) int {
+			writes, err := l.Erasure(t.Context(), []store.Link{{ID: id}})
 			check(t, err)
 			check(t, f.Commit(t.Context(), store.Change{Records: writes}))
 			return len(writes)
@@ -289,7 +289,7 @@ func TestErasure(t *testing.T) {
 		f.add(l, 1)
 		f.add(late, 1, 4)
 		purge(l, 1)
-		l.Purged()
+		l.Purged(t.Context())
 		check(t, l.Flush(t.Context()))
 		f.expectStored(2, 3)
 

@@ -29,20 +29,17 @@ var everything = Range{To: math.MaxUint64}
 
 // Erasure returns the writes that, in the commit that purges some links, order their visits
 // to be erased. There are none if visits were never kept. Call Purged after that commit.
-func (l *Log) Erasure(ctx context.Context, ids []store.LinkID) ([]store.RecordWrite, error) {
-	if l == nil || len(ids) == 0 {
-		return nil, nil
-	}
+func (l *Log) Erasure(ctx context.Context, purged []store.Link) ([]store.RecordWrite, error) {
 	if l.keep == 0 {
 		if end, err := l.End(ctx); end == 0 {
 			return nil, err
 		}
 	}
-	return []store.RecordWrite{erasures.Put(store.Row[erasure]{Key: rand.Text(), Value: erasure{Links: ids, At: l.now().UTC()}})}, nil
+	return []store.RecordWrite{erasures.Put(store.Row[erasure]{Key: rand.Text(), Value: erasure{Links: store.IDs(purged), At: l.now().UTC()}})}, nil
 }
 
 // Purged starts the erasure that has just been committed. The next Flush waits for it.
-func (l *Log) Purged() {
+func (l *Log) Purged(context.Context) {
 	l.purged.Store(true)
 	l.wakeRun()
 }

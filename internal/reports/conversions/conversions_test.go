@@ -348,3 +348,29 @@ func TestAWebhookHearsOfAConversion(t *testing.T) {
 		t.Errorf("the message is %s", text(m))
 	}
 }
+
+func TestAnEditorsCopyOfAnUntrackedLinkHasItsOwnConversions(t *testing.T) {
+	t.Parallel()
+	hop := servertest.Start(t)
+	hop.API(http.MethodPost, "/workspaces", `{"name": "acme"}`).Want(http.StatusCreated)
+	editor := hop.As("eve", access.Member)
+	hop.API(http.MethodPut, "/workspaces/acme/members/eve", `{"role": "manager"}`)
+	hop.Create(`{"alias": "first", "workspace": "acme", ` + shop + `}`)
+	report(hop.Client, click(t, hop, "/first"), `"name": "signup"`).Want(http.StatusCreated)
+	hop.API(http.MethodPatch, "/links/first", `{"trackConversions": false}`).Want(http.StatusOK)
+	before := records(t, hop)
+	file := editor.API(http.MethodGet, "/export?workspace=acme", "").Want(http.StatusOK).Body
+	editor.API(http.MethodPost, "/import?workspace=acme", strings.ReplaceAll(file, `"first"`, `"second"`)).Want(http.StatusOK)
+
+	first, second := list(editor, "link=first"), list(editor, "link=second")
+	if len(first) != 1 || len(second) != 1 || first[0].ID == second[0].ID {
+		t.Fatalf("the links have %+v and %+v", first, second)
+	}
+	if got := stats(editor, "/stats").Conversions.Clicks; got != 2 {
+		t.Errorf("%d clicks converted, want 2", got)
+	}
+	editor.API(http.MethodDelete, "/links/second?purge=true", "").Want(http.StatusNoContent)
+	if got := records(t, hop); got != before {
+		t.Errorf("%d records are left after the purge, want %d", got, before)
+	}
+}

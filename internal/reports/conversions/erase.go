@@ -79,34 +79,24 @@ func (s *Service) remove(ctx context.Context, rows []store.Row[record]) error {
 // too many conversions for that commit, so it only notes which are to be deleted.
 func (s *Service) notePurge(ctx context.Context, purged []store.Link) ([]store.RecordWrite, error) {
 	var writes []store.RecordWrite
-	var tracked []store.LinkID
 	for i := range purged {
 		l := &purged[i]
 		if hasExperiment(l) {
 			writes = append(writes, experiments.Delete(store.Row[experiment]{Key: l.ID.String(), Version: store.AnyVersion}))
 		}
-		if MayHaveAny(l) {
-			tracked = append(tracked, l.ID)
-		}
-	}
-	if len(tracked) == 0 {
-		return writes, nil
 	}
 	exist, err := s.anyExist(ctx)
 	if exist {
-		writes = append(writes, purgeNote(tracked))
+		writes = append(writes, purgeNote(store.IDs(purged)))
 	}
 	return writes, err
 }
-
-// MayHaveAny is false for a link that has never been tracked, as far as that shows without its history.
-func MayHaveAny(l *store.Link) bool { return l.TrackConversions || l.Version > 1 }
 
 func purgeNote(ids []store.LinkID) store.RecordWrite {
 	return purges.Put(store.Row[[]store.LinkID]{Key: rand.Text(), Value: ids})
 }
 
-// eraseIfPurged follows the storing of a conversion, which the purge of its link may just have missed.
+// eraseIfPurged deletes a conversion that was stored while its link was being purged.
 func (s *Service) eraseIfPurged(ctx context.Context, id store.LinkID) {
 	l, err := s.store.LinkByID(ctx, id)
 	if err == nil && l.State == store.Purged && s.store.Commit(ctx, store.Change{Records: []store.RecordWrite{purgeNote([]store.LinkID{id})}}) == nil {
@@ -123,7 +113,7 @@ func (s *Service) finishPurges(ctx context.Context) {
 		}
 	}
 	if err != nil && ctx.Err() == nil {
-		s.log.Debug("the conversions of purged links are not yet deleted", "error", err)
+		s.log.Warn("the conversions of purged links are not yet deleted", "error", err)
 	}
 }
 

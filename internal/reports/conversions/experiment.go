@@ -1,11 +1,7 @@
 package conversions
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -31,12 +27,6 @@ type Variant struct {
 	Interval  [2]float64 `json:"interval" doc:"The 95% interval of the rate"`
 }
 
-// arm is one variant at one version of its link.
-type arm struct {
-	version uint64
-	name    string
-}
-
 func hasExperiment(l *store.Link) bool { return l.TrackConversions && len(l.Variants) > 0 }
 
 // restartExperiment returns the writes that join an edit of a link. A test starts afresh when its variants change.
@@ -49,97 +39,6 @@ func restartExperiment(before, after *store.Link) []store.RecordWrite {
 		return []store.RecordWrite{experiments.Put(row)}
 	}
 	return nil
-}
-
-func (s *Service) countVisitor(l *store.Link, variant string, visitor uint64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.sketchOf(l.ID, arm{l.Version, variant}).Add(store.NewMark(visitor))
-}
-
-// sketchOf needs s.mu.
-func (s *Service) sketchOf(id store.LinkID, a arm) *store.Sketch {
-	arms := s.unflushed[id]
-	if arms == nil {
-		arms = map[arm]*store.Sketch{}
-		s.unflushed[id] = arms
-	}
-	if arms[a] == nil {
-		arms[a] = new(store.Sketch)
-	}
-	return arms[a]
-}
-
-// merge adds the visitors of those arms that belong to the test.
-func (e *experiment) merge(arms map[arm]*store.Sketch) {
-	for a, visitors := range arms {
-		if a.version < e.FromVersion {
-			continue
-		}
-		if e.Visitors == nil {
-			e.Visitors = map[string]*store.Sketch{}
-		}
-		if e.Visitors[a.name] == nil {
-			e.Visitors[a.name] = new(store.Sketch)
-		}
-		e.Visitors[a.name].Include(visitors)
-	}
-}
-
-// Flush stores the visitors of A/B tests. It keeps those that it cannot store for the next time.
-func (s *Service) Flush(ctx context.Context) error {
-	s.flushing.Lock()
-	defer s.flushing.Unlock()
-	s.mu.Lock()
-	taken := s.unflushed
-	s.beingStored, s.unflushed = taken, map[store.LinkID]map[arm]*store.Sketch{}
-	s.mu.Unlock()
-
-	var err error
-	ids := slices.Sorted(maps.Keys(taken))
-	for len(ids) > 0 && err == nil {
-		part := ids[:min(len(ids), flushBatch)]
-		err = store.Retry(ctx, func() error { return s.storeVisitors(ctx, part, taken) })
-		if err == nil {
-			ids = ids[len(part):]
-		}
-	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.beingStored = nil
-	for _, id := range ids {
-		for a, visitors := range taken[id] {
-			s.sketchOf(id, a).Include(visitors)
-		}
-	}
-	return err
-}
-
-// flushBatch is how many links' tests one commit stores.
-const flushBatch = 100
-
-func (s *Service) storeVisitors(ctx context.Context, ids []store.LinkID, visitors map[store.LinkID]map[arm]*store.Sketch) error {
-	var change store.Change
-	for _, id := range ids {
-		// The record is read before the link, so that an edit of the link after that makes the commit conflict.
-		row, err := experiments.Get(ctx, s.store, id.String())
-		if err != nil {
-			return fmt.Errorf("reading the A/B test of link %s: %w", id, err)
-		}
-		l, err := s.store.LinkByID(ctx, id)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return fmt.Errorf("reading link %s: %w", id, err)
-		}
-		if hasExperiment(&l) {
-			row.Value.merge(visitors[id])
-			change.Records = append(change.Records, experiments.Put(row))
-		}
-	}
-	if len(change.Records) == 0 {
-		return nil
-	}
-	return s.store.Commit(ctx, change)
 }
 
 // Experiment returns the state of a link's A/B test. The goal is the name of the conversions that count, or empty for all.
@@ -184,26 +83,6 @@ func (s *Service) experimentOf(ctx context.Context, l *store.Link, goal string) 
 	return result, err
 }
 
-// visitorsOf returns a link's test, with the visitors that this node has not stored yet.
-func (s *Service) visitorsOf(ctx context.Context, id store.LinkID) (experiment, error) {
-	// They are copied first, since a flush may move them into the record at any moment.
-	own := map[arm]*store.Sketch{}
-	s.mu.Lock()
-	for _, arms := range []map[arm]*store.Sketch{s.unflushed[id], s.beingStored[id]} {
-		for a, visitors := range arms {
-			own[a] = cmp.Or(own[a], new(store.Sketch))
-			own[a].Include(visitors)
-		}
-	}
-	s.mu.Unlock()
-	row, err := experiments.Get(ctx, s.store, id.String())
-	if err != nil {
-		return experiment{}, fmt.Errorf("reading the A/B test of link %s: %w", id, err)
-	}
-	row.Value.merge(own)
-	return row.Value, nil
-}
-
 func newVariant(v store.Variant, visitors *store.Sketch, converted uint64) Variant {
 	shown := Variant{Variant: v, Visitors: converted, Converted: converted}
 	if visitors != nil {
@@ -232,7 +111,7 @@ func (s *Service) EndExperiment(ctx context.Context, caller access.Caller, ref l
 			return links.Link{}, err
 		}
 		if test.Winner == nil {
-			return links.Link{}, fault.New(fault.Conflict, "the test has no winner yet; name a variant to end it all the same").In("variant")
+			return links.Link{}, fault.New(fault.Conflict, "the test has no winner yet; name a variant to end it anyway").In("variant")
 		}
 		name = *test.Winner
 	}

@@ -15,7 +15,7 @@ import (
 const (
 	// fewLinks is the most links whose conversions are read one link after another.
 	// For more, the conversions of all links are read, and the selection is asked about their links.
-	fewLinks = 50
+	fewLinks = links.MaxPage
 	readSize = 1000
 )
 
@@ -118,7 +118,7 @@ func (s *Service) runs(ctx context.Context, sc *Scope) ([]run, error) {
 	}
 	var runs []run
 	for id, l := range sc.known {
-		if l != nil && MayHaveAny(l) {
+		if l != nil {
 			runs = append(runs, run{byLink, linkPrefix(id)})
 		}
 	}

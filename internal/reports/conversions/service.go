@@ -80,7 +80,7 @@ func (s *Service) Run(ctx context.Context, interval time.Duration) {
 		case <-time.After(interval):
 		}
 		if err := s.Flush(ctx); err != nil && ctx.Err() == nil {
-			s.log.Debug("the visitors of A/B tests were not stored", "error", err)
+			s.log.Warn("the visitors of A/B tests were not stored", "error", err)
 		}
 		s.finishPurges(ctx)
 	}

@@ -28,9 +28,25 @@ type Exported struct {
 	Visit     store.Combination `json:"visit"`
 }
 
+// ConvertedLinks returns the links that have conversions. It costs one read for each.
+func ConvertedLinks(ctx context.Context, s store.Store) (map[store.LinkID]bool, error) {
+	found := map[store.LinkID]bool{}
+	for next := (store.RecordRange{Limit: 1}); ; {
+		rows, err := byLink.List(ctx, s, next)
+		if err != nil {
+			return nil, fmt.Errorf("listing the links with conversions: %w", err)
+		}
+		if len(rows) == 0 {
+			return found, nil
+		}
+		found[rows[0].Value.Link] = true
+		next.After = linkPrefix(rows[0].Value.Link) + "z" // past every hexadecimal id
+	}
+}
+
 // Export calls fn for each of a link's conversions, the first one reported first.
 func Export(ctx context.Context, s store.Store, l *store.Link, fn func(Exported) error) error {
-	if !MayHaveAny(l) || l.State == store.Purged {
+	if l.State == store.Purged {
 		return nil
 	}
 	for page, err := range pagesOf(ctx, s, byLink, store.RecordRange{Prefix: linkPrefix(l.ID), Limit: readSize}) {
@@ -59,8 +75,8 @@ func (e *Exported) Check(l *store.Link) (*Imported, error) {
 	externalID, idErr := checkText(e.ExternalID, "externalId", maxExternalID)
 	labels, traits, visitErr := e.Visit.Split()
 	switch {
-	case !MayHaveAny(l) || l.State == store.Purged:
-		return nil, errors.New("the link cannot have had conversions")
+	case l.State == store.Purged:
+		return nil, errors.New("a purged link has no conversions")
 	case !idPattern.MatchString(string(e.ID)) || string(e.ID[:len(timePrefix(e.Time))]) != timePrefix(e.Time) || !idPattern.MatchString(string(e.Click)):
 		return nil, errors.New("the conversion's id or click is not one that hop made")
 	case e.Time.Before(e.ClickedAt) || e.ClickedAt.Unix() <= 0:
@@ -71,7 +87,7 @@ func (e *Exported) Check(l *store.Link) (*Imported, error) {
 		return nil, fmt.Errorf("%d %.10q is not an amount of money", e.Amount, e.Currency)
 	}
 	return &Imported{record{
-		ID: e.ID, Name: name, ExternalID: externalID, Amount: e.Amount, Currency: e.Currency, Source: e.Source,
+		ID: e.ID, Link: l.ID, Name: name, ExternalID: externalID, Amount: e.Amount, Currency: e.Currency, Source: e.Source,
 		CreatedAt: e.Time.UnixMilli(), ClickedAt: e.ClickedAt.UnixMilli(), Click: e.Click, Traits: traits, Labels: labels,
 	}}, cmp.Or(nameErr, idErr, visitErr)
 }
@@ -79,7 +95,13 @@ func (e *Exported) Check(l *store.Link) (*Imported, error) {
 // Writes returns what stores the conversion for a link. taken holds the keys that the same commit writes already.
 func (im *Imported) Writes(ctx context.Context, s store.Store, id store.LinkID, taken map[string]bool) ([]store.RecordWrite, error) {
 	r := im.record
-	r.Link = id
+	if r.Link != id {
+		// The link is a copy, and the original may be in this store with the same conversions.
+		prefix := timePrefix(time.UnixMilli(r.CreatedAt))
+		r.ID = ID((prefix + digest(id.String(), string(r.ID)))[:len(r.ID)])
+		r.Click = clickid.Serial(digest(id.String(), string(r.Click))[:len(r.Click)])
+		r.Link = id
+	}
 	if taken[r.linkKey()] {
 		return nil, nil // the file has the line twice
 	}

@@ -174,7 +174,7 @@ func filters() []filter {
 		{"absent common letters", store.Query{Words: []string{"stationer"}}},
 		{"short word", store.Query{Words: []string{"zebra"}}},
 		{"shorter word", store.Query{Words: []string{"qzxj"}}},
-		{"absent sign", store.Query{Text: "§"}},
+		{"absent symbol", store.Query{Text: "§"}},
 		{"rare words", store.Query{Words: []string{"quarterly", "report"}}},
 		{"common word", store.Query{Text: "http"}},
 		{"rare tag", store.Query{Tag: "rare"}},

@@ -10,12 +10,12 @@ import (
 
 // Builder makes the pages of one segment.
 type Builder struct {
-	first store.LinkID
-	ids   []store.LinkID
-	times []rowTimes
-	facts map[store.Term][]row
-	signs map[rune][]row
-	text  [textBuckets][]row
+	first   store.LinkID
+	ids     []store.LinkID
+	times   []rowTimes
+	facts   map[store.Term][]row
+	symbols map[rune][]row
+	text    [textBuckets][]row
 
 	factBuffer []store.Term
 	gramBuffer []gram
@@ -23,7 +23,7 @@ type Builder struct {
 
 // NewBuilder starts the segment of a span.
 func NewBuilder(span Span) *Builder {
-	b := &Builder{first: span.First, facts: map[store.Term][]row{}, signs: map[rune][]row{}}
+	b := &Builder{first: span.First, facts: map[store.Term][]row{}, symbols: map[rune][]row{}}
 	// Room for a hundred grams a link spares most lists from growing.
 	const room = 100
 	block := make([]row, textBuckets*room)
@@ -43,9 +43,9 @@ func (b *Builder) Add(l *store.Link) {
 		b.facts[fact] = appendOnce(b.facts[fact], r)
 	}
 	text := l.SearchText()
-	for _, sign := range text {
-		if isSign(sign) {
-			b.signs[sign] = appendOnce(b.signs[sign], r)
+	for _, symbol := range text {
+		if isSymbol(symbol) {
+			b.symbols[symbol] = appendOnce(b.symbols[symbol], r)
 		}
 	}
 	b.gramBuffer = appendGrams(b.gramBuffer[:0], text)
@@ -77,8 +77,8 @@ func (b *Builder) Pages() [][]byte {
 		}
 		lastID, lastTimes = id, b.times[r]
 	}
-	for sign, rows := range b.signs {
-		b.facts[signFact(sign)] = rows
+	for symbol, rows := range b.symbols {
+		b.facts[symbolFact(symbol)] = rows
 	}
 	var packed []byte
 	for _, fact := range slices.Sorted(maps.Keys(b.facts)) {

@@ -15,7 +15,7 @@ const (
 	factPersonal  store.Term = "P" // the owner of a link in no workspace
 	factWorkspace store.Term = "W"
 	factDomain    store.Term = "D"
-	factSign      store.Term = "C" // a character of the SearchText
+	factSymbol    store.Term = "C" // a character of the SearchText
 )
 
 // These facts spare a search the times of most rows.
@@ -27,7 +27,7 @@ const (
 	factRedated store.Term = "Fr"
 )
 
-// factsOf appends the facts of a link, signs aside, and its hosts.
+// factsOf appends the facts of a link, symbols aside, and its hosts.
 func factsOf(facts []store.Term, l *store.Link) []store.Term {
 	facts = append(facts,
 		factStatus+store.Term(l.Status()), factOwner+store.Term(l.Owner), factDomain+store.Term(l.Domain))
@@ -61,8 +61,8 @@ func factsSought(q *store.Query) (sets [][]store.Term) {
 		// A longer text has enough grams.
 		if utf8.RuneCountInString(text) <= 3 {
 			for _, r := range text {
-				if isSign(r) {
-					one(signFact(r))
+				if isSymbol(r) {
+					one(symbolFact(r))
 				}
 			}
 		}
@@ -112,12 +112,12 @@ func listOf(fact store.Term) (page Page, name string) {
 	return firstFactPage + Page(sum[8]%factPages), string(sum[:8])
 }
 
-// isSign is true of all but the ASCII letters and digits of a folded text. Each sign is a
+// isSymbol is true of all but the ASCII letters and digits of a folded text. Each symbol is a
 // fact, so that a search for "é" or "%" needs no trigram. Any one or two letters or
 // digits are common enough in generated codes to fill a page soon.
-func isSign(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }
+func isSymbol(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }
 
-func signFact(r rune) store.Term { return factSign + store.Term(r) }
+func symbolFact(r rune) store.Term { return factSymbol + store.Term(r) }
 
 // A gram is three characters that follow each other in a folded text.
 type gram uint64

@@ -70,7 +70,7 @@ func (s *Service) ReportGoal(ctx context.Context, caller access.Caller, origin s
 		return err
 	}
 	if !slices.ContainsFunc(l.Destinations(), func(to string) bool { return hasOrigin(to, origin) }) {
-		return fault.New(fault.Forbidden, "a goal is accepted only from a site that the link leads to, and %s is none", fault.Quote(origin))
+		return fault.New(fault.Forbidden, "a goal must come from a site that the link leads to, and the link does not lead to %s", fault.Quote(origin))
 	}
 	reached, err := claims.List(ctx, s.store, store.RecordRange{Prefix: r.clickPrefix(), Limit: maxGoalsPerClick})
 	if err != nil {
@@ -103,7 +103,7 @@ func afterHost(destination string) string {
 }
 
 func errUnknownClick() error {
-	return fault.New(fault.InvalidClick, "clickId is not the id of a click on one of your links; send the whole value of %s",
+	return fault.New(fault.InvalidClick, "clickId is not the id of a click on one of your links in this installation; it must be the whole value of %s",
 		clickid.Parameter).In("clickId")
 }
 
@@ -223,8 +223,8 @@ func (r *record) claimKeys() []string {
 	return []string{r.linkClaim(), r.HolderClaim}
 }
 
-// claimant returns a claim's row, and the conversion that holds it. A claim has lapsed,
-// and none holds it, once its link is purged or has gone to another holder than l's.
+// claimant returns a claim's row, and the conversion that holds it. A claim no longer counts
+// once its link is purged, or belongs to a different workspace or owner than l.
 func (s *Service) claimant(ctx context.Context, key string, l *store.Link) (store.Row[claim], *Conversion, error) {
 	row, err := claims.Get(ctx, s.store, key)
 	if err != nil || row.Version == store.Absent {
