@@ -23,7 +23,6 @@ import (
 	"hop/internal/ops/clicklog"
 	"hop/internal/platform/borrow"
 	"hop/internal/ratelimit"
-	"hop/internal/reports/conversions"
 	"hop/store"
 )
 
@@ -45,12 +44,12 @@ type Config struct {
 	Domains *domains.Service
 	Clicks  *analytics.Aggregator
 	Limiter *ratelimit.Limiter
-	// Conversions makes the click ids of tracked links. It, Blocklist and Events may be nil.
-	Conversions *conversions.Service
-	Blocklist   *blocklist.List
-	Events      *events.Outbox
-	Now         func() time.Time
-	Missed      *missed.Tracker
+	// Tracker serves tracked links. It, Blocklist and Events may be nil.
+	Tracker   Tracker
+	Blocklist *blocklist.List
+	Events    *events.Outbox
+	Now       func() time.Time
+	Missed    *missed.Tracker
 	// Read, if set, stands in for the store's Link on a cache miss.
 	Read       func(context.Context, store.Key) (store.Link, error)
 	CacheBytes int
@@ -64,21 +63,21 @@ type Handler struct {
 	// ClickLog, if it is set before the first visit, gets each one that is counted.
 	ClickLog *clicklog.Log
 
-	store       Store
-	links       *links.Service
-	domains     *domains.Service
-	clicks      *analytics.Aggregator
-	conversions *conversions.Service
-	limiter     *ratelimit.Limiter
-	blocklist   *blocklist.List
-	events      *events.Outbox
-	clock       func() time.Time
-	missed      *missed.Tracker
-	index       index
-	receipts    receipts
-	maxAge      int64
-	log         *slog.Logger
-	unwatch     func()
+	store     Store
+	links     *links.Service
+	domains   *domains.Service
+	clicks    *analytics.Aggregator
+	tracker   Tracker
+	limiter   *ratelimit.Limiter
+	blocklist *blocklist.List
+	events    *events.Outbox
+	clock     func() time.Time
+	missed    *missed.Tracker
+	index     index
+	receipts  receipts
+	maxAge    int64
+	log       *slog.Logger
+	unwatch   func()
 	// lastFailure is when a store error was last logged, in Unix seconds.
 	lastFailure atomic.Int64
 }
@@ -87,7 +86,7 @@ type Handler struct {
 func New(c Config) *Handler {
 	h := &Handler{
 		store: c.Store, links: c.Links, domains: c.Domains, clicks: c.Clicks, limiter: c.Limiter, blocklist: c.Blocklist,
-		conversions: c.Conversions, events: c.Events, clock: c.Now, missed: c.Missed, maxAge: int64(c.MaxAge / time.Second), log: c.Log,
+		tracker: c.Tracker, events: c.Events, clock: c.Now, missed: c.Missed, maxAge: int64(c.MaxAge / time.Second), log: c.Log,
 	}
 	h.receipts = receipts{store: c.Store, now: c.Now}
 	h.index.store, h.index.read, h.index.cache = c.Store, c.Read, newCache(c.CacheBytes)

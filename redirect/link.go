@@ -12,7 +12,7 @@ import (
 	"hop/internal/links"
 	"hop/internal/links/destination"
 	"hop/internal/platform/borrow"
-	"hop/internal/reports/conversions/clickid"
+	"hop/internal/platform/clickid"
 	"hop/store"
 )
 
@@ -125,18 +125,6 @@ func (v *visit) answer(outcome Outcome, s *visitState, t *traits, referrer []byt
 		location := borrow.String(s.location(buf[:0], to.url, borrow.String(v.ctx.URI().QueryString())))
 		v.redirectTo(s.status(cmp.Or(l.RedirectStatus, http.StatusFound)), location, to.variant, s, t, referrer, freshUntil(l, v.now))
 	}
-}
-
-// redirectTo is redirect, with a click id if the link is tracked and the visitor is a person.
-func (v *visit) redirectTo(status int, location, variant string, s *visitState, t *traits, referrer []byte, until int64) {
-	if !s.Link.TrackConversions || s.automated || v.conversions == nil {
-		v.redirect(status, location, until)
-		return
-	}
-	click := v.click(referrer)
-	click.Link, click.Variant = s.Link.ID, variant
-	var buf [768]byte
-	v.redirect(status, borrow.String(v.conversions.AppendTracked(buf[:0], location, s.Link, &click, t.ID)), until)
 }
 
 // status makes the redirect after a form a 303, so that no browser sends the password on.

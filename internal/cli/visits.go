@@ -99,7 +99,7 @@ func (o *visitsOptions) followVisits(c *client, list request) error {
 		page, reply, err := call[visits.Page](c, feed)
 		switch {
 		case c.ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // Ctrl-C is the usual way to stop following
 		case err == nil:
 			cursor = page.Next
 			if err := c.printNewVisits(page.Visits, reply); err != nil {

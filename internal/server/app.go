@@ -206,7 +206,7 @@ func (a *App) wireFeatures() {
 	})
 	a.Redirects = redirect.New(redirect.Config{
 		Store: a.metered, Read: redirectReader(a.Store), Links: a.Links, Domains: a.Domains, Clicks: a.Clicks,
-		Limiter: a.Limiter, Blocklist: a.Blocklist, Events: a.Events, Missed: a.Missed, Conversions: a.Conversions,
+		Limiter: a.Limiter, Blocklist: a.Blocklist, Events: a.Events, Missed: a.Missed, Tracker: a.Conversions,
 		CacheBytes: s.CacheMB << 20 / 2, MaxAge: time.Duration(s.RedirectMaxAge), Now: a.Now, Log: a.Log,
 	})
 	a.onClose(a.Redirects.Close)

@@ -16,8 +16,8 @@ import (
 
 	"hop/internal/access"
 	"hop/internal/notify/events"
+	"hop/internal/platform/clickid"
 	"hop/internal/platform/fault"
-	"hop/internal/reports/conversions/clickid"
 	"hop/store"
 )
 

@@ -35,7 +35,7 @@ func restartExperiment(before, after *store.Link) []store.RecordWrite {
 	switch {
 	case hasExperiment(before) && !hasExperiment(after):
 		return []store.RecordWrite{experiments.Delete(row)}
-	case hasExperiment(after) && !(hasExperiment(before) && slices.Equal(before.Variants, after.Variants)):
+	case hasExperiment(after) && (!hasExperiment(before) || !slices.Equal(before.Variants, after.Variants)):
 		return []store.RecordWrite{experiments.Put(row)}
 	}
 	return nil

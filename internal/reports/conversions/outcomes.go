@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"hop/analytics"
-	"hop/internal/reports/conversions/clickid"
+	"hop/internal/platform/clickid"
 	"hop/store"
 )
 

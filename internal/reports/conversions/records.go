@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"hop/internal/access"
-	"hop/internal/reports/conversions/clickid"
+	"hop/internal/platform/clickid"
 	"hop/store"
 )
 

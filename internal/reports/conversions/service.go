@@ -13,8 +13,8 @@ import (
 	"hop/analytics"
 	"hop/internal/links"
 	"hop/internal/notify/events"
+	"hop/internal/platform/clickid"
 	"hop/internal/ratelimit"
-	"hop/internal/reports/conversions/clickid"
 	"hop/store"
 )
 
@@ -86,18 +86,5 @@ func (s *Service) Run(ctx context.Context, interval time.Duration) {
 	}
 }
 
-// AppendTracked appends a person's destination to dst, with a new click id. It never waits for the store.
-func (s *Service) AppendTracked(dst []byte, destination string, l *store.Link, visit *analytics.Visit, visitor uint64) []byte {
-	if visit.Variant != "" {
-		s.countVisitor(l, visit.Variant, visitor)
-	}
-	if !clickid.Fits(destination) {
-		return append(dst, destination...)
-	}
-	labelled := *visit
-	labelled.Variant = clickid.VariantLabel(visit.Variant)
-	var buffer [256]byte
-	click := clickid.Click{Link: l.ID, At: visit.At, LinkVersion: uint32(l.Version), Visitor: visitor}
-	click.Traits, click.Labels = s.clicks.Observe(&labelled, buffer[:0])
-	return s.key.AppendToURL(dst, destination, &click)
-}
+// Key returns the key of click ids.
+func (s *Service) Key() *clickid.Key { return s.key }

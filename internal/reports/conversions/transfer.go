@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"time"
 
-	"hop/internal/reports/conversions/clickid"
+	"hop/internal/platform/clickid"
 	"hop/store"
 )
 

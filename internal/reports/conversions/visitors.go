@@ -19,7 +19,8 @@ type arm struct {
 	name    string
 }
 
-func (s *Service) countVisitor(l *store.Link, variant string, visitor uint64) {
+// CountVisitor adds a visitor to a variant of a link's test. It never waits for the store.
+func (s *Service) CountVisitor(l *store.Link, variant string, visitor uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sketchOf(l.ID, arm{l.Version, variant}).Add(store.NewMark(visitor))

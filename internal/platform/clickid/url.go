@@ -52,7 +52,7 @@ func namesID(parameter string) bool {
 			name = decoded
 		}
 		name = strings.ToLower(strings.TrimLeft(name, " "))
-		if len(name) < len(Parameter) || name[:3] != "hop" || !strings.Contains("_. [", name[3:4]) || name[4:6] != "id" {
+		if len(name) < len(Parameter) || name[:3] != "hop" || !strings.ContainsAny(name[3:4], "_. [") || name[4:6] != "id" {
 			continue
 		}
 		if rest := name[len(Parameter):]; rest == "" || rest[0] == '[' || rest[0] == 0 {
