@@ -91,6 +91,6 @@ func (im *importer) addNotes() {
 		im.lostRules)
 	note(im.skippedRevisions, "the links' past versions are left out, because only an admin may import them")
 	note(im.visits.lines > 0 && im.cfg.VisitLog.Keep() == 0,
-		"single visits that are left out, because this hop does not run with --keep-visits: %d; the statistics still count them", im.visits.lines)
+		"single visits that are left out, because this hop keeps none: %d; the statistics still count them; to keep them, set --keep-visits before the import", im.visits.lines)
 	im.report.Notes = notes
 }

@@ -71,7 +71,7 @@ func TestWhichVisitsAnImportLeavesOut(t *testing.T) {
 		t.Errorf("%d visits from the future arrived", got)
 	}
 
-	if notes := empty(t).load(file, 2, 0, 0).Notes; len(notes) != 1 || !strings.Contains(notes[0], "--keep-visits: 5") {
+	if notes := empty(t).load(file, 2, 0, 0).Notes; len(notes) != 1 || !strings.Contains(notes[0], "keeps none: 5") {
 		t.Errorf("without --keep-visits, the notes are %q", notes)
 	}
 	empty(t).keepVisits().load(strings.Replace(file, `"country":"GB"`, `"country":"Britain"`, 1), 2, 0, 1)
