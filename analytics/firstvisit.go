@@ -12,15 +12,10 @@ import (
 // noSlot is later than any bucket.
 const noSlot store.Slot = 1 << 31
 
-// FirstVisit returns the start of the quarter hour in which a link, or
-// store.Site, had its earliest visit, and the zero time if it had none. The
+// FirstVisit returns the start of the quarter hour in which any of some links, or
+// store.Site, had its earliest visit, and the zero time if there was none. The
 // site's visits include those of purged links.
-func (a *Aggregator) FirstVisit(ctx context.Context, id store.LinkID) (time.Time, error) {
-	return a.FirstVisitAmong(ctx, []store.LinkID{id})
-}
-
-// FirstVisitAmong returns the earliest FirstVisit of some links.
-func (a *Aggregator) FirstVisitAmong(ctx context.Context, links []store.LinkID) (time.Time, error) {
+func (a *Aggregator) FirstVisit(ctx context.Context, links []store.LinkID) (time.Time, error) {
 	links = ascending(links)
 	var first earliestSlot
 	err := a.read(ctx, shortRead, func(u unflushed) error {

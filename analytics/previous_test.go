@@ -51,7 +51,7 @@ func TestFirstVisitAmongLinks(t *testing.T) {
 		a.Record(person(link, noon, 1))
 	}
 	for _, when := range []string{"before", "after"} {
-		got, err := a.FirstVisitAmong(ctx, []store.LinkID{4, 3, 2, 1, 9})
+		got, err := a.FirstVisit(ctx, []store.LinkID{4, 3, 2, 1, 9})
 		check(t, err)
 		if want := noon.Add(-103 * time.Hour); !got.Equal(want) {
 			t.Errorf("%s the flush: got %v, want %v", when, got, want)

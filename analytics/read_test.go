@@ -112,7 +112,7 @@ func TestFirstVisit(t *testing.T) {
 		a := newAggregator(t, s)
 		expect := func(id store.LinkID, want time.Time) {
 			t.Helper()
-			if got, err := a.FirstVisit(ctx, id); err != nil || !got.Equal(want) {
+			if got, err := a.FirstVisit(ctx, []store.LinkID{id}); err != nil || !got.Equal(want) {
 				t.Errorf("link %s: got %v and %v, want %v", id, got, err, want)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"time"
 )
@@ -103,6 +104,26 @@ func (t Table[T]) List(ctx context.Context, s Store, r RecordRange) ([]Row[T], e
 		}
 	}
 	return rows, nil
+}
+
+// Pages yields the rows of a range, r.Limit at a time, which must be above 0. After an error it yields nothing more.
+func (t Table[T]) Pages(ctx context.Context, s Store, r RecordRange) iter.Seq2[[]Row[T], error] {
+	return func(yield func([]Row[T], error) bool) {
+		for next := r; ; {
+			rows, err := t.List(ctx, s, next)
+			if err != nil {
+				yield(nil, fmt.Errorf("listing the %s records: %w", t.Kind, err))
+				return
+			}
+			more := len(rows) == r.Limit
+			if more {
+				next.After = rows[len(rows)-1].Key // before yield, which may reorder the rows
+			}
+			if !yield(rows, nil) || !more {
+				return
+			}
+		}
+	}
 }
 
 // Put returns the write that stores a row if its Version is still the stored

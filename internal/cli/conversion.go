@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -82,8 +81,8 @@ func (p *program) listConversionsCommand() *cobra.Command {
 		Use: "list [CODE]", Short: "List conversions, the newest first", Args: arguments(0, 1),
 		Example: "  hop conversion list spring\n  hop conversion list --tag poster --format csv > conversions.csv",
 	}
-	selection, filters := addSelectionFlags(cmd), filterFlags(cmd)
-	params := queryFlags(cmd, map[string]string{
+	selection := addSelectionFlags(cmd)
+	params := p.reportFlags(cmd, map[string]string{
 		"from": "the first `DATE` of their clicks", "to": "the last `DATE` of their clicks", "conversion": goalUsage,
 		"tz":    "the time `ZONE` of the dates (default the local one)",
 		"limit": "show `N` conversions, up to 1000 (default 100)", "cursor": "start at the `CURSOR` that an earlier page gave",
@@ -95,8 +94,6 @@ func (p *program) listConversionsCommand() *cobra.Command {
 			return err
 		}
 		query := params()
-		maps.Copy(query, filters())
-		query["tz"] = cmp.Or(query["tz"], c.localZone())
 		if len(args) > 0 {
 			query["link"] = cmp.Or(args[0], " ") // an empty CODE must not mean all links
 		}

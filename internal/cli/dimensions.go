@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -8,18 +9,18 @@ import (
 	"hop/analytics"
 )
 
-// filterFlags adds a flag for each dimension. The function that it returns gives
-// their values by the names of the query parameters.
-func filterFlags(cmd *cobra.Command) func() map[string]string {
-	values := map[string]*string{}
+// reportFlags is queryFlags with a further flag for each dimension, and the local zone by default.
+func (p *program) reportFlags(cmd *cobra.Command, usages map[string]string) func() map[string]string {
+	own, filters := queryFlags(cmd, usages), map[string]*string{}
 	for _, d := range analytics.Dimensions() {
-		values[d.Filter] = cmd.Flags().String(d.Flag(), "", "count only this `"+strings.ToUpper(d.Flag())+"`")
+		filters[d.Filter] = cmd.Flags().String(d.Flag(), "", "count only this `"+strings.ToUpper(d.Flag())+"`")
 	}
 	return func() map[string]string {
-		query := map[string]string{}
-		for name, value := range values {
+		query := own()
+		for name, value := range filters {
 			query[name] = *value
 		}
+		query["tz"] = cmp.Or(query["tz"], p.localZone())
 		return query
 	}
 }

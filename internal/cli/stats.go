@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"strconv"
 	"strings"
@@ -28,7 +27,7 @@ func (p *program) statsCommand() *cobra.Command {
 		Example: "  hop stats spring --from 2026-12-01 --interval week\n  hop stats --country DE --device mobile\n" +
 			"  hop stats --tag poster --compare previous --hours\n  hop stats --by campaign",
 	}
-	params := queryFlags(cmd, map[string]string{
+	params := p.reportFlags(cmd, map[string]string{
 		"from": "the first `DATE` (default 29 days before --to)", "to": "the last `DATE` (default today)",
 		"tz":         "the time `ZONE`, such as Europe/Berlin (default the local one)",
 		"interval":   "the `INTERVAL` of the chart: hour, day, week or month (default day)",
@@ -37,15 +36,13 @@ func (p *program) statsCommand() *cobra.Command {
 		"by":         "list the most clicked of a `GROUP`: tag, campaign, domain, owner or workspace",
 	})
 	hours := cmd.Flags().Bool("hours", false, "also draw the clicks by weekday and hour")
-	filters, conditions := filterFlags(cmd), addSelectionFlags(cmd)
+	conditions := addSelectionFlags(cmd)
 	cmd.RunE = p.withClient(server.MustExist, func(c *client, args []string) error {
 		sel, err := conditions.search()
 		if err != nil {
 			return err
 		}
 		view := statsView{subject: "All links", query: params(), hours: *hours}
-		maps.Copy(view.query, filters())
-		view.query["tz"] = cmp.Or(view.query["tz"], p.localZone())
 		if conditions := sel.String(); conditions != "" {
 			view.subject = "The links with " + conditions
 		}

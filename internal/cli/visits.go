@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,11 +21,11 @@ const followPause = 2 * time.Second
 
 type visitsOptions struct {
 	selection selectionFlags
-	// params and filters return the query of the flags that the API takes as they are.
-	params, filters func() map[string]string
-	format, cursor  string
-	limit           int
-	follow          bool
+	// params returns the query of the flags that the API takes as they are.
+	params         func() map[string]string
+	format, cursor string
+	limit          int
+	follow         bool
 }
 
 func (p *program) visitsCommand() *cobra.Command {
@@ -36,8 +35,8 @@ func (p *program) visitsCommand() *cobra.Command {
 		Example: "  hop visits spring --follow\n  hop visits --tag poster --bot false --format csv > visits.csv",
 		RunE:    p.withClient(server.MustExist, o.run),
 	}
-	o.selection, o.filters = addSelectionFlags(cmd), filterFlags(cmd)
-	o.params = queryFlags(cmd, map[string]string{
+	o.selection = addSelectionFlags(cmd)
+	o.params = p.reportFlags(cmd, map[string]string{
 		"from": "the first `DATE`", "to": "the last `DATE`", "tz": "the time `ZONE` of the dates (default the local one)",
 		"bot": "only bots if `BOOL` is true, and only people if it is false", "order": "the `ORDER`: newest or oldest (default newest)",
 	})
@@ -55,8 +54,6 @@ func (o *visitsOptions) run(c *client, args []string) error {
 		return err
 	}
 	query := o.params()
-	maps.Copy(query, o.filters())
-	query["tz"] = cmp.Or(query["tz"], c.localZone())
 	if len(args) > 0 {
 		query["link"] = cmp.Or(args[0], " ") // an empty CODE must not mean all links
 	}

@@ -99,5 +99,5 @@ func parseCursor(text string) (store.Cursor, error) {
 			return store.Cursor{ID: store.LinkID(binary.BigEndian.Uint64(raw)), Clicks: clicks}, nil
 		}
 	}
-	return store.Cursor{}, fault.New(fault.Invalid, `the cursor is not the "next" of an earlier page`).In("cursor")
+	return store.Cursor{}, fault.BadCursor()
 }

@@ -179,6 +179,18 @@ func ParseSelectionJSON(object map[string]json.RawMessage) (Selection, error) {
 	return ParseSelection(given)
 }
 
+// SplitFilterJSON reads a filter that may have the member "all". It returns the other members, for ParseSelectionJSON.
+func SplitFilterJSON(data []byte) (members map[string]json.RawMessage, all bool, err error) {
+	if json.Unmarshal(data, &members) != nil {
+		return nil, false, fault.New(fault.Invalid, `filter must be an object such as {"tag":"spring"}`).In("filter")
+	}
+	if text, given := members["all"]; given && json.Unmarshal(text, &all) != nil {
+		return nil, false, fault.New(fault.Invalid, "all must be true or false").In("all")
+	}
+	delete(members, "all")
+	return members, all, nil
+}
+
 // WithDeleted adds the deleted links to a selection that has no condition, or only a workspace.
 // The clicks of an account or a workspace then do not fall when a link is deleted.
 func (sel Selection) WithDeleted() Selection {

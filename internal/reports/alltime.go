@@ -13,7 +13,7 @@ import (
 
 // FirstVisit returns when the visits that Overview reports began, and the zero time if there are none.
 func (s *Service) FirstVisit(ctx context.Context, caller access.Caller, sel links.Selection) (time.Time, error) {
-	ids, err := s.counted(ctx, caller, sel)
+	_, ids, err := s.counted(ctx, caller, sel)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -46,7 +46,7 @@ func (s *Service) UndatedClicks(ctx context.Context, l *links.Link) (uint64, err
 }
 
 func (s *Service) firstVisit(ctx context.Context, ids ...store.LinkID) (time.Time, error) {
-	first, err := s.clicks.FirstVisitAmong(ctx, ids)
+	first, err := s.clicks.FirstVisit(ctx, ids)
 	if err != nil {
 		return time.Time{}, fmt.Errorf("finding the first visit: %w", err)
 	}

@@ -96,7 +96,7 @@ func (s *Service) Groups(
 	}
 	slices.SortFunc(groups, func(a, b Group) int { return cmp.Or(cmp.Compare(b.Clicks, a.Clicks), strings.Compare(a.Name, b.Name)) })
 	groups = groups[:min(len(groups), n)]
-	sums, err := s.conversions.Sum(ctx, conversions.Among(selected), p)
+	sums, err := s.conversions.Sum(ctx, selected.Matcher(), p)
 	if err == nil && sums.Any() {
 		addOutcomes(groups, sums, by)
 	}
@@ -106,7 +106,7 @@ func (s *Service) Groups(
 func addOutcomes(groups []Group, sums *conversions.Sums, by Grouping) {
 	byName := map[string]*analytics.Outcomes{}
 	for id, outcomes := range sums.ByLink {
-		for _, name := range by.names(sums.Links[id]) {
+		for _, name := range by.names(sums.Links.Link(id)) {
 			byName[name] = cmp.Or(byName[name], new(analytics.Outcomes))
 			byName[name].Add(outcomes)
 		}

@@ -37,7 +37,7 @@ func (s *Service) Link(ctx context.Context, caller access.Caller, ref links.Ref,
 	if err != nil {
 		return report, err
 	}
-	sums, err := s.conversions.Sum(ctx, conversions.Of(&l), p)
+	sums, err := s.conversions.Sum(ctx, links.Only(&l), p)
 	if err == nil {
 		sums.AddTo(&report)
 	}
@@ -63,7 +63,7 @@ func (s *Service) Check(ctx context.Context, caller access.Caller, sel links.Sel
 
 // Totals adds up the all-time clicks and bots of the links that Overview covers.
 func (s *Service) Totals(ctx context.Context, caller access.Caller, sel links.Selection) (clicks, bots uint64, err error) {
-	ids, err := s.counted(ctx, caller, sel)
+	_, ids, err := s.counted(ctx, caller, sel)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -87,7 +87,7 @@ type TopLink struct {
 
 // TopLinks returns up to n of the most clicked links that Overview covers.
 func (s *Service) TopLinks(ctx context.Context, caller access.Caller, sel links.Selection, p analytics.Params, n int) ([]TopLink, error) {
-	ids, err := s.counted(ctx, caller, sel)
+	selected, ids, err := s.counted(ctx, caller, sel)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (s *Service) TopLinks(ctx context.Context, caller access.Caller, sel links.
 	if err != nil {
 		return nil, err
 	}
-	sums, err := s.outcomes(ctx, caller, sel.WithDeleted(), p)
+	sums, err := s.conversions.Sum(ctx, selected.Matcher(), p)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func (s *Service) withLinks(ctx context.Context, caller access.Caller, leaders [
 func (s *Service) OverviewWithTop(
 	ctx context.Context, caller access.Caller, sel links.Selection, p analytics.Params, n int,
 ) (analytics.Report, []TopLink, error) {
-	ids, err := s.counted(ctx, caller, sel)
+	selected, ids, err := s.counted(ctx, caller, sel)
 	if err != nil {
 		return analytics.Report{}, nil, err
 	}
@@ -130,7 +130,7 @@ func (s *Service) OverviewWithTop(
 	if err != nil {
 		return analytics.Report{}, nil, err
 	}
-	sums, err := s.outcomes(ctx, caller, sel.WithDeleted(), p)
+	sums, err := s.conversions.Sum(ctx, selected.Matcher(), p)
 	if err != nil {
 		return analytics.Report{}, nil, err
 	}
@@ -139,24 +139,16 @@ func (s *Service) OverviewWithTop(
 	return report, top, err
 }
 
-// outcomes sums the conversions of a selection's links.
-func (s *Service) outcomes(ctx context.Context, caller access.Caller, sel links.Selection, p analytics.Params) (*conversions.Sums, error) {
-	selected, err := s.links.Select(ctx, caller, sel)
-	if err != nil {
-		return nil, err
-	}
-	return s.conversions.Sum(ctx, conversions.Among(selected), p)
-}
-
-// counted returns the ids whose clicks make up a selection's statistics. For a caller
-// who sees every link and gives no condition, that is store.Site alone.
-func (s *Service) counted(ctx context.Context, caller access.Caller, sel links.Selection) ([]store.LinkID, error) {
+// counted returns the links of a selection's statistics, and the ids whose clicks make those up.
+// For a caller who sees every link and gives no condition, that is store.Site alone.
+func (s *Service) counted(ctx context.Context, caller access.Caller, sel links.Selection) (links.Selected, []store.LinkID, error) {
 	selected, err := s.links.Select(ctx, caller, sel.WithDeleted())
 	if err != nil {
-		return nil, err
+		return selected, nil, err
 	}
 	if selected.AnyHolder() && len(sel.Values()) == 0 {
-		return []store.LinkID{store.Site}, nil
+		return selected, []store.LinkID{store.Site}, nil
 	}
-	return selected.ClickedIDs(ctx, s.clicks.UnflushedLinks())
+	ids, err := selected.ClickedIDs(ctx, s.clicks.UnflushedLinks())
+	return selected, ids, err
 }

@@ -19,6 +19,7 @@ import (
 	"hop/internal/domains"
 	"hop/internal/links"
 	"hop/internal/platform/fault"
+	"hop/internal/platform/spreadsheet"
 	"hop/internal/platform/visitlog"
 	"hop/internal/reports/conversions"
 	"hop/store"
@@ -36,7 +37,7 @@ const (
 // ContentType returns the format's media type.
 func (f Format) ContentType() string {
 	if f == CSV {
-		return "text/csv; charset=utf-8"
+		return spreadsheet.Media
 	}
 	return "application/jsonl"
 }
@@ -285,8 +286,7 @@ func (w lineWriter) link(ctx context.Context, l *store.Link, tally store.Tally) 
 
 func (w lineWriter) revisions(ctx context.Context, l *store.Link) error {
 	page := store.RecordRange{Prefix: links.RevisionPrefix(l.ID), Limit: pageSize}
-	for {
-		rows, err := links.Revisions.List(ctx, w.store, page)
+	for rows, err := range links.Revisions.Pages(ctx, w.store, page) {
 		if err != nil {
 			return fmt.Errorf("reading the history of link %v: %w", l.ID, err)
 		}
@@ -302,11 +302,8 @@ func (w lineWriter) revisions(ctx context.Context, l *store.Link) error {
 				return err
 			}
 		}
-		if len(rows) < pageSize {
-			return nil
-		}
-		page.After = rows[len(rows)-1].Key
 	}
+	return nil
 }
 
 func (w lineWriter) site(ctx context.Context) error {

@@ -128,8 +128,7 @@ func (im *importer) beginVisits(ctx context.Context) error {
 		return fmt.Errorf("reading how many visits are imported: %w", err)
 	}
 	in.targets = map[store.LinkID]store.LinkID{}
-	for page := (store.RecordRange{Prefix: in.key, Limit: batchRows}); ; {
-		rows, err := visitTargets.List(ctx, im.cfg.Store, page)
+	for rows, err := range visitTargets.Pages(ctx, im.cfg.Store, store.RecordRange{Prefix: in.key, Limit: batchRows}) {
 		if err != nil {
 			return fmt.Errorf("reading which links take visits: %w", err)
 		}
@@ -138,12 +137,9 @@ func (im *importer) beginVisits(ctx context.Context) error {
 			if inFile.UnmarshalText([]byte(row.Key[len(in.key):])) == nil && row.Live(im.cfg.Now()) {
 				in.targets[inFile] = row.Value
 			}
-			page.After = row.Key
-		}
-		if len(rows) < page.Limit {
-			return nil
 		}
 	}
+	return nil
 }
 
 // storeVisits commits the waiting visits together with the number of lines that are done.

@@ -2,7 +2,6 @@ package visits
 
 import (
 	"context"
-	"encoding/csv"
 	"fmt"
 	"io"
 	"strconv"
@@ -12,9 +11,6 @@ import (
 	"hop/internal/platform/spreadsheet"
 )
 
-// CSVMedia is the media type of what WriteCSV writes.
-const CSVMedia = "text/csv; charset=utf-8"
-
 // WriteCSV writes every visit that a filter selects, so that a spreadsheet takes no
 // text for a formula. If the caller or the filter is refused, it writes nothing.
 func (s *Service) WriteCSV(ctx context.Context, caller access.Caller, f Filter, out io.Writer) error {
@@ -22,15 +18,12 @@ func (s *Service) WriteCSV(ctx context.Context, caller access.Caller, f Filter, 
 	if err != nil {
 		return err
 	}
-	w := csv.NewWriter(out)
-	w.UseCRLF = true
 	dimensions := analytics.Dimensions()
-	// Without the byte-order mark, Excel takes the text for a legacy encoding.
-	cells := []string{"\ufeffid", "time", "linkId", "code", "domain", "bot"}
+	cells := []string{"id", "time", "linkId", "code", "domain", "bot"}
 	for _, d := range dimensions {
 		cells = append(cells, d.Filter)
 	}
-	_ = w.Write(cells) // it only fills the buffer
+	w := spreadsheet.NewWriter(out, cells)
 	for found, err := range r.all(ctx) {
 		if err != nil {
 			return err

@@ -15,9 +15,6 @@ import (
 )
 
 const (
-	// fewLinks is the most links for which a selection is read first, so that blocks without
-	// them are skipped. A larger selection is asked about the links of each block.
-	fewLinks = links.MaxPage
 	// maxKnown is how many links a reader remembers.
 	maxKnown = 20_000
 	// syncTimeout bounds how long a list waits for this node's latest visits to be stored.
@@ -45,10 +42,7 @@ type reader struct {
 	service *Service
 	filter  analytics.VisitFilter
 	bot     *bool
-	// known holds the links met so far, with nil for those that do not count.
-	known map[store.LinkID]*store.Link
-	// selected is nil if known holds all that count.
-	selected *links.Selected
+	among   *links.Matcher
 }
 
 func (s *Service) newReader(ctx context.Context, caller access.Caller, f Filter) (r *reader, err error) {
@@ -91,32 +85,20 @@ func (s *Service) sync(ctx context.Context) {
 func (r *reader) pickLinks(ctx context.Context, caller access.Caller, f Filter) error {
 	if f.Link != nil {
 		l, err := r.service.links.Stored(ctx, caller, *f.Link)
-		r.only([]store.Link{l})
+		r.among, r.Links = links.Only(&l), []store.LinkID{l.ID}
 		return err
 	}
 	selected, err := r.service.links.Select(ctx, caller, f.Selection.WithDeleted())
 	if err != nil {
 		return err
 	}
-	r.selected = &selected
+	r.among = selected.Matcher()
 	if selected.AnyHolder() && f.Selection.Empty() {
 		return nil
 	}
-	page, err := selected.Page(ctx, store.Cursor{}, fewLinks)
-	if page.Next == (store.Cursor{}) {
-		r.only(page.Links)
-	}
+	// With few links, the blocks without them are skipped. Otherwise each block's links are looked up.
+	r.Links, err = r.among.Few(ctx)
 	return err
-}
-
-func (r *reader) only(picked []store.Link) {
-	r.selected = nil
-	r.Links = make([]store.LinkID, len(picked))
-	r.known = map[store.LinkID]*store.Link{}
-	for i := range picked {
-		r.Links[i] = picked[i].ID
-		r.known[picked[i].ID] = &picked[i]
-	}
 }
 
 // resume narrows the range to what follows a cursor.
@@ -124,7 +106,7 @@ func (r *reader) resume(cursor string) error {
 	border, ok := r.service.tokens.parseCursor(cursor)
 	switch {
 	case !ok:
-		return fault.New(fault.Invalid, `the cursor is not the "next" of an earlier page`).In("cursor")
+		return fault.BadCursor()
 	case r.Newest:
 		r.To = min(r.To, border)
 	default:
@@ -149,7 +131,7 @@ func (r *reader) all(ctx context.Context) iter.Seq2[*Found, error] {
 				return
 			}
 			for _, v := range visits {
-				found.Visit, found.Link = v, r.known[v.Link]
+				found.Visit, found.Link = v, r.among.Link(v.Link)
 				if found.Link != nil && !yield(found, nil) {
 					return
 				}
@@ -158,27 +140,11 @@ func (r *reader) all(ctx context.Context) iter.Seq2[*Found, error] {
 	}
 }
 
-// lookUp adds the links of some visits to known.
 func (r *reader) lookUp(ctx context.Context, visits []visitlog.Visit) error {
-	if r.selected == nil {
-		return nil
+	ids := make([]store.LinkID, len(visits))
+	for i := range visits {
+		ids[i] = visits[i].Link
 	}
-	if r.known == nil || len(r.known) > maxKnown {
-		r.known = map[store.LinkID]*store.Link{}
-	}
-	var ids []store.LinkID
-	for _, v := range visits {
-		if _, ok := r.known[v.Link]; !ok {
-			r.known[v.Link] = nil
-			ids = append(ids, v.Link)
-		}
-	}
-	if len(ids) == 0 {
-		return nil
-	}
-	page, err := r.selected.Among(ids).Page(ctx, store.Cursor{}, len(ids))
-	for i := range page.Links {
-		r.known[page.Links[i].ID] = &page.Links[i]
-	}
-	return err
+	r.among.ForgetPast(maxKnown)
+	return r.among.LookUp(ctx, ids)
 }

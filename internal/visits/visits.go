@@ -167,7 +167,7 @@ func (s *Service) Between(ctx context.Context, in visitlog.Range) iter.Seq2[*Fou
 			yield(nil, err)
 			return
 		}
-		r := &reader{service: s, Range: in, selected: &selected}
+		r := &reader{service: s, Range: in, among: selected.Matcher()}
 		r.all(ctx)(yield)
 	}
 }

@@ -40,10 +40,8 @@ func (s *Store) Tallies(ctx context.Context, ids []store.LinkID) ([]store.Tally,
 }
 
 func readTallies(ctx context.Context, from connSource, ids []store.LinkID) ([]store.Tally, error) {
-	wanted := make([]int64, len(ids))
 	tallies := make([]store.Tally, len(ids))
 	for i, id := range ids {
-		wanted[i] = int64(id)
 		tallies[i].Link = id
 	}
 	err := from.call(ctx, pointReads, readTimeout, func(ctx context.Context, conn *pgx.Conn) error {
@@ -51,7 +49,7 @@ func readTallies(ctx context.Context, from connSource, ids []store.LinkID) ([]st
 		var t store.Tally
 		return each(ctx, conn, `select n - 1, clicks, bots, spent from unnest($1::bigint[]) with ordinality w (id, n),
 			lateral (select * from hop.tallies where link = w.id offset 0) t`,
-			[]any{wanted}, []any{&i, &t.Clicks, &t.Bots, &t.Spent}, func() error {
+			[]any{bigints(ids)}, []any{&i, &t.Clicks, &t.Bots, &t.Spent}, func() error {
 				t.Link = ids[i]
 				tallies[i] = t
 				return nil

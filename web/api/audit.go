@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"time"
 
 	"hop/internal/accounts/audit"
+	"hop/internal/platform/spreadsheet"
 	"hop/store"
 )
 
@@ -28,7 +28,7 @@ func (a *API) auditRoutes() []route {
 	}, {
 		method: http.MethodGet, path: "/audit.csv", id: "downloadAudit", group: group,
 		summary: "Download all matching entries as CSV", notes: who,
-		params: auditParams, reply: content{media: audit.CSVMedia}, serve: a.downloadAudit,
+		params: auditParams, reply: content{media: spreadsheet.Media}, serve: a.downloadAudit,
 	}}
 }
 
@@ -58,6 +58,6 @@ func (a *API) downloadAudit(c *call) error {
 	if err != nil {
 		return err
 	}
-	filename := "hop-audit-" + time.Now().UTC().Format("20060102-150405") + ".csv"
-	return a.config.Audit.WriteCSV(c.ctx, c.caller, filter, c.stream(audit.CSVMedia).SaveAs(filename))
+	filename := stampedName("hop-audit-", "csv")
+	return a.config.Audit.WriteCSV(c.ctx, c.caller, filter, c.stream(spreadsheet.Media).SaveAs(filename))
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"hop/internal/links/bulk"
-	"hop/internal/platform/fault"
 )
 
 // undoOptions is the body of an undo.
@@ -34,12 +33,9 @@ func (a *API) bulkRoutes(jobs *bulk.Service) []route {
 		method: http.MethodGet, path: "/bulk", id: "listBulkChanges", group: group, summary: "List the jobs of the last 30 days",
 		notes:  "An admin sees everyone's jobs, and others see their own.",
 		params: []param{query("limit", "From 1 to 1,000; 50 by default"), cursor}, reply: jsonOf[bulk.Page](), serve: func(c *call) error {
-			limit, err := c.number("limit")
+			limit, err := c.pageLimit()
 			if err != nil {
 				return err
-			}
-			if limit > maxPage {
-				return fault.New(fault.Invalid, "limit must be from 1 to %d, not %d", maxPage, limit).In("limit")
 			}
 			page, err := jobs.List(c.ctx, c.caller, c.query("cursor"), cmp.Or(limit, bulk.PageSize))
 			return reply(c, page, err)
@@ -92,8 +88,7 @@ type bulkFilterSchema struct{}
 
 // Schema implements huma.SchemaProvider.
 func (bulkFilterSchema) Schema(registry huma.Registry) *huma.Schema {
-	schema := selectionSchema{}.Schema(registry)
-	schema.Properties["all"] = &huma.Schema{Type: huma.TypeBoolean, Description: "True allows a filter without conditions"}
+	schema := shareFilterSchema{}.Schema(registry)
 	schema.Properties["ids"] = &huma.Schema{
 		Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString}, Description: "Only links with one of these ids, at most 1,000",
 	}

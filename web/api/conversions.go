@@ -3,9 +3,9 @@ package api
 import (
 	"net/http"
 	"slices"
-	"time"
 
 	"hop/internal/links"
+	"hop/internal/platform/spreadsheet"
 	"hop/internal/reports/conversions"
 )
 
@@ -33,7 +33,7 @@ func (a *API) conversionRoutes(service *conversions.Service) []route {
 		params: slices.Concat(filter, paging), reply: jsonOf[conversions.Page](), serve: a.listConversions,
 	}, {
 		method: http.MethodGet, path: "/conversions.csv", id: "downloadConversions", group: group, summary: "Download all matching conversions as CSV",
-		params: filter, reply: content{media: conversions.CSVMedia}, serve: a.downloadConversions,
+		params: filter, reply: content{media: spreadsheet.Media}, serve: a.downloadConversions,
 	}, {
 		method: http.MethodDelete, path: "/conversions/{id}", id: "deleteConversion", group: group, summary: "Delete a conversion",
 		serve: func(c *call) error {
@@ -109,6 +109,6 @@ func (a *API) downloadConversions(c *call) error {
 	if err != nil {
 		return err
 	}
-	filename := "hop-conversions-" + time.Now().UTC().Format("20060102-150405") + ".csv"
-	return a.config.Conversions.WriteCSV(c.ctx, c.caller, filter, c.stream(conversions.CSVMedia).SaveAs(filename))
+	filename := stampedName("hop-conversions-", "csv")
+	return a.config.Conversions.WriteCSV(c.ctx, c.caller, filter, c.stream(spreadsheet.Media).SaveAs(filename))
 }

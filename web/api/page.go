@@ -27,20 +27,26 @@ func pageParams(own ...param) []param {
 	return append(own, query("limit", "From 1 to 1,000, which is the default"), query("cursor", "The next of the page before"))
 }
 
+// pageLimit returns 0 if the query has no limit.
+func (c *call) pageLimit() (int, error) {
+	limit, err := c.number("limit")
+	if err == nil && limit > maxPage {
+		err = fault.New(fault.Invalid, "limit must be from 1 to %d, not %d", maxPage, limit).In("limit")
+	}
+	return limit, err
+}
+
 // pageOf sorts a whole list by key, and returns the page that the query asks for.
 // The cursor is a key, so a page stays right when earlier items come or go.
 func pageOf[T any](c *call, all []T, key func(T) string) ([]T, Paged, error) {
-	limit, err := c.number("limit")
+	limit, err := c.pageLimit()
 	if err != nil {
 		return nil, Paged{}, err
-	}
-	if limit > maxPage {
-		return nil, Paged{}, fault.New(fault.Invalid, "limit must be from 1 to %d, not %d", maxPage, limit).In("limit")
 	}
 	limit = cmp.Or(limit, maxPage)
 	after, err := base64.RawURLEncoding.DecodeString(c.query("cursor"))
 	if err != nil {
-		return nil, Paged{}, fault.New(fault.Invalid, `the cursor is not the "next" of an earlier page`).In("cursor")
+		return nil, Paged{}, fault.BadCursor()
 	}
 	rest := slices.DeleteFunc(all, func(item T) bool { return key(item) <= string(after) })
 	slices.SortFunc(rest, func(a, b T) int { return strings.Compare(key(a), key(b)) })

@@ -12,7 +12,7 @@ func mergePatch[T any](value *T, patch []byte) error {
 	if _, err := decode[T](patch); err != nil {
 		return err
 	}
-	fields, err := decode[map[string]json.RawMessage](patch)
+	fields, err := strictjson.Decode[map[string]json.RawMessage](patch)
 	if err != nil {
 		return err
 	}

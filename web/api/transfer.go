@@ -75,7 +75,7 @@ func (a *API) export(c *call, s *transfer.Service) error {
 	if opts.Partial() {
 		name += "partial-"
 	}
-	name += time.Now().UTC().Format("20060102-150405") + "." + string(opts.Format)
+	name = stampedName(name, string(opts.Format))
 	return s.Export(c.ctx, c.caller, c.stream(opts.Format.ContentType()).SaveAs(name), opts)
 }
 
@@ -123,4 +123,9 @@ func serveFile[Report any](a *API, c *call, s *transfer.Service, action access.A
 		a.config.Log.Error("an import or a verification failed", "error", err)
 	}
 	return events.Encode(TransferEvent[Report]{Error: problemOf(fault.From(err))})
+}
+
+// stampedName returns the name of a download, with the present time in it.
+func stampedName(prefix, extension string) string {
+	return prefix + time.Now().UTC().Format("20060102-150405") + "." + extension
 }

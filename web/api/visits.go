@@ -3,8 +3,8 @@ package api
 import (
 	"net/http"
 	"slices"
-	"time"
 
+	"hop/internal/platform/spreadsheet"
 	"hop/internal/visits"
 )
 
@@ -24,7 +24,7 @@ func (a *API) visitRoutes() []route {
 		params: slices.Concat(filter, paging), reply: jsonOf[visits.Page](), serve: a.listVisits,
 	}, {
 		method: http.MethodGet, path: "/visits.csv", id: "downloadVisits", group: group, summary: "Download all matching visits as CSV",
-		notes: notes, params: filter, reply: content{media: visits.CSVMedia}, serve: a.downloadVisits,
+		notes: notes, params: filter, reply: content{media: spreadsheet.Media}, serve: a.downloadVisits,
 	}}
 }
 
@@ -60,6 +60,6 @@ func (a *API) downloadVisits(c *call) error {
 	if err != nil {
 		return err
 	}
-	filename := "hop-visits-" + time.Now().UTC().Format("20060102-150405") + ".csv"
-	return a.config.Visits.WriteCSV(c.ctx, c.caller, filter, c.stream(visits.CSVMedia).SaveAs(filename))
+	filename := stampedName("hop-visits-", "csv")
+	return a.config.Visits.WriteCSV(c.ctx, c.caller, filter, c.stream(spreadsheet.Media).SaveAs(filename))
 }

@@ -9,6 +9,7 @@ import (
 	"hop/internal/access"
 	"hop/internal/accounts/audit"
 	"hop/internal/platform/fault"
+	"hop/internal/platform/spreadsheet"
 	"hop/web/internal/stream"
 )
 
@@ -100,7 +101,7 @@ func (d *Dashboard) auditCSV(r *request) error {
 	if err != nil {
 		return err
 	}
-	file := stream.New(r.w, audit.CSVMedia)
+	file := stream.New(r.w, spreadsheet.Media)
 	filename := "hop-audit-" + r.now.Format(time.DateOnly) + ".csv"
 	return r.finishDownload(file, d.cfg.Audit.WriteCSV(r.Context(), r.caller, filter, file.SaveAs(filename)))
 }

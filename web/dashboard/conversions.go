@@ -8,7 +8,9 @@ import (
 	"hop/analytics"
 	"hop/internal/access"
 	"hop/internal/links"
+	"hop/internal/platform/spreadsheet"
 	"hop/internal/reports/conversions"
+	"hop/store"
 	"hop/web/dashboard/internal/chart"
 	"hop/web/internal/stream"
 )
@@ -113,10 +115,13 @@ func (d *Dashboard) conversionsPage(r *request) error {
 	if found.Next != "" {
 		page.Older = here(conversionsPath, "cursor", found.Next)
 	}
+	removable := map[store.LinkID]bool{}
 	for _, c := range found.Conversions {
-		l, err := d.cfg.Links.GetByID(r.Context(), r.caller, c.LinkID)
-		removable := err == nil && r.caller.CanOn(access.ChangeLinks, l.Target())
-		page.Rows = append(page.Rows, conversionRow{Conversion: c, Page: d.base + linkPath(c.LinkID), Removable: removable})
+		if _, known := removable[c.LinkID]; !known {
+			l, err := d.cfg.Links.GetByID(r.Context(), r.caller, c.LinkID)
+			removable[c.LinkID] = err == nil && r.caller.CanOn(access.ChangeLinks, l.Target())
+		}
+		page.Rows = append(page.Rows, conversionRow{Conversion: c, Page: d.base + linkPath(c.LinkID), Removable: removable[c.LinkID]})
 	}
 	return render(r, "conversions.html", page)
 }
@@ -148,7 +153,7 @@ func (d *Dashboard) conversionsCSV(r *request) error {
 	if err != nil {
 		return err
 	}
-	file := stream.New(r.w, conversions.CSVMedia)
+	file := stream.New(r.w, spreadsheet.Media)
 	return r.finishDownload(file, d.cfg.Conversions.WriteCSV(r.Context(), r.caller, filter, file.SaveAs("conversions.csv")))
 }
 

@@ -88,7 +88,7 @@ func (r *request) sendCSV(name string, report analytics.Report, top ...reports.T
 		add("total", "visitors", *report.Visitors)
 	}
 	add("total", "bots", report.Bots)
-	r.attachment(name, "text/csv; charset=utf-8")
+	r.attachment(name, spreadsheet.Media)
 	// Excel needs the mark to read UTF-8. Writing fails only once the client has gone.
 	_, _ = io.WriteString(r.w, "\ufeff")
 	_ = csv.NewWriter(r.w).WriteAll(rows)

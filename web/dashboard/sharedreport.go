@@ -70,10 +70,7 @@ func (d *Dashboard) drawSharedReport(ctx context.Context, view *shares.View, pat
 		return nil, err
 	}
 	page := sharedReportPage{
-		frame: frame{Title: view.Title(), Now: r.now}, Stats: r.stats(p, figures.Report, nil), Link: figures.Link, Dates: shortDate(p.To),
-	}
-	if p.From != p.To {
-		page.Dates = shortDate(p.From) + " – " + page.Dates
+		frame: frame{Title: view.Title(), Now: r.now}, Stats: r.stats(p, figures.Report, nil), Link: figures.Link, Dates: dateRange(p.From, p.To),
 	}
 	page.Stats.dropFilterLinks()
 	if figures.Link == nil {

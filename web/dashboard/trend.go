@@ -61,10 +61,7 @@ func (s *stats) plot(interval string, now time.Time) {
 // to come, as the hours of today, only the clicks are compared, with those of the points drawn.
 func compare(report *analytics.Report, drawn []uint64, unfinished bool) *comparison {
 	previous := report.Previous
-	c := &comparison{Dates: shortDate(previous.From)}
-	if previous.To != previous.From {
-		c.Dates += " – " + shortDate(previous.To)
-	}
+	c := &comparison{Dates: dateRange(previous.From, previous.To)}
 	if unfinished {
 		var soFar uint64
 		for _, clicks := range drawn {
@@ -88,4 +85,11 @@ func shortDate(date string) string {
 		return date
 	}
 	return at.Format("2 Jan 2006")
+}
+
+func dateRange(from, to string) string {
+	if from == to {
+		return shortDate(from)
+	}
+	return shortDate(from) + " – " + shortDate(to)
 }

@@ -8,6 +8,7 @@ import (
 	"hop/internal/links"
 	"hop/internal/platform/duration"
 	"hop/internal/platform/fault"
+	"hop/internal/platform/spreadsheet"
 	"hop/internal/visits"
 	"hop/web/internal/stream"
 )
@@ -100,7 +101,7 @@ func (d *Dashboard) visitsCSV(r *request) error {
 	if err != nil {
 		return err
 	}
-	file := stream.New(r.w, visits.CSVMedia)
+	file := stream.New(r.w, spreadsheet.Media)
 	filename := "visits-" + strings.ReplaceAll(l.Code, "/", "-") + ".csv"
 	return r.finishDownload(file, d.cfg.Visits.WriteCSV(r.Context(), r.caller, filter, file.SaveAs(filename)))
 }

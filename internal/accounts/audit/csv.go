@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"encoding/csv"
 	"fmt"
 	"io"
 	"time"
@@ -11,17 +10,12 @@ import (
 	"hop/internal/platform/spreadsheet"
 )
 
-// CSVMedia is the media type of what WriteCSV writes.
-const CSVMedia = "text/csv; charset=utf-8"
-
 // WriteCSV writes every entry that matches the filter, newest first, so that a
 // spreadsheet takes no text for a formula. It ignores the filter's Limit, and
 // holds one page in memory. If the caller or the filter is refused, it writes nothing.
 func (l *Log) WriteCSV(ctx context.Context, caller access.Caller, f Filter, out io.Writer) error {
-	w := csv.NewWriter(out)
-	w.UseCRLF = true
-	// Without the byte-order mark, Excel takes the text for a legacy encoding.
-	rows := [][]string{{"\ufefftime", "actor", "action", "target", "workspace", "detail"}}
+	w := spreadsheet.NewWriter(out, []string{"time", "actor", "action", "target", "workspace", "detail"})
+	var rows [][]string
 	f.Limit = MaxPage
 	for {
 		page, err := l.List(ctx, caller, f)

@@ -131,7 +131,7 @@ func (f *Filter) check() error {
 	case f.Limit < 1 || f.Limit > MaxPage:
 		return fault.New(fault.Invalid, "limit must be from 1 to %d, not %d", MaxPage, f.Limit).In("limit")
 	case len(f.Cursor) > 64 || strings.Trim(f.Cursor, "0123456789abcdef") != "":
-		return fault.New(fault.Invalid, `the cursor is not the "next" of an earlier page`).In("cursor")
+		return fault.BadCursor()
 	case !slices.ContainsFunc(Actions(), f.wantsAction):
 		return fault.New(fault.Invalid, "%s is not an action, such as %s, or a kind of target, such as token",
 			fault.Quote(f.Action), TokenCreated).In("action")

@@ -48,7 +48,7 @@ func (s *Service) List(ctx context.Context, caller access.Caller, limit int, cur
 		return Page{}, fault.New(fault.Invalid, "limit must be from 1 to %d, not %d", links.MaxPage, limit).In("limit")
 	}
 	if cursor != "" && new(store.LinkID).UnmarshalText([]byte(cursor)) != nil {
-		return Page{}, fault.New(fault.Invalid, `the cursor is not the "next" of an earlier page`).In("cursor")
+		return Page{}, fault.BadCursor()
 	}
 	page := Page{Reports: []Entry{}}
 	for {

@@ -22,7 +22,7 @@ type Action struct {
 	Enable     bool            `json:"enable,omitempty" doc:"Switches disabled links on"`
 	Disable    bool            `json:"disable,omitempty" doc:"Switches active links off"`
 	Delete     bool            `json:"delete,omitempty"`
-	Restore    bool            `json:"restore,omitempty" doc:"Brings back deleted links, which the filter must ask for"`
+	Restore    bool            `json:"restore,omitempty" doc:"Brings back deleted links"`
 	Purge      bool            `json:"purge,omitempty" doc:"Erases the links for good, and cannot be undone"`
 }
 

@@ -49,19 +49,15 @@ func (f Filter) MarshalJSON() ([]byte, error) {
 }
 
 // UnmarshalJSON implements json.Unmarshaler. It refuses an unknown or empty condition.
-func (f *Filter) UnmarshalJSON(data []byte) (err error) {
-	var members map[string]json.RawMessage
-	if json.Unmarshal(data, &members) != nil {
-		return fault.New(fault.Invalid, `filter must be an object such as {"tag":"spring"}`).In("filter")
+func (f *Filter) UnmarshalJSON(data []byte) error {
+	members, all, err := links.SplitFilterJSON(data)
+	if err != nil {
+		return err
 	}
-	*f = Filter{}
-	if all, given := members["all"]; given && json.Unmarshal(all, &f.All) != nil {
-		return fault.New(fault.Invalid, "all must be true or false").In("all")
-	}
+	*f = Filter{All: all}
 	if ids, given := members["ids"]; given && (json.Unmarshal(ids, &f.IDs) != nil || f.IDs == nil) {
 		return fault.New(fault.Invalid, "ids must be an array of the ids of links").In("ids")
 	}
-	delete(members, "all")
 	delete(members, "ids")
 	f.Selection, err = links.ParseSelectionJSON(members)
 	return err

@@ -188,7 +188,7 @@ func (s *Service) Failures(ctx context.Context, caller access.Caller, id JobID, 
 		return FailurePage{}, err
 	}
 	if cursor != "" && (len(cursor) != 8 || strings.Trim(cursor, "0123456789abcdef") != "") {
-		return FailurePage{}, errBadCursor()
+		return FailurePage{}, fault.BadCursor()
 	}
 	return s.failuresAfter(ctx, id, cursor, links.BatchSize)
 }
@@ -217,10 +217,6 @@ func (s *Service) failuresAfter(ctx context.Context, id JobID, cursor string, at
 	}
 }
 
-func errBadCursor() error {
-	return fault.New(fault.Invalid, `the cursor is not the "next" of an earlier page`).In("cursor")
-}
-
 // Page is one page of jobs.
 type Page struct {
 	Jobs []Job  `json:"jobs"`
@@ -237,7 +233,7 @@ func (s *Service) List(ctx context.Context, caller access.Caller, cursor string,
 		return Page{}, err
 	}
 	if cursor != "" && !jobIDPattern.MatchString(cursor) {
-		return Page{}, errBadCursor()
+		return Page{}, fault.BadCursor()
 	}
 	page := Page{Jobs: []Job{}}
 	for {

@@ -187,18 +187,14 @@ func (s *Service) Undo(ctx context.Context, caller access.Caller, id JobID, dryR
 func (s *Service) changedBy(ctx context.Context, job *record) ([]item, error) {
 	var items []item
 	page := store.RecordRange{Prefix: string(job.ID) + "/", After: partKey(job.ID, job.NextPart), Reverse: true, Limit: partsPerCommit}
-	for {
-		rows, err := parts.List(ctx, s.store, page)
+	for rows, err := range parts.Pages(ctx, s.store, page) {
 		if err != nil {
 			return nil, fmt.Errorf("listing the links of job %s: %w", job.ID, err)
 		}
 		for _, row := range rows {
 			slices.Reverse(row.Value)
 			items = append(items, row.Value...)
-			page.After = row.Key
-		}
-		if len(rows) < page.Limit {
-			return items, nil
 		}
 	}
+	return items, nil
 }

@@ -147,3 +147,8 @@ func Quote(text string) string {
 	}
 	return fmt.Sprintf("%q", text)
 }
+
+// BadCursor returns the error for a cursor that no list gave out.
+func BadCursor() *Error {
+	return New(Invalid, `the cursor is not the "next" of an earlier page`).In("cursor")
+}

@@ -56,19 +56,15 @@ func (l *Log) erase(ctx context.Context) error {
 		return err
 	}
 	defer l.tidying.Release(1)
-	for page := (store.RecordRange{Limit: erasurePage}); ; {
-		rows, err := erasures.List(ctx, l.store, page)
+	for rows, err := range erasures.Pages(ctx, l.store, store.RecordRange{Limit: erasurePage}) {
 		if err == nil && len(rows) > 0 {
-			page.After = rows[len(rows)-1].Key
 			err = l.erasePass(ctx, rows)
 		}
 		if err != nil {
 			return fmt.Errorf("erasing the single visits of purged links: %w", err)
 		}
-		if len(rows) < erasurePage {
-			return nil
-		}
 	}
+	return nil
 }
 
 func (l *Log) erasePass(ctx context.Context, rows []store.Row[erasure]) error {

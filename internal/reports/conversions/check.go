@@ -13,7 +13,7 @@ import (
 func (s *Service) Check(ctx context.Context) (problems []string, err error) {
 	s.finishPurges(ctx)
 	for _, table := range []store.Table[record]{byTime, byLink} {
-		for page, err := range pagesOf(ctx, s.store, table, store.RecordRange{Limit: readSize}) {
+		for page, err := range table.Pages(ctx, s.store, store.RecordRange{Limit: readSize}) {
 			for i := 0; err == nil && i < len(page) && len(problems) < store.MaxProblems; i++ {
 				var problem string
 				problem, err = s.checkRow(ctx, table, page[i])

@@ -120,7 +120,7 @@ func (s *Service) finishPurges(ctx context.Context) {
 func (s *Service) finishPurge(ctx context.Context, note store.Row[[]store.LinkID]) error {
 	var found []store.Row[record]
 	for _, id := range note.Value {
-		for page, err := range pagesOf(ctx, s.store, byLink, store.RecordRange{Prefix: linkPrefix(id), Limit: eraseBatch}) {
+		for page, err := range byLink.Pages(ctx, s.store, store.RecordRange{Prefix: linkPrefix(id), Limit: eraseBatch}) {
 			found = append(found, page...)
 			if err == nil && len(found) >= eraseBatch {
 				err, found = s.remove(ctx, found), nil

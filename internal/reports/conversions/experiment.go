@@ -66,7 +66,7 @@ func (s *Service) experimentOf(ctx context.Context, l *store.Link, goal string) 
 	for _, v := range l.Variants {
 		converted[v.Name] = map[uint64]bool{}
 	}
-	err = s.eachSince(ctx, Of(l), time.Time{}, func(r *record) {
+	err = s.eachSince(ctx, links.Only(l), time.Time{}, func(r *record) {
 		visitors := converted[string(r.Labels.Get(store.VariantLabel))]
 		if visitors != nil && !r.isRefund() && uint64(r.LinkVersion) >= max(test.FromVersion, 1) && (goal == "" || goal == r.Name) {
 			visitors[r.Visitor] = true

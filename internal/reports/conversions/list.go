@@ -3,7 +3,6 @@ package conversions
 import (
 	"cmp"
 	"context"
-	"encoding/csv"
 	"fmt"
 	"io"
 	"slices"
@@ -87,7 +86,7 @@ type Page struct {
 // lister reads the pages of one filter.
 type lister struct {
 	*Service
-	scope  *Scope
+	among  *links.Matcher
 	runs   []run
 	filter analytics.VisitFilter
 	goal   string
@@ -104,15 +103,15 @@ func (s *Service) newLister(ctx context.Context, caller access.Caller, f Filter)
 		if err != nil {
 			return nil, err
 		}
-		l.scope = Of(&stored)
+		l.among = links.Only(&stored)
 	} else {
 		selected, err := s.links.Select(ctx, caller, f.Selection.WithDeleted())
 		if err != nil {
 			return nil, err
 		}
-		l.scope = Among(selected)
+		l.among = selected.Matcher()
 	}
-	l.runs, err = s.runs(ctx, l.scope)
+	l.runs, err = s.runs(ctx, l.among)
 	return l, err
 }
 
@@ -122,7 +121,7 @@ func (s *Service) List(ctx context.Context, caller access.Caller, f Filter, curs
 		return Page{}, fault.New(fault.Invalid, "limit must be from 1 to %d, not %d", MaxPage, limit).In("limit")
 	}
 	if cursor != "" && !idPattern.MatchString(cursor) {
-		return Page{}, fault.New(fault.Invalid, `the cursor is not the "next" of an earlier page`).In("cursor")
+		return Page{}, fault.BadCursor()
 	}
 	l, err := s.newLister(ctx, caller, f)
 	if err != nil {
@@ -146,7 +145,7 @@ func (l *lister) page(ctx context.Context, before string, limit int) (Page, erro
 		found, page.Next = found[:limit], string(found[limit-1].ID)
 	}
 	for i := range found {
-		page.Conversions = append(page.Conversions, found[i].view(l.scope.known[found[i].Link]))
+		page.Conversions = append(page.Conversions, found[i].view(l.among.Link(found[i].Link)))
 	}
 	return page, nil
 }
@@ -157,11 +156,11 @@ func (l *lister) newest(ctx context.Context, r run, before string, n int) (found
 	if before != "" {
 		keys.After = r.prefix + before
 	}
-	for page, err := range pagesOf(ctx, l.store, r.table, keys) {
+	for page, err := range r.table.Pages(ctx, l.store, keys) {
 		// A conversion is never reported before its click.
 		pastDates := len(page) > 0 && time.UnixMilli(page[len(page)-1].Value.CreatedAt).Before(l.filter.Since)
 		if err == nil {
-			page, err = l.scope.keep(ctx, page)
+			page, err = keepAmong(ctx, l.among, page)
 		}
 		if err != nil {
 			return nil, err
@@ -178,9 +177,6 @@ func (l *lister) newest(ctx context.Context, r run, before string, n int) (found
 	return found, nil
 }
 
-// CSVMedia is the media type of what WriteCSV writes.
-const CSVMedia = "text/csv; charset=utf-8"
-
 // WriteCSV writes every conversion that a filter selects, so that a spreadsheet takes no
 // text for a formula. If the caller or the filter is refused, it writes nothing.
 func (s *Service) WriteCSV(ctx context.Context, caller access.Caller, f Filter, out io.Writer) error {
@@ -188,14 +184,11 @@ func (s *Service) WriteCSV(ctx context.Context, caller access.Caller, f Filter, 
 	if err != nil {
 		return err
 	}
-	w := csv.NewWriter(out)
-	w.UseCRLF = true
-	// Without the byte-order mark, Excel takes the text for a legacy encoding.
-	header := []string{"\ufeffid", "time", "name", "externalId", "amount", "value", "currency", "source", "linkId", "code", "domain", "clickedAt"}
+	header := []string{"id", "time", "name", "externalId", "amount", "value", "currency", "source", "linkId", "code", "domain", "clickedAt"}
 	for _, d := range analytics.Dimensions() {
 		header = append(header, d.Filter)
 	}
-	_ = w.Write(header) // it only fills the buffer
+	w := spreadsheet.NewWriter(out, header)
 	for cursor, more := "", true; more && w.Error() == nil; more = cursor != "" {
 		page, err := l.page(ctx, cursor, MaxPage)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"hop/analytics"
+	"hop/internal/links"
 	"hop/internal/platform/clickid"
 	"hop/store"
 )
@@ -23,7 +24,7 @@ type Sums struct {
 	// ByLink has the links that have outcomes.
 	ByLink map[store.LinkID]*analytics.Outcomes
 	// Links has at least the same links.
-	Links map[store.LinkID]*store.Link
+	Links *links.Matcher
 }
 
 type reachedGoal struct {
@@ -39,7 +40,8 @@ type convertedClick struct {
 }
 
 // Sum adds up the conversions of the clicks that a report with these parameters counts.
-func (s *Service) Sum(ctx context.Context, sc *Scope, p analytics.Params) (*Sums, error) {
+// The reader's right to the links must have been checked.
+func (s *Service) Sum(ctx context.Context, among *links.Matcher, p analytics.Params) (*Sums, error) {
 	filter, err := s.clicks.ReportFilter(p)
 	if err != nil {
 		return nil, err
@@ -54,9 +56,9 @@ func (s *Service) Sum(ctx context.Context, sc *Scope, p analytics.Params) (*Sums
 	}
 	sums := &Sums{
 		clicks: map[clickid.Serial]*convertedClick{}, goals: map[string]*analytics.Outcomes{}, reached: map[reachedGoal]bool{},
-		ByLink: map[store.LinkID]*analytics.Outcomes{}, Links: sc.known,
+		ByLink: map[store.LinkID]*analytics.Outcomes{}, Links: among,
 	}
-	err = s.eachSince(ctx, sc, filter.Since, func(r *record) {
+	err = s.eachSince(ctx, among, filter.Since, func(r *record) {
 		if keeps(&filter, r) {
 			sums.add(r, p.Conversion == "" || p.Conversion == r.Name)
 		}

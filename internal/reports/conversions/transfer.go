@@ -49,7 +49,7 @@ func Export(ctx context.Context, s store.Store, l *store.Link, fn func(Exported)
 	if l.State == store.Purged {
 		return nil
 	}
-	for page, err := range pagesOf(ctx, s, byLink, store.RecordRange{Prefix: linkPrefix(l.ID), Limit: readSize}) {
+	for page, err := range byLink.Pages(ctx, s, store.RecordRange{Prefix: linkPrefix(l.ID), Limit: readSize}) {
 		for i := 0; err == nil && i < len(page); i++ {
 			r := &page[i].Value
 			err = fn(Exported{

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 
 	"hop/internal/links"
-	"hop/internal/platform/fault"
 )
 
 // Filter picks the links of a share. As JSON it is the selection's object, or {"all": true} for
@@ -23,16 +22,12 @@ func (f Filter) MarshalJSON() ([]byte, error) {
 }
 
 // UnmarshalJSON implements json.Unmarshaler. It refuses an unknown or empty condition.
-func (f *Filter) UnmarshalJSON(data []byte) (err error) {
-	var members map[string]json.RawMessage
-	if json.Unmarshal(data, &members) != nil {
-		return fault.New(fault.Invalid, `filter must be an object such as {"tag":"spring"}`).In("filter")
+func (f *Filter) UnmarshalJSON(data []byte) error {
+	members, all, err := links.SplitFilterJSON(data)
+	if err != nil {
+		return err
 	}
-	*f = Filter{}
-	if all, given := members["all"]; given && json.Unmarshal(all, &f.All) != nil {
-		return fault.New(fault.Invalid, "all must be true or false").In("all")
-	}
-	delete(members, "all")
+	*f = Filter{All: all}
 	f.Selection, err = links.ParseSelectionJSON(members)
 	return err
 }
