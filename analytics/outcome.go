@@ -74,6 +74,7 @@ func (d Dimension) SetOutcomes(r *Report, byName map[string]*Outcomes) {
 	}
 	sums := make([]Outcomes, len(rows))
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		outcomes := byName[name]
 		place, found := places[name]
 		if !found && len(rows) >= maxRows {
 			name = store.Other
@@ -85,7 +86,7 @@ func (d Dimension) SetOutcomes(r *Report, byName map[string]*Outcomes) {
 			place, places[name] = len(rows), len(rows)
 			rows, sums = append(rows, Row{Name: name}), append(sums, Outcomes{})
 		}
-		sums[place].Add(byName[name])
+		sums[place].Add(outcomes)
 	}
 	for i := range rows {
 		rows[i].Conversions = sums[i].Among(rows[i].Clicks)
